@@ -1,0 +1,24 @@
+"""Why a domain function said no. Pages show the message; the API answers with the status; commands print it."""
+
+from django.utils.functional import Promise
+
+
+class Refused(Exception):
+    status = 400
+
+    def __init__(self, message: str | Promise) -> None:
+        super().__init__(str(message))
+
+
+class NotAllowed(Refused):
+    status = 403
+
+
+class Conflict(Refused):
+    """What the person looked at is stale, or someone else got there first."""
+
+    status = 409
+
+
+class Invalid(Refused):
+    status = 422
