@@ -1,0 +1,71 @@
+import secrets
+from hashlib import sha256
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from workflows import clock
+from workflows.ids import PublicIdField
+from workflows.people import Role
+from workflows.web.scopes import SCOPES
+
+
+class User(AbstractUser):
+    public_id = PublicIdField()
+    role = models.CharField(_("Role"), max_length=16, choices=Role, default=Role.MEMBER)
+    language = models.CharField(_("Language"), max_length=16, choices=settings.LANGUAGES, default="en")
+    time_zone = models.CharField(_("Time zone"), max_length=64, default="UTC")
+    city = models.CharField(_("City"), max_length=100, blank=True)
+
+    def __str__(self) -> str:
+        return self.username
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == Role.ADMIN
+
+    @property
+    def is_reviewer(self) -> bool:
+        return self.role in (Role.REVIEWER, Role.ADMIN)
+
+    @property
+    def is_auditor(self) -> bool:
+        return self.role == Role.AUDITOR
+
+    @property
+    def reads_everything(self) -> bool:
+        return self.role in (Role.ADMIN, Role.AUDITOR)
+
+
+def _digest(secret: str) -> str:
+    return sha256(secret.encode()).hexdigest()
+
+
+class TokenManager(models.Manager["Token"]):
+    def issue(self, user: User, name: str = "", scopes: tuple[str, ...] = SCOPES) -> tuple["Token", str]:
+        """Make a token. The secret is returned this once; only its hash is kept."""
+        secret = f"cs_{secrets.token_urlsafe(32)}"
+        return self.create(user=user, name=name, scopes=list(scopes), digest=_digest(secret)), secret
+
+    def find(self, secret: str) -> "Token | None":
+        live = self.filter(revoked_at=None, user__is_active=True)
+        return live.select_related("user").filter(digest=_digest(secret)).first()
+
+
+class Token(models.Model):
+    public_id = PublicIdField()
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100, blank=True)
+    digest = models.CharField(max_length=64, unique=True)
+    scopes = models.JSONField()
+    created_at = models.DateTimeField(default=clock.now)
+    revoked_at = models.DateTimeField(null=True)
+
+    objects = TokenManager()
