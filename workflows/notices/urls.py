@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from workflows.notices import views
+
+urlpatterns = [path("outbox/", views.outbox, name="outbox")]

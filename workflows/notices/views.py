@@ -1,0 +1,13 @@
+from django.conf import settings
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from workflows.notices.models import SavedMail
+from workflows.web.request import Request
+
+
+def outbox(request: Request) -> HttpResponse:
+    saved = SavedMail.objects.visible_to(request.user).order_by("-id")
+    page = Paginator(saved, 25).get_page(request.GET.get("page"))
+    return render(request, "notices/outbox.html", {"page": page, "has_server": bool(settings.EMAIL_URL)})
