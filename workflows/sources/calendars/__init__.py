@@ -1,0 +1,1 @@
+"""ICS calendars, and the events of one day."""

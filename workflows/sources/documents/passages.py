@@ -1,0 +1,50 @@
+"""Cutting pages into passages: long enough to answer a question, short enough to quote."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from workflows.sources.documents.reading import Page
+from workflows.sources.text import shorten
+
+# Sizes in bytes of UTF-8, which weighs a Chinese character about as much as it says.
+SHORTEST = 300
+USUAL = 1200
+LONGEST = 3000
+
+SENTENCE_END = re.compile(r"[。！？；][」』）]?|[.!?][\"”’)]?(?=\s)")
+
+
+@dataclass
+class Cut:
+    page: int
+    heading: str
+    text: str
+
+
+def cut(pages: list[Page]) -> Iterator[Cut]:
+    heading = ""
+    for number, paragraphs in enumerate(pages, 1):
+        text, only_headings = "", True
+        for paragraph in paragraphs:
+            for piece in _pieces(paragraph.text):
+                if not only_headings and (paragraph.heading or len(text.encode()) >= SHORTEST):
+                    yield Cut(number, heading, text)
+                    text, only_headings = "", True
+                text = f"{text}\n\n{piece}" if text else piece
+                only_headings = only_headings and paragraph.heading and len(text) < USUAL
+                heading = shorten(piece, 200) if paragraph.heading else heading
+        if text:
+            yield Cut(number, heading, text)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    start = 0
+    while len((window := text[start : start + LONGEST + 1]).encode()) > LONGEST:
+        usual = len(window.encode()[:USUAL].decode(errors="ignore"))
+        sentence = SENTENCE_END.search(window, usual, 2 * usual)
+        space = max(window.rfind("\n", usual, 2 * usual), window.rfind(" ", usual, 2 * usual))
+        end = sentence.end() if sentence else space if space > 0 else usual
+        yield window[:end].strip()
+        start += end
+    yield text[start:].strip()

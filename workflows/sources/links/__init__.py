@@ -1,0 +1,1 @@
+"""Fetching the links that users give."""

@@ -1,0 +1,115 @@
+"""What an import has to tell: all that it left out, converted or doubts. Stored as codes, worded when shown."""
+
+from typing import Literal
+
+from django.utils.functional import Promise
+from django.utils.translation import gettext_lazy as _
+from pydantic import BaseModel
+
+Level = Literal["question", "warning", "info"]
+
+WORDING: dict[str, tuple[Level, str | Promise]] = {
+    "day_or_month": (
+        "question",
+        _(
+            "In “%(column)s”, does %(value)s (row %(row)s) have the day or the month first? "
+            "The column stays text until you set its type to date-dmy or date-mdy."
+        ),
+    ),
+    "decimal_or_thousands": (
+        "question",
+        _(
+            "In “%(column)s”, does %(value)s (row %(row)s) have decimals or thousands? "
+            "The column stays text until you set its type to number-point (1,234.5) or number-comma (1.234,5)."
+        ),
+    ),
+    "mixed_values": (
+        "warning",
+        _(
+            "“%(column)s” stays text because some values don't fit the rest, such as “%(value)s” in row %(row)s "
+            "(%(count)s in all). Mend them, or set the column's type."
+        ),
+    ),
+    "misfits": (
+        "warning",
+        _(
+            "In “%(column)s”, values that don't fit its type count as empty, such as “%(value)s” in row %(row)s "
+            "(%(count)s in all). They are kept as written in “%(kept)s”."
+        ),
+    ),
+    "mixed_units": ("warning", _("“%(column)s” mixes units (%(units)s), so its values may not be comparable.")),
+    "placeholders": ("info", _("In “%(column)s”, cells that say %(values)s count as empty (%(count)s in all).")),
+    "converted": ("info", _("In “%(column)s”, %(value)s is read as %(result)s, and the rest likewise.")),
+    "order_assumed": (
+        "warning",
+        _("In “%(column)s”, %(value)s is read as %(result)s. If that is wrong, set the column's type."),
+    ),
+    "to_utc": ("info", _("“%(column)s” has times in several zones, so all are converted to UTC.")),
+    "similar_labels": (
+        "warning",
+        _("“%(column)s” has labels that are almost the same but are counted apart: %(labels)s."),
+    ),
+    "rows_above": ("info", _("The header is in row %(row)s. What is above it is left out: “%(text)s”.")),
+    "rows_below": ("info", _("The notes from row %(row)s on are left out: “%(text)s”.")),
+    "second_header": ("info", _("Row %(row)s looks like units or a second header, and is left out: “%(text)s”.")),
+    "repeated_header": ("info", _("The header is repeated in row %(row)s. Repeats are left out (%(count)s in all).")),
+    "no_header": (
+        "warning",
+        _("Row %(row)s looks like data, so the columns are named by letter. If it is the header, set the header row."),
+    ),
+    "outside_range": ("warning", _("Rows below the chosen range %(range)s are left out (%(count)s in all).")),
+    "beyond_header": (
+        "warning",
+        _("Row %(row)s has more cells than the header; the extra one is in “%(column)s”. Look for a stray separator."),
+    ),
+    "renamed": ("info", _("Two columns are called “%(name)s”, so the later one is “%(column)s”.")),
+    "merged_cells": ("info", _("A label merged over several rows is repeated in each of them.")),
+    "no_rows": ("warning", _("The table has a header but no rows.")),
+    "totals_left_out": ("info", _("Total rows are left out, so that sums don't count them twice: %(rows)s.")),
+    "totals": ("warning", _("Some rows look like totals of other rows, and a sum would count them twice: %(rows)s.")),
+    "error_cells": (
+        "warning",
+        _("Cells with a spreadsheet error count as empty, such as %(value)s in %(cell)s (%(count)s in all)."),
+    ),
+    "unsaved_formulas": (
+        "warning",
+        _(
+            "Formulas with no saved result count as empty, such as the one in %(cell)s (%(count)s in all). "
+            "Open the file in a spreadsheet program and save it again."
+        ),
+    ),
+    "hidden_sheet": ("warning", _("The sheet “%(sheet)s” is hidden in the workbook, but it can be queried here.")),
+    "several_tables": ("info", _("The file holds several tables: %(names)s.")),
+    "correction_unused": ("warning", _("A correction was made for “%(name)s”, which this file no longer has.")),
+    "private_missing": (
+        "warning",
+        _("“%(name)s” is marked never to be sent to Claude, but no column has that name now. Check the columns."),
+    ),
+    "appended": ("info", _("Matched on “%(key)s”. Rows added: %(added)s. Rows updated: %(updated)s.")),
+    "new_columns": ("warning", _("The appended file has new columns, which are empty in earlier rows: %(names)s.")),
+    "scanned_pages": (
+        "warning",
+        _("These pages have no text, as happens with scans, and can't be searched: %(pages)s. Run OCR on the file."),
+    ),
+    "unknown_zone": ("warning", _("The time zone “%(zone)s” is unknown, so its events are shown at the time written.")),
+    "fixed_zone": ("warning", _("The time zone “%(zone)s” is unknown. Its offset is used, with no summer time.")),
+    "broken_events": ("warning", _("Events that can't be read are left out, such as “%(text)s” (%(count)s in all).")),
+    "no_events": ("warning", _("The calendar has no events.")),
+}
+
+
+class Note(BaseModel):
+    code: str
+    column: str = ""
+    values: dict[str, str | int] = {}
+
+    @property
+    def level(self) -> Level:
+        return WORDING[self.code][0]
+
+    def __str__(self) -> str:
+        return str(WORDING[self.code][1]) % {"column": self.column, **self.values}
+
+
+def note(code: str, column: str = "", **values: str | int) -> Note:
+    return Note(code=code, column=column, values=values)

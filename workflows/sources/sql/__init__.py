@@ -1,0 +1,1 @@
+"""One read-only SELECT, run in a process that can be killed."""

@@ -1,0 +1,75 @@
+"""What a SELECT reads, from DuckDB's own parse of it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from workflows.sources import limits
+from workflows.sources.sql import sandbox
+from workflows.sources.sql.sandbox import BadQuery
+
+# The rest read files, run SQL given as text, or describe the machine.
+TABLE_FUNCTIONS = {"range", "generate_series", "unnest"}
+FORBIDDEN_FUNCTIONS = {"current_setting", "getenv", "json_serialize_plan"}
+
+# A WITH clause's names, each with its query and the names that were in reach where it was written.
+Scope = dict[str, tuple[Any, "Scope"]]
+
+
+@dataclass
+class Statement:
+    tables: set[str] = field(default_factory=set)
+    columns: set[str] = field(default_factory=set)
+    ordered: bool = False
+
+
+def inspect(sql: str) -> Statement:
+    if len(sql) > limits.QUERY_CHARACTERS:
+        raise BadQuery(_("A query may have %(count)s characters.") % {"count": f"{limits.QUERY_CHARACTERS:,}"})
+    try:
+        tree = sandbox.ask({"sql": sql}, limits.QUERY_SECONDS)["tree"]
+        statement = Statement(ordered=any(each["type"] == "ORDER_MODIFIER" for each in tree["modifiers"]))
+        _walk(tree, {}, statement, set())
+    except RecursionError as error:
+        raise BadQuery(_("The query is nested too deeply. Simplify it.")) from error
+    return statement
+
+
+def _walk(node: Any, scope: Scope, found: Statement, visited: set[int]) -> None:
+    """Follow only the WITH queries that are used: one that merely names a table has not read it."""
+    if isinstance(node, list):
+        for item in node:
+            _walk(item, scope, found, visited)
+    if not isinstance(node, dict):
+        return
+    for entry in node.get("cte_map", {}).get("map", []):
+        scope = {**scope, entry["key"].casefold(): (entry["value"], scope)}
+    kind = node.get("type")
+    if kind == "RECURSIVE_CTE_NODE":
+        _walk(node["left"], scope, found, visited)
+        scope = {**scope, node["cte_name"].casefold(): (None, scope)}
+    elif kind == "BASE_TABLE":
+        name = node["table_name"].casefold()
+        if name not in scope or node.get("schema_name"):
+            found.tables.add(name)
+        elif id(scope[name][0]) not in visited:
+            visited.add(id(scope[name][0]))
+            _walk(*scope[name], found, visited)
+    elif kind == "COLUMN_REF":
+        found.columns.add(node["column_names"][-1].casefold())
+    elif kind == "TABLE_FUNCTION" and node["function"].get("function_name", "").lower() not in TABLE_FUNCTIONS:
+        raise _forbidden(node["function"].get("function_name", ""))
+    elif kind == "FUNCTION" and node["function_name"].lower() in FORBIDDEN_FUNCTIONS:
+        raise _forbidden(node["function_name"])
+    elif kind == "SHOW_REF" and not node.get("query"):
+        raise _forbidden("SHOW")
+    elif kind in ("INSERT_QUERY_NODE", "UPDATE_QUERY_NODE", "DELETE_QUERY_NODE", "COPY_QUERY_NODE"):
+        raise _forbidden(kind.partition("_")[0])
+    for key, value in node.items():
+        if key != "cte_map" and not (kind == "RECURSIVE_CTE_NODE" and key == "left"):
+            _walk(value, scope, found, visited)
+
+
+def _forbidden(name: str) -> BadQuery:
+    return BadQuery(_("%(name)s is not available. A query can only read the tables in Sources.") % {"name": name})

@@ -1,0 +1,93 @@
+"""CSV and TSV files."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from django.utils.translation import gettext as _
+
+from workflows.refusals import Invalid
+from workflows.sources import limits
+from workflows.sources.tables.sheets import Row, Sheet
+from workflows.sources.text import encoding_of
+
+# On a tie the earlier one wins: commas also turn up inside numbers and sentences.
+SEPARATORS = "\t;|,"
+
+
+def read_delimited(path: Path) -> Sheet:
+    csv.field_size_limit(limits.CELL_CHARACTERS)
+    encoding = _encoding(path)
+    head = [line[:20_000] for line in islice(_lines(path, encoding), 200)]
+    declared = re.fullmatch(r'"?sep=(.)"?[\r\n]*', head[0]) if head else None
+    separator = declared[1] if declared else _separator(head)
+    return Sheet("", _rows(_lines(path, encoding), separator, skip=1 if declared else 0), separator)
+
+
+def _encoding(path: Path) -> str:
+    data = path.read_bytes()
+    encoding = encoding_of(data)
+    if re.match(rb"(\xef\xbb\xbf)?\s*<(!doctype|html|table|\?xml)", data[:200], re.IGNORECASE):
+        raise Invalid(_("This is a web page, not a table. Open it in a spreadsheet program and save it as XLSX."))
+    if re.search("[\x01-\x08]", data[:4000].decode(encoding, "ignore")):
+        raise Invalid(_("This file is not text. Save it as CSV or XLSX and try again."))
+    return encoding
+
+
+def _lines(path: Path, encoding: str) -> Iterator[str]:
+    with path.open(encoding=encoding) as file:
+        yield file.readline().removeprefix("\ufeff")
+        yield from file
+
+
+def _separator(head: list[str]) -> str:
+    """The one that splits the most lines into the same number of cells."""
+    scores = {}
+    for separator in SEPARATORS:
+        widths = [len(row) for row in csv.reader(head[:50], delimiter=separator, skipinitialspace=True) if row]
+        split = Counter(width for width in widths if width > 1)
+        if split and split.total() * 4 >= len(widths):
+            scores[separator] = max(split.values()) + split.total()
+    return max(scores, key=scores.__getitem__) if scores else "\t"
+
+
+def _rows(lines: Iterator[str], separator: str, skip: int) -> Iterator[Row]:
+    last = ""
+
+    def remembering() -> Iterator[str]:
+        nonlocal last
+        for line in lines:
+            last = line
+            yield line
+
+    # Strict, because a lenient reader lets one stray quotation mark swallow the rows after it.
+    reader = csv.reader(remembering(), delimiter=separator, skipinitialspace=True, strict=True)
+    number = 0
+    while True:
+        number += 1
+        first_line = reader.line_num + 1
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            if reader.line_num > first_line or "expected after" not in str(error):
+                raise _unreadable(first_line) from error
+            cells = next(csv.reader([last], delimiter=separator, skipinitialspace=True))
+        if '="' in last:  # Exports write ="007" to stop Excel from dropping the zeros.
+            cells = [re.sub(r'^="(.*)"$', r"\1", cell) for cell in cells]
+        if number > skip and not (len(cells) == 1 and cells[0].startswith("```")):
+            yield number, cells
+
+
+def _unreadable(line: int) -> Invalid:
+    return Invalid(
+        _(
+            "Line %(line)s opens a quotation mark that is never closed, or has a cell of more than %(limit)s "
+            "characters. Mend that line and try again."
+        )
+        % {"line": line, "limit": f"{limits.CELL_CHARACTERS:,}"}
+    )

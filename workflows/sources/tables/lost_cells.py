@@ -1,0 +1,72 @@
+"""A look at an XLSX sheet's own XML, for what the workbook library would lose or choke on.
+
+It reads errors and formulas without a result as empty cells, and it reserves memory for the whole
+rectangle in use, so one stray value in a far corner would end the process.
+"""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from xml.etree import ElementTree
+
+from django.utils.translation import gettext as _
+
+from workflows.refusals import Invalid
+from workflows.sources import archives, limits
+from workflows.sources.notes import Note, note
+from workflows.sources.tables.schema import column_index
+
+ERROR = re.compile(rb'<c r="(\w+)"[^>]* t="e"[^>]*>(?:<f[^>]*/>|<f[^>]*>[^<]*</f>)?<v>([^<]*)')
+UNSAVED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*>(?:<f[^>]*/>|<f[^>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
+FILLED_COLUMN = re.compile(rb'<c r="([A-Z]+)\d+"[^>]*(?<!/)>')
+FILLED_ROW = re.compile(rb'(?s:.*)<c r="[A-Z]+(\d+)"[^>]*(?<!/)>')
+
+
+def inspect_sheet(path: Path, name: str) -> list[Note]:
+    errors, unsaved = [], []
+    width = height = 0
+    for xml in _pieces(path, name):
+        errors += ERROR.findall(xml) if b't="e"' in xml else []
+        unsaved += UNSAVED.findall(xml) if b"<f" in xml else []
+        if last := FILLED_ROW.match(xml):
+            height = max(height, int(last[1]))
+            width = max(width, *(column_index(letters.decode()) + 1 for letters in set(FILLED_COLUMN.findall(xml))))
+        if width * height > limits.WORKBOOK_CELLS:
+            raise Invalid(
+                _("The sheet “%(sheet)s” spans more than %(limit)s cells. Delete stray cells, or save it as CSV.")
+                % {"sheet": name, "limit": f"{limits.WORKBOOK_CELLS:,}"}
+            )
+    notes = []
+    if errors:
+        notes.append(note("error_cells", cell=errors[0][0].decode(), value=errors[0][1].decode(), count=len(errors)))
+    if unsaved:
+        notes.append(note("unsaved_formulas", cell=unsaved[0].decode(), count=len(unsaved)))
+    return notes
+
+
+def _pieces(path: Path, name: str) -> Iterator[bytes]:
+    """The sheet's XML, in pieces that end between rows."""
+    if not zipfile.is_zipfile(path):
+        return
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if "xl/workbook.xml" not in archive.namelist():
+                return
+            with archive.open(_member(archive, name)) as file:
+                rest = b""
+                while piece := file.read(4 * limits.MEGABYTE):
+                    whole, _end, rest = (rest + piece).rpartition(b"</row>")
+                    yield whole
+    except (zipfile.BadZipFile, zlib.error, KeyError, ElementTree.ParseError) as error:
+        raise archives.broken(error) from error
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> str:
+    workbook = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    sheets = {sheet.get("name"): sheet for sheet in workbook.iterfind(".//{*}sheet")}
+    link = next(value for key, value in sheets[name].attrib.items() if key.endswith("}id"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = {each.get("Id"): each.attrib["Target"] for each in links}[link]
+    return target[1:] if target.startswith("/") else f"xl/{target}"

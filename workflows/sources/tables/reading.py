@@ -1,0 +1,118 @@
+"""Reading every table in a file."""
+
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from django.utils.translation import gettext as _
+
+from workflows.refusals import Invalid
+from workflows.sources import archives, limits
+from workflows.sources.tables import grid as grids
+from workflows.sources.tables import layout
+from workflows.sources.tables.blocks import read_block
+from workflows.sources.tables.delimited import read_delimited
+from workflows.sources.tables.schema import Correction, ReadTable
+from workflows.sources.tables.sheets import Sheet
+from workflows.sources.tables.workbooks import read_google_values, read_workbook
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+GOOGLE_VALUES = ".gsheet.json"
+# Where a correction names no table, it is for the file's main one.
+MAIN = ""
+FRONT_MATTER = re.compile(
+    r"(?i)\s*(notes?|read ?me|cover.*|(table of )?contents|about|info|metadata|說明|目錄|封面|備註)\s*"
+)
+
+
+@dataclass
+class Rows:
+    header: list[str]
+    rows: list[list[Any]]
+    lines: list[int]
+    warnings: list[str]
+
+
+def read_tables(
+    path: Path, filename: str, folder: Path, sheet: str = "", corrections: Mapping[str, Correction] | None = None
+) -> list[ReadTable]:
+    """Write each table as Parquet in the folder. The main table comes first."""
+    with grids.workbench(folder) as db:
+        return _main_first(list(_tables(db, _sheets(path, filename, sheet), folder, corrections or {})))
+
+
+def read_rows(data: bytes, filename: str, max_rows: int = 10_000) -> Rows:
+    """A small file's main table, as Python values."""
+    with tempfile.TemporaryDirectory() as name, grids.workbench(folder := Path(name)) as db:
+        path = folder / "original"
+        path.write_bytes(data)
+        tables, rows = [], {}
+        for table in _tables(db, _sheets(path, filename, ""), folder, {}):
+            tables.append(table)
+            rows[table.key] = db.execute(f"FROM typed LIMIT {max_rows}").fetchall()
+    main, *others = _main_first(tables)
+    if main.rows > max_rows:
+        raise Invalid(_("This file has more than %(rows)s rows. Split it.") % {"rows": f"{max_rows:,}"})
+    warnings = [str(each) for each in main.notes]
+    if others:
+        warnings.append(_("The file holds several tables. Only the first was read."))
+    found = rows[main.key]
+    return Rows(
+        [each.name for each in main.columns], [list(row[1:]) for row in found], [row[0] for row in found], warnings
+    )
+
+
+def _sheets(path: Path, filename: str, only: str) -> Iterable[Sheet]:
+    if filename.endswith(GOOGLE_VALUES):
+        return read_google_values(path, only)
+    with path.open("rb") as file:
+        # By content, because exports are often named .xls or .csv whatever they hold.
+        if file.read(4) in (b"PK\x03\x04", archives.COMPOUND_FILE):
+            return read_workbook(path, only)
+    return [read_delimited(path)]
+
+
+def _tables(
+    db: "DuckDBPyConnection", sheets: Iterable[Sheet], folder: Path, corrections: Mapping[str, Correction]
+) -> Iterator[ReadTable]:
+    count, main_seen = 0, False
+    for sheet in sheets:
+        grid = grids.load(db, sheet, folder)
+        if not grid:
+            continue
+        blocks = layout.find_blocks(grid)
+        covered = 0
+        for number, found in enumerate(blocks, 1):
+            main = not main_seen and _could_be_main(sheet.name, sum(map(bool, found.header)) or grid.width)
+            main_seen |= main
+            correction = corrections.get(f"{sheet.name}#{number}")
+            if correction is None and covered >= found.bottom > 0:
+                continue  # The user stretched an earlier table over this one.
+            if correction is None:
+                alone = not main_seen and count == 0 and not sheet.name
+                correction = corrections.get(MAIN, Correction()) if main or alone else Correction()
+            count += 1
+            if count > limits.TABLES:
+                raise Invalid(_("A file may hold %(count)s tables. Choose one sheet.") % {"count": limits.TABLES})
+            block = layout.corrected(grid, found, blocks, correction)
+            covered = block.bottom if block.top <= found.bottom else covered
+            with tempfile.NamedTemporaryFile(dir=folder, suffix=".parquet", delete=False) as output:
+                table = read_block(grid, sheet, block, number, correction, Path(output.name))
+            table.main = main
+            table.notes += sheet.notes if number == 1 else []
+            yield table
+
+
+def _could_be_main(sheet: str, width: int) -> bool:
+    return width > 1 and not FRONT_MATTER.fullmatch(sheet)
+
+
+def _main_first(tables: list[ReadTable]) -> list[ReadTable]:
+    if not tables:
+        raise Invalid(_("This file is empty. Export it again and check that it has rows."))
+    return sorted(tables, key=lambda table: not table.main)

@@ -1,0 +1,35 @@
+"""Every format arrives here as sheets of numbered rows of text, so that one set of rules types them all."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime, time
+
+from workflows.sources.notes import Note
+
+Row = tuple[int, list[str]]
+
+
+@dataclass
+class Sheet:
+    name: str
+    rows: Iterable[Row]
+    separator: str = ""
+    notes: list[Note] = field(default_factory=list)
+    # Columns in which the file itself stored fractions as numbers: there, 1.234 is not a guess.
+    numeric: set[int] = field(default_factory=set)
+
+    def written(self, values: Iterable[object]) -> list[str]:
+        """A row of a workbook's typed cells, as text that reads back to the same values."""
+        return [value if isinstance(value, str) else self._write(index, value) for index, value in enumerate(values)]
+
+    def _write(self, index: int, value: object) -> str:
+        if isinstance(value, float):
+            if value.is_integer() and abs(value) < 1e21:
+                return str(int(value))
+            self.numeric.add(index)
+            return f"{value:.15g}"
+        if isinstance(value, bool):
+            return str(value).upper()
+        if isinstance(value, datetime) and value.time() == time():
+            return str(value.date())
+        return "" if value is None else str(value)
