@@ -1,0 +1,85 @@
+"""Appending to the chain."""
+
+from typing import TYPE_CHECKING, Any
+
+from django.db import transaction
+from django.db.models import Max, QuerySet
+
+from approvals import signing
+from approvals.models import Action, AuditEntry, AuditHead
+from approvals.wording import Reason
+from workflows import clock
+from workflows.redaction import storable
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+
+def record(
+    actor: "User | None", event: str, subject: str = "", *, reason: str = "", rule: str = "", **detail: Any
+) -> AuditEntry:
+    """Record a change in the transaction that makes it, after taking any other lock. No actor means the system."""
+    return _append(AuditEntry(event=event, subject=storable(subject)[:300]), actor, reason, rule, detail)
+
+
+def record_on(
+    action: Action,
+    actor: "User | None",
+    event: str,
+    *,
+    status: str = "",
+    reason: str = "",
+    rule: str = "",
+    **detail: Any,
+) -> AuditEntry:
+    entry = AuditEntry(
+        event=event,
+        subject=action.public_id,
+        status=status,
+        version=action.version,
+        payload_hash=action.current.payload_hash,
+    )
+    return _append(entry, actor, reason, rule, detail)
+
+
+def entries_of(action: Action) -> QuerySet[AuditEntry]:
+    return AuditEntry.objects.filter(subject=action.public_id, event__startswith="action.").order_by("number")
+
+
+def transitions_of(action: Action) -> QuerySet[AuditEntry]:
+    return entries_of(action).exclude(status="")
+
+
+def _append(entry: AuditEntry, actor: "User | None", reason: str, rule: str, detail: dict[str, Any]) -> AuditEntry:
+    entry.actor = actor.username if actor else ""
+    entry.reason, entry.rule = storable(str(reason)), storable(rule)[:400]
+    entry.detail_json = signing.to_text({**detail, "wording": reason.recipe} if isinstance(reason, Reason) else detail)
+    with transaction.atomic(savepoint=False):
+        head = _locked_head()
+        if head.is_intact:
+            entry.number, entry.previous = head.number + 1, head.last
+        else:
+            # Signing on from a forged head would hide a cut-off tail. This link never verifies, so the break stays.
+            entry.number, entry.previous = _highest_number() + 1, "broken"
+        entry.at = clock.now()
+        entry.signature = entry.expected_signature()
+        entry.save(force_insert=True)
+        head.number, head.last = entry.number, entry.signature
+        head.signature = head.expected_signature()
+        head.save(force_update=True)
+    return entry
+
+
+def _locked_head() -> AuditHead:
+    def first_signature() -> str:
+        return "" if _highest_number() else AuditHead().expected_signature()
+
+    heads = AuditHead.objects.select_for_update()
+    if not (head := heads.filter(pk=1).first()):
+        AuditHead.objects.bulk_create([AuditHead(pk=1, signature=first_signature())], ignore_conflicts=True)
+        head = heads.get(pk=1)
+    return head
+
+
+def _highest_number() -> int:
+    return AuditEntry.objects.aggregate(highest=Max("number"))["highest"] or 0

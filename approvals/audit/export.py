@@ -1,0 +1,51 @@
+"""The trail as files, written piece by piece so that its length doesn't matter."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.db.models import QuerySet
+
+from approvals.models import AuditEntry
+
+BATCH = 2000
+COLUMNS = (
+    *("number", "at", "actor", "event", "subject", "status", "version"),
+    *("reason", "rule", "payload_hash", "detail", "previous", "signature"),
+)
+
+
+def as_json(entries: QuerySet[AuditEntry]) -> Iterator[str]:
+    """Exactly what was signed, so that whoever holds the key can check it elsewhere."""
+    yield "["
+    for index, row in enumerate(_rows(entries)):
+        yield ("," if index else "") + "\n" + json.dumps(row, ensure_ascii=False)
+    yield "\n]\n"
+
+
+def as_csv(entries: QuerySet[AuditEntry]) -> Iterator[str]:
+    yield _line(COLUMNS)
+    for row in _rows(entries):
+        yield _line(_as_text(row[column]) for column in COLUMNS)
+
+
+def _rows(entries: QuerySet[AuditEntry]) -> Iterator[dict[str, Any]]:
+    after = 0
+    while batch := list(entries.filter(number__gt=after).order_by("number")[:BATCH]):
+        yield from ({**entry.signed_fields(), "signature": entry.signature} for entry in batch)
+        after = batch[-1].number
+
+
+def _as_text(cell: Any) -> Any:
+    """A spreadsheet would run a cell that starts like a formula."""
+    if isinstance(cell, str) and (cell.startswith(("\t", "\r")) or cell.lstrip().startswith(tuple("=+-@＝＋－＠"))):
+        return f"'{cell}"
+    return cell
+
+
+def _line(cells: Iterable[Any]) -> str:
+    line = io.StringIO()
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)
+    return line.getvalue()

@@ -1,0 +1,20 @@
+from approvals.models.actions import OUTSIDE, Action
+from approvals.models.audit import AuditEntry, AuditHead
+from approvals.models.endpoints import ChatNotice, Endpoint
+from approvals.models.policies import Policy, Rule, Switches
+from approvals.models.records import Decision, Delivery, Version
+
+__all__ = [
+    "OUTSIDE",
+    "Action",
+    "AuditEntry",
+    "AuditHead",
+    "ChatNotice",
+    "Decision",
+    "Delivery",
+    "Endpoint",
+    "Policy",
+    "Rule",
+    "Switches",
+    "Version",
+]

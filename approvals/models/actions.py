@@ -1,0 +1,155 @@
+"""The action's row. Only `transitions.move` changes its status."""
+
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+from django.urls import reverse
+from django.utils.functional import cached_property
+from django.utils.translation import gettext as _
+
+from approvals import wording
+from approvals.kinds import registry
+from approvals.models.policies import Switches
+from approvals.models.records import Decision, Version
+from approvals.statuses import OPEN, Risk, Status
+from workflows import clock
+from workflows.ids import PublicIdField
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+# Stands for the workflow of an action that an outside agent proposed.
+OUTSIDE = "(api)"
+
+
+def workflow_label(name: str) -> str:
+    from workflows.definitions import registry as workflows
+
+    return _("Outside agents") if name == OUTSIDE else workflows.label(name)
+
+
+def in_reach_of(user: "User") -> Q:
+    """Actions whose approving group, or fallback group once it has taken over, includes this user."""
+    groups = user.groups.values("pk")
+    return Q(group=None) | Q(group__in=groups) | Q(escalated=True, fallback_group__in=groups)
+
+
+class ActionQuerySet(models.QuerySet["Action"]):
+    def visible_to(self, user: "User") -> "ActionQuerySet":
+        if user.reads_everything:
+            return self.all()
+        theirs = Q(requester=user) | Q(pk__in=Decision.objects.filter(actor=user).values("action"))
+        if not user.is_reviewer:
+            return self.filter(theirs)
+        return self.filter(theirs | in_reach_of(user) & Q(was_put_to_people=True))
+
+    def waiting_for(self, user: "User") -> "ActionQuerySet":
+        """What this user can decide or settle now, oldest first. `authority` is the judge; this is its index."""
+        if user.is_auditor:
+            return self.none()
+        may_approve = Q(requester=user, requester_may_approve=True)
+        may_settle = Q(pk__in=[])
+        if user.is_reviewer:
+            may_approve |= ~Q(requester=user)
+            may_approve |= Q(Exists(Switches.objects.filter(just_me=True)), requester_may_approve=None)
+            may_settle = Q(status=Status.OUTCOME_UNKNOWN)
+        signed = Decision.objects.filter(
+            action=OuterRef("pk"), number=OuterRef("version"), actor=user, verdict=Decision.Verdict.APPROVE, void=False
+        )
+        pending = Q(status=Status.PENDING_APPROVAL) & may_approve & ~Exists(signed)
+        asked = self.filter(status__in=[Status.PENDING_APPROVAL, Status.OUTCOME_UNKNOWN])
+        return asked.filter(in_reach_of(user), pending | may_settle).select_related("requester").order_by("pk")
+
+
+class Action(models.Model):
+    public_id = PublicIdField()
+    kind = models.CharField(max_length=64)
+    requester = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="actions", db_index=False)
+    workflow = models.CharField(max_length=200)
+    step = models.CharField(max_length=200, blank=True)
+    run = models.ForeignKey("workflows.Run", models.SET_NULL, null=True, related_name="actions")
+    wait = models.OneToOneField("workflows.Wait", models.SET_NULL, null=True, related_name="action")
+    # Shared by every action that stands for the same effect, such as the one asked for again after an expiry.
+    idempotency_key = models.CharField(max_length=300, db_index=True)
+    # Which draft of its step this is, and whether another may follow it.
+    round = models.IntegerField(default=1)
+    may_send_back = models.BooleanField(default=True)
+
+    status = models.CharField(max_length=24, choices=Status, default=Status.DRAFT)
+    why = models.JSONField(default=dict)
+    # What a reviewer looked at. A colleague's approval does not raise it.
+    version = models.IntegerField(default=1)
+    # The optimistic lock, which rises with every change.
+    revision = models.IntegerField(default=0)
+
+    # Copied from the current version and the policy, for lists alone. Nothing is decided or sent on their word.
+    title = models.CharField(max_length=300, blank=True)
+    recipients = models.TextField(blank=True)
+    goes_outside = models.BooleanField(default=False)
+    risk = models.CharField(max_length=8, choices=Risk, default=Risk.HIGH)
+    group = models.ForeignKey("auth.Group", models.SET_NULL, null=True, related_name="+", db_index=False)
+    fallback_group = models.ForeignKey("auth.Group", models.SET_NULL, null=True, related_name="+", db_index=False)
+    requester_may_approve = models.BooleanField(null=True)
+    was_put_to_people = models.BooleanField(default=False)
+
+    # When the request, or else the approval, lapses.
+    deadline = models.DateTimeField(null=True)
+    remind_at = models.DateTimeField(null=True)
+    fallback_at = models.DateTimeField(null=True)
+    escalated = models.BooleanField(default=False)
+
+    # When a sender should next pick it up, and that sender's lease.
+    due_at = models.DateTimeField(null=True)
+    tries = models.IntegerField(default=0)
+    fence = models.IntegerField(default=0)
+    lease_until = models.DateTimeField(null=True)
+
+    created_at = models.DateTimeField(default=clock.now)
+    changed_at = models.DateTimeField(default=clock.now)
+    blanked = models.BooleanField(default=False)
+
+    objects = ActionQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["status", "id"], name="actions_by_status"),
+            models.Index(fields=["requester", "-id"], name="actions_by_requester"),
+            models.Index(fields=["kind", "-id"], name="actions_by_kind"),
+            # Partial, so that the sweep reads only rows that have such a time, however many are waiting.
+            *(
+                models.Index(fields=[field], condition=Q(**{f"{field}__isnull": False}), name=f"actions_by_{field}")
+                for field in ("deadline", "remind_at", "fallback_at", "due_at", "lease_until")
+            ),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["idempotency_key"], condition=Q(workflow=OUTSIDE), name="one_proposal_per_idempotency_key"
+            ),
+            models.CheckConstraint(condition=Q(status__in=Status.values), name="actions_have_a_known_status"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("action", args=[self.public_id])
+
+    @cached_property
+    def current(self) -> Version:
+        return self.versions.latest("number")
+
+    @property
+    def reason(self) -> str:
+        """Why it has its present status."""
+        return wording.for_reader(self.why)
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def kind_label(self) -> str:
+        return registry.label(self.kind)
+
+    @property
+    def workflow_label(self) -> str:
+        return workflow_label(self.workflow)

@@ -1,0 +1,71 @@
+from datetime import timedelta
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from workflows.ids import PublicIdField
+
+
+class Switches(models.Model):
+    """The one row of settings that apply to every action."""
+
+    just_me = models.BooleanField(default=False)
+    paused = models.BooleanField(default=False)
+    own_domains = models.JSONField(default=list, blank=True)
+
+    @classmethod
+    def read(cls) -> "Switches":
+        return cls.objects.filter(pk=1).first() or cls(pk=1)
+
+
+class Policy(models.Model):
+    """For one kind of action, in one workflow or in every workflow that has no policy of its own."""
+
+    class Autonomy(models.TextChoices):
+        DRAFT_ONLY = "draft_only", _("Draft only")
+        APPROVAL = "approval", _("Approval required")
+        AUTOMATIC = "automatic", _("Automatic where a rule matches")
+
+    public_id = PublicIdField()
+    kind = models.CharField(max_length=64)
+    workflow = models.CharField(max_length=200, blank=True)
+    autonomy = models.CharField(max_length=16, choices=Autonomy, default=Autonomy.APPROVAL)
+    group = models.ForeignKey("auth.Group", models.PROTECT, null=True, blank=True, related_name="+")
+    quorum = models.PositiveSmallIntegerField(default=1)
+    # None follows the "just me" switch.
+    requester_may_approve = models.BooleanField(null=True, blank=True)
+    allowed_domains = models.JSONField(default=list, blank=True)
+    waits_for = models.DurationField(default=timedelta(days=7))
+    good_for = models.DurationField(default=timedelta(hours=24))
+    fallback_group = models.ForeignKey("auth.Group", models.PROTECT, null=True, blank=True, related_name="+")
+    fallback_after = models.DurationField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["kind", "workflow"], name="one_policy_per_kind_and_workflow"),
+            models.CheckConstraint(condition=models.Q(quorum__gte=1), name="policies_need_an_approval"),
+        ]
+
+
+class Rule(models.Model):
+    """An exception to its policy, for the payloads that meet all of its conditions."""
+
+    class Effect(models.TextChoices):
+        AUTOMATIC = "automatic", _("Approve automatically")
+        REVIEW = "review", _("Ask particular reviewers")
+
+    public_id = PublicIdField()
+    policy = models.ForeignKey(Policy, models.CASCADE, related_name="rules")
+    name = models.CharField(max_length=100)
+    effect = models.CharField(max_length=16, choices=Effect)
+    # [{"field", "test", "value"}]: see `approvals.conditions`.
+    conditions = models.JSONField(default=list)
+    daily_cap = models.PositiveIntegerField(default=20)
+    group = models.ForeignKey("auth.Group", models.PROTECT, null=True, blank=True, related_name="+")
+    quorum = models.PositiveSmallIntegerField(default=1)
+    position = models.IntegerField(default=0)
+    enabled = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["position", "pk"]
+        constraints = [models.CheckConstraint(condition=models.Q(quorum__gte=1), name="rules_need_an_approval")]

@@ -1,0 +1,35 @@
+"""Reasons that the system gives. They are stored once, in English, and each reader sees them in their own language."""
+
+from typing import Any
+
+from django.utils.translation import gettext
+
+from workflows.redaction import storable
+
+LONGEST_VALUE = 2000
+
+
+class Reason(str):
+    """The English sentence, which remembers how it was made. Mark the template with `gettext_noop`."""
+
+    recipe: dict[str, Any]
+
+    def __new__(cls, template: str, **values: Any) -> "Reason":
+        texts = {name: storable(str(value))[:LONGEST_VALUE] for name, value in values.items()}
+        reason = super().__new__(cls, template % texts)
+        reason.recipe = {"template": template, "values": texts}
+        return reason
+
+
+def to_stored(reason: str) -> dict[str, Any]:
+    return reason.recipe if isinstance(reason, Reason) else {"text": storable(reason)}
+
+
+def for_reader(stored: dict[str, Any]) -> str:
+    if "template" in stored:
+        return str(gettext(stored["template"]) % stored["values"])
+    return str(stored.get("text", ""))
+
+
+def translated(reason: str) -> str:
+    return for_reader(to_stored(reason))
