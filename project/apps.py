@@ -8,4 +8,6 @@ class ProjectConfig(AppConfig):
     name = "project"
 
     def ready(self) -> None:
+        import project.celery  # noqa: F401 (tasks are published through it)
+
         compile_catalogs(settings.ASSETS / "locale", settings.COUNTERSIGN_HOME / "locale")

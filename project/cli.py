@@ -3,9 +3,44 @@
 import os
 import sys
 
+import django
+from django.core.management import execute_from_command_line, get_commands
+
+from project.environment import BadSetting
+from project.shadowing import refuse_shadows
+
+# These must work on a database that is unreachable, or that they are about to change themselves.
+UNPREPARED = {"check", "doctor", "makemigrations", "migrate", "showmigrations", "sqlmigrate", "translations"}
+
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
-    from django.core.management import execute_from_command_line
+    # Last, so that a stray file in the current folder can't replace a library.
+    sys.path.append(os.getcwd())  # noqa: PTH109
+    try:
+        refuse_shadows([])
+        django.setup()
+        _run(sys.argv)
+    except BadSetting as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
 
-    execute_from_command_line(sys.argv)
+
+def _run(argv: list[str]) -> None:
+    from django.conf import settings
+    from django.db import OperationalError
+
+    from project import schema
+    from workflows.errors import DefinitionError
+
+    refuse_shadows(settings.COUNTERSIGN_WORKFLOWS)
+    command = argv[1] if len(argv) > 1 else "help"
+    try:
+        if command in get_commands() and command not in UNPREPARED and not {"-h", "--help"} & set(argv):
+            schema.prepare()
+        execute_from_command_line(argv)
+    except DefinitionError as error:
+        sys.exit(str(error))
+    except (OperationalError, schema.Unusable) as error:
+        sys.exit(schema.explain(error))

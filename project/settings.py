@@ -1,57 +1,61 @@
-"""Django settings, from the environment or `.env`. None is needed to start."""
+"""Django settings, from the environment or `.env`. None is needed to start. See docs/settings.md."""
 
-import os
 from pathlib import Path
-from typing import Any
+from urllib.parse import urlsplit
 
-import dj_database_url
-from dotenv import load_dotenv
-
+from project import environment as env
 from project.keys import stored_key
 
-load_dotenv(os.environ.get("COUNTERSIGN_ENV_FILE", ".env"))
-
-
-def env(name: str, default: str = "") -> str:
-    return os.environ.get(name, "").strip() or default
-
-
-def env_list(name: str) -> list[str]:
-    return [part.strip() for part in env(name).split(",") if part.strip()]
-
+env.load_file()
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates, styles and translations inside the package; a checkout has them beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
-COUNTERSIGN_HOME = Path(env("COUNTERSIGN_HOME", "~/.countersign")).expanduser().resolve()
-COUNTERSIGN_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
-COUNTERSIGN_URL = env("COUNTERSIGN_URL", "http://127.0.0.1:8000").rstrip("/")
-COUNTERSIGN_WORKFLOWS = env_list("COUNTERSIGN_WORKFLOWS")
-COUNTERSIGN_LEASE_SECONDS = float(env("COUNTERSIGN_LEASE_SECONDS", "30"))
-COUNTERSIGN_MODEL = env("COUNTERSIGN_MODEL", "claude-opus-5-5")
-COUNTERSIGN_SIGNING_KEY = env("COUNTERSIGN_SIGNING_KEY") or stored_key(COUNTERSIGN_HOME / "signing.key")
-SECRET_KEY = env("COUNTERSIGN_SECRET_KEY") or stored_key(COUNTERSIGN_HOME / "secret.key")
+COUNTERSIGN_HOME = env.folder("COUNTERSIGN_HOME", "~/.countersign")
+# Where the web server last listened, so that every process's links follow `--port` unless they are told otherwise.
+LAST_URL_FILE = COUNTERSIGN_HOME / "last-url"
+COUNTERSIGN_URL = env.site_url(
+    "COUNTERSIGN_URL", LAST_URL_FILE.read_text() if LAST_URL_FILE.exists() else "http://127.0.0.1:8000"
+)
+COUNTERSIGN_WORKFLOWS = env.names("COUNTERSIGN_WORKFLOWS")
+COUNTERSIGN_LEASE_SECONDS = env.number("COUNTERSIGN_LEASE_SECONDS", 30, least=0.1, most=86400)
+COUNTERSIGN_MODEL = env.text("COUNTERSIGN_MODEL", "claude-opus-5-5")
+COUNTERSIGN_ENCODINGS = env.names("COUNTERSIGN_ENCODINGS", "utf_8,utf_16,cp950,cp1252")
+COUNTERSIGN_SIGNING_KEY = env.text("COUNTERSIGN_SIGNING_KEY") or stored_key(COUNTERSIGN_HOME / "signing.key")
+SECRET_KEY = env.text("COUNTERSIGN_SECRET_KEY") or stored_key(COUNTERSIGN_HOME / "secret.key")
 
 # Every module in this package is a shipped workflow, or a part of one.
 SHIPPED_WORKFLOWS = "project.flows"
 
-ANTHROPIC_API_KEY = env("ANTHROPIC_API_KEY")
-ANTHROPIC_BASE_URL = env("ANTHROPIC_BASE_URL", "https://api.anthropic.com")
-CWA_API_KEY = env("CWA_API_KEY")
-CWA_BASE_URL = env("CWA_BASE_URL", "https://opendata.cwa.gov.tw")
-OPEN_METEO_API_KEY = env("OPEN_METEO_API_KEY")
-OPEN_METEO_BASE_URL = env("OPEN_METEO_BASE_URL")
-EMAIL_URL = env("EMAIL_URL")
-EMAIL_FROM = env("EMAIL_FROM", "Countersign <countersign@localhost>")
-GITHUB_TOKEN = env("COUNTERSIGN_GITHUB_TOKEN")
-GITHUB_REPOSITORY = env("COUNTERSIGN_GITHUB_REPOSITORY")
-GITHUB_API_URL = env("COUNTERSIGN_GITHUB_API_URL", "https://api.github.com")
-GOOGLE_SERVICE_ACCOUNT_FILE = env("GOOGLE_SERVICE_ACCOUNT_FILE")
-REDIS_URL = env("REDIS_URL")
+ANTHROPIC_API_KEY = env.text("ANTHROPIC_API_KEY")
+ANTHROPIC_BASE_URL = env.url("ANTHROPIC_BASE_URL", "https://api.anthropic.com")
+CWA_API_KEY = env.text("CWA_API_KEY")
+CWA_BASE_URL = env.url("CWA_BASE_URL", "https://opendata.cwa.gov.tw")
+OPEN_METEO_API_KEY = env.text("OPEN_METEO_API_KEY")
+OPEN_METEO_BASE_URL = env.url("OPEN_METEO_BASE_URL")
+EMAIL_URL = env.url("EMAIL_URL", schemes=("smtp", "smtps", "smtp+tls"))
+EMAIL_FROM = env.text("EMAIL_FROM", "Countersign <countersign@localhost>")
+GITHUB_TOKEN = env.text("COUNTERSIGN_GITHUB_TOKEN")
+GITHUB_REPOSITORY = env.text("COUNTERSIGN_GITHUB_REPOSITORY")
+GITHUB_API_URL = env.url("COUNTERSIGN_GITHUB_API_URL", "https://api.github.com")
+GOOGLE_SERVICE_ACCOUNT_FILE = env.text("GOOGLE_SERVICE_ACCOUNT_FILE")
+REDIS_URL = env.url("REDIS_URL", schemes=("redis", "rediss"))
 
 DEBUG = False
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+# `project.middleware.known_hosts` checks the host instead, because it can also admit any IP address and explain itself.
+ALLOWED_HOSTS = ["*"]
+KNOWN_HOSTS = [".localhost", urlsplit(COUNTERSIGN_URL).hostname]
+CSRF_TRUSTED_ORIGINS = [COUNTERSIGN_URL]
+
+BEHIND_TLS = COUNTERSIGN_URL.startswith("https://")
+if BEHIND_TLS:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = urlsplit(COUNTERSIGN_URL).netloc
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
 ROOT_URLCONF = "project.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 AUTH_USER_MODEL = "accounts.User"
@@ -79,6 +83,8 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "project.middleware.health",
+    "project.middleware.known_hosts",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "project.middleware.content_security_policy",
@@ -118,27 +124,11 @@ TEMPLATES = [
     }
 ]
 
-DATABASES: dict[str, Any] = {
-    "default": dj_database_url.parse(
-        env("DATABASE_URL", f"sqlite:///{COUNTERSIGN_HOME / 'countersign.sqlite3'}"),
-        conn_max_age=None,
-        conn_health_checks=True,
+DATABASES = {
+    "default": env.database(
+        "DATABASE_URL", COUNTERSIGN_HOME / "countersign.sqlite3", lease_seconds=COUNTERSIGN_LEASE_SECONDS
     )
 }
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    DATABASES["default"]["ENGINE"] = "project.sqlite"
-    DATABASES["default"]["OPTIONS"] = {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-    }
-else:
-    DATABASES["default"]["OPTIONS"] = {
-        "connect_timeout": 5,
-        # A process frozen inside a transaction must not hold a run's lock for longer than it could hold its lease.
-        "options": f"-c idle_in_transaction_session_timeout={int(max(COUNTERSIGN_LEASE_SECONDS, 5) * 1000)}",
-        **DATABASES["default"].get("OPTIONS", {}),
-    }
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hant", "繁體中文")]
@@ -148,3 +138,18 @@ TIME_ZONE = "UTC"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
+
+LOG_LEVEL = env.choice("COUNTERSIGN_LOG_LEVEL", "info", ["debug", "info", "warning", "error"]).upper()
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"lines": {"()": "project.logs.LineFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "lines"}},
+    # Libraries stay at warnings whatever the level: below that, HTTP clients log whole URLs, keys included.
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        **{name: {"level": LOG_LEVEL} for name in ("project", "workflows", "approvals")},
+        "django": {"handlers": [], "level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+    },
+}

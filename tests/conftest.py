@@ -1,5 +1,39 @@
+import os
 from pathlib import Path
+
+import pytest
 
 pytest_plugins = [
     f"tests.support.{path.stem}" for path in sorted(Path(__file__).with_name("support").glob("[a-z]*.py"))
 ]
+pytest.register_assert_rewrite(*pytest_plugins)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for fixture, marker in (("new_stack", "stack"), ("browser", "browser")):
+            if fixture in item.fixturenames:
+                item.add_marker(marker)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_a_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_a_skip_in_ci((yield))
+
+
+def _fail_a_skip_in_ci(report):
+    """CI installs every program, so a skip there is a test that has quietly stopped running.
+
+    The exception is data that can't be kept in the repository, which is looked for in `../shared`.
+    """
+    if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2]
+        if "shared" not in reason or (Path(__file__).parents[2] / "shared").is_dir():
+            report.outcome, report.longrepr = "failed", f"A skip is a failure in CI. {reason}"
+    return report

@@ -29,10 +29,11 @@ os.environ.update(
 )
 
 from project.settings import *  # noqa: E402, F403
-from project.settings import DATABASES  # noqa: E402
+from project.settings import DATABASES, KNOWN_HOSTS  # noqa: E402
 
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A file, so that threads in a race have real connections and real locks.
     DATABASES["default"]["TEST"] = {"NAME": f"{home}/test.sqlite3"}
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+KNOWN_HOSTS = [*KNOWN_HOSTS, "testserver"]

@@ -1,0 +1,44 @@
+"""The Celery app. A message only wakes a worker, so nothing here tries hard to deliver one: it tries to be quick."""
+
+from typing import Any
+
+from celery import Celery
+from django.conf import settings
+
+PATIENCE_SECONDS = 1
+
+
+def _broker() -> dict[str, Any]:
+    if settings.REDIS_URL:
+        return {
+            "broker_url": settings.REDIS_URL,
+            "broker_transport_options": {
+                "socket_timeout": PATIENCE_SECONDS,
+                "socket_connect_timeout": PATIENCE_SECONDS,
+                "socket_keepalive": True,
+                "max_retries": 0,
+                "global_keyprefix": "countersign:",
+            },
+        }
+    return {
+        "broker_url": "filesystem://",
+        "broker_transport": "project.stack.folder_queue:Transport",
+        "broker_transport_options": {"folder": str(settings.COUNTERSIGN_HOME / "queue"), "polling_interval": 0.02},
+    }
+
+
+# Without Celery's Django fix-up, which reconnects to the database around every task.
+app = Celery("countersign", fixups=[])
+app.conf.update(
+    **_broker(),
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    broker_channel_error_retry=True,
+    broker_pool_limit=64,
+    task_publish_retry=False,
+    task_ignore_result=True,
+    worker_enable_remote_control=False,
+    # No limit here, because `stack.worker.Pool` takes a message only when it has a thread for it.
+    worker_prefetch_multiplier=0,
+)
+app.set_default()

@@ -1,0 +1,52 @@
+"""A Celery worker on threads, which hands its work back when it is told to stop."""
+
+import threading
+from typing import Any
+
+from celery.concurrency.thread import TaskPool
+
+from project.celery import app
+from workflows.engine import heartbeat, presence
+from workflows.engine.jobs import RUNS, SENDING
+
+THREADS = {RUNS: 32, SENDING: 4}
+# A step that is cut short simply runs again. A delivery that is cut short needs a person, so it gets longer.
+GRACE_SECONDS = {RUNS: 1, SENDING: 10}
+
+
+class Pool(TaskPool):
+    """Holds up the consumer while every thread is busy, which leaves the backlog to other workers.
+
+    Celery's prefetch limit would too, but with threads it notices a free one only at its next poll, up to 2 s later.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.free = threading.Semaphore(self.limit)
+
+    def on_apply(self, *args: Any, **kwargs: Any) -> Any:
+        self.free.acquire()
+        if heartbeat.stopping.is_set():
+            threading.Event().wait()  # Consume no more. The sweep repeats the one message in hand.
+        result = super().on_apply(*args, **kwargs)
+        result.f.add_done_callback(lambda _: self.free.release())
+        return result
+
+
+def work(queue: str, threads: int, stop: threading.Event) -> bool:
+    """Serve the queue until told to stop. False if Celery gave up first. The process must exit straight after."""
+    worker = app.WorkController(
+        queues=[queue],
+        pool_cls=Pool,
+        concurrency=threads,
+        without_mingle=True,
+        without_gossip=True,
+        without_heartbeat=True,
+    )
+    consuming = threading.Thread(target=worker.start, name="consumer", daemon=True)
+    with presence.announcing(queue):
+        consuming.start()
+        while consuming.is_alive() and not stop.wait(0.5):
+            pass
+        heartbeat.shut_down(GRACE_SECONDS[queue])
+    return stop.is_set()

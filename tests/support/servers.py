@@ -1,0 +1,114 @@
+"""Real PostgreSQL and Redis servers that belong to one test, which may stop and restart them."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+
+def wait_for(condition, what="the condition", seconds=60):
+    """Return the condition's first true value, or fail saying what never happened."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            pytest.fail(f"Waited {seconds} s in vain for {what() if callable(what) else what}.")
+        time.sleep(0.05)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def program(*names):
+    """The path of the first of these programs that is installed; without any, the test is skipped."""
+    # Debian keeps PostgreSQL's server programs off the PATH.
+    path = os.pathsep.join([os.environ["PATH"], *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin")))])
+    found = next(filter(None, (shutil.which(name, path=path) for name in names)), None)
+    return found or pytest.skip(f"{names[0]} is not installed")
+
+
+class Redis:
+    def __init__(self):
+        self.program, self.port = program("redis-server"), free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+
+    def start(self):
+        command = [self.program, "--port", str(self.port), "--bind", "127.0.0.1", "--save", ""]
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=tempfile.gettempdir())
+        wait_for(lambda: is_listening(self.port), "Redis to start")
+        return self
+
+    def stop(self):
+        """Kill it. Nothing is saved, so it starts again empty."""
+        self.process.kill()
+        self.process.wait()
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    def flush(self):
+        import redis
+
+        with redis.Redis.from_url(self.url) as client:
+            client.flushall()
+
+
+class Postgres:
+    def __init__(self):
+        self.pg_ctl, self.port = program("pg_ctl"), free_port()
+        self.url = f"postgres://postgres@127.0.0.1:{self.port}/postgres"
+        self.folder = tempfile.mkdtemp(prefix="countersign-postgres-")
+        # PostgreSQL refuses to run as root.
+        self.user = "nobody" if os.geteuid() == 0 else None
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self._control("init", "-o", "--username=postgres --auth=trust --no-sync --encoding=UTF8 --locale=C")
+
+    def start(self):
+        options = f"-p {self.port} -k {self.folder} -h 127.0.0.1 -N 300"
+        self._control("start", "-l", f"{self.folder}/log", "-o", options)
+        return self
+
+    def stop(self):
+        """Crash it: there is no checkpoint, and clients get no warning."""
+        self._control("stop", "-m", "immediate")
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    def remove(self):
+        if is_listening(self.port):
+            self.stop()
+        shutil.rmtree(self.folder)
+
+    def _control(self, *arguments):
+        command = [self.pg_ctl, "-D", f"{self.folder}/data", *arguments]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, user=self.user, cwd=self.folder)
+
+
+@pytest.fixture
+def own_redis():
+    server = Redis().start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def own_postgres():
+    server = Postgres().start()
+    yield server
+    server.remove()
