@@ -1,0 +1,63 @@
+"""Durable workflows. The names in `__all__` are the public API; everything else may change."""
+
+from importlib import import_module
+from typing import Any
+
+from workflows.definitions.forks import ForEachStep, Parallel
+from workflows.definitions.pauses import QuestionStep, SleepStep
+from workflows.definitions.shapes import END
+from workflows.definitions.steps import ConditionalStep, Route, Step
+from workflows.definitions.workflow import Workflow
+from workflows.errors import DefinitionError, MissingInput, PermanentError, TemporaryError
+from workflows.evidence import Evidence
+from workflows.state import State
+
+__all__ = [
+    "END",
+    "ConditionalStep",
+    "DefinitionError",
+    "Evidence",
+    "ForEachStep",
+    "MissingInput",
+    "Parallel",
+    "PermanentError",
+    "QuestionStep",
+    "Route",
+    "SleepStep",
+    "State",
+    "Step",
+    "TemporaryError",
+    "Workflow",
+    "ask_claude",
+    "describe_sources",
+    "events",
+    "has_calendar",
+    "has_claude",
+    "notify",
+    "query",
+    "read_todos",
+    "read_weather",
+    "search",
+    "speaking_as",
+]
+
+# Tools need Django's models, which don't exist yet when this package is first imported.
+_TOOLS = {
+    "ask_claude": "workflows.claude",
+    "has_claude": "workflows.claude",
+    "notify": "workflows.notices.notify",
+    "speaking_as": "workflows.people",
+    "read_weather": "workflows.sources.weather",
+    "read_todos": "workflows.sources.todos.reading",
+    "describe_sources": "workflows.sources.tools",
+    "events": "workflows.sources.tools",
+    "has_calendar": "workflows.sources.tools",
+    "query": "workflows.sources.tools",
+    "search": "workflows.sources.tools",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _TOOLS:
+        raise AttributeError(f"module 'workflows' has no attribute {name!r}")
+    return getattr(import_module(_TOOLS[name]), name)

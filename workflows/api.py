@@ -1,3 +1,202 @@
-from ninja import Router
+"""The API's routes for workflows, runs and questions."""
 
-router = Router()
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from ninja import Router, Schema
+from ninja.pagination import paginate
+
+from workflows import access, codec, questions
+from workflows.definitions import registry
+from workflows.engine import reruns, runs
+from workflows.models import Run, Wait
+from workflows.redaction import storable
+from workflows.web.request import Request
+from workflows.web.scopes import needs
+
+router = Router(tags=["Runs"])
+
+
+class NewRun(Schema):
+    workflow: str
+    input: dict[str, Any] | None = None
+    idempotency_key: str | None = None
+    reference: str = ""
+
+
+class Rerun(Schema):
+    step: str
+    idempotency_key: str | None = None
+
+
+class Answer(Schema):
+    answer: str
+
+
+class Usage(Schema):
+    input_tokens: int
+    output_tokens: int
+    cost: float
+
+
+class QuestionOut(Schema):
+    id: str
+    run: str
+    question: str
+    choices: list[str]
+    deadline: datetime | None
+
+    @staticmethod
+    def resolve_id(wait: Wait) -> str:
+        return wait.public_id
+
+    @staticmethod
+    def resolve_run(wait: Wait) -> str:
+        return wait.run.public_id
+
+    @staticmethod
+    def resolve_question(wait: Wait) -> str:
+        return str(wait.data["question"])
+
+    @staticmethod
+    def resolve_choices(wait: Wait) -> list[str]:
+        return list(wait.data["choices"])
+
+    @staticmethod
+    def resolve_deadline(wait: Wait) -> datetime | None:
+        return wait.due_at
+
+
+class RunRow(Schema):
+    id: str
+    workflow: str
+    status: Run.Status
+    requester: str
+    reference: str
+    created_at: datetime
+    finished_at: datetime | None
+
+    @staticmethod
+    def resolve_id(run: Run) -> str:
+        return run.public_id
+
+    @staticmethod
+    def resolve_requester(run: Run) -> str:
+        return run.requester.username
+
+
+class RunOut(RunRow):
+    result: Any
+    error: str
+    warnings: list[str]
+    path: list[str]
+    actions: list[str]
+    questions: list[QuestionOut]
+    usage: Usage
+
+    @staticmethod
+    def resolve_result(run: Run) -> Any:
+        return codec.plain(run.result_json)
+
+    @staticmethod
+    def resolve_actions(run: Run) -> list[str]:
+        return list(run.actions.order_by("id").values_list("public_id", flat=True))
+
+    @staticmethod
+    def resolve_questions(run: Run) -> list[Wait]:
+        return list(run.waits.filter(kind="question", status=Wait.Status.OPEN).order_by("id"))
+
+    @staticmethod
+    def resolve_usage(run: Run) -> Run:
+        return run
+
+
+class WorkflowOut(Schema):
+    name: str
+    label: str
+    description: str
+    input_schema: dict[str, Any] | None
+
+
+@router.get("/workflows", response=list[WorkflowOut])
+@needs("read")
+def list_workflows(request: Request) -> list[dict[str, Any]]:
+    """The workflows that you may start."""
+    return [
+        {
+            "name": workflow.name,
+            "label": str(workflow.label),
+            "description": str(workflow.description),
+            "input_schema": workflow.input.model_json_schema() if workflow.input else None,
+        }
+        for workflow in registry.listed()
+        if access.may_start(request.user, workflow)
+    ]
+
+
+@router.post("/runs", response=RunOut)
+@needs("run")
+def start_run(request: Request, body: NewRun) -> Run:
+    """Start a run. Repeating an `idempotency_key` gives the run that it first started."""
+    workflow = runs.find_workflow(body.workflow, listed_only=True)
+    return runs.start(
+        workflow, request.user, body.input, idempotency_key=body.idempotency_key, reference=body.reference
+    )
+
+
+@router.get("/runs", response=list[RunRow])
+@needs("read")
+@paginate
+def list_runs(
+    request: Request, workflow: str = "", status: Run.Status | None = None, reference: str = ""
+) -> QuerySet[Run]:
+    """The runs that you may see, newest first."""
+    wanted = {"workflow": workflow, "status": status, "reference": reference}
+    found = access.visible_runs(request.user).filter(**{key: storable(value) for key, value in wanted.items() if value})
+    return found.select_related("requester").defer("input_json", "result_json").order_by("-id")
+
+
+@router.get("/runs/{run_id}", response=RunOut)
+@needs("read")
+def get_run(request: Request, run_id: str) -> Run:
+    return access.get_run(request.user, run_id)
+
+
+@router.post("/runs/{run_id}/cancel", response=RunOut)
+@needs("run")
+def cancel_run(request: Request, run_id: str) -> Run:
+    """The run may take a while to end: it waits for an action that is being sent, and undoes finished steps."""
+    return runs.cancel(access.get_run(request.user, run_id), request.user)
+
+
+@router.post("/runs/{run_id}/retry", response=RunOut)
+@needs("run")
+def retry_run(request: Request, run_id: str) -> Run:
+    """Go on from the failed step, keeping finished work."""
+    return runs.retry(access.get_run(request.user, run_id), request.user)
+
+
+@router.post("/runs/{run_id}/rerun", response=RunOut)
+@needs("run")
+def rerun(request: Request, run_id: str, body: Rerun) -> Run:
+    """Start a new, linked run at this step."""
+    original = access.get_run(request.user, run_id)
+    return reruns.rerun(original, request.user, body.step, idempotency_key=body.idempotency_key)
+
+
+@router.get("/questions", response=list[QuestionOut])
+@needs("read")
+@paginate
+def list_questions(request: Request) -> QuerySet[Wait]:
+    """The open questions that you may answer, oldest first."""
+    return questions.waiting_for(request.user)
+
+
+@router.post("/questions/{question_id}/answer", response=RunOut)
+@needs("run")
+def answer_question(request: Request, question_id: str, body: Answer) -> Run:
+    wait = get_object_or_404(Wait, kind="question", public_id=storable(question_id))
+    questions.answer(wait, request.user, body.answer)
+    return Run.objects.get(pk=wait.run_id)

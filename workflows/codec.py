@@ -27,13 +27,16 @@ class Unstorable(TypeError):
 
 def dumps(value: Any) -> str:
     try:
-        text = json.dumps(_encode(value), ensure_ascii=False, separators=(",", ":"))
+        return as_text(_encode(value))
     except RecursionError:
         raise Unstorable("it contains itself, or is nested too deeply") from None
     except ValueError as error:
         raise Unstorable(str(error)) from None
-    # No database stores a lone surrogate, but its escape is also JSON's.
-    return text.encode(errors="backslashreplace").decode()
+
+
+def as_text(tree: Any) -> str:
+    # No database stores a lone surrogate, but Python's escape for one is also JSON's.
+    return json.dumps(tree, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace").decode()
 
 
 def loads(text: str) -> Any:

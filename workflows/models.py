@@ -38,7 +38,7 @@ class Spending(models.Model):
 class Definition(models.Model):
     """A workflow's graph as it stood when a run used it."""
 
-    digest = models.CharField(max_length=64, unique=True)
+    digest = models.CharField(max_length=32, primary_key=True)
     shape = models.JSONField()
 
 
@@ -71,6 +71,8 @@ class Run(Spending):
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="linked")
     # Started by running its parent again from a step.
     is_rerun = models.BooleanField(default=False)
+    # What its foreach items did is shown to nobody.
+    is_private = models.BooleanField(default=False)
     # Rises with every change, so that a page can ask cheaply whether there is news.
     revision = models.BigIntegerField(default=0)
     created_at = models.DateTimeField(default=clock.now)
@@ -115,6 +117,20 @@ class Run(Spending):
         return (self.finished_at or clock.now()) - self.created_at
 
     @property
+    def path(self) -> list[str]:
+        """Step names as they ran: one for each visit, however many attempts it took."""
+        ran = self.attempts.exclude(kind__in=["parallel", "item", "undo"]).exclude(status__in=["skipped", "kept"])
+        return [step for _, step, _ in dict.fromkeys(ran.order_by("id").values_list("branch", "step", "visit"))]
+
+    @property
+    def warnings(self) -> list[str]:
+        """Without those of a private workflow's items."""
+        attempts = self.attempts.exclude(warnings_json="").order_by("id")
+        if self.is_private:
+            attempts = attempts.filter(branch__item_json="")
+        return [text for found in attempts.values_list("warnings_json", flat=True) for text in codec.plain(found)]
+
+    @property
     def input(self) -> dict[str, Any]:
         return dict(codec.loads(self.input_json))
 
@@ -146,6 +162,7 @@ class Branch(models.Model):
     lineage = models.TextField(blank=True)
     # The steps that lead from the run's workflow down to the sub-workflow that `step` belongs to.
     scope = models.JSONField(default=list)
+    # The foreach item that this branch, or one above it, was made for.
     item_json = models.TextField(blank=True)
     status = models.CharField(max_length=16, choices=Status, default=Status.READY)
     stopping = models.BooleanField(default=False)
@@ -203,19 +220,29 @@ class Attempt(Spending):
     status = models.CharField(max_length=16, choices=Status)
     # Only the keys that it wrote. State is the fold of these.
     output_json = models.TextField(blank=True, db_default="")
-    # Warnings, evidence, and why it went where it went: see `engine.outcomes.Record`.
-    notes_json = models.TextField(blank=True, db_default="")
+    warnings_json = models.TextField(blank=True, db_default="")
+    evidence_json = models.TextField(blank=True, db_default="")
+    # Why it ran, was skipped or took the edge that it took, and which step came next.
+    reasons_json = models.TextField(blank=True, db_default="")
+    went_to = models.CharField(max_length=200, blank=True, db_default="")
     error = models.TextField(blank=True, db_default="")
+    # An optional step's last failure, after which the run went on without it.
+    gave_up = models.BooleanField(db_default=False)
+    # For a fork: how many of its branches may be under way at once.
+    concurrency = models.IntegerField(null=True)
     # The run endings that undo it, if any: "failed", or "failed cancelled".
     undo_when = models.CharField(max_length=32, blank=True, db_default="")
     queued_at = models.DateTimeField()
     started_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True)
 
-    @cached_property
-    def notes(self) -> dict[str, Any]:
-        """The notes as plain JSON, for showing."""
-        return dict(codec.plain(self.notes_json or "{}"))
+    @property
+    def warnings(self) -> list[str]:
+        return list(codec.plain(self.warnings_json or "[]"))
+
+    @property
+    def reasons(self) -> list[dict[str, Any]]:
+        return list(codec.plain(self.reasons_json or "[]"))
 
 
 class Call(Spending):

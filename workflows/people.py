@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from django.contrib.auth import get_user_model
 from django.db import models
 from django.utils import timezone, translation
 from django.utils.translation import gettext_lazy as _
@@ -24,9 +25,18 @@ class Role(models.TextChoices):
 LADDER = [Role.MEMBER, Role.REVIEWER, Role.ADMIN]
 
 
+# No person can have this name, since a username holds no space.
+COMMAND_LINE = "command line"
+
+
+def command_line_user() -> "User":
+    """The requester of runs that a command starts for nobody in particular. It can never sign in."""
+    return get_user_model().objects.get_or_create(username=COMMAND_LINE, defaults={"is_active": False})[0]
+
+
 def has_role(user: "User", role: str) -> bool:
     """Each role on the ladder includes the ones before it. An auditor stands outside it."""
-    return user.is_active and user.role in LADDER[LADDER.index(Role(role)) :]
+    return (user.is_active or user.username == COMMAND_LINE) and user.role in LADDER[LADDER.index(Role(role)) :]
 
 
 def require_role(user: "User", role: str) -> None:

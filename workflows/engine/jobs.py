@@ -1,4 +1,4 @@
-"""Background work. The database says what is due; a message only wakes a worker, so losing or repeating one is harmless."""
+"""Background work. The database says what is due; a message only wakes a worker, and may be lost or repeated."""
 
 import logging
 import time

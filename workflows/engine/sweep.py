@@ -1,4 +1,4 @@
-"""The scheduler's work: periodic single passes, and waking workers for due rows whose message was lost or never sent."""
+"""The scheduler's work: periodic single passes, and waking workers for due rows that no message reached."""
 
 import logging
 import threading

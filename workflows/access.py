@@ -1,0 +1,61 @@
+"""Who may see, start and operate runs."""
+
+from collections.abc import Callable
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING
+
+from django.db.models import Q, QuerySet
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
+
+from workflows.definitions.workflow import Workflow
+from workflows.models import Run
+from workflows.people import has_role, require_role
+from workflows.redaction import storable
+from workflows.refusals import NotAllowed
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+_rules: list[Callable[["User"], Q]] = []
+
+
+def also_visible(rule: Callable[["User"], Q]) -> Callable[["User"], Q]:
+    """Register runs that a person may see beside their own. An empty Q adds none."""
+    _rules.append(rule)
+    return rule
+
+
+def visible_runs(user: "User") -> QuerySet[Run]:
+    if user.reads_everything:
+        return Run.objects.all()
+    # Subqueries, so that a rule which joins to many rows doesn't list a run twice.
+    others = [Q(pk__in=Run.objects.filter(found).values("pk")) for rule in _rules if (found := rule(user))]
+    return Run.objects.filter(reduce(or_, others, Q(requester=user)))
+
+
+def get_run(user: "User", public_id: str) -> Run:
+    run = get_object_or_404(Run.objects.select_related("requester"), public_id=storable(public_id))
+    if run.requester_id != user.pk and not visible_runs(user).filter(pk=run.pk).exists():
+        raise NotAllowed(_("This run belongs to someone else."))
+    return run
+
+
+def may_start(user: "User", workflow: Workflow) -> bool:
+    return has_role(user, workflow.role) and (not workflow.group or user.groups.filter(name=workflow.group).exists())
+
+
+def require_may_start(user: "User", workflow: Workflow) -> None:
+    require_role(user, workflow.role)
+    if not may_start(user, workflow):
+        raise NotAllowed(_("Only people in the group “%(group)s” may start this workflow.") % {"group": workflow.group})
+
+
+def may_operate(user: "User", run: Run) -> bool:
+    return user.is_admin or (run.requester_id == user.pk and not user.is_auditor)
+
+
+def require_may_operate(user: "User", run: Run) -> None:
+    if not may_operate(user, run):
+        raise NotAllowed(_("Only the person who started a run, or an admin, may do that."))

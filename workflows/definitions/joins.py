@@ -1,0 +1,44 @@
+"""Bringing the writes of finished branches back into the line that forked them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import reduce
+
+from django.utils.translation import gettext as _
+
+from workflows import codec
+from workflows.engine.outcomes import Done, Ended, Fail, Outcome, Rejected
+from workflows.errors import PermanentError
+from workflows.state import ACTION, State, shown_key
+
+
+def join(state: State, branches: list[Ended]) -> Outcome:
+    """Every branch must have succeeded. A failure outranks a rejection."""
+    failed = [branch for branch in branches if branch.status == "failed"]
+    rejected = [branch for branch in branches if branch.status == "rejected"]
+    if failed or rejected:
+        # Should the run go on, later steps can still ask how each action ended.
+        absorb(state, ({k: v for k, v in branch.writes.items() if k.startswith(ACTION)} for branch in branches))
+        if failed:
+            return Fail(failed[0].error, spare=all(branch.spares for branch in failed), passed_up=True)
+        return Rejected(" ".join(branch.error for branch in rejected))
+    absorb(state, (branch.writes for branch in branches))
+    return Done()
+
+
+def absorb(state: State, writes: Iterable[dict[str, str]]) -> None:
+    written = defaultdict(list)
+    for branch in writes:
+        for key, text in branch.items():
+            written[key].append(codec.loads(text))
+    for key, values in written.items():
+        merge = state._workflow.merge.get(shown_key(key))
+        if merge:
+            state._put(key, reduce(merge, values))
+        elif len(values) == 1 or key.startswith(ACTION):
+            state._put(key, values[-1])
+        else:
+            message = _(
+                "More than one branch wrote “%(key)s”. Give each its own key, or list it in the workflow's merge."
+            )
+            raise PermanentError(message % {"key": shown_key(key)})

@@ -1,0 +1,97 @@
+"""Storing an attempt's end and making the branch's next move, in one transaction."""
+
+import json
+from dataclasses import replace
+from datetime import timedelta
+
+from django.db import transaction
+
+from workflows import clock, codec
+from workflows.definitions.shapes import END
+from workflows.engine import branches, waits
+from workflows.engine.executing import End, Goto, Halt, OpenWait, Record, Retry
+from workflows.engine.hot import columns
+from workflows.engine.leases import LeaseLost, held
+from workflows.engine.loading import Position
+from workflows.engine.locks import lock_run
+from workflows.engine.outcomes import Fork
+from workflows.models import Attempt, Branch, Run, Wait
+from workflows.state import RESULT
+
+Status = Branch.Status
+
+
+@transaction.atomic
+def finish(position: Position, record: Record, resumed: Attempt | None) -> None:
+    """Commit the record and give up the lease."""
+    claimed, move = position.branch, record.move
+    run = lock_run(claimed.run_id)
+    branch = next(iter(held(claimed).filter(attempt=claimed.attempt_id)), None)
+    if branch is None:
+        raise LeaseLost
+    attempt_id = branch.attempt_id
+    assert attempt_id
+
+    if isinstance(move, OpenWait | Fork) and branch.stopping:
+        record = Record(Attempt.Status.CANCELLED, move := End(Status.STOPPED))
+    _store(attempt_id, with_earlier_notes(record, resumed) if resumed else record)
+    if branch.fork_id is None and branch.undoes_id is None:
+        run.result_json = record.writes.get(RESULT) or position.values.get(RESULT, "null")
+    if record.status != Attempt.Status.WAITING:
+        branch.attempt = None
+    branch.recoveries = 0
+
+    match move:
+        case Goto(step, visit, refused):
+            branch.step, branch.visit, branch.failures = step, visit, 0
+            _go_on(run, branch, refused=refused)
+        case Retry(seconds):
+            branch.failures += 1
+            _go_on(run, branch, after=seconds)
+        case End(status, error, spares):
+            branches.end(run, branch, status, error, spares)
+        case Halt(error):
+            branch.save()
+            branches.fail_run(run, branch, error, undo=True)
+        case Fork():
+            branches.fork(run, branch, Attempt.objects.get(pk=attempt_id), move)
+        case OpenWait(kind, data_json, due_at):
+            branches.suspend(run, branch)
+            waits.KINDS[kind].open(
+                Wait.objects.create(run=run, attempt_id=attempt_id, kind=kind, data_json=data_json, due_at=due_at)
+            )
+    branches.update_status(run)
+
+
+def _go_on(run: Run, branch: Branch, *, after: float | None = None, refused: str = "") -> None:
+    if branch.stopping:
+        branches.end(run, branch, Status.STOPPED)
+    elif refused:
+        branches.end(run, branch, Status.FAILED, refused)
+    else:
+        branches.make_ready(branch, clock.now() + timedelta(seconds=after) if after else None)
+
+
+def with_earlier_notes(record: Record, resumed: Attempt) -> Record:
+    """What a step noted before it waited stays with what it noted after."""
+    evidence = [*json.loads(resumed.evidence_json or "[]"), *json.loads(record.evidence_json or "[]")]
+    return replace(
+        record,
+        warnings=resumed.warnings + record.warnings,
+        reasons=resumed.reasons + record.reasons,
+        evidence_json=codec.as_text(evidence) if evidence else "",
+        error=record.error or resumed.error,
+    )
+
+
+def _store(attempt_id: int, record: Record) -> None:
+    values, move = columns(record), record.move
+    if isinstance(move, Goto):
+        values["went_to"] = move.step
+    elif move == End(Status.DONE):
+        values["went_to"] = END
+    elif isinstance(move, Fork):
+        values["concurrency"] = move.concurrency
+    if record.status != Attempt.Status.WAITING:
+        values["finished_at"] = clock.now()
+    Attempt.objects.filter(pk=attempt_id).update(**values)

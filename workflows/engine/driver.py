@@ -1,0 +1,102 @@
+"""Drives one branch through consecutive steps, until it ends, waits or uses up its time slice."""
+
+import logging
+import time
+from datetime import datetime
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, connection
+
+from workflows import clock, correlation
+from workflows.definitions import registry
+from workflows.engine import branches, commits, heartbeat, hot, isolation, leases
+from workflows.engine.executing import Execution, Goto, Record
+from workflows.engine.jobs import RUNS, Job
+from workflows.engine.loading import Position
+from workflows.errors import PermanentError
+from workflows.models import Attempt, Branch
+from workflows.people import speaking_as
+
+log = logging.getLogger(__name__)
+
+SLICE_SECONDS = 5
+# One crash may be anyone's fault. After two, the step is a suspect and runs where it can hurt only itself.
+SUSPECT_AFTER = 2
+
+
+def drive(branch_id: int) -> None:
+    claimed = None if heartbeat.stopping.is_set() else leases.claim(branch_id)
+    if claimed is None:
+        return
+    run, branch, attempt = claimed
+    with (
+        heartbeat.holding(lambda: leases.held(branch), lambda: leases.release(branch, crashed=False)),
+        speaking_as(run.requester),
+        correlation.using(run.public_id),
+    ):
+        try:
+            position = Position(run, branch, registry.find(run.workflow))
+            _run_steps(position, attempt if attempt.status == Attempt.Status.WAITING else None)
+        except isolation.Died:
+            leases.release(branch, crashed=True)
+        except leases.LeaseLost:
+            log.info("Dropped the result of %s: the run was cancelled, or another worker has taken over", branch.step)
+
+
+def _run_steps(position: Position, waiting: Attempt | None) -> None:
+    slice_ends = time.monotonic() + SLICE_SECONDS
+    while True:
+        execution = Execution(position, waiting)
+        isolate = (execution.step.timeout and not waiting) or position.branch.recoveries >= SUSPECT_AFTER
+        record = isolation.run(execution) if isolate else execution.run()
+        may_go_on = time.monotonic() < slice_ends and not heartbeat.stopping.is_set()
+        if not _commit(execution, record, may_go_on):
+            return
+        waiting = None
+
+
+def _commit(execution: Execution, record: Record, may_go_on: bool) -> bool:
+    """Store the record, through a database restart if need be. True if the next step has been started."""
+    give_up_at = time.monotonic() + settings.COUNTERSIGN_LEASE_SECONDS
+    while True:
+        try:
+            if may_go_on and _start_next(execution, record):
+                return True
+            commits.finish(execution.position, record, execution.waiting)
+        except (OperationalError, InterfaceError):
+            # If the commit did go through, the branch has moved on and the next try finds its lease lost.
+            if time.monotonic() > give_up_at or connection.in_atomic_block:
+                raise
+            connection.close()
+            time.sleep(0.25)
+            continue
+        except leases.LeaseLost:
+            raise
+        except Exception as error:
+            log.exception("The end of step %s could not be stored", execution.branch.step)
+            commits.finish(execution.position, execution.fail(PermanentError(str(error))), execution.waiting)
+        return False
+
+
+def _start_next(execution: Execution, record: Record) -> bool:
+    position, branch, move = execution.position, execution.branch, record.move
+    if not isinstance(move, Goto) or move.refused or record.status == Attempt.Status.CONTINUED:
+        return False
+    if execution.waiting:
+        record = commits.with_earlier_notes(record, execution.waiting)
+    started = hot.finish_and_start_next(branch, record, move, position.workflow.steps[move.step].kind, clock.now())
+    if started is None:
+        return False
+    position.values.update(record.writes)
+    position.visits.update({branch.step: branch.visit, move.step: move.visit})
+    branch.step, branch.visit, branch.attempt_id = move.step, move.visit, started
+    branch.failures = branch.recoveries = 0
+    return True
+
+
+def _due() -> list[tuple[int, datetime]]:
+    ready = Branch.objects.filter(status=Branch.Status.READY, due_at__lte=clock.now())
+    return list(ready.order_by("due_at").values_list("pk", "due_at")[:200])
+
+
+DRIVE = Job(branches.DRIVE, RUNS, drive, _due)

@@ -1,0 +1,105 @@
+"""A claim on one branch. Each claim raises the branch's fence, and every write checks it.
+
+So a worker presumed dead may come back at any time: it finds the fence moved and can write nothing.
+"""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from workflows import clock
+from workflows.definitions import registry
+from workflows.engine import branches, changes, heartbeat, sweep
+from workflows.engine.executing import MAX_RECOVERIES
+from workflows.engine.locks import lock_run
+from workflows.models import Attempt, Branch, Run
+from workflows.people import speaking_as
+
+Status = Branch.Status
+
+
+class LeaseLost(Exception):
+    pass
+
+
+def held(branch: Branch) -> QuerySet[Branch]:
+    """The branch's row, for as long as this claim on it stands."""
+    return Branch.objects.filter(pk=branch.pk, fence=branch.fence, status=Status.RUNNING)
+
+
+def claim(branch_id: int) -> tuple[Run, Branch, Attempt] | None:
+    """Lease a branch that is due, with the attempt to begin or resume. None if there is nothing to do."""
+    due = Branch.objects.filter(pk=branch_id, status=Status.READY, due_at__lte=clock.now())
+    # Read before any transaction, so that a repeated message locks nothing.
+    run_id = next(iter(due.values_list("run", flat=True)), None)
+    if run_id is None:
+        return None
+    workflows = registry.load()
+    with transaction.atomic():
+        run = lock_run(run_id)
+        branch = next(iter(due), None)
+        if branch is None:
+            return None
+        workflow = workflows.get(run.workflow)
+        if not branch.undoes_id and (problem := changes.adopt(run, workflow)):
+            # Its attempt stays attached, so that a retry takes up the answer that it was given.
+            branches.fail_run(run, branch, problem, undo=False)
+            branches.update_status(run)
+            return None
+        step = workflow.find(branch.scope, branch.step) if workflow else None
+        attempt = branch.attempt or _start_attempt(branch, "undo" if branch.undoes_id or not step else step.kind)
+        branch.status, branch.fence, branch.attempt = Status.RUNNING, branch.fence + 1, attempt
+        branch.lease_until = heartbeat.lease_until()
+        branch.save(update_fields=["status", "fence", "attempt", "lease_until"])
+        if run.status == Run.Status.QUEUED:
+            run.status, run.started_at = Run.Status.RUNNING, run.started_at or attempt.started_at
+            run.save(update_fields=["status", "started_at"])
+    return run, branch, attempt
+
+
+def _start_attempt(branch: Branch, kind: str) -> Attempt:
+    earlier = branch.attempts.filter(step=branch.step, visit=branch.visit).count() if branch.fence else 0
+    return Attempt.objects.create(
+        run_id=branch.run_id,
+        branch=branch,
+        step=branch.step,
+        kind=kind,
+        visit=branch.visit,
+        number=earlier + 1,
+        status=Attempt.Status.RUNNING,
+        queued_at=branch.due_at,
+        started_at=clock.now(),
+    )
+
+
+def release(claimed: Branch, *, crashed: bool, only_if_lapsed: bool = False) -> None:
+    """Take a lease back and queue its unfinished step again. Only a crash counts against the step."""
+    with transaction.atomic():
+        run = lock_run(claimed.run_id)
+        row = held(claimed).filter(lease_until__lt=clock.now()) if only_if_lapsed else held(claimed)
+        branch = row.first()
+        if branch is None:
+            return
+        why = _("Its worker died or stopped answering.") if crashed else _("Its worker was shut down.")
+        # An attempt that was only being resumed keeps its answer, and is resumed again.
+        unfinished = Attempt.objects.filter(pk=branch.attempt_id or 0, status=Attempt.Status.RUNNING)
+        if unfinished.update(status=Attempt.Status.LOST, error=why, finished_at=clock.now()):
+            branch.attempt = None
+        branch.recoveries += crashed
+        if branch.recoveries > MAX_RECOVERIES:
+            # Even giving up crashed, so the fault is in its route.
+            message = _("“%(step)s” failed: %(cause)s") % {"step": branch.step, "cause": why}
+            branches.end(run, branch, Status.FAILED, message)
+        elif branch.stopping and branch.attempt_id is None:
+            branches.end(run, branch, Status.STOPPED)
+        else:
+            branches.make_ready(branch)
+        branches.update_status(run)
+
+
+@sweep.every(0)
+def recover_lapsed() -> None:
+    lapsed = Branch.objects.filter(status=Status.RUNNING, lease_until__lt=clock.now())
+    for branch in lapsed.select_related("run__requester")[:200]:
+        with speaking_as(branch.run.requester):
+            release(branch, crashed=True, only_if_lapsed=True)

@@ -1,0 +1,135 @@
+"""What people do to runs: start, cancel and retry them."""
+
+from typing import TYPE_CHECKING, Any
+
+import pydantic
+from django.db import IntegrityError, transaction
+from django.utils.translation import gettext as _
+
+from workflows import access
+from workflows.definitions import registry, shapes
+from workflows.definitions.workflow import Workflow
+from workflows.engine import branches, changes
+from workflows.engine.driver import DRIVE
+from workflows.engine.locks import lock_run
+from workflows.errors import PermanentError
+from workflows.models import Branch, Run
+from workflows.redaction import storable
+from workflows.refusals import Conflict, Invalid
+from workflows.state import INPUT, encode
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+MAX_LABEL = 200
+
+
+def find_workflow(name: str, *, listed_only: bool = False) -> Workflow:
+    workflow = registry.find(name)
+    if workflow is None or (listed_only and not workflow.listed):
+        known = ", ".join(workflow.name for workflow in registry.listed())
+        message = _("There is no workflow called “%(name)s”. There are: %(known)s.")
+        raise Invalid(message % {"name": storable(name)[:MAX_LABEL], "known": known})
+    return workflow
+
+
+def start(
+    workflow: Workflow | str,
+    user: "User",
+    input: dict[str, Any] | None = None,
+    *,
+    idempotency_key: str | None = None,
+    reference: str = "",
+    parent: Run | None = None,
+) -> Run:
+    """Queue a run. The same person's second start with the same key gives the first run."""
+    workflow = find_workflow(workflow) if isinstance(workflow, str) else workflow
+    access.require_may_start(user, workflow)
+    input_json = _checked_input(workflow, {} if input is None else input)
+    run = Run(workflow=workflow.name, requester=user, input_json=input_json, parent=parent)
+    run.reference, run.idempotency_key = short_text(reference.strip()), short_text(idempotency_key or "") or None
+    return queue(run, workflow, workflow.first)[0]
+
+
+def queue(run: Run, workflow: Workflow, step: str) -> tuple[Run, Branch | None]:
+    """Store a new run that begins at this step. If its key was used before: that run, and no branch."""
+    try:
+        with transaction.atomic():
+            run.definition_id, run.is_private = changes.stored(workflow), workflow.private
+            run.save()
+            branch = Branch.objects.create(run=run, step=step, due_at=run.created_at)
+            DRIVE.wake(branch.pk)
+    except IntegrityError:
+        if run.idempotency_key is None:
+            raise
+        first = Run.objects.get(requester=run.requester, idempotency_key=run.idempotency_key)
+        if first.workflow != run.workflow or first.input != run.input:
+            raise Conflict(_("That idempotency key already started a run with another workflow or input.")) from None
+        return first, None
+    return run, branch
+
+
+@transaction.atomic
+def cancel(run: Run, user: "User") -> Run:
+    access.require_may_operate(user, run)
+    run = lock_run(run.pk)
+    if run.ending and run.ending != Run.Status.CANCELLED:
+        raise Conflict(_("This run has already ended, so it can't be cancelled."))
+    # A step under way is waited for only where something would have to be undone, and so must be known.
+    abandon = not any(node["compensates"] for node in shapes.every_node(run.definition.shape))
+    branches.halt(
+        run, Run.Status.CANCELLED, _("Cancelled by %(person)s.") % {"person": user}, undo=True, abandon=abandon
+    )
+    branches.update_status(run)
+    return run
+
+
+def why_not_retry(run: Run) -> str:
+    if run.status != Run.Status.FAILED:
+        return _("Only a failed run can be retried.")
+    if run.branches.exclude(undoes=None).exists():
+        return _("This run's finished work was undone, so it can't be retried. Run it again instead.")
+    workflow = registry.find(run.workflow)
+    if workflow is None:
+        return _("The workflow “%(name)s” is no longer installed.") % {"name": run.workflow}
+    for problem in changes.problems(run, workflow, ahead=False):
+        return _("%(problem)s Run it again from an earlier step instead.") % {"problem": problem}
+    return ""
+
+
+def retry(run: Run, user: "User") -> Run:
+    """Go on from the failed step, under the workflow as it now is, keeping finished work."""
+    access.require_may_operate(user, run)
+    workflow = registry.find(run.workflow)
+    with transaction.atomic():
+        run = lock_run(run.pk)
+        if (reason := why_not_retry(run)) or workflow is None:
+            raise Conflict(reason)
+        access.require_may_start(user, workflow)
+        run.definition_id = changes.stored(workflow)
+        run.status, run.ending, run.error, run.undo, run.finished_at = Run.Status.RUNNING, "", "", False, None
+        run.save()
+        branches.revive(run, branches.main_line(run))
+        branches.update_status(run)
+    return run
+
+
+def short_text(text: str) -> str:
+    if len(text) > MAX_LABEL or storable(text) != text:
+        raise Invalid(
+            _("A reference or idempotency key must be plain text of at most %(limit)d characters.")
+            % {"limit": MAX_LABEL}
+        )
+    return text
+
+
+def _checked_input(workflow: Workflow, given: Any) -> str:
+    if not isinstance(given, dict):
+        raise Invalid(_("The input must be an object of names and values."))
+    try:
+        return encode(INPUT, workflow.input.model_validate(given).model_dump() if workflow.input else given)
+    except pydantic.ValidationError as error:
+        found = (f"{'.'.join(map(str, one['loc'])) or 'input'}: {one['msg']}" for one in error.errors())
+        raise Invalid(_("The input is not valid. %(problems)s") % {"problems": storable("; ".join(found))}) from None
+    except PermanentError as error:
+        raise Invalid(str(error)) from None

@@ -1,0 +1,91 @@
+"""The one protocol for waiting. Questions, timers and approvals are kinds that plug into it."""
+
+from typing import TYPE_CHECKING, Any
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from workflows import clock, codec
+from workflows.engine import branches, sweep
+from workflows.engine.locks import lock_run
+from workflows.models import Branch, Wait
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+
+class WaitKind:
+    """`open`, `cancel` and `expire` run inside a transaction, under the run's lock: no user code, no network."""
+
+    name: str
+    template = ""
+
+    def open(self, wait: Wait) -> None:
+        """The wait has just been stored. This may resolve it at once."""
+
+    def cancel(self, wait: Wait) -> bool:
+        """Withdraw what was asked. False means that it is too late, and the kind will resolve the wait when it can."""
+        return True
+
+    def expire(self, wait: Wait) -> None:
+        """`due_at` has passed. This must resolve the wait or move its `due_at`."""
+        resolve(wait.pk, None)
+
+    def describe(self, wait: Wait) -> str:
+        """One sentence for the run's banner."""
+        raise NotImplementedError
+
+    def context(self, wait: Wait, user: "User") -> dict[str, Any]:
+        """What `template` needs beside `wait`."""
+        return {}
+
+
+class Timer(WaitKind):
+    name = "timer"
+
+    def describe(self, wait: Wait) -> str:
+        return _("Sleeping.")
+
+
+KINDS: dict[str, WaitKind] = {}
+
+
+def register(kind: WaitKind) -> None:
+    KINDS[kind.name] = kind
+
+
+register(Timer())
+
+
+@transaction.atomic
+def resolve(wait_id: int, value: Any) -> bool:
+    """End a wait and wake its branch. The first answer stands: False means that the wait had already ended."""
+    run = lock_run(Wait.objects.values_list("run", flat=True).get(pk=wait_id))
+    still_open = Wait.objects.filter(pk=wait_id, status=Wait.Status.OPEN)
+    if not still_open.update(status=Wait.Status.RESOLVED, resolution_json=codec.dumps(value), closed_at=clock.now()):
+        return False
+    branches.make_ready(Branch.objects.get(attempts__waits=wait_id))
+    branches.update_status(run)
+    return True
+
+
+def withdraw(attempt_id: int) -> bool:
+    """Cancel the attempt's open wait, if its kind still can."""
+    for wait in Wait.objects.filter(attempt=attempt_id, status=Wait.Status.OPEN):
+        # Closed first, so that a kind whose cancelling ends in `resolve` doesn't wake the branch being stopped.
+        row = Wait.objects.filter(pk=wait.pk)
+        row.update(status=Wait.Status.CANCELLED, closed_at=clock.now())
+        if not KINDS[wait.kind].cancel(wait):
+            row.update(status=Wait.Status.OPEN, closed_at=None)
+            return False
+    return True
+
+
+@sweep.every(0)
+def expire_due() -> None:
+    due = Wait.objects.filter(status=Wait.Status.OPEN, due_at__lte=clock.now())
+    for wait_id, run_id in due.order_by("due_at").values_list("pk", "run")[:200]:
+        with transaction.atomic():
+            lock_run(run_id)
+            for wait in due.filter(pk=wait_id):
+                KINDS[wait.kind].expire(wait)

@@ -1,0 +1,157 @@
+"""Run workflows in a test: on the real engine and the test database, with no worker and no waiting."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from django.contrib.auth import get_user_model
+from django.db.models import Min
+
+from workflows import clock, codec, questions
+from workflows.definitions import registry
+from workflows.definitions.workflow import Workflow
+from workflows.engine import branches, isolation, runs
+from workflows.engine.jobs import JOBS, without_broker
+from workflows.engine.loading import Position
+from workflows.engine.sweep import sweep
+from workflows.models import Branch, Run, Wait
+from workflows.state import shown_key
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+__all__ = ["Trial", "advance", "drain", "reset_clock", "run"]
+
+
+class Trial:
+    """A run under test. Every property reads the database afresh."""
+
+    def __init__(self, run: Run) -> None:
+        self._id = run.pk
+
+    def __repr__(self) -> str:
+        return f"<Trial {self.status} after {self.path} {self.error}>"
+
+    @property
+    def run(self) -> Run:
+        return Run.objects.get(pk=self._id)
+
+    @property
+    def status(self) -> str:
+        return self.run.status
+
+    @property
+    def result(self) -> Any:
+        return self.run.result
+
+    @property
+    def error(self) -> str:
+        return self.run.error
+
+    @property
+    def path(self) -> list[str]:
+        return self.run.path
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.run.warnings
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """The keys that the main line has set."""
+        values = Position(self.run, branches.main_line(self.run), None).values
+        return {key: codec.loads(text) for key, text in values.items() if shown_key(key) == key}
+
+    @property
+    def questions(self) -> list[str]:
+        return [wait.data["question"] for wait in self._open_questions()]
+
+    def answer(self, text: str, *, user: "User | None" = None) -> "Trial":
+        """Answer the oldest open question, as the person asked unless `user` is given, and go on."""
+        asked = self._open_questions()
+        assert asked, f"No question is open: {self!r}"
+        return self._answer(asked[0], text, user)
+
+    def cancel(self) -> "Trial":
+        with without_broker():
+            runs.cancel(self.run, self.run.requester)
+        return self.proceed()
+
+    def retry(self) -> "Trial":
+        with without_broker():
+            runs.retry(self.run, self.run.requester)
+        return self.proceed()
+
+    def proceed(self) -> "Trial":
+        """Do all that is due, moving the clock past this run's retry delays."""
+        while True:
+            drain()
+            due_at = Branch.objects.filter(run=self._id, status=Branch.Status.READY).aggregate(at=Min("due_at"))["at"]
+            if due_at is None:
+                return self
+            clock.move(max(due_at - clock.now(), timedelta()))
+
+    def _open_questions(self) -> list[Wait]:
+        return list(Wait.objects.filter(run=self._id, kind="question", status=Wait.Status.OPEN).order_by("id"))
+
+    def _answer(self, wait: Wait, text: str, user: "User | None") -> "Trial":
+        user = user or wait.assignee or get_user_model().objects.filter(groups__name=wait.group).first()
+        assert user, f"The group “{wait.group}” has nobody in it to answer."
+        with without_broker():
+            questions.answer(wait, user, text)
+        return self.proceed()
+
+
+def run(
+    workflow: Workflow | str,
+    input: dict[str, Any] | None = None,
+    *,
+    user: "User | None" = None,
+    answers: Mapping[str, str | list[str]] | None = None,
+) -> Trial:
+    """Start a run and take it as far as it can go. `answers` gives each asking step's answer, or several."""
+    registry.load()
+    if isinstance(workflow, Workflow):
+        registry.add(workflow, replace=True)
+    if user is None:
+        user = get_user_model().objects.get_or_create(username="tester", defaults={"email": "tester@example.com"})[0]
+    with without_broker():
+        trial = Trial(runs.start(workflow, user, input)).proceed()
+    script = {step: [given] if isinstance(given, str) else list(given) for step, given in (answers or {}).items()}
+    while wait := next((wait for wait in trial._open_questions() if script.get(wait.attempt.step)), None):
+        trial._answer(wait, script[wait.attempt.step].pop(0), None)
+    return trial
+
+
+def drain() -> None:
+    """Do the work of the scheduler and the workers, here and now, until nothing is due."""
+    tried: set[object] = set()
+    with _no_worker():
+        while True:
+            due = _due(tried) or (sweep() or _due(tried))  # type: ignore[func-returns-value]
+            if not due:
+                return
+            for key in due:
+                tried.add(key)
+                JOBS[key[0]].run(key[1])
+
+
+def advance(by: float | timedelta) -> None:
+    """Move the clock forward, by seconds or a timedelta, and do what has become due."""
+    clock.move(by if isinstance(by, timedelta) else timedelta(seconds=by))
+    drain()
+
+
+def reset_clock() -> None:
+    clock.reset()
+
+
+def _due(tried: set[object]) -> list[tuple[str, int, object]]:
+    return [key for job in JOBS.values() for row in job.due() if (key := (job.name, *row)) not in tried]
+
+
+@contextmanager
+def _no_worker() -> Iterator[None]:
+    with without_broker(), isolation.inline():
+        yield
