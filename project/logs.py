@@ -21,5 +21,6 @@ class LineFormatter(logging.Formatter):
         if record.exc_info:
             line["exception"] = redact(self.formatException(record.exc_info))
         if sys.stderr.isatty():
-            return f"{self.formatTime(record, '%X')} {line['level']}: {line['message']}\n{line.get('exception', '')}".strip()
+            headline = f"{self.formatTime(record, '%X')} {line['level']}: {line['message']}"
+            return f"{headline}\n{line.get('exception', '')}".strip()
         return json.dumps(line)

@@ -2,20 +2,23 @@
 
 import ipaddress
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.db import DataError, connection
 from django.db import Error as DatabaseError
-from django.db import connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.request import split_domain_port, validate_host
-from django.shortcuts import render
+from django.utils import timezone, translation
 from django.utils.deprecation import MiddlewareMixin
+from django.utils.translation import gettext as _
 
+from project import error_pages
 from workflows.people import speaking_as
-from workflows.refusals import Refused
+from workflows.refusals import Invalid, Refused
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -71,19 +74,25 @@ def content_security_policy(get_response: Handler) -> Handler:
 
 def personal_locale(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
-        if not request.user.is_authenticated:
-            return get_response(request)
-        with speaking_as(request.user):
+        user = request.user
+        # A route of the API switches to its token's user, which must not outlast the request either.
+        with speaking_as(user) if user.is_authenticated else _as_a_stranger():
             response = get_response(request)
-            response.headers["Content-Language"] = request.user.language
+            response.headers["Content-Language"] = translation.get_language()
             return response
 
     return middleware
 
 
+@contextmanager
+def _as_a_stranger() -> Iterator[None]:
+    with translation.override(translation.get_language()), timezone.override(None):
+        yield
+
+
 class LoginRequired(LoginRequiredMiddleware):
     def process_view(self, request: HttpRequest, *args: Any) -> Any:  # type: ignore[override]
-        return None if request.path.startswith("/api/") else super().process_view(request, *args)
+        return None if error_pages.is_api(request) else super().process_view(request, *args)
 
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
         # htmx would follow a redirect and swap the login page into a fragment. On 401 the page shows a banner instead.
@@ -94,8 +103,17 @@ class LoginRequired(LoginRequiredMiddleware):
 
 class ShowRefusals(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, DataError) and "NUL" in str(error):
+            # PostgreSQL can't even compare such text, wherever in the request it came from.
+            error = Invalid(_("Text can't contain the NUL character. Remove it and try again."))
         if not isinstance(error, Refused):
             return None
-        if request.headers.get("HX-Request"):
-            return HttpResponse(str(error), status=error.status, content_type="text/plain; charset=utf-8")
-        return render(request, "refused.html", {"reason": error}, status=error.status)
+        return error_pages.error(request, error.status, _("That can't be done"), str(error))
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        if response.status_code == 405:
+            allowed = response.headers.get("Allow", "")
+            advice = _("This address takes only these methods: %(methods)s.") % {"methods": allowed}
+            response = error_pages.error(request, 405, _("That can't be done"), advice)
+            response.headers["Allow"] = allowed
+        return response

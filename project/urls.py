@@ -1,8 +1,11 @@
 from django.urls import include, path
 
-from project.api import api
+from project import error_pages
+from project.api.reference import reference
+from project.api.root import api
 
 urlpatterns = [
+    path("api/v1/docs", reference, name="api_docs"),
     path("api/v1/", api.urls),
     path("", include("project.accounts.urls")),
     path("", include("project.home.urls")),
@@ -13,3 +16,8 @@ urlpatterns = [
     path("", include("workflows.sources.todos.urls")),
     path("", include("approvals.urls")),
 ]
+
+handler400 = error_pages.bad_request
+handler403 = error_pages.forbidden
+handler404 = error_pages.not_found
+handler500 = error_pages.server_error

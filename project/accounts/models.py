@@ -1,10 +1,13 @@
 import secrets
+from collections.abc import Sequence
+from datetime import timedelta
 from hashlib import sha256
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.contrib.auth.models import AbstractUser
-from django.db import models
+from django.db import models, transaction
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from workflows import clock
@@ -22,6 +25,9 @@ class User(AbstractUser):
 
     def __str__(self) -> str:
         return self.username
+
+    def get_absolute_url(self) -> str:
+        return reverse("person", args=[self.public_id])
 
     @property
     def zone(self) -> ZoneInfo:
@@ -49,7 +55,7 @@ def _digest(secret: str) -> str:
 
 
 class TokenManager(models.Manager["Token"]):
-    def issue(self, user: User, name: str = "", scopes: tuple[str, ...] = SCOPES) -> tuple["Token", str]:
+    def issue(self, user: User, name: str = "", scopes: Sequence[str] = SCOPES) -> tuple["Token", str]:
         """Make a token. The secret is returned this once; only its hash is kept."""
         secret = f"cs_{secrets.token_urlsafe(32)}"
         return self.create(user=user, name=name, scopes=list(scopes), digest=_digest(secret)), secret
@@ -66,6 +72,22 @@ class Token(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     scopes = models.JSONField()
     created_at = models.DateTimeField(default=clock.now)
+    used_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
 
     objects = TokenManager()
+
+    def note_use(self) -> None:
+        """To the nearest few minutes, so that reading through the API is not also writing."""
+        if not self.used_at or clock.now() - self.used_at > timedelta(minutes=5):
+            with transaction.atomic():
+                Token.objects.filter(pk=self.pk).update(used_at=clock.now())
+
+
+class SignInAttempt(models.Model):
+    """A sign-in that failed, or is being checked."""
+
+    # A keyed hash, because people type their password into the name box.
+    name = models.CharField(max_length=64, db_index=True)
+    address = models.CharField(max_length=64)
+    created_at = models.DateTimeField(default=clock.now)

@@ -33,8 +33,10 @@ def is_listening(port):
 
 def program(*names):
     """The path of the first of these programs that is installed; without any, the test is skipped."""
-    # Debian keeps PostgreSQL's server programs off the PATH.
-    path = os.pathsep.join([os.environ["PATH"], *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin")))])
+    # Debian keeps server programs off the PATH.
+    path = os.pathsep.join(
+        [os.environ["PATH"], "/usr/sbin", *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin")))]
+    )
     found = next(filter(None, (shutil.which(name, path=path) for name in names)), None)
     return found or pytest.skip(f"{names[0]} is not installed")
 
@@ -67,7 +69,8 @@ class Redis:
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, *, durable=True):
+        self.fsync = "on" if durable else "off"
         self.pg_ctl, self.port = program("pg_ctl"), free_port()
         self.url = f"postgres://postgres@127.0.0.1:{self.port}/postgres"
         self.folder = tempfile.mkdtemp(prefix="countersign-postgres-")
@@ -78,7 +81,7 @@ class Postgres:
         self._control("init", "-o", "--username=postgres --auth=trust --no-sync --encoding=UTF8 --locale=C")
 
     def start(self):
-        options = f"-p {self.port} -k {self.folder} -h 127.0.0.1 -N 300"
+        options = f"-p {self.port} -k {self.folder} -h 127.0.0.1 -N 300 -c fsync={self.fsync}"
         self._control("start", "-l", f"{self.folder}/log", "-o", options)
         return self
 

@@ -1,15 +1,19 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from project.accounts.models import Token, User
+from project.accounts import people, tokens
 from workflows.commands import PlainCommand
+from workflows.web.scopes import SCOPES
 
 
 class Command(PlainCommand):
-    help = "Manage API tokens."
+    help = "Print a new API token for a person. It can't be shown again."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_subparsers(dest="verb", required=True).add_parser("add").add_argument("name")
+        add = parser.add_subparsers(dest="verb", required=True).add_parser("add", help="print a new token")
+        add.add_argument("name", help="the person whom it acts as")
+        add.add_argument("--scope", choices=SCOPES, action="append", help="repeat for each; default: all of them")
+        add.add_argument("--label", default="", help="what will use it")
 
-    def handle(self, *args: Any, name: str, **kwargs: Any) -> None:
-        self.stdout.write(Token.objects.issue(User.objects.get(username=name))[1])
+    def handle(self, *args: Any, name: str, scope: list[str] | None, label: str, **options: Any) -> None:
+        self.stdout.write(tokens.issue(None, people.named(name), label, scope or SCOPES))

@@ -1,0 +1,160 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+from zoneinfo import available_timezones
+
+from django import forms
+from django.conf import settings
+from django.contrib.auth.forms import AuthenticationForm, UsernameField
+from django.contrib.auth.models import Group
+from django.contrib.auth.password_validation import validate_password
+from django.utils.translation import gettext_lazy as _
+
+from project.accounts.models import User
+from project.accounts.tokens import LONGEST_NAME
+from workflows.people import Role
+from workflows.refusals import Conflict, Invalid
+
+SCOPES = {
+    "read": _("Read runs, actions and sources"),
+    "run": _("Start, cancel and retry runs, and answer their questions"),
+    "propose": _("Propose actions for a person to approve"),
+    "decide": _("Approve, reject and settle actions. Never give this to an agent."),
+    "sources": _("Add and remove sources"),
+}
+ROLES = {
+    Role.MEMBER: _("Member: runs workflows, and sees their own"),
+    Role.REVIEWER: _("Reviewer: also approves and rejects actions"),
+    Role.ADMIN: _("Admin: also sees everything, and manages people and policy"),
+    Role.AUDITOR: _("Auditor: reads everything and changes nothing"),
+}
+
+
+@cache
+def zones() -> list[tuple[str, str]]:
+    return [(name, name.replace("_", " ")) for name in sorted(available_timezones() - {"localtime", "Factory"})]
+
+
+def _username() -> forms.Field:
+    return UsernameField(label=_("Username"), max_length=150, validators=[User.username_validator])
+
+
+def _email(help_text: Any = "") -> forms.Field:
+    return forms.EmailField(label=_("Email"), max_length=254, required=False, help_text=help_text)
+
+
+def _new_password(label: Any) -> forms.Field:
+    return forms.CharField(
+        label=label,
+        strip=False,
+        max_length=1024,
+        validators=[validate_password],
+        help_text=_("At least 8 characters. A few unrelated words make a good one."),
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
+
+
+def _time_zone(*, guessed: bool = False) -> forms.Field:
+    return forms.ChoiceField(
+        label=_("Time zone"), choices=zones, initial="UTC", widget=forms.Select({"data-guess-zone": guessed})
+    )
+
+
+class Form(forms.Form):
+    @contextmanager
+    def showing_refusals(self) -> Iterator[None]:
+        try:
+            yield
+        except (Conflict, Invalid) as refusal:
+            self.add_error(None, str(refusal))
+
+
+class SetupForm(Form):
+    username = _username()
+    password = _new_password(_("Password"))
+    email = _email(_("Optional. Notices and password resets go here."))
+    language = forms.ChoiceField(label=_("Language"), choices=settings.LANGUAGES)
+    time_zone = _time_zone(guessed=True)
+    mode = forms.ChoiceField(
+        label=_("Who will use it?"),
+        choices=[
+            ("just_me", _("Just me: I approve my own actions")),
+            ("team", _("A team: nobody approves their own actions")),
+        ],
+        help_text=_("You can change this later, on the Policy page."),
+        widget=forms.RadioSelect,
+    )
+
+
+class SignInForm(AuthenticationForm):
+    error_messages = {
+        **AuthenticationForm.error_messages,
+        "invalid_login": _("That username and password don't match. Capital letters matter in both."),
+    }
+
+
+class ForgottenForm(Form):
+    who = forms.CharField(label=_("Username or email"), max_length=254)
+
+
+class NewPasswordForm(Form):
+    password = _new_password(_("New password"))
+
+
+class WelcomeForm(Form):
+    password = _new_password(_("Password"))
+    language = forms.ChoiceField(label=_("Language"), choices=settings.LANGUAGES)
+    time_zone = _time_zone(guessed=True)
+
+
+class ChangePasswordForm(Form):
+    current = forms.CharField(
+        label=_("Current password"), strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
+    )
+    password = _new_password(_("New password"))
+
+
+class ProfileForm(Form):
+    language = forms.ChoiceField(label=_("Language"), choices=settings.LANGUAGES)
+    time_zone = _time_zone()
+    city = forms.CharField(
+        label=_("City"),
+        max_length=100,
+        required=False,
+        help_text=_("For the weather in your brief. It is sent to the weather service; leave it empty for no weather."),
+    )
+    email = _email(_("Notices and password resets go here."))
+
+
+class StandingForm(Form):
+    email = _email()
+    role = forms.ChoiceField(label=_("Role"), choices=ROLES, initial=Role.MEMBER, widget=forms.RadioSelect)
+    groups = forms.ModelMultipleChoiceField(
+        Group.objects.order_by("name"), label=_("Groups"), required=False, widget=forms.CheckboxSelectMultiple
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not Group.objects.exists():
+            del self.fields["groups"]
+
+
+class InvitationForm(StandingForm):
+    username = _username()
+    field_order = ["username"]
+
+
+class GroupForm(Form):
+    name = forms.CharField(label=_("New group"), max_length=150)
+
+
+class TokenForm(Form):
+    name = forms.CharField(label=_("Name"), max_length=LONGEST_NAME, help_text=_("What will use it."))
+    scopes = forms.MultipleChoiceField(
+        label=_("It may"),
+        choices=SCOPES,
+        initial=["read", "propose"],
+        help_text=_("A token acts as you, and can never do more than your role allows."),
+        widget=forms.CheckboxSelectMultiple,
+    )

@@ -1,0 +1,93 @@
+"""Adding and changing people. Each change is audited, and there is always an admin left.
+
+An actor of None is whoever runs a command on the server.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
+from django.db import connection, transaction
+from django.utils.translation import gettext as _
+
+from approvals import audit
+from project.accounts.models import User
+from workflows.people import Role, require_role
+from workflows.refusals import Conflict, Invalid
+
+PEOPLE_LOCK = 0x50656F70
+
+
+def lock(actor: User | None = None) -> None:
+    """Take turns, so that two admins can't remove each other at once. SQLite's transactions already do."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [PEOPLE_LOCK])
+    if actor:
+        require_role(User.objects.get(pk=actor.pk), Role.ADMIN)
+
+
+def named(name: str) -> User:
+    user = User.objects.filter(username=User.normalize_username(name)).first()
+    if not user:
+        raise Invalid(_("Nobody is called “%(name)s”. Add them with “users add”.") % {"name": name})
+    return user
+
+
+@transaction.atomic
+def add(actor: User | None, name: str, role: str, *, groups: Iterable[Group] = (), **profile: str) -> User:
+    """They have no password until they follow a link from `passwords`."""
+    lock(actor)
+    user = User(username=User.normalize_username(name), role=role, **profile)
+    user.set_unusable_password()
+    _validate(user)
+    if User.objects.filter(username__iexact=user.username).exists():
+        raise Conflict(_("Someone is already called “%(name)s”. Choose another name.") % {"name": name})
+    user.save()
+    user.groups.set(groups)
+    audit.record(actor, "user.added", user.username, after=_standing(user))
+    return user
+
+
+@transaction.atomic
+def change(actor: User | None, user: User, *, groups: Iterable[Group] | None = None, **fields: Any) -> User:
+    """Change what an admin decides: `role`, `email`, `is_active` and groups."""
+    lock(actor)
+    was_admin = User.objects.filter(pk=user.pk, role=Role.ADMIN, is_active=True).exists()
+    user = _apply(actor, user, fields, groups)
+    if was_admin and not User.objects.filter(role=Role.ADMIN, is_active=True).exists():
+        raise Conflict(_("This is the only admin. Make someone else an admin first."))
+    return user
+
+
+@transaction.atomic
+def change_own(user: User, *, email: str, language: str, time_zone: str, city: str) -> User:
+    return _apply(user, user, {"email": email, "language": language, "time_zone": time_zone, "city": city}, None)
+
+
+def _apply(actor: User | None, user: User, fields: dict[str, Any], groups: Iterable[Group] | None) -> User:
+    user = User.objects.select_for_update(no_key=True).get(pk=user.pk)
+    before = _standing(user)
+    for name, value in fields.items():
+        setattr(user, name, value)
+    _validate(user)
+    user.save(update_fields=list(fields))
+    if groups is not None:
+        user.groups.set(groups)
+    after = {name: value for name, value in _standing(user).items() if value != before[name]}
+    if after:
+        audit.record(actor, "user.changed", user.username, before={name: before[name] for name in after}, after=after)
+    return user
+
+
+def _standing(user: User) -> dict[str, Any]:
+    groups = sorted(user.groups.values_list("name", flat=True))
+    return {"role": str(user.role), "active": user.is_active, "email": user.email, "groups": groups}
+
+
+def _validate(user: User) -> None:
+    try:
+        user.clean_fields(exclude=["password"])
+    except ValidationError as error:
+        raise Invalid(" ".join(error.messages)) from error

@@ -1,0 +1,34 @@
+"""Issuing and revoking API tokens."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from approvals import audit
+from project.accounts.models import Token, User
+from workflows import clock
+from workflows.people import Role, require_role
+from workflows.refusals import Conflict, Invalid
+
+LONGEST_NAME = 100
+
+
+@transaction.atomic
+def issue(actor: User | None, user: User, name: str, scopes: Sequence[str]) -> str:
+    """Returns the secret, which can never be read again."""
+    if not user.is_active:
+        raise Conflict(_("%(name)s is deactivated, so a token would not work.") % {"name": user})
+    if len(name) > LONGEST_NAME:
+        raise Invalid(_("A token's name can have at most %(most)d characters.") % {"most": LONGEST_NAME})
+    token, secret = Token.objects.issue(user, name, list(dict.fromkeys(scopes)))
+    audit.record(actor, "token.issued", user.username, token=token.public_id, name=name, scopes=token.scopes)
+    return secret
+
+
+@transaction.atomic
+def revoke(actor: User, token: Token) -> None:
+    if token.user != actor:
+        require_role(actor, Role.ADMIN)
+    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=clock.now()):
+        audit.record(actor, "token.revoked", token.user.username, token=token.public_id, name=token.name)

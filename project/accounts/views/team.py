@@ -1,0 +1,107 @@
+"""The People pages, which admins change and auditors read."""
+
+from django.contrib import messages
+from django.contrib.auth.models import Group
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.db.models import Count, Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from approvals.models import Switches
+from project.access import admins_change_auditors_read
+from project.accounts import forms, groups, passwords, people
+from project.accounts.models import User
+from project.accounts.views.posted import posted
+from workflows.people import Role, require_role
+from workflows.web.request import Request
+
+PAGE_SIZE = 50
+
+
+@admins_change_auditors_read
+def everyone(request: Request) -> HttpResponse:
+    search = request.GET.get("q", "").replace("\x00", "").strip()[:254]
+    found = User.objects.order_by("-is_active", "username").prefetch_related("groups")
+    if search:
+        in_group = User.objects.filter(groups__name=search)
+        found = found.filter(Q(username__icontains=search) | Q(email__icontains=search) | Q(pk__in=in_group))
+    context = {
+        "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page")),
+        "search": search,
+        "still_just_me": Switches.read().just_me and User.objects.filter(is_active=True).count() > 1,
+    }
+    return render(request, "accounts/people.html", context)
+
+
+@never_cache
+def invite(request: Request) -> HttpResponse:
+    require_role(request.user, Role.ADMIN)
+    form = forms.InvitationForm(posted(request))
+    if form.is_valid():
+        with form.showing_refusals(), transaction.atomic():
+            details = {"language": request.user.language, "time_zone": request.user.time_zone, **form.cleaned_data}
+            return _offer_link(request, people.add(request.user, details.pop("username"), **details))
+    return render(request, "accounts/invite.html", {"form": form})
+
+
+@admins_change_auditors_read
+def person(request: Request, public_id: str) -> HttpResponse:
+    found = get_object_or_404(User, public_id=public_id)
+    initial = {"email": found.email, "role": found.role, "groups": found.groups.all()}
+    form = forms.StandingForm(posted(request), initial=initial)
+    if form.is_valid():
+        with form.showing_refusals():
+            found = people.change(request.user, found, **form.cleaned_data)
+            messages.success(request, _("The changes to %(name)s are saved.") % {"name": found})
+            return redirect("home" if found == request.user and not found.reads_everything else "users")
+    context = {
+        "person": found,
+        "form": form,
+        "tokens": found.tokens.filter(revoked_at=None).order_by("-pk"),
+        "may_revoke": request.user.is_admin,
+    }
+    return render(request, "accounts/person.html", context)
+
+
+@require_POST
+@admins_change_auditors_read
+def set_active(request: Request, public_id: str, active: bool) -> HttpResponse:
+    return redirect(people.change(request.user, get_object_or_404(User, public_id=public_id), is_active=active))
+
+
+@require_POST
+@never_cache
+@admins_change_auditors_read
+def password_link(request: Request, public_id: str) -> HttpResponse:
+    return _offer_link(request, get_object_or_404(User, public_id=public_id))
+
+
+def _offer_link(request: Request, person: User) -> HttpResponse:
+    if link := passwords.offer(request.user, person):
+        return render(request, "accounts/link.html", {"person": person, "link": link})
+    messages.success(request, _("A link to choose a password is on its way to %(email)s.") % {"email": person.email})
+    return redirect("users")
+
+
+@admins_change_auditors_read
+def group_list(request: Request) -> HttpResponse:
+    form = forms.GroupForm(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            groups.add(request.user, form.cleaned_data["name"])
+            return redirect("groups")
+    found = Group.objects.annotate(size=Count("user")).order_by("name")
+    return render(request, "accounts/groups.html", {"form": form, "groups": found})
+
+
+@require_POST
+@admins_change_auditors_read
+def remove_group(request: Request) -> HttpResponse:
+    form = forms.GroupForm(request.POST)
+    if form.is_valid():
+        groups.remove(request.user, form.cleaned_data["name"])
+    return redirect("groups")

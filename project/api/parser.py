@@ -1,0 +1,23 @@
+"""Request bodies: JSON as the standard has it, which is stricter than Python's."""
+
+import json
+from typing import Any
+
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+from ninja.parser import Parser
+
+from workflows.refusals import Invalid
+
+
+class StrictParser(Parser):
+    def parse_body(self, request: HttpRequest) -> Any:
+        try:
+            body = json.loads(request.body)
+            # Refuses NaN, infinities and lone surrogates, none of which could be stored or sent back.
+            json.dumps(body, allow_nan=False, ensure_ascii=False).encode()
+        except (ValueError, RecursionError) as error:
+            raise Invalid(_("The body is not valid JSON: %(why)s") % {"why": error}) from error
+        if not isinstance(body, dict):
+            raise Invalid(_("The body must be a JSON object."))
+        return body

@@ -1,0 +1,36 @@
+"""The API's root: who is calling, and which routes there are."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from django.utils import timezone, translation
+from ninja import NinjaAPI
+from ninja.security import HttpBearer
+
+from project.accounts.models import Token
+from project.api import errors, spec
+from project.api.parser import StrictParser
+
+
+class TokenAuth(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> Token | None:
+        found = Token.objects.find(token.strip())
+        if found:
+            request.user = found.user
+            # `middleware.personal_locale` puts both back afterwards.
+            translation.activate(found.user.language)
+            timezone.activate(found.user.zone)
+            found.note_use()
+        return found
+
+
+class Api(NinjaAPI):
+    def get_openapi_schema(self, *args: Any, **kwargs: Any) -> Any:
+        return spec.with_errors(super().get_openapi_schema(*args, **kwargs))
+
+
+api = Api(title="Countersign", version="1", auth=TokenAuth(), parser=StrictParser(), docs_url=None)
+api.add_router("", "workflows.api.router")
+api.add_router("", "workflows.sources.api.router")
+api.add_router("", "approvals.api.router")
+errors.install(api)
