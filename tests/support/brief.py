@@ -1,0 +1,19 @@
+from datetime import datetime
+
+import pytest
+
+from workflows import clock
+
+
+@pytest.fixture
+def set_clock():
+    """Moves this process's clock to an ISO time."""
+    yield lambda moment: clock.move(datetime.fromisoformat(moment) - clock.now())
+    clock.reset()
+
+
+def change(user, **fields):
+    for name, value in fields.items():
+        setattr(user, name, value)
+    user.save()
+    return user

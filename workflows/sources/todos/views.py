@@ -1,0 +1,113 @@
+from datetime import date
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+from django.views.decorators.http import require_POST
+
+from workflows import clock
+from workflows.people import Role, require_role
+from workflows.refusals import Invalid
+from workflows.sources.todos import changes, importing
+from workflows.sources.todos.forms import ImportForm, NewTodoForm, TodoForm
+from workflows.sources.todos.models import Todo
+from workflows.web.request import Request
+
+
+def todos(request: Request) -> HttpResponse:
+    form = NewTodoForm(request.POST if request.method == "POST" else None)
+    if form.is_bound:
+        require_role(request.user, Role.MEMBER)
+        if form.is_valid():
+            changes.add(request.user, **form.todo, key=form.key(request.user.pk))
+            return redirect("todos")
+    today, showing_done = timezone.localdate(clock.now()), request.GET.get("show") == "done"
+    mine = Todo.objects.filter(owner=request.user).select_related("proposed_by")
+    listed = mine.kept().exclude(done_at=None).order_by("-done_at") if showing_done else mine.open().by_urgency(today)
+    page = Paginator(listed, 100).get_page(request.GET.get("page"))
+    just_deleted = request.session.pop("deleted_todo", None)
+    context = {
+        "form": form,
+        "page": page,
+        "rows": [{"todo": todo, "group": _group(todo, today)} for todo in page],
+        "today": today,
+        "showing_done": showing_done,
+        "deleted": just_deleted and mine.filter(public_id=just_deleted).first(),
+    }
+    return render(request, "todos/list.html", context, status=422 if form.errors else 200)
+
+
+def edit(request: Request, public_id: str) -> HttpResponse:
+    todo = _own(request, public_id)
+    form = TodoForm(request.POST if request.method == "POST" else None, initial=vars(todo))
+    if form.is_valid():
+        changes.change(todo, **form.todo)
+        changes.restore(todo)
+        return redirect(_list_of(todo))
+    return render(request, "todos/edit.html", {"form": form, "todo": todo}, status=422 if form.errors else 200)
+
+
+@require_POST
+def complete(request: Request, public_id: str) -> HttpResponse:
+    todo = changes.change(_own(request, public_id), done="done" in request.POST)
+    return HttpResponse(status=204) if request.htmx else redirect(_list_of(todo))
+
+
+@require_POST
+def delete(request: Request, public_id: str) -> HttpResponse:
+    todo = _own(request, public_id)
+    changes.delete(todo)
+    request.session["deleted_todo"] = todo.public_id
+    return redirect(_list_of(todo))
+
+
+@require_POST
+def restore(request: Request, public_id: str) -> HttpResponse:
+    todo = _own(request, public_id)
+    changes.restore(todo)
+    return redirect(_list_of(todo))
+
+
+def upload(request: Request) -> HttpResponse:
+    require_role(request.user, Role.MEMBER)
+    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
+    if form.is_valid():
+        file = form.cleaned_data["file"]
+        try:
+            _report(request, importing.import_todos(request.user, file.read(importing.MOST_BYTES + 1), file.name))
+            return redirect("todos")
+        except Invalid as error:
+            form.add_error(None, str(error))
+    return render(request, "todos/import.html", {"form": form}, status=422 if form.errors else 200)
+
+
+def _report(request: Request, imported: importing.Imported) -> None:
+    added = ngettext("Added %(count)d todo.", "Added %(count)d todos.", imported.added)
+    messages.success(request, added % {"count": imported.added})
+    if imported.known:
+        known = ngettext("%(count)d was already on your list.", "%(count)d were already on your list.", imported.known)
+        messages.info(request, known % {"count": imported.known})
+    for warning in imported.warnings:
+        messages.warning(request, warning)
+
+
+def _own(request: Request, public_id: str) -> Todo:
+    require_role(request.user, Role.MEMBER)
+    return get_object_or_404(Todo, owner=request.user, public_id=public_id)
+
+
+def _list_of(todo: Todo) -> str:
+    return reverse("todos", query={"show": "done"} if todo.is_done else None)
+
+
+def _group(todo: Todo, today: date) -> str:
+    if todo.is_done:
+        return ""
+    if todo.due and todo.due <= today:
+        return _("Due today") if todo.due == today else _("Overdue")
+    return _("Later")

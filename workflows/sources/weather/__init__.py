@@ -1,0 +1,28 @@
+"""Today's weather: from Taiwan's CWA when a key is set and the city is in Taiwan, otherwise from Open-Meteo."""
+
+from datetime import datetime
+
+from django.conf import settings
+
+from workflows import clock
+from workflows.errors import PermanentError, TemporaryError
+from workflows.refusals import Invalid
+from workflows.sources.weather import cwa, open_meteo, taiwan
+from workflows.sources.weather.forecast import Forecast
+
+__all__ = ["Forecast", "check", "read_weather"]
+
+
+def read_weather(city: str, now: datetime) -> Forecast:
+    """The forecast for the city's own day at that moment, worded in the active language."""
+    place = taiwan.find(city) or open_meteo.find(city)
+    service = cwa if settings.CWA_API_KEY and place.county else open_meteo
+    return service.forecast(place, now)
+
+
+def check(city: str) -> None:
+    """Raises `Invalid` with the reason if there is no forecast to be had for the city."""
+    try:
+        read_weather(city, clock.now())
+    except (PermanentError, TemporaryError) as error:
+        raise Invalid(str(error)) from error
