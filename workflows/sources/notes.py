@@ -83,7 +83,10 @@ WORDING: dict[str, tuple[Level, str | Promise]] = {
     "correction_unused": ("warning", _("A correction was made for “%(name)s”, which this file no longer has.")),
     "private_missing": (
         "warning",
-        _("“%(name)s” is marked never to be sent to Claude, but no column has that name now. Check the columns."),
+        _(
+            "“%(name)s” is marked never to be sent to Claude, but no column has that name now. "
+            "Nothing in this source is sent to Claude until the columns are checked and saved."
+        ),
     ),
     "appended": ("info", _("Matched on “%(key)s”. Rows added: %(added)s. Rows updated: %(updated)s.")),
     "new_columns": ("warning", _("The appended file has new columns, which are empty in earlier rows: %(names)s.")),

@@ -104,7 +104,7 @@ def candidates(indexes: Sequence[Index], terms: list[str], count: int) -> tuple[
             Candidate(int(owner), int(at - offsets[owner]), float(scores[at]))
             for at, owner in zip(best, owners, strict=True)
         ],
-        dict(zip(terms, weights.tolist(), strict=True)),
+        {each: float(weights[at]) for at, each in enumerate(terms) if holders[at]},
     )
 
 

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
+from workflows.sources.documents import words
 from workflows.sources.documents.reading import Page
 from workflows.sources.text import shorten
 
@@ -36,6 +38,17 @@ def cut(pages: list[Page]) -> Iterator[Cut]:
                 heading = shorten(piece, 200) if paragraph.heading else heading
         if text:
             yield Cut(number, heading, text)
+
+
+def excerpt(text: str, question: str) -> tuple[str, str, str]:
+    """The sentence that has the most of the question, between a little of what is before and after it."""
+    text = words.join_lines(text)
+    asked = set(words.question_terms(words.normalise(question)))
+    edges = [0, *(match.end() for match in SENTENCE_END.finditer(text)), len(text)]
+    start, end = max(
+        pairwise(edges), key=lambda span: len(asked.intersection(words.all_terms(words.normalise(text[slice(*span)]))))
+    )
+    return shorten(text[:start][::-1], 70)[::-1], shorten(text[start:end], 400), shorten(text[end:], 70)
 
 
 def _pieces(text: str) -> Iterator[str]:

@@ -3,18 +3,20 @@
 import re
 import threading
 import unicodedata
-from itertools import pairwise
+from operator import add
 
 from workflows.sources.text import CJK, fold
 
-STOP_WORDS = frozenset(
-    """a about after also an and any are as at be been being but by can could did do does for from had has have he her
-    his how i if in into is it its many me much my of on or our s she should so some than that the their them then
-    there these they this those to was we were what when where which who whom whose why will with would you your""".split()  # noqa: SIM905
-)
+_STOP_WORDS = """
+a about after also an and any are as at be been being but by can could did do does for from had has have he her his
+how i if in into is it its many me much my of on or our s she should so some than that the their them then there
+these they this those to was we were what when where which who whom whose why will with would you your
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
 QUESTION_WORDS = re.compile("請問|為什麼|什麼|甚麼|什么|哪一[個位種年]?|哪[個些裡位]?|如何|為何|多少|誰|嗎|呢")
 
-_RUNS = re.compile(rf"([{CJK}]+)|([^\W_{CJK}]+)")
+_CHINESE = re.compile(f"[{CJK}]+")
+_WORD = re.compile(rf"[^\W_{CJK}]+")
 _GAP_IN_CHINESE = re.compile(rf"(?<=[{CJK}])\s+(?=[{CJK}])")
 _ACCENTED = re.compile("[\xc0-\u024f]")
 _local = threading.local()
@@ -28,25 +30,38 @@ def normalise(text: str) -> str:
     return _GAP_IN_CHINESE.sub("", _ACCENTED.sub(lambda match: unicodedata.normalize("NFD", match[0])[0], text))
 
 
-def terms(normalised: str, stop_words: frozenset[str] = STOP_WORDS) -> list[str]:
+def join_lines(text: str) -> str:
+    return " ".join(re.sub(rf"(?<=[{CJK}，。、；])\n(?=[{CJK}])", "", text).split())
+
+
+def is_chinese(term: str) -> bool:
+    return bool(_CHINESE.match(term))
+
+
+def stems(normalised: str) -> list[str]:
     if not hasattr(_local, "stemmer"):  # A stemmer is not safe to share between threads.
         import Stemmer
 
         _local.stemmer = Stemmer.Stemmer("english")
-    found: list[str] = []
-    stem = _local.stemmer.stemWord
-    for characters, word in _RUNS.findall(normalised):
-        if characters:
-            found += characters
-            found += map("".join, pairwise(characters))
-        elif word not in stop_words:
-            found.append(stem(word))
-    return found
+    return _local.stemmer.stemWords(_WORD.findall(normalised))
+
+
+def spelling(normalised: str) -> str:
+    """The telling words, each between spaces."""
+    return " ".join(["", *(word for word in _WORD.findall(normalised) if word not in STOP_WORDS), ""])
 
 
 def all_terms(normalised: str) -> list[str]:
-    return terms(normalised, frozenset())
+    return stems(normalised) + _characters(normalised)
 
 
 def question_terms(normalised: str) -> list[str]:
-    return terms(QUESTION_WORDS.sub(",", normalised)) or all_terms(normalised)
+    return stems(spelling(normalised)) + _characters(QUESTION_WORDS.sub(",", normalised)) or all_terms(normalised)
+
+
+def _characters(normalised: str) -> list[str]:
+    found: list[str] = []
+    for run in [] if normalised.isascii() else _CHINESE.findall(normalised):
+        found += run
+        found += map(add, run, run[1:])
+    return found

@@ -134,9 +134,9 @@ def _check_status(response: httpx2.Response, url: httpx2.URL) -> None:
 def _save(response: httpx2.Response, to: Path) -> None:
     declared = response.headers.get("Content-Length", "")
     if declared.isdecimal() and int(declared) > limits.FILE_BYTES:
-        raise too_large()
+        raise too_large(limits.FILE_BYTES)
     with to.open("wb") as file:
         for piece in response.iter_bytes():
             if file.tell() + len(piece) > limits.FILE_BYTES:
-                raise too_large()
+                raise too_large(limits.FILE_BYTES)
             file.write(piece)

@@ -11,9 +11,9 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from workflows.refusals import Invalid
+from workflows.sources.files import GOOGLE_VALUES
 from workflows.sources.links.addresses import Unreachable
 from workflows.sources.links.fetching import CONNECT_SECONDS, NotShared, download
-from workflows.sources.tables.reading import GOOGLE_VALUES
 
 DOCS = "https://docs.google.com"
 API = "https://sheets.googleapis.com"
@@ -73,12 +73,12 @@ def _sign_in() -> tuple[str, str]:
     from google.oauth2.service_account import Credentials
 
     try:
-        credentials = Credentials.from_service_account_file(settings.COUNTERSIGN_GOOGLE_KEY_FILE, scopes=[SCOPE])
+        credentials = Credentials.from_service_account_file(settings.GOOGLE_SERVICE_ACCOUNT_FILE, scopes=[SCOPE])
         credentials.refresh(partial(Request(), timeout=CONNECT_SECONDS))
     except exceptions.TransportError as error:
         raise Unreachable(_("Google could not be reached to sign in. Try later.")) from error
     except (OSError, ValueError, exceptions.GoogleAuthError) as error:
         raise Invalid(
-            _("The Google service account can't sign in. Check the key that COUNTERSIGN_GOOGLE_KEY_FILE names.")
+            _("The Google service account can't sign in. Check the key that GOOGLE_SERVICE_ACCOUNT_FILE names.")
         ) from error
     return credentials.service_account_email, credentials.token

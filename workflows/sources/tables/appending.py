@@ -33,9 +33,9 @@ def append(
     key = key_column(table.columns, key)
     with workbench(folder) as db, tempfile.NamedTemporaryFile(dir=folder, suffix=".parquet", delete=False) as output:
         for view, part in (("earlier", table), ("later", new)):
-            names = {column.name.casefold() for column in part.columns}
+            present = {column.name.casefold(): identifier(column.name) for column in part.columns}
             selected = ", ".join(
-                f"{identifier(each.name) if each.name.casefold() in names else 'NULL'}::{each.type} AS {identifier(each.name)}"
+                f"{present.get(each.name.casefold(), 'NULL')}::{each.type} AS {identifier(each.name)}"
                 for each in columns
             )
             db.execute(f"CREATE VIEW {view} AS SELECT {selected} FROM read_parquet({literal(part.path)})")
@@ -71,9 +71,7 @@ def _merged_columns(table: ReadTable, new: ReadTable) -> list[Column]:
     arriving = {column.name.casefold(): column for column in new.columns}
     if missing := [each.name for each in table.columns if each.name.casefold() not in arriving and not each.misfits_of]:
         raise Invalid(
-            _(
-                "This file lacks columns that the table has: %(names)s. Export it with all of them, or replace the table."
-            )
+            _("This file lacks columns that the table has: %(names)s. Export them too, or replace the table.")
             % {"names": ", ".join(missing)}
         )
     columns = []

@@ -26,46 +26,27 @@ def read_block(grid: Grid, sheet: Sheet, block: Block, number: int, correction: 
     db, notes = grid.db, list(block.notes)
     rows = f"n BETWEEN {block.top} AND {block.bottom}"
     names = _names(grid, block, rows, notes)
-    cells = [f"c{index}" for index in names]
-    rows += f" AND coalesce({', '.join(cells)}) NOT NULL" + _without_repeated_header(grid, block, names, rows, notes)
+    body = totals.Body(
+        db, [f"c{index}" for index in names], rows + _without_repeated_header(grid, block, names, rows, notes)
+    )
 
-    def select_body(where: str) -> None:
-        db.execute(
-            f"CREATE OR REPLACE VIEW body AS SELECT *, {totals.labelled(cells)} AS is_total FROM grid WHERE {where}"
-        )
+    if correction.totals == "drop" or (not correction.totals and body.ends_with_its_total()):
+        notes += body.leave_out(body.labelled)
+    columns = _type_columns(grid, sheet, names, correction, body.labelled, notes)
+    unlabelled = totals.unlabelled(db, columns, LINE)
+    if correction.totals == "drop":
+        notes += body.leave_out(unlabelled)
+    elif (body.labelled or unlabelled) and any(column.type in ("BIGINT", "DOUBLE") for column in columns):
+        notes.append(note("totals", rows=body.describe(body.labelled + unlabelled)))
 
-    def leave_out(condition: str) -> str:
-        notes.append(note("totals_left_out", rows=totals.describe(db, cells, condition)))
-        numbers = db.execute(f"SELECT n FROM body WHERE {condition}").fetchall()
-        select_body(kept := f"{rows} AND n NOT IN ({', '.join(str(number) for (number,) in numbers)})")
-        return kept
-
-    select_body(rows)
-    if not correction.totals and totals.closing_total(db, cells):
-        rows = leave_out("is_total")
-    elif correction.totals == "drop" and totals.describe(db, cells, "is_total"):
-        rows = leave_out("is_total")
-    columns = _type_columns(grid, sheet, names, correction, notes)
-    if suspects := totals.unlabelled(db, columns, LINE):
-        suspected = f"n IN ({', '.join(map(str, suspects))})"
-        if correction.totals == "drop":
-            leave_out(suspected)
-    if correction.totals != "drop" and any(column.type in ("BIGINT", "DOUBLE") for column in columns):
-        if listed := totals.describe(db, cells, f"is_total OR {suspected}" if suspects else "is_total"):
-            notes.append(note("totals", rows=listed))
-
-    [(count,)] = db.execute(
-        f"COPY (SELECT * EXCLUDE ({LINE}) FROM typed) TO {literal(path)} (FORMAT parquet)"
-    ).fetchall()
+    typed = f"SELECT * EXCLUDE ({LINE}) FROM typed"
+    [(count,)] = db.execute(f"COPY ({typed}) TO {literal(path)} (FORMAT parquet)").fetchall()
     notes += profile(db, path, columns) if count else [note("no_rows")]
-    top = block.header_row if block.header_row and not correction.range else block.top
-    place = CellRange(left=min(names), top=top, right=max(names), bottom=max(block.bottom, top))
-    if correction.range:
-        place.top = CellRange.parse(correction.range).top
+    top = CellRange.parse(correction.range).top if correction.range else block.header_row or block.top
     return ReadTable(
         sheet=sheet.name,
         block=number,
-        range=str(place),
+        range=str(CellRange(left=min(names), top=top, right=max(names), bottom=max(block.bottom, top))),
         header_row=block.header_row,
         rows=count,
         columns=columns,
@@ -116,7 +97,7 @@ def _without_repeated_header(grid: Grid, block: Block, names: dict[int, str], ro
 
 
 def _type_columns(
-    grid: Grid, sheet: Sheet, names: dict[int, str], correction: Correction, notes: list[Note]
+    grid: Grid, sheet: Sheet, names: dict[int, str], correction: Correction, total_rows: list[int], notes: list[Note]
 ) -> list[Column]:
     wanted = {name.casefold(): reading for name, reading in correction.types.items()}
     present = {name.casefold() for name in names.values()}
@@ -129,7 +110,7 @@ def _type_columns(
     selected = []
     for index, candidate in candidates.items():
         misfits_name = unique(f"{candidate.name} (text)", list(names.values()))
-        typed = decide(candidate, settled, sheet.separator, index in sheet.numeric, misfits_name)
+        typed = decide(candidate, settled, sheet.separator, index in sheet.numeric, misfits_name, total_rows)
         selected += typed.selected
         notes += typed.notes
     expressions = ", ".join(f"{sql} AS {identifier(column.name)}" for column, sql in selected)

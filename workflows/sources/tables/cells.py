@@ -12,7 +12,8 @@ NARROW = "0123456789.,%$()/:+---  "
 _NARROWED = str.maketrans(WIDE, NARROW)
 
 PLACEHOLDER = re.compile(
-    r"[-—–─－.…*:?/ ]+|\[[a-z]\]|x|n/?\.?[ad]\.?|nan|nat|null|none|nil|\\N|tb[acd]|unknown|無|无|不詳|從缺|#[a-z/]+9?[!?]?|\$ ?-",
+    r"[-—–─－.…*:?/ ]+|\[[a-z]\]|x|n/?\.?[ad]\.?|nan|nat|null|none|nil|\\N|tb[acd]|unknown"
+    r"|無|无|不詳|從缺|#[a-z/]+9?[!?]?|\$ ?-",
     re.IGNORECASE,
 )
 TOTAL = (

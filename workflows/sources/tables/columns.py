@@ -56,7 +56,9 @@ def _is_code(name: str, shapes: Shapes, winner: Conversion) -> bool:
     return winner.codes or (some_are_not_numbers and bool(NAMED_AS_CODE.search(name)))
 
 
-def decide(candidate: Candidate, settled: set[Reading], separator: str, numeric: bool, misfits_name: str) -> Typed:
+def decide(
+    candidate: Candidate, settled: set[Reading], separator: str, numeric: bool, misfits_name: str, total_rows: list[int]
+) -> Typed:
     """`settled` holds the readings that other columns of the table have proved."""
     name, shapes = candidate.name, candidate.shapes
     text = Typed([(Column(name=name), shapes.cell)])
@@ -72,7 +74,7 @@ def decide(candidate: Candidate, settled: set[Reading], separator: str, numeric:
     typed = Typed([(Column(name=name, type=chosen.type, reading=chosen.reading, unit=unit), chosen.sql)])
     if count := shapes.values - chosen.fitting:
         misfit = shapes.misfit(chosen.sql)
-        only_totals = count == 1 and shapes.first(misfit)["row"] == shapes.one("max(n) FILTER (is_total)")[0]
+        only_totals = count <= len(total_rows) and set(shapes.one("list(n)", misfit)[0]) <= set(total_rows)
         if not candidate.forced and not only_totals and chosen.fitting < shapes.values * TYPED_SHARE:
             text.notes.append(note("mixed_values", name, count=count, **shapes.first(misfit)))
             return text

@@ -15,7 +15,7 @@ from workflows.refusals import Invalid
 from workflows.sources import limits
 from workflows.sources.sql.quoting import literal
 from workflows.sources.tables.sheets import Row, Sheet
-from workflows.sources.text import clean
+from workflows.sources.text import clean, shorten
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -48,6 +48,11 @@ class Grid:
             f"FROM grid WHERE n BETWEEN {first} AND {last} ORDER BY n {'DESC' if from_end else ''} LIMIT {limit}"
         ).fetchall()
         return sorted((row[0], [cell or "" for cell in row[1:]]) for row in found)
+
+    def excerpt(self, around: int) -> list[Row]:
+        """The cells near a table's top as they are written, from which a user can tell where it really starts."""
+        rows = self.rows(1, around - 1, 8, from_end=True) + self.rows(around, self.last, 16)
+        return [(number, [shorten(cell, 40) for cell in cells[:40]]) for number, cells in rows]
 
 
 def load(db: "DuckDBPyConnection", sheet: Sheet, folder: Path) -> Grid | None:

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from workflows.refusals import Invalid
 from workflows.sources import archives, limits
+from workflows.sources.files import GOOGLE_VALUES
 from workflows.sources.tables import grid as grids
 from workflows.sources.tables import layout
 from workflows.sources.tables.blocks import read_block
@@ -22,8 +23,7 @@ from workflows.sources.tables.workbooks import read_google_values, read_workbook
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-GOOGLE_VALUES = ".gsheet.json"
-# Where a correction names no table, it is for the file's main one.
+# The key of the main table's correction, which so survives a renamed sheet or a change of format.
 MAIN = ""
 FRONT_MATTER = re.compile(
     r"(?i)\s*(notes?|read ?me|cover.*|(table of )?contents|about|info|metadata|說明|目錄|封面|備註)\s*"
@@ -43,7 +43,12 @@ def read_tables(
 ) -> list[ReadTable]:
     """Write each table as Parquet in the folder. The main table comes first."""
     with grids.workbench(folder) as db:
-        return _main_first(list(_tables(db, _sheets(path, filename, sheet), folder, corrections or {})))
+        corrections = corrections or {}
+        tables = _main_first(list(_tables(db, _sheets(path, filename, sheet), folder, corrections)))
+        if not tables[0].main and MAIN in corrections:  # No table stood out, so the first is the main one.
+            for_first = {**corrections, tables[0].key: corrections[MAIN]}
+            tables = list(_tables(db, _sheets(path, filename, sheet), folder, for_first))
+        return tables
 
 
 def read_rows(data: bytes, filename: str, max_rows: int = 10_000) -> Rows:
@@ -90,12 +95,10 @@ def _tables(
         for number, found in enumerate(blocks, 1):
             main = not main_seen and _could_be_main(sheet.name, sum(map(bool, found.header)) or grid.width)
             main_seen |= main
-            correction = corrections.get(f"{sheet.name}#{number}")
+            correction = corrections.get(MAIN if main else f"{sheet.name}#{number}")
             if correction is None and covered >= found.bottom > 0:
                 continue  # The user stretched an earlier table over this one.
-            if correction is None:
-                alone = not main_seen and count == 0 and not sheet.name
-                correction = corrections.get(MAIN, Correction()) if main or alone else Correction()
+            correction = correction or Correction()
             count += 1
             if count > limits.TABLES:
                 raise Invalid(_("A file may hold %(count)s tables. Choose one sheet.") % {"count": limits.TABLES})
@@ -103,7 +106,7 @@ def _tables(
             covered = block.bottom if block.top <= found.bottom else covered
             with tempfile.NamedTemporaryFile(dir=folder, suffix=".parquet", delete=False) as output:
                 table = read_block(grid, sheet, block, number, correction, Path(output.name))
-            table.main = main
+            table.main, table.excerpt = main, grid.excerpt(block.header_row or block.top)
             table.notes += sheet.notes if number == 1 else []
             yield table
 
@@ -114,5 +117,5 @@ def _could_be_main(sheet: str, width: int) -> bool:
 
 def _main_first(tables: list[ReadTable]) -> list[ReadTable]:
     if not tables:
-        raise Invalid(_("This file is empty. Export it again and check that it has rows."))
+        raise Invalid(_("This file is empty. Export or save it again."))
     return sorted(tables, key=lambda table: not table.main)

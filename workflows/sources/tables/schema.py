@@ -48,6 +48,7 @@ class ReadTable(BaseModel):
     notes: list[Note]
     path: Path
     main: bool = False
+    excerpt: list[tuple[int, list[str]]] = []
 
     @property
     def key(self) -> str:

@@ -1,7 +1,9 @@
 """Rows that add up other rows, and so would be counted twice."""
 
+from itertools import product
 from typing import TYPE_CHECKING
 
+from workflows.sources.notes import Note, note
 from workflows.sources.sql.quoting import identifier, literal
 from workflows.sources.tables.cells import TOTAL
 from workflows.sources.tables.schema import Column
@@ -14,27 +16,53 @@ if TYPE_CHECKING:
 REPORT_ROWS = 300
 
 
-def labelled(cells: list[str]) -> str:
-    """The condition for a row that calls itself a total."""
-    return "(" + " OR ".join(f"regexp_matches({cell}, {literal(TOTAL)})" for cell in cells[:4]) + ") IS TRUE"
+class Body:
+    """The view `body`: a table's rows of data, less any totals that are left out."""
 
+    def __init__(self, db: "DuckDBPyConnection", cells: list[str], where: str) -> None:
+        self.db, self.cells = db, cells
+        self.where = f"{where} AND coalesce({', '.join(cells)}) NOT NULL"
+        self.db.execute(f"CREATE OR REPLACE VIEW body AS FROM grid WHERE {self.where}")
+        # A cheap test first, since the pattern is slow on a million rows.
+        hint = literal("(?i)total|sum|gesamt|[計计和]")
+        says_so = [
+            f"(regexp_matches({cell}, {hint}) AND regexp_matches({cell}, {literal(TOTAL)}))" for cell in cells[:4]
+        ]
+        self.labelled: list[int] = [
+            row for (row,) in db.execute(f"SELECT n FROM body WHERE {' OR '.join(says_so)}").fetchall()
+        ]
 
-def closing_total(db: "DuckDBPyConnection", cells: list[str]) -> int | None:
-    """The last row of `body`, if it alone is labelled as a total and really is the sum of a column."""
-    [(count, row, last)] = db.execute(
-        "SELECT count_if(is_total), max(n) FILTER (is_total), max(n) FROM body"
-    ).fetchall()
-    if count != 1 or row != last:
-        return None
-    for cell in cells:
-        for mark in ".,":
+    def ends_with_its_total(self) -> bool:
+        """Whether the last row alone is labelled as a total, and really is the sum of a column."""
+        if len(self.labelled) != 1 or self.db.execute("SELECT max(n) FROM body").fetchall() != [tuple(self.labelled)]:
+            return False
+        [last] = self.labelled
+        for cell, mark in product(self.cells, ".,"):
             number = f"try_cast(replace(regexp_replace({cell}, '[^-0-9{mark}]', '', 'g'), ',', '.') AS DOUBLE)"
-            [(total, rest)] = db.execute(
-                f"SELECT sum({number}) FILTER (is_total), sum({number}) FILTER (NOT is_total) FROM body"
-            ).fetchall()
-            if total and rest and abs(total - rest) <= abs(total) * 1e-4:
-                return row
-    return None
+            if not (total := self.db.execute(f"SELECT {number} FROM body WHERE n = {last}").fetchall()[0][0]):
+                continue
+            [(rest,)] = self.db.execute(f"SELECT sum({number}) FROM body WHERE n < {last}").fetchall()
+            if rest and abs(total - rest) <= abs(total) * 1e-4:
+                return True
+        return False
+
+    def leave_out(self, rows: list[int]) -> list[Note]:
+        if not rows:
+            return []
+        told = note("totals_left_out", rows=self.describe(rows))
+        self.where += f" AND n NOT IN ({', '.join(map(str, rows))})"
+        self.db.execute(f"CREATE OR REPLACE VIEW body AS FROM grid WHERE {self.where}")
+        self.labelled = sorted(set(self.labelled) - set(rows))
+        return [told]
+
+    def describe(self, rows: list[int]) -> str:
+        first = ", ".join(map(str, sorted(set(rows))[:10]))
+        found = self.db.execute(
+            f"SELECT n, coalesce({', '.join(self.cells)}) FROM body WHERE n IN ({first}) ORDER BY n"
+        )
+        return ", ".join(f"{row} ({shorten(label, 30)})" for row, label in found.fetchall()) + "…" * (
+            len(set(rows)) > 10
+        )
 
 
 def unlabelled(db: "DuckDBPyConnection", columns: list[Column], line: str) -> list[int]:
@@ -67,8 +95,3 @@ def _sums_of_neighbours(rows: list[tuple]) -> list[int]:
         if telling.any() and (matches >= max(telling.sum() * 0.6, min(telling.sum(), 2))).any():
             found.append(rows[index][0])
     return found
-
-
-def describe(db: "DuckDBPyConnection", cells: list[str], where: str) -> str:
-    rows = db.execute(f"SELECT n, coalesce({', '.join(cells)}) FROM body WHERE {where} ORDER BY n LIMIT 11").fetchall()
-    return ", ".join(f"{number} ({shorten(label or '', 30)})" for number, label in rows[:10]) + ("…" * (len(rows) > 10))

@@ -1,0 +1,43 @@
+"""Who may use a source, and who may change it. In place of a user, None is whoever has the command line."""
+
+from typing import TYPE_CHECKING
+
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
+
+from workflows.people import Role, has_role, require_role
+from workflows.refusals import NotAllowed
+from workflows.sources.models import Source
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+
+class SourceForbidden(NotAllowed, PermissionError):
+    """Trying again or rewriting the query would not help."""
+
+
+def usable_by(user: "User | None") -> QuerySet[Source]:
+    sources = Source.objects.all()
+    if user and not user.is_active:
+        return sources.none()
+    if user is None or user.reads_everything:
+        return sources
+    named = Source.people.through.objects.filter(user=user).values("source")
+    in_group = Source.groups.through.objects.filter(group__user=user).values("source")
+    return sources.filter(Q(everyone=True) | Q(owner=user) | Q(pk__in=named) | Q(pk__in=in_group))
+
+
+def may_change(user: "User | None", source: Source) -> bool:
+    return user is None or has_role(user, Role.ADMIN) or (has_role(user, Role.MEMBER) and source.owner_id == user.pk)
+
+
+def require_changer(user: "User | None", source: Source) -> None:
+    if user:
+        require_role(user, Role.MEMBER)
+    if not may_change(user, source):
+        raise NotAllowed(_("Only the owner of “%(name)s” or an admin can change it.") % {"name": source.name})
+
+
+def forbidden(name: str) -> SourceForbidden:
+    return SourceForbidden(_("You may not use “%(name)s”. Ask its owner or an admin to share it.") % {"name": name})

@@ -1,0 +1,76 @@
+"""What there is to ask about, in enough detail to write a query."""
+
+from typing import TYPE_CHECKING, Any
+
+from workflows.sources import catalog
+from workflows.sources.freshness import as_of
+from workflows.sources.models import Source, Table
+from workflows.sources.notes import Note
+from workflows.sources.queries import visible_columns
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+# These quote whole rows, so they may hold a private column's values.
+QUOTING_ROWS = {"rows_above", "rows_below", "second_header", "totals", "totals_left_out"}
+
+
+def describe(user: "User | None", for_claude: bool) -> dict[str, Any]:
+    tables = [describe_table(table, for_claude) for table in catalog.tables_for(user)]
+    return {
+        "tables": [table for table in tables if table["columns"]],
+        "documents": [_named(source, pages=True) for source in catalog.ready(user, Source.Kind.DOCUMENT)],
+        "calendars": [_named(source, pages=False) for source in catalog.ready(user, Source.Kind.CALENDAR)],
+    }
+
+
+def describe_table(table: Table, for_claude: bool) -> dict[str, Any]:
+    source = table.version.source
+    columns = visible_columns(table, for_claude)
+    hiding = len(columns) < len(table.columns_json)
+    shown = {"", *(column.name for column in columns)}
+    notes = []
+    for note in table.notes:
+        if hiding and note.code in QUOTING_ROWS:
+            note.values |= {"text": "…", "rows": "…"}
+        if note.column in shown and not (hiding and note.code in ("new_columns", "correction_unused", "appended")):
+            notes.append(_worded(note))
+    return {
+        "name": table.name,
+        "source": source.name,
+        "version": table.version.number,
+        "as_of": as_of(source),
+        "sheet": table.sheet,
+        "range": table.range,
+        "header_row": table.header_row,
+        "rows": table.rows,
+        "columns": [column.model_dump() for column in columns],
+        "notes": notes,
+    }
+
+
+def _named(source: Source, pages: bool) -> dict[str, Any]:
+    assert source.current
+    size = {"pages" if pages else "events": source.current.size}
+    return {"name": source.name, "version": source.current.number, "as_of": as_of(source), **size}
+
+
+def describe_source(source: Source) -> dict[str, Any]:
+    version = source.current
+    tables = catalog.current_tables().filter(version=version) if version else []
+    return {
+        "id": source.public_id,
+        "name": source.name,
+        "kind": source.kind or None,
+        "owner": str(source.owner) if source.owner else None,
+        "version": version.number if version else None,
+        "as_of": as_of(source) if version else None,
+        "size": version.size if version else 0,
+        "private_columns": source.private_columns,
+        "notes": [_worded(note) for note in version.notes] if version else [],
+        "tables": [describe_table(table, for_claude=False) for table in tables],
+    }
+
+
+def _worded(note: Note) -> dict[str, str]:
+    return {"code": note.code, "level": note.level, "column": note.column, "text": str(note)}

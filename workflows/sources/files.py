@@ -1,0 +1,49 @@
+"""Which files are accepted, and as what kind of source."""
+
+from pathlib import PurePath
+
+from django.utils.translation import gettext as _
+
+from workflows.refusals import Invalid
+from workflows.sources import limits
+
+KINDS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods"), "table"),
+    **dict.fromkeys((".pdf", ".docx", ".md", ".markdown", ".txt"), "document"),
+    **dict.fromkeys((".ics", ".ical"), "calendar"),
+}
+SUFFIXES = {
+    "text/csv": ".csv",
+    "text/tab-separated-values": ".tsv",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": ".xlsx",
+    "application/vnd.ms-excel": ".xls",
+    "application/pdf": ".pdf",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": ".docx",
+    "text/markdown": ".md",
+    "text/plain": ".txt",
+    "text/calendar": ".ics",
+}
+# The values of a Google Sheet, as its API gave them.
+GOOGLE_VALUES = ".gsheet.json"
+
+
+def kind_of(filename: str) -> str:
+    suffix = PurePath(filename).suffix.lower()
+    if suffix not in KINDS:
+        raise Invalid(
+            _("“%(name)s” is not a kind of file that can be read. Use one of: %(suffixes)s.")
+            % {"name": filename, "suffixes": ", ".join(KINDS)}
+        )
+    return KINDS[suffix]
+
+
+def check_size(filename: str, size: int) -> None:
+    most = limits.CALENDAR_BYTES if KINDS.get(PurePath(filename).suffix.lower()) == "calendar" else limits.FILE_BYTES
+    if size > most:
+        raise too_large(most)
+    if not size:
+        raise Invalid(_("This file is empty. Export or save it again."))
+
+
+def too_large(most: int) -> Invalid:
+    return Invalid(_("This file is larger than %(size)s MB. Split it.") % {"size": most // limits.MEGABYTE})

@@ -1,0 +1,77 @@
+"""The tools that steps call. Each runs with `state.user`'s permissions and returns evidence, never an answer."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+from django.utils.translation import gettext as _
+
+from workflows.evidence import Evidence
+from workflows.sources import catalog, limits
+from workflows.sources.agenda import find_events
+from workflows.sources.descriptions import describe
+from workflows.sources.queries import run_query
+from workflows.sources.searches import run_search
+from workflows.state import State
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+
+def query(
+    state: State,
+    sql: str,
+    params: list[Any] | tuple[Any, ...] | dict[str, Any] | None = None,
+    *,
+    for_claude: bool = False,
+    max_rows: int = limits.RESULT_ROWS,
+    seconds: float | None = None,
+) -> Evidence:
+    """Run one SELECT. The result has `columns`, `types`, `rows`, `truncated` and `tables`.
+
+    `tables` maps each table that was read to those of its columns that the query names. With `for_claude`,
+    columns marked never to be sent to Claude don't exist. Raises PermissionError for a table that the user may
+    not see, TimeoutError at the time limit, and BadQuery (an `Invalid`) for anything wrong with the SQL.
+    """
+    evidence = run_query(
+        state.user, sql, params, warn=state.warn, for_claude=for_claude, max_rows=max_rows, seconds=seconds
+    )
+    if evidence.result["truncated"]:
+        state.warn(_("The result was cut at row %(row)s.") % {"row": f"{len(evidence.result['rows']):,}"})
+    state.add_evidence(evidence)
+    return evidence
+
+
+def search(state: State, text: str, *, sources: Sequence[str] = (), limit: int = 5) -> Evidence:
+    """Search the named documents, or all. Each of the `hits` has `source`, `page`, `heading`, `text`, `url`."""
+    names = [sources] if isinstance(sources, str) else sources
+    evidence = run_search(state.user, text, warn=state.warn, sources=names, limit=limit)
+    state.add_evidence(evidence)
+    return evidence
+
+
+def events(
+    state: State, calendar: str = "", *, day: date | None = None, zone: str = "", user: "User | None" = None
+) -> Evidence:
+    """One day's `events`: by default today's, in the user's zone, from the user's own calendars.
+
+    `user` reads as someone else, for a workflow that works on each person's behalf. That evidence is theirs, so it
+    is not added to the state.
+    """
+    evidence = find_events(user or state.user, calendar, day, zone, warn=state.warn)
+    if user in (None, state.user):
+        state.add_evidence(evidence)
+    return evidence
+
+
+def describe_sources(state: State, *, for_claude: bool = True) -> Evidence:
+    """The user's `tables`, `documents` and `calendars`.
+
+    This is not added to the state: it supports no claim, and an action's evidence is shown to reviewers who may
+    not use all of the requester's sources.
+    """
+    return Evidence(tool="describe_sources", result=describe(state.user, for_claude))
+
+
+def has_calendar(user: "User") -> bool:
+    return catalog.ready(user, "calendar").filter(owner=user).exists()
