@@ -1,0 +1,33 @@
+"""Passing a run's result on as an email or a task, in a linked run that waits for approval."""
+
+from hashlib import sha256
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from approvals import drafts
+from project.accounts.models import User
+from project.followups.plain_text import plain_text
+from workflows import codec
+from workflows.engine import runs
+from workflows.models import Run
+from workflows.refusals import Conflict
+
+WORKFLOWS = {"email": "email_result", "task": "propose_task"}
+
+
+def text_of(run: Run) -> str:
+    result = codec.plain(run.result_json)
+    if run.status != Run.Status.COMPLETED or not isinstance(result, str) or not result.strip():
+        raise Conflict(_("Only a completed run whose result is text can be passed on."))
+    return plain_text(result)
+
+
+def propose(parent: Run, kind: str, payload: dict[str, Any], user: User, once: str) -> Run:
+    """A payload that would fail is refused here, while what was typed is still on the page.
+
+    `once` names the form, so that a double click is one run, and other words typed after pressing Back are another.
+    """
+    checked = drafts.check(kind, payload, user).payload
+    key = f"followup:{sha256(ascii((once, checked)).encode()).hexdigest()}" if once else None
+    return runs.start(WORKFLOWS[kind], user, checked, idempotency_key=key, reference=parent.reference, parent=parent)

@@ -1,0 +1,40 @@
+import pytest
+
+from project.flows import daily_brief as flow
+from tests.support.brief import change
+from tests.support.sources import ics
+from workflows import testing
+
+
+@pytest.fixture
+def reader(requester, add_source, set_clock):
+    set_clock("2027-03-04T23:00Z")
+    calendar = ics(
+        "DTSTART:20270305T013000Z\nDTEND:20270305T020000Z\nSUMMARY:Stand-up\nLOCATION:Room 4",
+        "DTSTART;VALUE=DATE:20270305\nSUMMARY:Stocktake",
+        "DTSTART:20270305T150000Z\nDTEND:20270305T170000Z\nSUMMARY:Release",
+        "DTSTART:20270304T100000Z\nDTEND:20270304T110000Z\nSUMMARY:Yesterday",
+    )
+    add_source("work.ics", calendar, owner=requester)
+    return change(requester, time_zone="Asia/Taipei")
+
+
+EVENTS = "### Calendar\n\n- All day: Stocktake\n- 09:30–10:00 Stand-up (Room 4)\n- 23:00–6 Mar 01:00 Release\n\n"
+
+
+def test_todays_events_join_their_owners_brief(reader, outsider):
+    assert EVENTS in testing.run("daily_brief", user=reader).result
+    assert "Calendar" not in testing.run("daily_brief", user=outsider).result
+
+
+def test_a_team_brief_reads_each_persons_own_calendar(reader, admin, smtp):
+    testing.run("team_brief", user=admin)
+
+    assert EVENTS in smtp.to(reader.email)[0].text
+    assert "Stocktake" not in smtp.to(admin.email)[0].text
+
+
+def test_a_calendar_that_cannot_be_read_is_named_as_missing(reader, monkeypatch):
+    monkeypatch.setattr(flow, "events", lambda *args, **options: 1 / 0)
+
+    assert "Your calendar could not be read." in testing.run("daily_brief", user=reader).result
