@@ -1,5 +1,14 @@
+from importlib import import_module
+
 from django.apps import AppConfig
+
+# Each of these registers something on import: a kind, a wait, a job or a sweep pass.
+REGISTERING = ("kinds.email", "kinds.task", "kinds.webhook", "waiting", "sending", "deadlines", "chat")
 
 
 class ApprovalsConfig(AppConfig):
     name = "approvals"
+
+    def ready(self) -> None:
+        for module in REGISTERING:
+            import_module(f"approvals.{module}")

@@ -5,6 +5,7 @@ from typing import Any
 from django.utils.translation import gettext
 
 from workflows.redaction import storable
+from workflows.refusals import Refused
 
 LONGEST_VALUE = 2000
 
@@ -33,3 +34,14 @@ def for_reader(stored: dict[str, Any]) -> str:
 
 def translated(reason: str) -> str:
     return for_reader(to_stored(reason))
+
+
+def refuse(kind: type[Refused], reason: str) -> Refused:
+    """A refusal in the reader's language, which keeps the English reason for the audit trail."""
+    refusal = kind(translated(reason))
+    vars(refusal)["reason"] = reason
+    return refusal
+
+
+def reason_of(refusal: Refused) -> str:
+    return vars(refusal).get("reason") or str(refusal)

@@ -1,0 +1,27 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from approvals.audit.chain import record, record_on
+from approvals.models import Action
+from approvals.wording import reason_of
+from workflows.refusals import Refused
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+
+@contextmanager
+def refusals_recorded(user: "User", attempt: str, action: Action | None = None) -> Iterator[None]:
+    """Goes around the transaction, so that the entry survives the rollback. Nesting records a refusal once."""
+    try:
+        yield
+    except Refused as refusal:
+        if not vars(refusal).get("recorded"):
+            vars(refusal)["recorded"] = True
+            if action:
+                stored = Action.objects.get(pk=action.pk)
+                record_on(stored, user, "action.refused", reason=reason_of(refusal), attempt=attempt)
+            else:
+                record(user, "attempt.refused", reason=reason_of(refusal), attempt=attempt)
+        raise

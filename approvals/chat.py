@@ -1,0 +1,72 @@
+"""Notices to chat webhooks. They are posted at least once, away from the queue that sends approved actions."""
+
+import html
+import logging
+import threading
+from datetime import datetime, timedelta
+
+from django.db import transaction
+
+from approvals.kinds import calls, webhook
+from approvals.models import Action, ChatNotice, Endpoint
+from workflows import clock
+from workflows.engine.jobs import RUNS, Job
+from workflows.errors import PermanentError
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = (60, 120, 600, 3600)
+# A silent chat server may keep one thread waiting, and no more.
+_turn = threading.Lock()
+
+
+def post(action: Action, occasion: str, text: str, link: str) -> None:
+    # Unescaped, "<!channel>" in anyone's text would notify everybody.
+    slack = {"text": f"{html.escape(text, quote=False)} <{link}>", "unfurl_links": False}
+    data = {"id": action.public_id, "kind": action.kind, "status": action.status, "text": text, "url": link}
+    signed = {"type": f"action.{occasion}", "timestamp": clock.now().isoformat(), "data": data}
+    for endpoint in Endpoint.objects.exclude(use=Endpoint.Use.ACTIONS):
+        notice = ChatNotice.objects.create(endpoint=endpoint, body=slack if endpoint.use == "slack" else signed)
+        POST.wake(notice.pk)
+
+
+def _due() -> list[tuple[int, datetime]]:
+    return list(ChatNotice.objects.filter(due_at__lte=clock.now()).order_by("due_at").values_list("pk", "due_at")[:20])
+
+
+def _post_due(_woken_for: int) -> None:
+    if _turn.acquire(blocking=False):
+        try:
+            for pk, _at in _due():
+                if notice := _claim(pk):
+                    _try(notice)
+        finally:
+            _turn.release()
+
+
+@transaction.atomic
+def _claim(pk: int) -> ChatNotice | None:
+    """Booking the next try is the lease: if this one dies, that one happens."""
+    notice = ChatNotice.objects.select_for_update().filter(pk=pk, due_at__lte=clock.now()).first()
+    if notice:
+        notice.due_at = clock.now() + timedelta(seconds=RETRY_SECONDS[min(notice.tries, len(RETRY_SECONDS) - 1)])
+        notice.tries += 1
+        notice.save()
+    return notice
+
+
+def _try(notice: ChatNotice) -> None:
+    endpoint = notice.endpoint
+    try:
+        if endpoint.use == Endpoint.Use.SLACK:
+            calls.expect_success(calls.request("POST", endpoint.url, json=notice.body, read_reply=False))
+        else:
+            webhook.post_signed(endpoint, notice.public_id, notice.body)
+    except Exception as error:
+        log.warning("A notice to %s failed: %s", endpoint.name, error)
+        if not isinstance(error, PermanentError) and notice.tries <= len(RETRY_SECONDS):
+            return
+    notice.delete()
+
+
+POST = Job("chat notice", RUNS, _post_due, _due)

@@ -1,0 +1,65 @@
+"""What must be true for an action to start executing. It trusts signatures, and never a status."""
+
+from dataclasses import dataclass
+
+from django.utils.translation import gettext_noop
+
+from approvals.audit.chain import transitions_of
+from approvals.authority import Authority
+from approvals.models import Action, Delivery
+from approvals.statuses import OPEN, Status
+from approvals.wording import Reason
+from workflows import clock
+from workflows.models import Run, Wait
+
+ALTERED = Reason(gettext_noop("The stored action was altered outside Countersign, so it can never be sent."))
+DRAFT_ONLY = Reason(gettext_noop("The policy now keeps this kind of action as a draft only."))
+RUN_STOPPED = Reason(gettext_noop("Its run was stopped before this was sent. Nothing was sent."))
+LAPSED = Reason(gettext_noop("The approval lapsed before it could be sent. Nothing was sent."))
+
+
+@dataclass(frozen=True)
+class Objection:
+    """Where the action goes instead, and why."""
+
+    status: Status
+    reason: str
+
+
+def objection_to(action: Action, authority: Authority) -> Objection | None:
+    """Everything but the facts, which are read with no lock held."""
+    if Delivery.objects.filter(idempotency_key=action.idempotency_key, outcome__in=Delivery.BLOCKING).exists():
+        why = gettext_noop("This was already sent, or may have been, so it was not sent again.")
+        return Objection(Status.CANCELLED, Reason(why))
+    if run_is_stopped(action):
+        return Objection(Status.CANCELLED, RUN_STOPPED)
+
+    last = transitions_of(action).last()
+    if not (last and last.is_intact and last.status == Status.APPROVED):
+        why = gettext_noop("It was marked as approved outside Countersign, so it was not sent.")
+        return Objection(Status.PENDING_APPROVAL if last and last.status in OPEN else Status.CANCELLED, Reason(why))
+    if not action.current.is_intact or last.payload_hash != action.current.payload_hash:
+        return Objection(Status.PENDING_APPROVAL, ALTERED)
+    if forbidden := policy_objection(authority):
+        return Objection(Status.PENDING_APPROVAL, forbidden)
+
+    if not (approved_at := authority.approved_at()):
+        why = gettext_noop("An approval no longer counts, because the policy or a reviewer's account has changed.")
+        return Objection(Status.PENDING_APPROVAL, Reason(why))
+    if approved_at + authority.terms.policy.good_for <= clock.now():
+        return Objection(Status.EXPIRED, LAPSED)
+    return None
+
+
+def policy_objection(authority: Authority) -> str:
+    return DRAFT_ONLY if authority.terms.draft_only else authority.terms.objection
+
+
+def run_is_stopped(action: Action) -> bool:
+    run, wait = action.run, action.wait
+    if not run or not wait:
+        return False
+    if wait.status == Wait.Status.OPEN:
+        return bool(run.ending or wait.attempt.branch.stopping)
+    # The run has moved on, and a reviewer is retrying the action by hand.
+    return wait.status == Wait.Status.CANCELLED or Run.Status.CANCELLED in (run.status, run.ending)

@@ -1,0 +1,123 @@
+"""Who may trigger a transition, and what must hold. Each raises a refusal that says why not."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from django.utils.translation import gettext_noop
+
+from approvals import facts, gate
+from approvals.authority import Authority
+from approvals.models import Action, Decision, Switches
+from approvals.wording import Reason, refuse
+from workflows import clock
+from workflows.refusals import Conflict, Invalid, NotAllowed
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+
+@dataclass
+class Move:
+    """A transition that is being made. No actor means Countersign itself."""
+
+    action: Action
+    authority: Authority
+    actor: "User | None"
+    reason: str
+    fresh_facts: facts.Grounds | None
+    # The engine is the one asking, and closes its wait itself.
+    run_knows: bool
+
+
+def system(move: Move) -> None:
+    if move.actor:
+        raise refuse(NotAllowed, Reason(gettext_noop("Only Countersign itself makes that change.")))
+
+
+def reviewer(move: Move) -> None:
+    if why := move.authority.why_not_review(_person(move)):
+        raise refuse(NotAllowed, why)
+
+
+def approver(move: Move) -> None:
+    if why := move.authority.why_not_approve(_person(move)):
+        raise refuse(NotAllowed, why)
+
+
+def system_or_reviewer(move: Move) -> None:
+    if move.actor:
+        reviewer(move)
+
+
+def system_or_approver(move: Move) -> None:
+    if move.actor:
+        approver(move)
+
+
+def system_or_owner(move: Move) -> None:
+    actor = move.actor
+    if actor and (actor.is_auditor or not (actor.is_admin or actor.pk == move.action.requester_id)):
+        raise refuse(NotAllowed, Reason(gettext_noop("Only whoever asked for this, or an admin, can withdraw it.")))
+
+
+def has_reason(move: Move) -> None:
+    if not move.reason:
+        raise refuse(Invalid, Reason(gettext_noop("Give a reason. It is kept with the action.")))
+
+
+def in_time(move: Move) -> None:
+    if is_overdue(move.action):
+        raise refuse(Conflict, Reason(gettext_noop("The deadline for this has passed.")))
+
+
+def past_deadline(move: Move) -> None:
+    if not is_overdue(move.action):
+        raise refuse(Conflict, Reason(gettext_noop("Its deadline has not passed.")))
+
+
+def may_be_sent(move: Move) -> None:
+    if why := gate.policy_objection(move.authority) if move.action.current.is_intact else gate.ALTERED:
+        raise refuse(Conflict, why)
+
+
+def fully_approved(move: Move) -> None:
+    if not move.authority.approved_at():
+        raise refuse(Conflict, Reason(gettext_noop("This does not have the approvals that it needs.")))
+
+
+def redrafts_left(move: Move) -> None:
+    if not move.action.may_send_back:
+        why = gettext_noop("This has been sent back as often as its workflow allows. Edit, approve or reject it.")
+        raise refuse(Conflict, Reason(why))
+
+
+def was_approved(move: Move) -> None:
+    if move.action.blanked or not move.action.current.decisions.filter(verdict=Decision.Verdict.APPROVE).exists():
+        raise refuse(Conflict, Reason(gettext_noop("Only an action that was approved can be tried again.")))
+
+
+def still_wanted(move: Move) -> None:
+    action = move.action
+    if move.actor and gate.run_is_stopped(action):
+        raise refuse(Conflict, Reason(gettext_noop("Its run was stopped, so this cannot be sent again.")))
+    if Action.objects.filter(idempotency_key=action.idempotency_key, pk__gt=action.pk).exists():
+        raise refuse(Conflict, Reason(gettext_noop("Its run was retried, and a newer action has taken its place.")))
+
+
+def gate_is_open(move: Move) -> None:
+    if objection := gate.objection_to(move.action, move.authority):
+        raise refuse(Conflict, objection.reason)
+    if Switches.read().paused:
+        raise refuse(Conflict, Reason(gettext_noop("An admin has paused all sending.")))
+    if move.fresh_facts is None or facts.changes(move.action.current.grounds, move.fresh_facts):
+        raise refuse(Conflict, Reason(gettext_noop("The facts behind this have not been confirmed.")))
+
+
+def is_overdue(action: Action) -> bool:
+    return bool(action.deadline and action.deadline <= clock.now())
+
+
+def _person(move: Move) -> "User":
+    if not move.actor:
+        raise refuse(NotAllowed, Reason(gettext_noop("Only a person can make that decision.")))
+    return move.actor

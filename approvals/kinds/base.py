@@ -1,0 +1,124 @@
+"""A kind of action: a pydantic model of its payload that knows how to carry itself out."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from django.utils.translation import gettext as _
+from pydantic import BaseModel, ConfigDict, PrivateAttr
+
+from approvals.kinds import registry
+from workflows.errors import DefinitionError
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+
+@dataclass
+class Sending:
+    """What a kind is told about the action that it is carrying out."""
+
+    # The action's id. It is the same on every try, so give it to any service that can refuse a duplicate.
+    idempotency_key: str
+    requester: "User"
+    approvers: list["User"]
+    run_id: str = ""
+    recipients: list[dict[str, str]] = field(default_factory=list)
+    pass_point_of_no_return: Callable[[], None] = lambda: None
+
+    def report(self, recipient: str, *, accepted: bool, detail: str = "") -> None:
+        """Keep one recipient's result, whether or not the call goes on to succeed."""
+        self.recipients.append(
+            {"recipient": recipient, "status": "accepted" if accepted else "refused", "detail": detail}
+        )
+
+
+class OutcomeUnknown(Exception):
+    """The call may or may not have had its effect. Any unexpected exception means the same."""
+
+
+class Kind(BaseModel):
+    """Subclass as `class Refund(Kind, name="refund")`. `label` is what pages show; `locked` fields cannot be edited."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, validate_by_name=True)
+
+    kind_name: ClassVar[str] = ""
+    kind_label: ClassVar[Any] = ""
+    locked_fields: ClassVar[tuple[str, ...]] = ()
+    card_template: ClassVar[str] = "approvals/cards/fields.html"
+    # Whether `execute` calls `pass_point_of_no_return` itself. Otherwise that point is passed before it starts.
+    marks_point_of_no_return: ClassVar[bool] = False
+
+    _destination: dict[str, Any] = PrivateAttr(default_factory=dict)
+
+    def __init_subclass__(cls, name: str = "", label: Any = "", locked: Sequence[str] = (), **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if clashes := sorted(name for name in cls.__annotations__ if name in _METHODS):
+            raise DefinitionError(f"{cls.__name__} cannot have a field named {clashes[0]!r}: every kind has one.")
+
+    @classmethod
+    def __pydantic_init_subclass__(
+        cls, name: str = "", label: Any = "", locked: Sequence[str] = (), **options: Any
+    ) -> None:
+        if not re.fullmatch(r"[\w-]{1,64}", name):
+            raise DefinitionError(f'Give the kind a name of up to 64 letters: class {cls.__name__}(Kind, name="…").')
+        if cls.execute is Kind.execute:
+            raise DefinitionError(f"The kind {name!r} needs an execute method.")
+        locked = [locked] if isinstance(locked, str) else locked
+        if unknown := [field for field in locked if field not in cls.model_fields]:
+            raise DefinitionError(f"The kind {name!r} locks {unknown[0]!r}, which is not one of its fields.")
+        cls.kind_name, cls.kind_label = name, label or name.replace("_", " ").capitalize()
+        cls.locked_fields = (*cls.locked_fields, *locked)
+        registry.register(cls)
+
+    def __getitem__(self, name: str) -> Any:
+        return dict(self)[name]
+
+    @property
+    def destination(self) -> dict[str, Any]:
+        """What `resolve` returned when this version was made."""
+        return self._destination
+
+    def resolve(self, requester: "User") -> dict[str, Any]:
+        """Look up, as JSON, whatever else decides where this goes. It is shown and signed. Raise ValueError to refuse."""
+        return {}
+
+    def preview(self) -> str:
+        """One line for the inbox. The card shows every field as well."""
+        return str(self.kind_label)
+
+    def recipients(self) -> list[str]:
+        """Whom it reaches. Policies test these, and check the domain of each email address."""
+        return []
+
+    def risk(self) -> str:
+        """One of "low", "medium" and "high". A rule approves only low risk."""
+        return "high"
+
+    def consequence(self) -> str:
+        """The words on the approve button."""
+        return _("Approve and carry out")
+
+    def execute(self, sending: Sending) -> Any:
+        """Make the call and return its result.
+
+        Raise `PermanentError` if it was refused, or `TemporaryError` if it provably did nothing and may be tried
+        again. Any other exception leaves the outcome unknown.
+        """
+        raise NotImplementedError
+
+    def look_up(self, sending: Sending) -> Any:
+        """After an unknown outcome: the result, if the service shows that it happened, or else None."""
+        return None
+
+    def compensate(self, sending: Sending, result: Any) -> None:
+        """Undo it. This may run twice. `result` is None if a person settled the action as done."""
+        raise NotImplementedError
+
+    @classmethod
+    def can_compensate(cls) -> bool:
+        return cls.compensate is not Kind.compensate
+
+
+_METHODS = {"destination", "resolve", "preview", "recipients", "risk", "consequence", "execute", "look_up", "compensate"}

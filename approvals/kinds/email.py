@@ -1,0 +1,120 @@
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
+from pydantic import Field, field_validator
+
+from approvals import addresses
+from approvals.kinds.base import Kind, OutcomeUnknown, Sending
+from workflows.errors import PermanentError, TemporaryError
+from workflows.notices import mail
+from workflows.refusals import Invalid
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+MOST_RECIPIENTS = 100
+A_CROWD = 10
+LONGEST_ADDRESS = 254
+
+
+class Email(Kind, name="email", label=gettext_lazy("Email")):
+    to: list[str] = Field(max_length=MOST_RECIPIENTS)
+    cc: list[str] = Field(default=[], max_length=MOST_RECIPIENTS)
+    subject: str = Field(max_length=500)
+    body: str = Field(max_length=200_000)
+
+    card_template: ClassVar[str] = "approvals/cards/email.html"
+    marks_point_of_no_return: ClassVar[bool] = True
+
+    @field_validator("to", "cc", mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        return addresses.split(value or "") if isinstance(value, str | None) else value
+
+    @field_validator("to", "cc")
+    @classmethod
+    def _as_sent(cls, typed: list[str]) -> list[str]:
+        """A look-alike domain shows in its ASCII form. Bad addresses are left for `resolve`, which records why."""
+        return list(dict.fromkeys(_wire_form(address.strip()) or address for address in typed))
+
+    def resolve(self, requester: "User") -> dict[str, Any]:
+        if not self.to:
+            raise Invalid(_("An email needs at least one recipient."))
+        for address in self.recipients():
+            if not _wire_form(address):
+                raise Invalid(_("“%(address)s” is not an email address.") % {"address": address[:LONGEST_ADDRESS]})
+        if not self.subject.strip():
+            raise Invalid(_("An email needs a subject."))
+        self._letter(settings.EMAIL_FROM, "", "").encode()
+        return {"from": settings.EMAIL_FROM}
+
+    def preview(self) -> str:
+        return self.subject
+
+    def recipients(self) -> list[str]:
+        return list(dict.fromkeys([*self.to, *self.cc]))
+
+    def risk(self) -> str:
+        concerns = bool(addresses.outside(self.recipients())) + (len(self.recipients()) > A_CROWD)
+        return ("low", "medium", "high")[concerns]
+
+    def consequence(self) -> str:
+        if not settings.EMAIL_URL:
+            return _("Approve and save to the outbox")
+        count = len(self.recipients())
+        return ngettext("Approve and send to %(n)d person", "Approve and send to %(n)d people", count) % {"n": count}
+
+    def execute(self, sending: Sending) -> dict[str, Any]:
+        letter = self._letter(self.destination["from"], sending.idempotency_key, sending.run_id)
+        readers = [sending.requester, *sending.approvers]
+        receipt = mail.send(letter, before_data=sending.pass_point_of_no_return, readers=readers)
+        for address in [] if receipt.saved else receipt.accepted:
+            sending.report(address, accepted=True)
+        for address, reply in receipt.refused.items():
+            sending.report(address, accepted=False, detail=reply)
+        match receipt.outcome:
+            case mail.Outcome.REFUSED:
+                raise PermanentError(_with_refusals(receipt))
+            case mail.Outcome.NOT_SENT:
+                raise TemporaryError(_with_refusals(receipt))
+            case mail.Outcome.UNKNOWN:
+                raise OutcomeUnknown(receipt.detail)
+        return _result(letter.message_id, receipt)
+
+    def look_up(self, sending: Sending) -> dict[str, Any] | None:
+        message_id = mail.message_id(sending.idempotency_key)
+        saved = mail.Receipt(mail.Outcome.SENT, saved=True)
+        return _result(message_id, saved) if mail.is_saved(message_id) else None
+
+    def _letter(self, sender: str, key: str, run_id: str) -> mail.Mail:
+        return mail.Mail(
+            sender=sender,
+            to=self.to,
+            cc=self.cc,
+            subject=self.subject,
+            body=self.body,
+            message_id=mail.message_id(key),
+            correlation_id=run_id,
+        )
+
+
+def _wire_form(address: str) -> str:
+    # Some servers would route on "%" or "!" in the local part, past the allowed domains.
+    if len(address) > LONGEST_ADDRESS or "%" in address or "!" in address:
+        return ""
+    try:
+        sent = mail.wire_address(address)
+    except Invalid:
+        return ""
+    return sent if addresses.DOMAIN.fullmatch(addresses.domain_of(sent)) else ""
+
+
+def _result(message_id: str, receipt: mail.Receipt) -> dict[str, Any]:
+    accepted = [] if receipt.saved else receipt.accepted
+    return {"message_id": message_id, "accepted": accepted, "refused": receipt.refused, "outbox": receipt.saved}
+
+
+def _with_refusals(receipt: mail.Receipt) -> str:
+    return " ".join([receipt.detail, *(f"{address}: {reply}" for address, reply in receipt.refused.items())])

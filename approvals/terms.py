@@ -1,0 +1,107 @@
+"""What the policy, as it stands now, asks of one payload."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.contrib.auth.models import Group
+from django.utils.translation import gettext_noop
+
+from approvals import addresses, conditions, drafts
+from approvals.drafts import Draft
+from approvals.models import Action, Decision, Policy, Rule
+from approvals.statuses import Risk
+from approvals.wording import Reason
+from workflows import clock
+
+
+@dataclass(frozen=True)
+class Terms:
+    policy: Policy
+    # Why this payload may not be sent at all, if so.
+    objection: str
+    # The rule that names its reviewers, and the one that may approve it. Never both.
+    review_rule: Rule | None
+    automatic_rule: Rule | None
+
+    @property
+    def draft_only(self) -> bool:
+        return self.policy.autonomy == Policy.Autonomy.DRAFT_ONLY
+
+    @property
+    def group(self) -> Group | None:
+        return (self.review_rule.group if self.review_rule else None) or self.policy.group
+
+    @property
+    def quorum(self) -> int:
+        return (self.review_rule or self.policy).quorum
+
+    @property
+    def requester_may_approve(self) -> bool | None:
+        return self.policy.requester_may_approve
+
+    @property
+    def name(self) -> str:
+        """For the audit trail."""
+        if not self.policy.pk:
+            return "default"
+        return name_of(self.review_rule or self.policy)
+
+    def copy_to(self, action: Action) -> None:
+        action.group, action.fallback_group_id = self.group, self.policy.fallback_group_id
+        action.requester_may_approve = self.requester_may_approve
+
+
+class Rulebook:
+    """One kind's policies, read once."""
+
+    def __init__(self, kind: str) -> None:
+        found = Policy.objects.filter(kind=kind).select_related("group", "fallback_group").prefetch_related("rules")
+        self.policies = {policy.workflow: policy for policy in found}
+        self.general = self.policies.get("") or Policy(kind=kind)
+
+    def policy_for(self, workflow: str) -> Policy:
+        return self.policies.get(workflow, self.general)
+
+    def terms(self, workflow: str, draft: Draft) -> Terms:
+        policy = self.policy_for(workflow)
+        rules = [rule for rule in policy.rules.all() if rule.enabled] if policy.pk else []
+        matching = [rule for rule in rules if matches(rule, draft)]
+        review = next((rule for rule in matching if rule.effect == Rule.Effect.REVIEW), None)
+        may_automate = policy.autonomy == Policy.Autonomy.AUTOMATIC and not review
+        automatic = next(iter(matching), None) if may_automate else None
+        return Terms(policy, self._objection(policy, draft), review, automatic)
+
+    def _objection(self, policy: Policy, draft: Draft) -> str:
+        allowed = policy.allowed_domains or self.general.allowed_domains
+        if allowed and (forbidden := addresses.beyond(allowed, draft.recipients)):
+            return Reason(
+                gettext_noop("The policy does not allow sending to %(addresses)s. The allowed domains are: %(allowed)s."),
+                addresses=", ".join(forbidden),
+                allowed=", ".join(allowed),
+            )
+        return ""
+
+
+def terms_for(workflow: str, draft: Draft) -> Terms:
+    return Rulebook(draft.kind).terms(workflow, draft)
+
+
+def terms_of(action: Action) -> Terms:
+    return terms_for(action.workflow, drafts.draft_of(action.current))
+
+
+def matches(rule: Rule, draft: Draft) -> bool:
+    if rule.effect == Rule.Effect.REVIEW:
+        return conditions.all_hold(rule.conditions, draft, if_unsure=True)
+    return draft.risk == Risk.LOW and conditions.all_hold(rule.conditions, draft, if_unsure=False)
+
+
+def used_today(rule: Rule) -> int:
+    """In the last 24 hours, so that a cap cannot be spent twice around anyone's midnight."""
+    return Decision.objects.filter(rule_id=rule.public_id, created_at__gt=clock.now() - timedelta(days=1)).count()
+
+
+def name_of(found: Policy | Rule) -> str:
+    if isinstance(found, Rule):
+        return f"{name_of(found.policy)}: {found.name}"
+    return f"{found.kind}/{found.workflow or '*'}"

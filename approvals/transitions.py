@@ -1,0 +1,159 @@
+"""Every legal move of an action, and the one function that makes one."""
+
+# ruff: noqa: E501
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from django.utils.translation import gettext_noop
+
+from approvals import facts, notices, wording
+from approvals import guards as g
+from approvals.audit.chain import record_on
+from approvals.authority import Authority
+from approvals.guards import Move
+from approvals.models import Action
+from approvals.statuses import Status as S
+from approvals.terms import Terms
+from approvals.wording import Reason, refuse
+from workflows import clock
+from workflows.engine import waits
+from workflows.engine.jobs import JOBS
+from workflows.engine.locks import touch
+from workflows.models import Wait
+from workflows.refusals import Conflict
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+Hook = Callable[[Move], None]
+SEND_JOB = "action"
+REMINDER_SHARE = 0.75
+
+
+@dataclass(frozen=True)
+class Transition:
+    source: S
+    target: S
+    by: Hook
+    guards: Sequence[Hook] = ()
+    then: Hook | None = None
+
+
+def ask_people(move: Move) -> None:
+    notices.ask_reviewers(move.action, move.authority)
+
+
+def wake_sender(move: Move) -> None:
+    if move.action.due_at and move.action.due_at <= clock.now():
+        JOBS[SEND_JOB].wake(move.action.pk)
+
+
+def find_out(move: Move) -> None:
+    wake_sender(move)
+    notices.ask_to_settle(move.action, move.authority)
+
+
+def wake_run(move: Move) -> None:
+    action = move.action
+    if action.wait and action.wait.status == Wait.Status.OPEN and not move.run_knows:
+        waits.resolve(action.wait.pk, {"action": action.public_id, "status": str(action.status)})
+    notices.tell_requester(action, move.actor)
+
+
+T = Transition
+TRANSITIONS = [
+    T(S.DRAFT,               S.VALIDATED,           g.system),
+    T(S.DRAFT,               S.FAILED,              g.system,             [g.has_reason],                              wake_run),
+    T(S.VALIDATED,           S.PENDING_APPROVAL,    g.system,             [],                                          ask_people),
+    T(S.VALIDATED,           S.APPROVED,            g.system,             [g.may_be_sent, g.fully_approved],           wake_sender),
+    T(S.VALIDATED,           S.DRAFT_ONLY,          g.system,             [],                                          wake_run),
+    T(S.PENDING_APPROVAL,    S.PENDING_APPROVAL,    g.approver,           [g.in_time, g.may_be_sent]),
+    T(S.PENDING_APPROVAL,    S.APPROVED,            g.approver,           [g.in_time, g.may_be_sent, g.fully_approved], wake_sender),
+    T(S.PENDING_APPROVAL,    S.REJECTED,            g.reviewer,           [g.in_time, g.has_reason],                   wake_run),
+    T(S.PENDING_APPROVAL,    S.SENT_BACK,           g.reviewer,           [g.in_time, g.has_reason, g.redrafts_left],  wake_run),
+    T(S.PENDING_APPROVAL,    S.EXPIRED,             g.system,             [g.past_deadline],                           wake_run),
+    T(S.PENDING_APPROVAL,    S.CANCELLED,           g.system_or_owner,    [],                                          wake_run),
+    T(S.APPROVED,            S.EXECUTING,           g.system,             [g.gate_is_open]),
+    T(S.APPROVED,            S.PENDING_APPROVAL,    g.system,             [g.has_reason],                              ask_people),
+    T(S.APPROVED,            S.EXPIRED,             g.system,             [g.past_deadline],                           wake_run),
+    T(S.APPROVED,            S.CANCELLED,           g.system_or_owner,    [],                                          wake_run),
+    T(S.EXECUTING,           S.COMPLETED,           g.system,             [],                                          wake_run),
+    T(S.EXECUTING,           S.FAILED,              g.system,             [g.has_reason],                              wake_run),
+    T(S.EXECUTING,           S.APPROVED,            g.system,             [g.has_reason],                              wake_sender),
+    T(S.EXECUTING,           S.OUTCOME_UNKNOWN,     g.system,             [g.has_reason],                              find_out),
+    T(S.OUTCOME_UNKNOWN,     S.COMPLETED,           g.system_or_reviewer, [g.has_reason],                              wake_run),
+    T(S.OUTCOME_UNKNOWN,     S.FAILED,              g.system_or_reviewer, [g.has_reason],                              wake_run),
+    T(S.OUTCOME_UNKNOWN,     S.APPROVED,            g.system_or_approver, [g.has_reason, g.still_wanted],              wake_sender),
+    T(S.FAILED,              S.APPROVED,            g.approver,           [g.was_approved, g.still_wanted, g.may_be_sent], wake_sender),
+    T(S.COMPLETED,           S.COMPENSATING,        g.system),
+    T(S.COMPENSATING,        S.COMPENSATED,         g.system),
+    T(S.COMPENSATING,        S.COMPENSATION_FAILED, g.system,             [g.has_reason]),
+    T(S.COMPENSATION_FAILED, S.COMPENSATING,        g.system),
+]  # fmt: skip
+_TABLE = {(str(transition.source), str(transition.target)): transition for transition in TRANSITIONS}
+
+
+def move(
+    action: Action,
+    target: S,
+    actor: "User | None" = None,
+    reason: str = "",
+    *,
+    authority: Authority | None = None,
+    new_terms: Terms | None = None,
+    rule: str = "",
+    fresh_facts: facts.Grounds | None = None,
+    run_knows: bool = False,
+    retry_in: float = 0,
+    **detail: Any,
+) -> None:
+    """Apply a transition to a locked action and audit it, in the caller's transaction, which a refusal must undo."""
+    transition = _TABLE.get((str(action.status), str(target)))
+    if not transition:
+        why = gettext_noop("An action cannot go from “%(source)s” to “%(target)s”.")
+        raise refuse(Conflict, Reason(why, source=action.status, target=target))
+    made = Move(action, authority or Authority(action), actor, reason, fresh_facts, run_knows)
+    for guard in [transition.by, *transition.guards]:
+        guard(made)
+
+    if transition.source != target:
+        _set_timers(made, target, retry_in)
+        action.status, action.why = target, wording.to_stored(reason)
+    terms = new_terms or made.authority.terms
+    terms.copy_to(action)
+    save(action)
+    record_on(action, actor, f"action.{target}", status=str(target), reason=reason, rule=rule or terms.name, **detail)
+    if transition.then:
+        transition.then(made)
+
+
+def save(action: Action) -> None:
+    """Write the row, unless it has changed since it was read."""
+    seen = Action.objects.filter(pk=action.pk, revision=action.revision)
+    action.revision, action.changed_at = action.revision + 1, clock.now()
+    fields = [field.attname for field in Action._meta.fields if not field.primary_key]
+    if not seen.update(**{name: getattr(action, name) for name in fields}):
+        raise refuse(Conflict, Reason(gettext_noop("Someone else changed this action just now. Look at it again.")))
+    if action.run_id:
+        touch(action.run_id)
+
+
+def _set_timers(move: Move, target: S, retry_in: float) -> None:
+    action, policy, now = move.action, move.authority.terms.policy, clock.now()
+    action.deadline = action.remind_at = action.fallback_at = action.due_at = None
+    if target != S.EXECUTING:
+        action.lease_until, action.fence = None, action.fence + 1
+    if target == S.PENDING_APPROVAL:
+        action.was_put_to_people, action.tries = True, 0
+        action.deadline, action.remind_at = now + policy.waits_for, now + policy.waits_for * REMINDER_SHARE
+        if policy.fallback_after and not action.escalated:
+            action.fallback_at = now + policy.fallback_after
+    elif target == S.APPROVED:
+        action.deadline = (move.authority.approved_at() or now) + policy.good_for
+        action.due_at = now + timedelta(seconds=retry_in)
+    elif target == S.OUTCOME_UNKNOWN:
+        # A form that settled an earlier unknown outcome must not settle this one.
+        action.version, action.tries, action.due_at = action.version + 1, 0, now
