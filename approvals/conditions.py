@@ -47,7 +47,9 @@ def describe(condition: dict[str, str]) -> str:
 
 def all_hold(conditions: list[dict[str, str]], draft: Draft, *, if_unsure: bool) -> bool:
     """`if_unsure` stands in for a field that is missing or can't be compared, so that doubt takes the stricter way."""
-    answers = (_holds(condition["test"], _read(draft, condition["field"]), condition["value"]) for condition in conditions)
+    answers = (
+        _holds(condition["test"], _read(draft, condition["field"]), condition["value"]) for condition in conditions
+    )
     return all(if_unsure if answer is None else answer for answer in answers)
 
 

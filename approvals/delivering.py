@@ -39,6 +39,7 @@ class Receipt:
     # For one that was not done: how long to wait at least before trying again, or None if it was refused for good.
     retry_after: float | None = None
     recipients: tuple[dict[str, str], ...] = ()
+    note: str = ""
 
 
 def sending_for(action: Action) -> Sending:
@@ -59,7 +60,7 @@ def deliver(action: Action, model: Kind, delivery: Delivery) -> None:
     except (Exception, SystemExit) as error:
         log.warning("Action %s ended without a clear answer: %r", action.public_id, error)
         receipt = Receipt(Outcome.UNKNOWN, error=str(error) if isinstance(error, OutcomeUnknown) else repr(error))
-    _receive(action, delivery.pk, replace(receipt, recipients=tuple(sending.recipients)))
+    _receive(action, delivery.pk, replace(receipt, recipients=tuple(sending.recipients), note=sending.note))
 
 
 def sender_lost(action: Action) -> None:
@@ -154,8 +155,6 @@ def _keep(delivery: Delivery, receipt: Receipt) -> None:
 def _how_it_went(action: Action, delivery: Delivery, receipt: Receipt) -> str:
     if delivery.missed:
         return Reason(gettext_noop("Sent, but not to %(missed)s."), missed=", ".join(delivery.missed))
-    if action.kind == "email" and receipt.result["outbox"]:
-        return Reason(gettext_noop("Saved to the outbox, not sent: no mail server is set up."))
     if action.status == Status.OUTCOME_UNKNOWN:
         return Reason(gettext_noop("A late receipt shows that it was carried out."))
-    return ""
+    return receipt.note

@@ -54,7 +54,7 @@ def check(kind_name: str, payload: Any, requester: "User") -> Draft:
 
 
 def dump(model: Kind) -> dict[str, Any]:
-    return model.model_dump(mode="json", round_trip=True)
+    return model.model_dump(mode="json", round_trip=True, warnings=False)
 
 
 def require_storable(value: Any) -> None:

@@ -25,8 +25,6 @@ class Move:
     actor: "User | None"
     reason: str
     fresh_facts: facts.Grounds | None
-    # The engine is the one asking, and closes its wait itself.
-    run_knows: bool
 
 
 def system(move: Move) -> None:

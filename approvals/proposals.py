@@ -38,6 +38,7 @@ def propose(user: "User", kind: str, payload: Any, key: str | None = None, evide
         draft = drafts.check(kind, payload, user)
         if objection := terms_for(OUTSIDE, draft).objection:
             raise refuse(Invalid, objection)
+        _require_web_links(evidence)
         grounds = {**facts.grounds_from(evidence, replay=False), "request": request}
         drafts.require_storable(grounds)
         try:
@@ -72,11 +73,21 @@ def submit(action: Action, draft: Draft, grounds: facts.Grounds, problem: str = 
     elif rule:
         reason = Reason(gettext_noop("Approved automatically by the rule “%(rule)s”."), rule=rule.name)
         decisions.sign(action, Decision.Verdict.APPROVE, None, reason, rule)
-        move(action, Status.APPROVED, reason=reason, authority=authority, rule=name_of(rule))
+        move(action, Status.APPROVED, reason=reason, authority=authority, rule=name_of(rule), automatic=True)
     else:
         passed_over = _why_not_automatic(terms.automatic_rule, is_rerun)
         move(action, Status.PENDING_APPROVAL, reason=passed_over, authority=authority)
     return action
+
+
+def _require_web_links(evidence: Sequence[Evidence]) -> None:
+    """Pages turn evidence's `url`, and that of each of its hits, into a link."""
+    for one in evidence:
+        hits = one.result.get("hits") if isinstance(one.result, dict) else None
+        for linked in [dict(one), *(hits if isinstance(hits, list) else [])]:
+            url = linked.get("url") if isinstance(linked, dict) else None
+            if url and not str(url).startswith(("https://", "http://")):
+                raise refuse(Invalid, Reason(gettext_noop("A link in evidence must start with https:// or http://.")))
 
 
 def _with_room(rule: Rule | None) -> Rule | None:

@@ -75,7 +75,9 @@ class Rulebook:
         allowed = policy.allowed_domains or self.general.allowed_domains
         if allowed and (forbidden := addresses.beyond(allowed, draft.recipients)):
             return Reason(
-                gettext_noop("The policy does not allow sending to %(addresses)s. The allowed domains are: %(allowed)s."),
+                gettext_noop(
+                    "The policy does not allow sending to %(addresses)s. The allowed domains are: %(allowed)s."
+                ),
                 addresses=", ".join(forbidden),
                 allowed=", ".join(allowed),
             )

@@ -21,8 +21,6 @@ from approvals.wording import Reason, refuse
 from workflows import clock
 from workflows.engine import waits
 from workflows.engine.jobs import JOBS
-from workflows.engine.locks import touch
-from workflows.models import Wait
 from workflows.refusals import Conflict
 
 if TYPE_CHECKING:
@@ -58,8 +56,8 @@ def find_out(move: Move) -> None:
 
 def wake_run(move: Move) -> None:
     action = move.action
-    if action.wait and action.wait.status == Wait.Status.OPEN and not move.run_knows:
-        waits.resolve(action.wait.pk, {"action": action.public_id, "status": str(action.status)})
+    if action.wait_id:
+        waits.resolve(action.wait_id, action.resolution)
     notices.tell_requester(action, move.actor)
 
 
@@ -106,7 +104,6 @@ def move(
     new_terms: Terms | None = None,
     rule: str = "",
     fresh_facts: facts.Grounds | None = None,
-    run_knows: bool = False,
     retry_in: float = 0,
     **detail: Any,
 ) -> None:
@@ -115,7 +112,7 @@ def move(
     if not transition:
         why = gettext_noop("An action cannot go from “%(source)s” to “%(target)s”.")
         raise refuse(Conflict, Reason(why, source=action.status, target=target))
-    made = Move(action, authority or Authority(action), actor, reason, fresh_facts, run_knows)
+    made = Move(action, authority or Authority(action), actor, reason, fresh_facts)
     for guard in [transition.by, *transition.guards]:
         guard(made)
 
@@ -137,8 +134,6 @@ def save(action: Action) -> None:
     fields = [field.attname for field in Action._meta.fields if not field.primary_key]
     if not seen.update(**{name: getattr(action, name) for name in fields}):
         raise refuse(Conflict, Reason(gettext_noop("Someone else changed this action just now. Look at it again.")))
-    if action.run_id:
-        touch(action.run_id)
 
 
 def _set_timers(move: Move, target: S, retry_in: float) -> None:

@@ -24,6 +24,8 @@ class Sending:
     requester: "User"
     approvers: list["User"]
     run_id: str = ""
+    # Set this to have a sentence shown with the completed action.
+    note: str = ""
     recipients: list[dict[str, str]] = field(default_factory=list)
     pass_point_of_no_return: Callable[[], None] = lambda: None
 
@@ -121,4 +123,14 @@ class Kind(BaseModel):
         return cls.compensate is not Kind.compensate
 
 
-_METHODS = {"destination", "resolve", "preview", "recipients", "risk", "consequence", "execute", "look_up", "compensate"}
+_METHODS = {
+    "destination",
+    "resolve",
+    "preview",
+    "recipients",
+    "risk",
+    "consequence",
+    "execute",
+    "look_up",
+    "compensate",
+}

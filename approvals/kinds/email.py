@@ -2,11 +2,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from django.conf import settings
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, ngettext
+from django.utils.translation import gettext_lazy, gettext_noop, ngettext
 from pydantic import Field, field_validator
 
 from approvals import addresses
 from approvals.kinds.base import Kind, OutcomeUnknown, Sending
+from approvals.wording import Reason
 from workflows.errors import PermanentError, TemporaryError
 from workflows.notices import mail
 from workflows.refusals import Invalid
@@ -81,6 +82,8 @@ class Email(Kind, name="email", label=gettext_lazy("Email")):
                 raise TemporaryError(_with_refusals(receipt))
             case mail.Outcome.UNKNOWN:
                 raise OutcomeUnknown(receipt.detail)
+        if receipt.saved:
+            sending.note = Reason(gettext_noop("Saved to the outbox, not sent: no mail server is set up."))
         return _result(letter.message_id, receipt)
 
     def look_up(self, sending: Sending) -> dict[str, Any] | None:

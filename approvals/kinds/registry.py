@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
 
+from workflows.definitions import registry as workflows
 from workflows.errors import DefinitionError
 from workflows.refusals import Invalid
 
@@ -21,6 +22,7 @@ def register(kind: type["Kind"]) -> None:
 
 
 def everything() -> dict[str, type["Kind"]]:
+    workflows.load()  # Users define their kinds beside their workflows.
     return _kinds
 
 

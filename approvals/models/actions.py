@@ -1,6 +1,6 @@
 """The action's row. Only `transitions.move` changes its status."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.db import models
@@ -15,6 +15,7 @@ from approvals.models.policies import Switches
 from approvals.models.records import Decision, Version
 from approvals.statuses import OPEN, Risk, Status
 from workflows import clock
+from workflows.definitions import registry as workflows
 from workflows.ids import PublicIdField
 
 if TYPE_CHECKING:
@@ -25,8 +26,6 @@ OUTSIDE = "(api)"
 
 
 def workflow_label(name: str) -> str:
-    from workflows.definitions import registry as workflows
-
     return _("Outside agents") if name == OUTSIDE else workflows.label(name)
 
 
@@ -141,6 +140,11 @@ class Action(models.Model):
     def reason(self) -> str:
         """Why it has its present status."""
         return wording.for_reader(self.why)
+
+    @property
+    def resolution(self) -> dict[str, Any]:
+        """What its step is told. A retry by hand may change the row again before the step reads it."""
+        return {"action": self.public_id, "status": str(self.status), "why": self.why}
 
     @property
     def is_open(self) -> bool:

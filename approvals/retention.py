@@ -1,0 +1,38 @@
+"""Forgetting what old actions said. The audit trail holds only each payload's hash, so it still verifies."""
+
+from datetime import datetime
+
+from django.db.models import Q, QuerySet
+
+from approvals.audit.chain import record_on
+from approvals.locks import locked
+from approvals.models import Action
+from approvals.statuses import OPEN, Status
+from approvals.transitions import save
+from workflows.models import Run
+
+
+def blank_payloads(before: datetime) -> int:
+    """Blank the payloads, evidence and results of actions that ended before this time. Returns how many."""
+    count = 0
+    while batch := list(blankable(before).order_by("pk")[:200]):
+        for found in batch:
+            with locked(found) as action:
+                if blankable(before).filter(pk=action.pk).exists():
+                    _blank(action)
+                    count += 1
+    return count
+
+
+def blankable(before: datetime) -> QuerySet[Action]:
+    """While its run goes on, an action may yet be read by a later step, or undone."""
+    ended = Action.objects.filter(Q(run=None) | Q(run__status__in=Run.FINAL), blanked=False, changed_at__lt=before)
+    return ended.exclude(status__in=[*OPEN, Status.COMPENSATING])
+
+
+def _blank(action: Action) -> None:
+    action.versions.update(payload_json="", destination_json="", grounds_json="")
+    action.deliveries.update(result_json="null", recipients=[], error="")
+    action.title, action.recipients, action.blanked = "", "", True
+    save(action)
+    record_on(action, None, "action.blanked")

@@ -1,0 +1,126 @@
+"""The shapes of the action routes' bodies and replies."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from ninja import Field, Schema
+
+from approvals.audit.chain import transitions_of
+from approvals.models import OUTSIDE, Action, Delivery
+from approvals.statuses import Risk, Status
+from workflows import codec
+
+
+class EvidenceIn(Schema):
+    tool: str = ""
+    query: str = ""
+    result: Any = None
+    source: str = ""
+    url: str = ""
+    at: datetime | None = None
+
+
+class Proposal(Schema):
+    kind: str
+    payload: dict[str, Any]
+    idempotency_key: str | None = Field(None, max_length=200)
+    evidence: list[EvidenceIn] = Field([], max_length=50)
+
+
+class Verdict(Schema):
+    version: int
+    reason: str | None = None
+
+
+class Approval(Verdict):
+    payload: dict[str, Any] | None = None
+
+
+class Edit(Verdict):
+    payload: dict[str, Any]
+
+
+class Settlement(Verdict):
+    outcome: Literal["completed", "failed", "resend"]
+
+
+class Change(Schema):
+    status: str
+    actor: str | None
+    reason: str
+    at: datetime
+    rule: str
+    self_approved: bool
+
+
+class Recipient(Schema):
+    recipient: str
+    status: str
+    detail: str
+
+
+class ActionRow(Schema):
+    id: str
+    kind: str
+    status: Status
+    version: int
+    title: str
+    risk: Risk
+    requester: str
+    workflow: str | None
+    run: str | None
+    is_open: bool = Field(description="False once there is an outcome.")
+    reason: str
+    deadline: datetime | None
+    created_at: datetime
+
+    @staticmethod
+    def resolve_id(action: Action) -> str:
+        return action.public_id
+
+    @staticmethod
+    def resolve_requester(action: Action) -> str:
+        return action.requester.username
+
+    @staticmethod
+    def resolve_workflow(action: Action) -> str | None:
+        return None if action.workflow == OUTSIDE else action.workflow
+
+    @staticmethod
+    def resolve_run(action: Action) -> str | None:
+        return action.run.public_id if action.run else None
+
+
+class ActionOut(ActionRow):
+    payload: dict[str, Any]
+    result: Any
+    recipients: list[Recipient]
+    history: list[Change]
+
+    @staticmethod
+    def resolve_payload(action: Action) -> dict[str, Any]:
+        # Bounded by the version that this reply names, or an edit just now would be shown under the old number.
+        return action.versions.filter(number__lte=action.version).latest("number").payload
+
+    @staticmethod
+    def resolve_result(action: Action) -> Any:
+        done = action.deliveries.filter(outcome__in=[Delivery.Outcome.DONE, Delivery.Outcome.UNDONE]).last()
+        return codec.plain(done.result_json) if done else None
+
+    @staticmethod
+    def resolve_recipients(action: Action) -> list[dict[str, str]]:
+        return list(last.recipients) if (last := action.deliveries.order_by("pk").last()) else []
+
+    @staticmethod
+    def resolve_history(action: Action) -> list[dict[str, Any]]:
+        return [
+            {
+                "status": entry.status,
+                "actor": entry.actor or (f"rule:{entry.rule}" if entry.detail.get("automatic") else None),
+                "reason": entry.reason_for_reader,
+                "at": entry.at,
+                "rule": entry.rule,
+                "self_approved": bool(entry.detail.get("self_approved")),
+            }
+            for entry in transitions_of(action)
+        ]

@@ -1,0 +1,128 @@
+"""The step that proposes an action and waits for its outcome."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from approvals import drafts, facts, undoing, waiting, wording
+from approvals.kinds.base import Kind
+from approvals.models import Action, Delivery
+from approvals.statuses import Status
+from workflows import codec
+from workflows.definitions.steps import Detour, Step
+from workflows.engine.outcomes import Done, Fail, Outcome, Rejected, Suspend
+from workflows.errors import DefinitionError, PermanentError
+from workflows.refusals import Invalid
+from workflows.state import ActionResult, State, encode
+
+
+class ActionStep(Step):
+    """`draft(state)` returns an action, such as an `Email`. Nothing is carried out until it is approved.
+
+    `recheck(state, payload)` returns facts that must be the same just before sending. Each `on_…` names the step to go
+    to. A send-back with no `on_send_back` drafts again, with the reviewer's reason in `state.action(name).reason`.
+    """
+
+    kind = "action"
+
+    def __init__(
+        self,
+        name: str,
+        draft: Callable[[State], Kind],
+        recheck: Callable[[State, Any], Any] | None = None,
+        on_reject: str | None = None,
+        on_send_back: str | None = None,
+        on_expire: str | None = None,
+        *,
+        max_send_backs: int = 3,
+        **options: Any,
+    ) -> None:
+        if not callable(draft) or not (recheck is None or callable(recheck)):
+            raise DefinitionError(f"Step “{name}”: draft and recheck must be functions.")
+        if not isinstance(max_send_backs, int) or max_send_backs < 0:
+            raise DefinitionError(f"Step “{name}”: max_send_backs must be a whole number, 0 or more.")
+        super().__init__(name, draft, **options)
+        self.recheck, self.max_send_backs = recheck, max_send_backs
+        self.on_reject, self.on_send_back, self.on_expire = on_reject, on_send_back, on_expire
+
+    def detours(self) -> list[Detour]:
+        edges = [("rejected", self.on_reject), ("sent back", self.on_send_back), ("expired", self.on_expire)]
+        return [Detour(label, target, bounded=label == "sent back") for label, target in edges if target]
+
+    def begin(self, state: State) -> Outcome:
+        data: dict[str, Any] = {"key": state.idempotency_key, "max_send_backs": self.max_send_backs}
+        if not waiting.standing(state.idempotency_key):
+            data |= self._draft(state)
+        return Suspend(waiting.ActionWait.name, data)
+
+    def resume(self, state: State, resolution: Any) -> Outcome:
+        action = Action.objects.get(public_id=resolution["action"])
+        status, reason = resolution["status"], wording.for_reader(resolution["why"])
+        payload = _payload_of(action)
+        done = action.deliveries.filter(outcome=Delivery.Outcome.DONE).last()
+        result = codec.loads(done.result_json) if done else None
+        state.record_action(self.name, ActionResult(action.public_id, status, payload, result, reason))
+        said = {"step": self.label, "reason": reason, "who": _last_decider(action)}
+
+        match status:
+            case Status.COMPLETED:
+                if done and done.missed:
+                    state.warn(_("“%(step)s” did not reach %(missed)s.") % {**said, "missed": ", ".join(done.missed)})
+                can_undo = isinstance(payload, Kind) and payload.can_compensate()
+                return Done(undo_when="failed" if can_undo else "")
+            case Status.DRAFT_ONLY:
+                state.warn(_("“%(step)s” was kept as a draft and not carried out, as the policy says.") % said)
+                return Done()
+            case Status.SENT_BACK:
+                return Done(goto=self.on_send_back or self.name)
+            case Status.REJECTED | Status.CANCELLED if self.on_reject:
+                return Done(goto=self.on_reject)
+            case Status.REJECTED:
+                return Rejected(_("%(who)s rejected “%(step)s”: %(reason)s") % said)
+            case Status.CANCELLED:
+                return Rejected(_("“%(step)s” was cancelled. %(reason)s") % said)
+            case Status.EXPIRED:
+                return Done(goto=self.on_expire) if self.on_expire else Fail(reason, spare=True)
+        return Fail(reason)
+
+    def undo(self, state: State) -> Outcome:
+        done = state.action(self.name)
+        if not done or done.status != Status.COMPLETED:
+            return Done()
+        if self.compensate:
+            undoing.undo(Action.objects.get(public_id=done.id), lambda: Step.undo(self, state))
+        else:
+            undoing.undo(Action.objects.get(public_id=done.id))
+        return Done()
+
+    def _draft(self, state: State) -> dict[str, Any]:
+        model = self.function(state)
+        if not isinstance(model, Kind):
+            message = _("Its draft function must return an action, such as an Email, and not %(type)s.")
+            raise PermanentError(message % {"type": type(model).__name__})
+        # Later steps are given the payload, so it must be storable. Finding out after sending would be too late.
+        encode(self.name, model)
+        payload = drafts.dump(model)
+        try:
+            draft = drafts.check(model.kind_name, payload, state.user)
+        except Invalid as problem:
+            draft = drafts.Draft(model.kind_name, payload, title=str(self.label))
+            return {"draft": vars(draft), "grounds": facts.grounds_from([], replay=False), "problem": str(problem)}
+        grounds = facts.grounds_from(state.evidence, state.warnings, replay=True)
+        return {"draft": vars(draft), "grounds": facts.with_recheck(grounds, self, state, drafts.model_from(draft))}
+
+
+def _payload_of(action: Action) -> Kind | dict[str, Any] | None:
+    """Later steps act on this, so one that was altered in the database is not passed on."""
+    if not action.current.is_intact:
+        return None
+    try:
+        return drafts.model_of(action.current)
+    except Invalid:
+        return action.current.payload
+
+
+def _last_decider(action: Action) -> str:
+    decision = action.decisions.select_related("actor").order_by("pk").last()
+    return str(decision.actor) if decision else ""
