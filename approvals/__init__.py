@@ -1,4 +1,4 @@
-"""Outside effects that wait for a signature. Django imports this before its apps load, so names resolve on first use."""
+"""Outside effects that wait for a signature. Django imports this before its apps load, so names load lazily."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -8,7 +8,6 @@ from django.db.models import Q
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_noop
 
-from approvals import signing
 from approvals.models import Action, Decision, Switches
 from approvals.terms import Terms, terms_of
 from approvals.wording import Reason
@@ -56,8 +55,7 @@ class Authority:
         """Genuine decisions on this very version by those who still have the right, one for each person."""
         version = self.action.current
         made = version.decisions.filter(verdict=verdict, void=False).select_related("actor").order_by("pk")
-        genuine = [one for one in made if signing.same(one.signature, one.expected_signature(version))]
-        return list({one.actor_id: one for one in genuine if self._has_right(one)}.values())
+        return list({one.actor_id: one for one in made if one.is_genuine and self._has_right(one)}.values())
 
     def approved_at(self) -> datetime | None:
         """When the approval became complete, or was last renewed by asking to resend. None if it is not complete."""

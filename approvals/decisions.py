@@ -137,7 +137,7 @@ def sign(action: Action, verdict: str, user: "User | None", reason: str, rule: R
         self_approved=verdict in (Verdict.APPROVE, Verdict.RESEND) and user == action.requester,
         created_at=clock.now(),
     )
-    decision.signature = decision.expected_signature(action.current)
+    decision.signature = decision.expected_signature()
     decision.save()
     return decision
 

@@ -89,6 +89,11 @@ def evidence_of(version: Version) -> list[dict[str, Any]]:
     return [{**one, "at": parse_datetime(one["at"]), "replayed": index in replayed} for index, one in enumerate(found)]
 
 
+def rechecked_of(version: Version) -> Any:
+    """For showing."""
+    return codec.plain(version.grounds.get("recheck", "null")) if version.is_intact else None
+
+
 def _rechecked(action: Action, grounds: Grounds, payload: Kind) -> Grounds:
     if "recheck" not in grounds:
         return grounds

@@ -8,7 +8,6 @@ from ninja import Field, Schema
 from approvals.audit.chain import transitions_of
 from approvals.models import OUTSIDE, Action, Delivery
 from approvals.statuses import Risk, Status
-from workflows import codec
 
 
 class EvidenceIn(Schema):
@@ -105,7 +104,7 @@ class ActionOut(ActionRow):
     @staticmethod
     def resolve_result(action: Action) -> Any:
         done = action.deliveries.filter(outcome__in=[Delivery.Outcome.DONE, Delivery.Outcome.UNDONE]).last()
-        return codec.plain(done.result_json) if done else None
+        return done.plain_result if done else None
 
     @staticmethod
     def resolve_recipients(action: Action) -> list[dict[str, str]]:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from approvals import gate, history, proposals
 from approvals.drafts import Draft
 from approvals.locks import locked
-from approvals.models import Action, Delivery
+from approvals.models import Action
 from approvals.statuses import OPEN, Status
 from approvals.transitions import move, save
 from workflows import access
@@ -60,7 +60,6 @@ class ActionWait(waits.WaitKind):
         return {
             "action": action,
             "events": history.events_of(action, brief=True),
-            "delivery": action.deliveries.exclude(outcome=Delivery.Outcome.STARTED).order_by("pk").last(),
             "needs_me": action.is_open and Action.objects.waiting_for(user).filter(pk=action.pk).exists(),
         }
 

@@ -83,7 +83,7 @@ class Kind(BaseModel):
         return self._destination
 
     def resolve(self, requester: "User") -> dict[str, Any]:
-        """Look up, as JSON, whatever else decides where this goes. It is shown and signed. Raise ValueError to refuse."""
+        """Whatever else decides where this goes, as JSON, to be shown and signed. Raise ValueError to refuse."""
         return {}
 
     def preview(self) -> str:

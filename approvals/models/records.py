@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals import signing
 from approvals.statuses import Risk
-from workflows import clock
+from workflows import clock, codec
 
 
 class Version(models.Model):
@@ -66,11 +66,11 @@ class Version(models.Model):
 
 class Decision(models.Model):
     class Verdict(models.TextChoices):
-        APPROVE = "approve"
-        REJECT = "reject"
-        SEND_BACK = "send_back"
+        APPROVE = "approve", _("Approved")
+        REJECT = "reject", _("Rejected")
+        SEND_BACK = "send_back", _("Sent back")
         # Send an approved payload again, after a failure or an unknown outcome.
-        RESEND = "resend"
+        RESEND = "resend", _("Asked to send again")
 
     action = models.ForeignKey("approvals.Action", models.CASCADE, related_name="decisions")
     version = models.ForeignKey(Version, models.CASCADE, related_name="decisions")
@@ -97,12 +97,16 @@ class Decision(models.Model):
             )
         ]
 
-    def expected_signature(self, version: Version) -> str:
+    def expected_signature(self) -> str:
         """Over the version as it is stored now, so a changed action, payload, destination or fact breaks it."""
         # Milliseconds are all that a JSON dump of the database keeps.
         at = self.created_at.astimezone(UTC).isoformat(timespec="milliseconds")
         who = [self.actor_id, self.rule_id, self.self_approved]
-        return signing.sign("decision", version.expected_seal(), self.number, self.verdict, who, self.reason, at)
+        return signing.sign("decision", self.version.expected_seal(), self.number, self.verdict, who, self.reason, at)
+
+    @property
+    def is_genuine(self) -> bool:
+        return signing.same(self.signature, self.expected_signature())
 
 
 class Delivery(models.Model):
@@ -137,6 +141,10 @@ class Delivery(models.Model):
                 name="one_effect_per_idempotency_key",
             )
         ]
+
+    @property
+    def plain_result(self) -> Any:
+        return codec.plain(self.result_json)
 
     @property
     def missed(self) -> list[str]:

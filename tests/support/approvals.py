@@ -59,7 +59,7 @@ def propose(requester, no_workers):
 
 
 class Service(ThreadingHTTPServer):
-    """Keeps each request. `script` holds replies, as a status, (status, JSON, headers) or "drop"; then `answer` speaks."""
+    """Keeps each request. Replies come from `script`, then `answer`: a status, (status, JSON, headers) or "drop"."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)

@@ -1,0 +1,62 @@
+"""Showing a payload so that nothing in it is hidden from whoever signs it."""
+
+import re
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+
+from approvals.models import Action
+from approvals.pages.words import choice_label, field_label
+from approvals.statuses import IN_EFFECT
+from workflows import clock
+from workflows.models import Run
+from workflows.templatetags.ui import duration, pretty
+
+register = template.Library()
+
+# Characters that draw nothing, or that reorder the text around them.
+UNSEEN = re.compile(
+    "[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff\U000e0000-\U000e007f]"
+)
+
+
+@register.filter
+def reveal(value: Any) -> SafeString:
+    text = escape(pretty(value))
+    return mark_safe(UNSEEN.sub(lambda found: f"<mark>U+{ord(found[0]):04X}</mark>", text))
+
+
+@register.filter
+def distance(moment: datetime | None) -> str:
+    """How far from now, in either direction."""
+    return duration(max(abs((clock.now() - moment).total_seconds()), 1)) if moment else ""
+
+
+@register.filter
+def kind_icon(kind: str) -> str:
+    return {"email": "mail", "task": "todos", "webhook": "link"}.get(kind, "workflow")
+
+
+register.filter(field_label)
+register.filter(choice_label)
+
+
+@register.filter
+def pairs(fields: dict[str, Any]) -> list[tuple[str, Any]]:
+    """In a template `fields.items` would find a field named "items", and hide all the others."""
+    return list(fields.items())
+
+
+@register.filter
+def is_structured(value: Any) -> bool:
+    return isinstance(value, dict | list)
+
+
+@register.filter
+def already_done(run: Run, user: Any) -> list[Action]:
+    if run.ending not in (Run.Status.FAILED, Run.Status.CANCELLED):
+        return []
+    return list(Action.objects.visible_to(user).filter(run=run, status__in=IN_EFFECT).order_by("pk")[:100])
