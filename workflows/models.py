@@ -119,8 +119,9 @@ class Run(Spending):
     @property
     def path(self) -> list[str]:
         """Step names as they ran: one for each visit, however many attempts it took."""
-        ran = self.attempts.exclude(kind__in=["parallel", "item", "undo"]).exclude(status__in=["skipped", "kept"])
-        return [step for _, step, _ in dict.fromkeys(ran.order_by("id").values_list("branch", "step", "visit"))]
+        attempts = self.attempts.exclude(kind__in=["parallel", "item", "undo"]).order_by("id")
+        visits = {tuple(visit): status for *visit, status in attempts.values_list("step", "branch", "visit", "status")}
+        return [str(visit[0]) for visit, status in visits.items() if status not in ("skipped", "kept")]
 
     @property
     def warnings(self) -> list[str]:

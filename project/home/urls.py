@@ -1,4 +1,5 @@
-from django.urls import path
-from django.views.generic import TemplateView
+from django.urls import include, path
 
-urlpatterns = [path("", TemplateView.as_view(template_name="base.html"), name="home")]
+from project.home.views import home
+
+urlpatterns = [path("", home, name="home"), path("", include("project.followups.urls"))]

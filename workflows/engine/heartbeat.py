@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import close_old_connections, transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from workflows import clock
@@ -55,7 +55,6 @@ def _beat() -> None:
         if not _held:
             continue
         try:
-            close_old_connections()
             clock.sync()
             for row, _ in list(_held.values()):
                 # One row to a transaction, so that this never holds a lock while it waits for another.
@@ -63,3 +62,5 @@ def _beat() -> None:
                     row().update(lease_until=lease_until())
         except Exception:
             log.exception("A heartbeat failed; the next one will try again")
+        finally:
+            connection.close()

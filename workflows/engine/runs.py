@@ -45,7 +45,7 @@ def start(
     """Queue a run. The same person's second start with the same key gives the first run."""
     workflow = find_workflow(workflow) if isinstance(workflow, str) else workflow
     access.require_may_start(user, workflow)
-    input_json = _checked_input(workflow, {} if input is None else input)
+    input_json = checked_input(workflow, {} if input is None else input)
     run = Run(workflow=workflow.name, requester=user, input_json=input_json, parent=parent)
     run.reference, run.idempotency_key = short_text(reference.strip()), short_text(idempotency_key or "") or None
     return queue(run, workflow, workflow.first)[0]
@@ -123,7 +123,7 @@ def short_text(text: str) -> str:
     return text
 
 
-def _checked_input(workflow: Workflow, given: Any) -> str:
+def checked_input(workflow: Workflow, given: Any) -> str:
     if not isinstance(given, dict):
         raise Invalid(_("The input must be an object of names and values."))
     try:

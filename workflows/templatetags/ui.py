@@ -31,6 +31,12 @@ def markdown(text: Any) -> SafeString:
 
 
 @register.filter
+def link(url: Any) -> str:
+    """An address from stored data, unless following it would run a script."""
+    return url if isinstance(url, str) and url.startswith(("/", "https://", "http://")) else "#"
+
+
+@register.filter
 def when(moment: datetime | None) -> str:
     """A time in the reader's zone, with as much of the date as they need."""
     if not moment:

@@ -1,0 +1,51 @@
+"""Home: the brief button and today's brief, what waits for me, recent runs, and anything unhealthy."""
+
+from datetime import datetime, time
+from hashlib import sha256
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from approvals.models import Action
+from workflows import clock, codec, questions
+from workflows.engine import presence
+from workflows.engine.jobs import QUEUES
+from workflows.ids import new_public_id
+from workflows.models import Run
+from workflows.web.request import Request
+
+SHOWN = 6
+
+
+@require_safe
+@never_cache
+def home(request: Request) -> HttpResponse:
+    user = request.user
+    today = clock.now().astimezone(user.zone).date()
+    mine = user.runs.order_by("-id")
+    briefs = mine.filter(workflow="daily_brief", created_at__gte=datetime.combine(today, time(), user.zone))
+    brief = briefs.filter(status=Run.Status.COMPLETED).first()
+    recent = list(mine.defer("input_json", "result_json")[:SHOWN])
+    actions = list(Action.objects.waiting_for(user).select_related("requester").order_by("id")[: SHOWN + 1])
+    asked = list(questions.waiting_for(user)[:SHOWN])
+    missing = sorted({*QUEUES, presence.SCHEDULER} - presence.alive())
+
+    news = [today, missing, [(run.pk, run.status) for run in recent], [row.pk for row in (*actions, *asked)]]
+    cursor = sha256(repr(news).encode()).hexdigest()[:12]
+    if request.htmx and request.GET.get("cursor") == cursor:
+        return HttpResponse(status=204)
+    context = {
+        "today": today,
+        "brief": brief,
+        "brief_text": codec.plain(brief.result_json) if brief else "",
+        "recent": recent,
+        "actions": actions[:SHOWN],
+        "more_actions": len(actions) > SHOWN,
+        "questions": asked,
+        "missing": missing,
+        "cursor": cursor,
+        "once": new_public_id(),
+    }
+    return render(request, "home/home.html" + ("#live" if request.htmx else ""), context)

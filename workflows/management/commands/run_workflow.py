@@ -1,0 +1,66 @@
+import json
+from argparse import ArgumentParser
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+from django.contrib.auth import get_user_model
+from django.core.management import CommandError
+
+from workflows import codec
+from workflows.api import RunOut
+from workflows.commands import PlainCommand
+from workflows.engine import foreground, runs, waits
+from workflows.engine.jobs import without_broker
+from workflows.models import Run, Wait
+from workflows.people import command_line_user
+from workflows.templatetags.ui import duration, pretty
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+
+class Command(PlainCommand):
+    help = "Run a workflow here, printing each step as it ends, until the run ends or waits for a person."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name")
+        parser.add_argument("--input", default="{}", metavar="JSON", help="the run's input, as a JSON object")
+        parser.add_argument("--user", help="who requests it, and is asked its questions")
+        parser.add_argument("--json", action="store_true", help="print the run as JSON, and the progress on stderr")
+
+    def handle(self, name: str, **options: Any) -> None:
+        try:
+            given = json.loads(options["input"])
+        except ValueError as error:
+            raise CommandError(f"--input is not JSON: {error}.") from None
+        self.progress, self.printed = self.stderr if options["json"] else self.stdout, set[int]()
+        self.progress.style_func = None
+        with without_broker():
+            run = runs.start(runs.find_workflow(name, listed_only=True), self._user(options["user"]), given)
+        self.progress.write(f"{run.label}: {settings.COUNTERSIGN_URL}{run.get_absolute_url()}")
+        run = foreground.follow(run, self._print_steps)
+
+        for warning in run.warnings:
+            self.progress.write(f"Warning: {warning}")
+        for wait in run.waits.filter(status=Wait.Status.OPEN):
+            self.progress.write(f"{waits.KINDS[wait.kind].describe(wait)} The run goes on under `up`.")
+        if options["json"]:
+            self.stdout.write(RunOut.from_orm(run).model_dump_json())
+        elif run.status == Run.Status.COMPLETED and run.result_json != "null":
+            self.stdout.write(f"\n{pretty(codec.plain(run.result_json))}")
+        if run.status in (Run.Status.FAILED, Run.Status.CANCELLED):
+            raise CommandError(run.error)
+
+    def _user(self, name: str | None) -> "User":
+        user = get_user_model().objects.filter(username=name).first() if name else command_line_user()
+        if user is None:
+            raise CommandError(f"There is no user called “{name}”. Add one with `users add`.")
+        return user
+
+    def _print_steps(self, run: Run) -> None:
+        ended = run.attempts.exclude(kind="parallel").exclude(finished_at=None).order_by("finished_at", "id")
+        for pk, step, status, start, end, error in ended.values_list("pk", "step", "status", "started_at", "finished_at", "error"):
+            if end and pk not in self.printed:
+                self.printed.add(pk)
+                cause = "" if run.is_private else error
+                self.progress.write(f"  {status:<10} {step}  {duration(end - start)}  {cause}".rstrip())

@@ -1,0 +1,100 @@
+"""The Runs page. It pages by position, not by number, so the last page of a million is as quick as the first."""
+
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from django import forms
+from django.contrib.auth import get_user_model
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db.models import Q, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from workflows import access
+from workflows.definitions import registry
+from workflows.models import Run
+from workflows.web.request import Request
+
+PER_PAGE = 30
+
+
+def _day(label: Any) -> forms.DateField:
+    limits = [MinValueValidator(date(2000, 1, 1)), MaxValueValidator(date(3000, 1, 1))]
+    return forms.DateField(label=label, required=False, validators=limits, widget=forms.DateInput({"type": "date"}))
+
+
+class Filters(forms.Form):
+    q = forms.CharField(
+        label=_("Search"),
+        required=False,
+        max_length=200,
+        widget=forms.SearchInput({"placeholder": _("Reference, id or input")}),
+    )
+    workflow = forms.ChoiceField(label=_("Workflow"), required=False)
+    status = forms.ChoiceField(label=_("Status"), required=False, choices=[("", _("Any")), *Run.Status.choices])
+    person = forms.ChoiceField(label=_("Person"), required=False)
+    since = _day(_("From date"))
+    until = _day(_("To date"))
+    before = forms.CharField(required=False, widget=forms.HiddenInput)
+    after = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request.GET)
+        anything = [("", _("Any"))]
+        workflows = [(name, workflow.label) for name, workflow in registry.load().items()]
+        self.fields["workflow"].choices = anything + workflows  # type: ignore[attr-defined]
+        if request.user.is_reviewer or request.user.reads_everything:
+            people = get_user_model().objects.order_by("username").values_list("username", "username")
+            self.fields["person"].choices = [*anything, *people]  # type: ignore[attr-defined]
+        else:
+            del self.fields["person"]
+
+    def apply(self, runs: QuerySet[Run]) -> QuerySet[Run]:
+        wanted = self.cleaned_data
+        for field, column in {"workflow": "workflow", "status": "status", "person": "requester__username"}.items():
+            if wanted.get(field):
+                runs = runs.filter(**{column: wanted[field]})
+        if wanted["since"]:
+            runs = runs.filter(created_at__gte=_midnight(wanted["since"]))
+        if wanted["until"]:
+            runs = runs.filter(created_at__lt=_midnight(wanted["until"] + timedelta(days=1)))
+        if text := wanted["q"]:
+            named = [name for name in registry.load() if text.casefold() in f"{name} {registry.label(name)}".casefold()]
+            found = Q(reference__icontains=text) | Q(input_json__icontains=text) | Q(error__icontains=text)
+            runs = runs.filter(found | Q(public_id__startswith=text) | Q(workflow__in=named))
+        return runs
+
+
+def run_list(request: Request) -> HttpResponse:
+    form = Filters(request)
+    context: dict[str, Any] = {"form": form}
+    if form.is_valid():
+        runs = (
+            form.apply(access.visible_runs(request.user)).select_related("requester").defer("input_json", "result_json")
+        )
+        context |= _page(runs, form.cleaned_data["before"], form.cleaned_data["after"])
+    context["filtered"] = form.has_changed()
+    return render(request, "workflows/run_list.html", context)
+
+
+def _page(runs: QuerySet[Run], before: str, after: str) -> dict[str, Any]:
+    edge = (
+        Run.objects.filter(public_id=before or after).values_list("pk", flat=True).first() if before or after else None
+    )
+    if edge and after:
+        found = list(runs.filter(pk__gt=edge).order_by("id")[: PER_PAGE + 1])
+        page, has_newer, has_older = found[:PER_PAGE][::-1], len(found) > PER_PAGE, True
+    else:
+        found = list((runs.filter(pk__lt=edge) if edge else runs).order_by("-id")[: PER_PAGE + 1])
+        page, has_newer, has_older = found[:PER_PAGE], bool(edge), len(found) > PER_PAGE
+    return {
+        "runs": page,
+        "newer": page[0].public_id if page and has_newer else None,
+        "older": page[-1].public_id if page and has_older else None,
+    }
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time(), timezone.get_current_timezone())
