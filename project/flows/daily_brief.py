@@ -5,6 +5,7 @@ from functools import wraps
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
+from pydantic import BaseModel
 
 from project.accounts.models import User
 from project.flows import brief_facts as facts
@@ -23,6 +24,10 @@ from workflows import (
     read_weather,
     speaking_as,
 )
+
+
+class NoInput(BaseModel):
+    """All that a brief needs is in its reader's settings."""
 
 
 def get_time(state: State, reader: User) -> None:
@@ -149,6 +154,7 @@ def claude_is_set_up(state: State) -> bool:
 daily_brief = Workflow(
     "daily_brief",
     brief_steps(lambda state: state.user),
+    input=NoInput,
     label=gettext_lazy("Daily brief"),
     description=gettext_lazy("Your weather, todos and calendar for today, in your own language."),
 )

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy, ngettext, pgettext
 from project.accounts.models import User
 from project.flows import brief_facts as facts
 from project.flows.brief_wording import as_text
-from project.flows.daily_brief import brief_steps
+from project.flows.daily_brief import NoInput, brief_steps
 from workflows import ForEachStep, State, Step, Workflow, notify, speaking_as
 
 
@@ -58,6 +58,7 @@ team_brief = Workflow(
     ],
     label=gettext_lazy("Team brief"),
     description=gettext_lazy("Everyone's daily brief, each emailed to its reader alone."),
+    input=NoInput,
     role="admin",
     private=True,
 )

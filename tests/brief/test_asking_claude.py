@@ -115,7 +115,6 @@ def test_the_engine_waits_as_long_as_claude_asks(claude, requester):
 
     testing.advance(timedelta(seconds=60))
     assert testing.Trial(run).status == "completed"
-    clock.reset()
 
 
 def test_no_call_is_made_past_the_budget(claude):

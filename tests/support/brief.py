@@ -8,8 +8,7 @@ from workflows import clock
 @pytest.fixture
 def set_clock():
     """Moves this process's clock to an ISO time."""
-    yield lambda moment: clock.move(datetime.fromisoformat(moment) - clock.now())
-    clock.reset()
+    return lambda moment: clock.move(datetime.fromisoformat(moment) - clock.now())
 
 
 def change(user, **fields):

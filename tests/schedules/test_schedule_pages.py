@@ -1,0 +1,125 @@
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+from pydantic import BaseModel
+
+from workflows import Step, Workflow
+from workflows.definitions import registry
+from workflows.schedules import changes
+from workflows.schedules.models import Schedule
+from workflows.testing import advance
+
+LIST, NEW = "/schedules/", "/schedules/new/"
+
+
+class Report(BaseModel):
+    days: int
+
+
+@pytest.fixture
+def client(requester, client_for, set_clock, monkeypatch):
+    set_clock("2027-03-04T12:00Z")
+    monkeypatch.setitem(registry.load(), "report", Workflow("report", [Step("one", lambda state: None)], input=Report))
+    return client_for(requester)
+
+
+def typed(**fields):
+    fields = {"repeat": "weekdays", "at": "07:00", "time_zone": "Asia/Taipei", **fields}
+    return {f"schedule-{name}": value for name, value in fields.items()}
+
+
+def at(page, schedule):
+    return reverse(page, args=[schedule.public_id])
+
+
+@pytest.mark.parametrize(
+    ("fields", "words", "second_time"),
+    [
+        ({}, "Weekdays at 07:00", "Mon 8 Mar 2027, 07:00"),
+        ({"repeat": "daily", "at": "18:30"}, "Every day at 18:30", "Sat 6 Mar 2027, 18:30"),
+        ({"repeat": "weekly", "days": ["2", "7"]}, "Every Tuesday, Sunday at 07:00", "Tue 9 Mar 2027, 07:00"),
+        ({"repeat": "monthly", "day": "L"}, "The last day of each month at 07:00", "Fri 30 Apr 2027, 07:00"),
+        ({"repeat": "hourly", "at": ""}, "Every hour", "Thu 4 Mar 2027, 22:00"),
+        ({"repeat": "cron", "cron": " */20  9 * * * "}, "Cron: */20 9 * * *", "Fri 5 Mar 2027, 09:20"),
+    ],
+)
+def test_each_choice_is_previewed_saved_once_and_shown_with_its_next_times(client, fields, words, second_time):
+    preview = client.get(reverse("schedule_preview"), typed(**fields)).text
+    client.post(NEW, typed(**fields))
+    listed = client.post(NEW, typed(**fields), follow=True).text
+
+    assert all(words in page and second_time in page for page in (preview, listed))
+    form = client.get(at("schedule", Schedule.objects.get())).context["form"]
+    assert form["repeat"].value() == fields.get("repeat", "weekdays")
+
+
+def test_a_workflows_input_is_asked_for_checked_and_editable(client):
+    refused = client.post(f"{NEW}?workflow=report", {**typed(at="09:45"), "input-days": "many"})
+    assert (refused.status_code, "09:45" in refused.text) == (422, True)
+
+    client.post(f"{NEW}?workflow=report", {**typed(), "input-days": "7"})
+    client.post(at("schedule", Schedule.objects.get()), {**typed(at="08:00"), "input-days": "30"})
+
+    schedule = Schedule.objects.get()
+    assert (schedule.input, schedule.next_at.isoformat()) == ({"days": 30}, "2027-03-05T00:00:00+00:00")
+
+
+@pytest.mark.parametrize(
+    "bad", [{"repeat": "cron", "cron": "daily"}, {"repeat": "weekly"}, {"at": ""}, {"at": "25:00"}]
+)
+def test_an_incomplete_choice_is_explained(client, bad):
+    reply = client.post(NEW, typed(**bad))
+
+    assert (reply.status_code, Schedule.objects.count()) == (422, 0)
+    assert "errorlist" in client.get(reverse("schedule_preview"), typed(**bad)).text
+
+
+def test_only_workflows_that_one_may_start_are_offered(client):
+    assert "team_brief" not in client.get(NEW).text
+    assert client.post(f"{NEW}?workflow=team_brief", typed()).status_code == 403
+    assert client.post(f"{NEW}?workflow=email_result", typed()).status_code == 422
+
+
+def test_who_may_read_pause_edit_and_delete(client, requester, outsider, auditor, admin, client_for):
+    schedule = changes.create(requester, "daily_brief", "@daily")
+
+    def answers(user):
+        client = client_for(user)
+        read, edit = client.get(at("schedule", schedule)), client.post(at("schedule", schedule), typed())
+        others = [client.post(at(page, schedule)) for page in ("schedule_pause", "schedule_resume", "schedule_delete")]
+        return [reply.status_code for reply in (read, edit, *others)]
+
+    assert answers(outsider) == [404] * 5
+    assert answers(auditor) == [200, 403, 403, 403, 403]
+    assert answers(admin) == [200, 403, 302, 302, 302]
+    assert not Schedule.objects.exists()
+
+
+def test_a_schedule_that_a_feature_owns_links_there_and_is_deleted_there(client, requester):
+    schedule = changes.create(requester, "daily_brief", "@daily", managed_at="/todos/?owner")
+
+    assert 'href="/todos/?owner"' in client.get(LIST).text
+    assert client.post(at("schedule_delete", schedule)).status_code == 409
+
+
+def test_a_schedule_whose_workflow_is_gone_says_so_and_can_be_deleted(client, requester, monkeypatch):
+    schedule = changes.create(requester, "report", "@hourly", input={"days": 1})
+    monkeypatch.delitem(registry.load(), "report")
+    advance(3600)
+
+    assert "no workflow called" in client.get(at("schedule", schedule)).text
+    assert client.post(at("schedule_delete", schedule)).status_code == 302
+
+
+def test_the_list_takes_the_same_queries_however_long(client, requester):
+    counts = []
+    for numbers in (range(1), range(1, 6)):
+        for days in numbers:
+            changes.create(requester, "report", "@hourly", input={"days": days})
+        advance(3600)
+        with CaptureQueriesContext(connection) as queries:
+            client.get(LIST)
+        counts.append(len(queries))
+
+    assert counts[0] == counts[1]

@@ -1,0 +1,42 @@
+"""Telling a schedule's owner how its runs ended."""
+
+from django.conf import settings
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from workflows import clock, codec
+from workflows.engine.sweep import every
+from workflows.models import Run
+from workflows.notices.notify import notify
+from workflows.people import speaking_as
+from workflows.schedules.models import Schedule, Tick
+
+
+@every(1)
+def report_finished_runs() -> None:
+    finished = Tick.objects.filter(to_report=True, run__status__in=Run.FINAL).select_related("run", "schedule__owner")
+    for tick in finished[:100]:
+        with transaction.atomic(), speaking_as(tick.schedule.owner):
+            if Tick.objects.filter(pk=tick.pk, to_report=True).update(to_report=False) and tick.run:
+                _report(tick.schedule, tick.run)
+
+
+def _report(schedule: Schedule, run: Run) -> None:
+    if run.status == Run.Status.FAILED:
+        report_trouble(schedule, run.error, run.get_absolute_url())
+    elif run.status == Run.Status.COMPLETED and schedule.email_result:
+        result = codec.plain(run.result_json)
+        text = result if isinstance(result, str) and result else _("Your scheduled run has finished.")
+        link = f"[{_('Open it in Countersign')}]({settings.COUNTERSIGN_URL}{run.get_absolute_url()})"
+        subject = f"{schedule.label} · {run.created_at.astimezone(schedule.zone):%Y-%m-%d}"
+        notify(schedule.owner, subject, f"{text}\n\n{link}", key=f"scheduled:{run.public_id}", markdown=True)
+
+
+def report_trouble(schedule: Schedule, reason: str, page: str) -> None:
+    """At most once a day, however often the schedule runs."""
+    notify(
+        schedule.owner,
+        _("Your scheduled “%(workflow)s” failed") % {"workflow": schedule.label},
+        f"{reason}\n\n{settings.COUNTERSIGN_URL}{page}",
+        key=f"schedule-failed:{schedule.public_id}:{clock.now().astimezone(schedule.zone).date()}",
+    )
