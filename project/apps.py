@@ -1,7 +1,7 @@
 from django.apps import AppConfig
 from django.conf import settings
 
-from project.translations import compile_catalogs
+from project.catalogs.compiling import compile_catalogs
 
 
 class ProjectConfig(AppConfig):
@@ -9,5 +9,6 @@ class ProjectConfig(AppConfig):
 
     def ready(self) -> None:
         import project.celery  # noqa: F401 (tasks are published through it)
+        import project.data.retention  # noqa: F401 (registers its sweep)
 
         compile_catalogs(settings.ASSETS / "locale", settings.COUNTERSIGN_HOME / "locale")

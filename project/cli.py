@@ -10,7 +10,7 @@ from project.environment import BadSetting
 from project.shadowing import refuse_shadows
 
 # These must work on a database that is unreachable, or that they are about to change themselves.
-UNPREPARED = {"check", "doctor", "makemigrations", "migrate", "showmigrations", "sqlmigrate", "translations"}
+UNPREPARED = {"check", "doctor", "makemigrations", "migrate", "restore", "showmigrations", "sqlmigrate", "translations"}
 
 
 def main() -> None:
@@ -31,7 +31,7 @@ def _run(argv: list[str]) -> None:
     from django.conf import settings
     from django.db import OperationalError
 
-    from project import schema
+    from project import key_check, schema
     from workflows.errors import DefinitionError
 
     refuse_shadows(settings.COUNTERSIGN_WORKFLOWS)
@@ -39,6 +39,7 @@ def _run(argv: list[str]) -> None:
     try:
         if command in get_commands() and command not in UNPREPARED and not {"-h", "--help"} & set(argv):
             schema.prepare()
+            key_check.require_same_key()
         execute_from_command_line(argv)
     except DefinitionError as error:
         sys.exit(str(error))

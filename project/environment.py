@@ -30,6 +30,12 @@ def names(name: str, default: str = "") -> list[str]:
     return [part.strip() for part in text(name, default).split(",") if part.strip()]
 
 
+def secret(name: str) -> str:
+    if 0 < len(text(name)) < 32:
+        raise BadSetting(f"{name} must have at least 32 characters. Make one with: openssl rand -hex 32")
+    return text(name)
+
+
 def number(name: str, default: float, *, least: float, most: float) -> float:
     try:
         value = float(text(name, str(default)))

@@ -2,10 +2,15 @@
 
 import json
 import logging
+import re
 import sys
 from datetime import UTC, datetime
 
+from workflows import correlation
 from workflows.redaction import redact
+
+# A failed request is logged with its path, and these paths are secrets.
+ONE_TIME_LINK = re.compile(r"(/setup/|/password/\w+/)[\w-]{20,}")
 
 
 class LineFormatter(logging.Formatter):
@@ -15,12 +20,17 @@ class LineFormatter(logging.Formatter):
             "level": record.levelname.lower(),
             "logger": record.name,
             "pid": record.process,
+            "correlation_id": correlation.current() or getattr(getattr(record, "request", None), "correlation_id", None),
             # Redacted before it is escaped, which would disguise a secret that has punctuation in it.
-            "message": redact(record.getMessage()),
+            "message": _clean(record.getMessage()),
         }
         if record.exc_info:
-            line["exception"] = redact(self.formatException(record.exc_info))
+            line["exception"] = _clean(self.formatException(record.exc_info))
         if sys.stderr.isatty():
             headline = f"{self.formatTime(record, '%X')} {line['level']}: {line['message']}"
             return f"{headline}\n{line.get('exception', '')}".strip()
         return json.dumps(line)
+
+
+def _clean(text: str) -> str:
+    return ONE_TIME_LINK.sub(r"\1[secret]", redact(text))

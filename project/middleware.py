@@ -17,6 +17,8 @@ from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
 from project import error_pages
+from workflows import correlation
+from workflows.ids import new_public_id
 from workflows.people import speaking_as
 from workflows.refusals import Invalid, Refused
 
@@ -37,6 +39,20 @@ def health(get_response: Handler) -> Handler:
         except DatabaseError:
             return JsonResponse({"status": "unavailable"}, status=503)
         return JsonResponse({"status": "ok"})
+
+    return middleware
+
+
+def correlate(get_response: Handler) -> Handler:
+    """Gives each request an id, which is on its log lines and in its reply. A run's lines carry the run's id."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        # Also kept on the request, for the lines that Django logs after this returns.
+        request.correlation_id = request_id = new_public_id()  # type: ignore[attr-defined]
+        with correlation.using(request_id):
+            response = get_response(request)
+        response.headers["X-Request-ID"] = request_id
+        return response
 
     return middleware
 

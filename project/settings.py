@@ -4,7 +4,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from project import environment as env
-from project.keys import stored_key
+from project.keys import derive, stored_key
 
 env.load_file()
 
@@ -20,10 +20,11 @@ COUNTERSIGN_URL = env.site_url(
 )
 COUNTERSIGN_WORKFLOWS = env.names("COUNTERSIGN_WORKFLOWS")
 COUNTERSIGN_LEASE_SECONDS = env.number("COUNTERSIGN_LEASE_SECONDS", 30, least=0.1, most=86400)
+COUNTERSIGN_RETENTION_DAYS = env.number("COUNTERSIGN_RETENTION_DAYS", 0, least=0, most=36500)
 COUNTERSIGN_MODEL = env.text("COUNTERSIGN_MODEL", "claude-opus-5-5")
 COUNTERSIGN_ENCODINGS = env.names("COUNTERSIGN_ENCODINGS", "utf_8,utf_16,cp950,cp1252")
-COUNTERSIGN_SIGNING_KEY = env.text("COUNTERSIGN_SIGNING_KEY") or stored_key(COUNTERSIGN_HOME / "signing.key")
-SECRET_KEY = env.text("COUNTERSIGN_SECRET_KEY") or stored_key(COUNTERSIGN_HOME / "secret.key")
+COUNTERSIGN_SIGNING_KEY = env.secret("COUNTERSIGN_SIGNING_KEY") or stored_key(COUNTERSIGN_HOME / "signing.key")
+SECRET_KEY = derive(COUNTERSIGN_SIGNING_KEY, "sessions and links")
 
 # Every module in this package is a shipped workflow, or a part of one.
 SHIPPED_WORKFLOWS = "project.flows"
@@ -90,6 +91,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "project.middleware.health",
+    "project.middleware.correlate",
     "project.middleware.known_hosts",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",

@@ -3,10 +3,14 @@ from django.urls import include, path
 from project import error_pages
 from project.api.reference import reference
 from project.api.root import api
+from project.insight.views import insight
+from project.status.views import status
 
 urlpatterns = [
     path("api/v1/docs", reference, name="api_docs"),
     path("api/v1/", api.urls),
+    path("insight/", insight, name="insight"),
+    path("status/", status, name="status"),
     path("", include("project.accounts.urls")),
     path("", include("project.home.urls")),
     path("", include("workflows.urls")),

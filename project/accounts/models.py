@@ -91,3 +91,9 @@ class SignInAttempt(models.Model):
     name = models.CharField(max_length=64, db_index=True)
     address = models.CharField(max_length=64)
     created_at = models.DateTimeField(default=clock.now)
+
+
+class KeyFingerprint(models.Model):
+    """The one row that says which signing key this database's records are signed with."""
+
+    digest = models.CharField(max_length=64)

@@ -9,11 +9,12 @@ from typing import Any
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db import connection, transaction
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from approvals import audit
 from project.accounts.models import User
-from workflows.people import Role, require_role
+from workflows.people import COMMAND_LINE, Role, require_role
 from workflows.refusals import Conflict, Invalid
 
 PEOPLE_LOCK = 0x50656F70
@@ -28,8 +29,13 @@ def lock(actor: User | None = None) -> None:
         require_role(User.objects.get(pk=actor.pk), Role.ADMIN)
 
 
+def everyone() -> QuerySet[User]:
+    """Real people: not the stand-in that owns the runs which commands start."""
+    return User.objects.exclude(username=COMMAND_LINE)
+
+
 def named(name: str) -> User:
-    user = User.objects.filter(username=User.normalize_username(name)).first()
+    user = everyone().filter(username=User.normalize_username(name)).first()
     if not user:
         raise Invalid(_("Nobody is called “%(name)s”. Add them with “users add”.") % {"name": name})
     return user

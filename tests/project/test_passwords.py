@@ -17,12 +17,6 @@ NEW = "an altogether different phrase"
 INVITATION = {"username": "mei", "email": "mei@example.com", "role": "reviewer"}
 
 
-@pytest.fixture(autouse=True)
-def _true_time():
-    yield
-    clock.reset()
-
-
 def mailed_links(smtp):
     SEND_NOTICE.run(0)
     return [re.search(r"http\S+", message.text)[0] for message in smtp.messages]

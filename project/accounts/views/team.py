@@ -25,7 +25,7 @@ PAGE_SIZE = 50
 @admins_change_auditors_read
 def everyone(request: Request) -> HttpResponse:
     search = request.GET.get("q", "").replace("\x00", "").strip()[:254]
-    found = User.objects.order_by("-is_active", "username").prefetch_related("groups")
+    found = people.everyone().order_by("-is_active", "username").prefetch_related("groups")
     if search:
         in_group = User.objects.filter(groups__name=search)
         found = found.filter(Q(username__icontains=search) | Q(email__icontains=search) | Q(pk__in=in_group))
@@ -50,7 +50,7 @@ def invite(request: Request) -> HttpResponse:
 
 @admins_change_auditors_read
 def person(request: Request, public_id: str) -> HttpResponse:
-    found = get_object_or_404(User, public_id=public_id)
+    found = get_object_or_404(people.everyone(), public_id=public_id)
     initial = {"email": found.email, "role": found.role, "groups": found.groups.all()}
     form = forms.StandingForm(posted(request), initial=initial)
     if form.is_valid():
@@ -70,14 +70,14 @@ def person(request: Request, public_id: str) -> HttpResponse:
 @require_POST
 @admins_change_auditors_read
 def set_active(request: Request, public_id: str, active: bool) -> HttpResponse:
-    return redirect(people.change(request.user, get_object_or_404(User, public_id=public_id), is_active=active))
+    return redirect(people.change(request.user, get_object_or_404(people.everyone(), public_id=public_id), is_active=active))
 
 
 @require_POST
 @never_cache
 @admins_change_auditors_read
 def password_link(request: Request, public_id: str) -> HttpResponse:
-    return _offer_link(request, get_object_or_404(User, public_id=public_id))
+    return _offer_link(request, get_object_or_404(people.everyone(), public_id=public_id))
 
 
 def _offer_link(request: Request, person: User) -> HttpResponse:

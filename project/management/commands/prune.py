@@ -1,0 +1,19 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from project.data.retention import prune
+from workflows.commands import PlainCommand
+from workflows.refusals import Invalid
+
+
+class Command(PlainCommand):
+    help = "Delete old runs, payloads and saved emails. The audit trail stays."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--days", type=int, required=True, help="keep whatever ended within this many days")
+
+    def handle(self, *args: Any, days: int, **options: Any) -> None:
+        if not 0 <= days <= 36500:
+            raise Invalid("--days must be from 0 to 36500.")
+        pruned = prune(days)
+        self.stdout.write(f"Deleted runs: {pruned.runs}. Blanked payloads: {pruned.payloads}. Deleted emails: {pruned.emails}.")

@@ -1,0 +1,55 @@
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import httpx2
+import pytest
+
+from tests.project.story import brief_then_approve
+from tests.support.servers import wait_for
+from tests.support.stack import ROOT
+
+INSTALLS = Path(os.environ["INSTALLS"])
+
+
+@pytest.mark.parametrize("way", ["wheel", "git", "dockerfile"])
+def test_the_installed_command_runs_a_brief_and_an_approval(new_stack, smtp, way):
+    stack = new_stack(empty=True)
+    stack.command = [str(INSTALLS / way / "bin/countersign")]
+    assert stack.shell("import project; print(project.__file__)").startswith(str(INSTALLS / way))
+    for name, role in [("requester", "member"), ("approver", "reviewer"), ("admin", "admin")]:
+        stack.manage("users", "add", name, "--role", role)
+        stack.tokens[name] = stack.manage("tokens", "add", name).stdout.splitlines()[-1]
+
+    brief_then_approve(stack.up(EMAIL_URL=smtp.url), smtp)
+
+    login = httpx2.get(f"{stack.url}/login/").text
+    assert {httpx2.get(stack.url + file).status_code for file in re.findall(r'"(/static/[^"]+)"', login)} == {200}
+    # Ours, since Django has a translation of its own for many common words.
+    chinese = stack.shell("""
+        from django.utils import translation
+        with translation.override("zh-hant"):
+            print(translation.gettext("Skip to content"))
+    """)
+    assert re.search(r"[\u4e00-\u9fff]", chinese)
+
+
+@pytest.mark.parametrize(("verdict", "outcome", "emails"), [("approve", "completed", 1), ("reject", "rejected", 0)])
+def test_the_langgraph_agent_in_the_docs_waits_for_the_inbox(stack, smtp, verdict, outcome, emails):
+    (example,) = re.findall(r"```python\n(.*?langgraph.*?)```", (ROOT / "docs/api.md").read_text(), re.S)
+    token = stack.manage("tokens", "add", "requester", "--scope", "read", "--scope", "propose").stdout.split()[-1]
+    stack.up(EMAIL_URL=smtp.url)
+    env = {**stack.env, "COUNTERSIGN_URL": stack.url, "COUNTERSIGN_TOKEN": token}
+
+    with subprocess.Popen([INSTALLS / "agent/bin/python", "-c", example], env=env, stdout=subprocess.PIPE) as agent:
+        try:
+            (action,) = wait_for(lambda: stack.get("/actions")["items"], "the agent's proposal")
+            assert agent.poll() is None
+            stack.post(f"/actions/{action['id']}/{verdict}", {"version": 1, "reason": "Checked."}, "approver")
+            said = agent.communicate(timeout=60)[0].decode()
+        finally:
+            agent.kill()
+
+    assert said.strip() == outcome
+    assert len(smtp.to("supplier@example.com")) == emails

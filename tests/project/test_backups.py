@@ -1,0 +1,113 @@
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from zipfile import ZipFile
+
+import pytest
+
+from project.data import backup, restore
+from tests.project.story import LETTER
+from tests.support.servers import wait_for
+from workflows.refusals import Conflict, Invalid
+
+COUNTING = """
+from workflows import Step, Workflow
+
+def count(state):
+    state.set("count", state.get("count", 0) + 1)
+    state.result = state.get("count")
+
+counting = Workflow("counting", [Step(f"step{number}", count) for number in range(20)])
+"""
+UNFINISHED = "SELECT public_id FROM workflows_run WHERE finished_at IS NULL"
+
+
+def tables(path):
+    with ZipFile(path) as file:
+        return {
+            name: [json.loads(line) for line in file.read(name).splitlines()]
+            for name in file.namelist()
+            if name.startswith("tables/")
+        }
+
+
+def test_a_backup_made_under_load_restores_into_postgresql_and_every_run_finishes(stack, new_stack, request):
+    stack.write_workflows(COUNTING).start("web", "runs", COUNTERSIGN_LEASE_SECONDS="3")
+    waiting = stack.post("/actions", {"kind": "email", "payload": LETTER})
+    stop, file = threading.Event(), stack.folder / "backup.zip"
+
+    def keep_busy():
+        while not stop.wait(0.01):
+            if len(stack.sql(UNFINISHED)) < 8:
+                stack.start_run("counting")
+
+    with ThreadPoolExecutor() as threads:
+        load = threads.submit(keep_busy)
+        try:
+            wait_for(lambda: stack.sql("SELECT 1 FROM workflows_run WHERE status = 'completed'"), "a finished run")
+            stack.manage("backup", file)
+        finally:
+            stop.set()
+        load.result()
+    stack.kill_everything()
+    # Whichever database is under test, the backup goes into PostgreSQL.
+    new = new_stack(empty=True, postgres=None if stack.redis else request.getfixturevalue("own_postgres"))
+    new.write_workflows(COUNTING).tokens = stack.tokens
+
+    new.manage("restore", file)
+
+    new.manage("backup", new.folder / "again.zip")
+    assert tables(new.folder / "again.zip") == tables(file)
+    assert file.stat().st_mode & 0o077 == 0
+    new.up()
+    new.start_run("counting")
+    new.approve(waiting["id"])
+    new.wait_for_action(waiting["id"])
+    wait_for(lambda: not new.sql(UNFINISHED), "every run to finish")
+    assert set(new.sql("SELECT status, result_json FROM workflows_run")) == {("completed", "20")}
+    done = "SELECT count(*) FROM workflows_attempt WHERE status = 'completed' GROUP BY run_id"
+    assert set(new.sql(done)) == {(20,)}
+    new.manage("audit", "verify")
+
+
+def test_a_damaged_backup_restores_nothing_and_a_whole_one_pauses_what_was_on_its_way(stack, new_stack):
+    whole, damaged = stack.folder / "whole.zip", stack.folder / "damaged.zip"
+    stack.shell(f"""
+        from approvals import decisions, proposals
+        from project.accounts import people
+        action = proposals.propose(people.named("requester"), "email", {LETTER!r}, None)
+        decisions.approve(action, people.named("approver"), action.version, "")
+    """)
+    stack.manage("backup", whole)
+    with ZipFile(whole) as source, ZipFile(damaged, "w") as copy:
+        for name in source.namelist():
+            copy.writestr(name, b"" if "decision" in name else source.read(name))
+    new = new_stack(empty=True)
+
+    assert "is damaged" in new.manage("restore", damaged, check=False).stderr
+    assert new.sql("SELECT count(*) FROM accounts_user") == [(0,)]
+
+    assert "Sending is paused" in new.manage("restore", whole).stdout
+    new.shell("from workflows import testing; testing.drain()")
+    assert new.sql("SELECT status FROM approvals_action") == [("approved",)]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_neither_command_overwrites_anything_and_a_strange_file_is_refused(admin, tmp_path, settings):
+    file = tmp_path / "backup.zip"
+    backup.write(file)
+    (tmp_path / "notes.txt").write_text("Not a backup")
+    with ZipFile(file) as source, ZipFile(tmp_path / "later.zip", "w") as later:
+        later.writestr("manifest.json", source.read("manifest.json").replace(b"0001_initial", b"0999_later"))
+
+    for refusal, message, attempt in [
+        (Conflict, "already exists", lambda: backup.write(file)),
+        (Invalid, "could not be written", lambda: backup.write(tmp_path / "missing/backup.zip")),
+        (Conflict, "in use", lambda: restore.restore(file)),
+        (Invalid, "not a Countersign backup", lambda: restore.restore(tmp_path / "notes.txt")),
+        (Invalid, "could not be read", lambda: restore.restore(tmp_path / "missing.zip")),
+        (Invalid, "later version", lambda: restore.restore(tmp_path / "later.zip")),
+    ]:
+        with pytest.raises(refusal, match=message):
+            attempt()
+    admin.refresh_from_db()
