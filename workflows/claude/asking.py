@@ -28,7 +28,11 @@ def ask_claude(state: "State", prompt: str, *, output: None = None, **options: A
 def ask_claude(state: "State", prompt: str, *, output: type[Output], **options: Any) -> Output: ...
 def ask_claude(state: "State", prompt: str, *, output: type[Output] | None = None, **options: Any) -> str | Output:
     """Claude's whole answer: text, or an instance of `output`. Takes `system`, `model`, `max_tokens` and `effort`."""
-    text = _text(call_claude(state, [{"role": "user", "content": prompt}], output=output, **options))
+    return answer_in(call_claude(state, [{"role": "user", "content": prompt}], output=output, **options), output)
+
+
+def answer_in(reply: "Message", output: type[Output] | None) -> str | Output:
+    text = text_of(reply)
     if not text:
         raise TemporaryError(_("Claude's reply was empty."))
     if output is None:
@@ -56,18 +60,21 @@ def call_claude(
     """One turn of a conversation. A reply that was refused or cut off raises, so that no tool runs on one.
 
     To go on, append `reply.to_param()` unchanged, and keep `system` and `tools` the same: thinking is signed.
+    With `tools` the conversation is cached, and only its newest message is recorded: earlier calls hold the rest.
     """
     state.check_budget()
     model = model or settings.COUNTERSIGN_MODEL
     config = {"effort": effort, "format": output and {"type": "json_schema", "schema": _schema(output)}}
-    optional = _given({"system": system, "tools": list(tools), "output_config": _given(config)})
-    reply = client.create(model=model, max_tokens=max_tokens, messages=list(messages), **optional)
+    optional = {"system": system, "tools": list(tools), "output_config": _given(config)}
+    optional["cache_control"] = {"type": "ephemeral"} if tools else {}
+    reply = client.create(model=model, max_tokens=max_tokens, messages=list(messages), **_given(optional))
+    said = [system, *(turn["content"] for turn in messages)]
     state.add_usage(
         prices.total_input(reply.usage),
         reply.usage.output_tokens,
         prices.cost(model, reply.usage),
         model=model,
-        prompt="\n\n".join(filter(None, [system, *(_readable(turn["content"]) for turn in messages)])),
+        prompt="\n\n".join(filter(None, map(_readable, said[-1:] if tools and len(messages) > 1 else said))),
         reply=_readable(reply.content),
     )
     _require_whole(reply)
@@ -106,7 +113,7 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value}
 
 
-def _text(reply: "Message") -> str:
+def text_of(reply: "Message") -> str:
     return "".join(block.text for block in reply.content if block.type == "text").strip()
 
 
