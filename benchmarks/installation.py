@@ -1,0 +1,46 @@
+"""Throwaway installations for the benchmarks, made with the test suite's real servers."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from benchmarks.marks import ADDRESS
+from tests.support import stack
+from tests.support.servers import Postgres, Redis, wait_for
+
+ROOT = stack.ROOT
+
+
+class Stack(stack.Stack):
+    def wait_for_workers(self, count: int = 3) -> "Stack":
+        def announced() -> int:
+            alive = {str(process.pid) for process in self.processes()}
+            return sum(name.rpartition(":")[2] in alive for (name,) in self.sql("SELECT name FROM workflows_process"))
+
+        wait_for(lambda: announced() >= count, "the workers")
+        return self
+
+
+@contextmanager
+def postgres_server() -> Iterator[Postgres]:
+    server = Postgres(durable=True).start()
+    try:
+        yield server
+    finally:
+        server.remove()
+
+
+@contextmanager
+def installation(postgres: Postgres | None = None) -> Iterator[Stack]:
+    """On that server and Redis, or else the embedded default."""
+    with ExitStack() as cleanup:
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="countersign-bench-")))
+        redis = Redis().start() if postgres else None
+        if redis:
+            cleanup.callback(redis.stop)
+        made = Stack(folder, postgres.url if postgres else "", redis)
+        cleanup.callback(made.kill_everything)
+        made.env[ADDRESS] = str(folder / "marks")
+        made.add_workflows("benchmarks.flows").add_cast()
+        yield made
