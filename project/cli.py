@@ -1,5 +1,6 @@
 """The `countersign` command, which is also `manage.py`."""
 
+import gc
 import os
 import sys
 
@@ -19,12 +20,20 @@ def main() -> None:
     sys.path.append(os.getcwd())  # noqa: PTH109
     try:
         refuse_shadows([])
-        django.setup()
+        _load()
         _run(sys.argv)
     except BadSetting as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _load() -> None:
+    # What is imported lives as long as the process, so looking for garbage in it only slows the start by a fifth.
+    gc.disable()
+    django.setup()
+    gc.freeze()
+    gc.enable()
 
 
 def _run(argv: list[str]) -> None:

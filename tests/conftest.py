@@ -8,12 +8,18 @@ pytest_plugins = [
 ]
 pytest.register_assert_rewrite(*pytest_plugins)
 
+MARKED_BY_FIXTURE = {
+    "stack": {"new_stack"},
+    "browser": {"browser"},
+    "database": {"db", "transactional_db", "live_server", "django_db_setup", "new_stack", "stack_template"},
+}
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        for fixture, marker in (("new_stack", "stack"), ("browser", "browser")):
-            if fixture in item.fixturenames:
+        for marker, fixtures in MARKED_BY_FIXTURE.items():
+            if fixtures.intersection(item.fixturenames):
                 item.add_marker(marker)
 
 

@@ -11,13 +11,13 @@ from pathlib import Path
 import pytest
 
 
-def wait_for(condition, what="the condition", seconds=60):
+def wait_for(condition, what="the condition", seconds=60, *, pause=0.05):
     """Return the condition's first true value, or fail saying what never happened."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         if time.monotonic() > deadline:
             pytest.fail(f"Waited {seconds} s in vain for {what() if callable(what) else what}.")
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 

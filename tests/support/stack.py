@@ -241,10 +241,11 @@ class Stack:
 
     def _wait_for_status(self, route, statuses, seconds):
         def arrived():
-            found = self.get(route)
+            found = _body(client.get(route))
             return found["status"] in statuses and found
 
-        return wait_for(arrived, lambda: f"{statuses}; {route} is {self.get(route)}", seconds)
+        with self.api("admin") as client:
+            return wait_for(arrived, lambda: f"{statuses}; {route} is {self.get(route)}", seconds, pause=0.1)
 
 
 def is_alive(process):
