@@ -18,7 +18,9 @@ class Report(BaseModel):
 
 
 @pytest.fixture
-def client(requester, client_for, set_clock, monkeypatch):
+def client(requester, client_for, set_clock, monkeypatch, settings):
+    # A sweep on the moved clock would otherwise find the login long expired.
+    settings.SESSION_COOKIE_AGE = 100 * 365 * 86400
     set_clock("2027-03-04T12:00Z")
     monkeypatch.setitem(registry.load(), "report", Workflow("report", [Step("one", lambda state: None)], input=Report))
     return client_for(requester)

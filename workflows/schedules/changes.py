@@ -18,7 +18,7 @@ from workflows.schedules.models import Schedule
 if TYPE_CHECKING:
     from project.accounts.models import User
 
-EDITABLE = ("cron", "time_zone", "email_result", "may_overlap")
+EDITABLE = ("title", "cron", "time_zone", "email_result", "may_overlap")
 
 
 def create(
@@ -27,6 +27,7 @@ def create(
     cron: str,
     *,
     input: dict[str, Any] | None = None,
+    title: str = "",
     time_zone: str = "",
     email_result: bool = True,
     may_overlap: bool = False,
@@ -36,6 +37,7 @@ def create(
     schedule = Schedule(
         owner=owner,
         workflow=workflow,
+        title=title,
         cron=cron,
         time_zone=time_zone or owner.time_zone,
         email_result=email_result,

@@ -66,7 +66,9 @@ def _start(tick: Tick) -> None:
     key = f"schedule:{schedule.public_id}:{tick.due_at.timestamp():.0f}"
     try:
         with transaction.atomic():
-            tick.run = runs.start(schedule.workflow, schedule.owner, schedule.input, idempotency_key=key)
+            tick.run = runs.start(
+                schedule.workflow, schedule.owner, schedule.input, idempotency_key=key, reference=schedule.title
+            )
     except OperationalError:
         raise
     except Exception as error:

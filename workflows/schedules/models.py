@@ -19,6 +19,8 @@ class Schedule(models.Model):
     public_id = PublicIdField()
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="schedules")
     workflow = models.CharField(max_length=200)
+    # Shown in place of the workflow's label, and given to each run as its reference.
+    title = models.CharField(max_length=200, blank=True)
     input_json = models.TextField()
     cron = models.CharField(max_length=200)
     time_zone = models.CharField(max_length=64)
@@ -37,7 +39,7 @@ class Schedule(models.Model):
     def label(self) -> str:
         from workflows.definitions import registry
 
-        return registry.label(self.workflow)
+        return self.title or registry.label(self.workflow)
 
     @property
     def input(self) -> dict[str, Any]:
@@ -54,6 +56,11 @@ class Schedule(models.Model):
     @property
     def in_words(self) -> str:
         return times.describe(self.cron)
+
+    @property
+    def trouble_key(self) -> str:
+        """The key of today's one notice that something is wrong."""
+        return f"schedule-failed:{self.public_id}:{clock.now().astimezone(self.zone).date()}"
 
     @property
     def upcoming(self) -> list["datetime"]:

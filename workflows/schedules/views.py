@@ -68,14 +68,14 @@ def preview(request: Request) -> HttpResponse:
 
 @require_POST
 def pause(request: Request, public_id: str) -> HttpResponse:
-    changes.pause(_visible(request, public_id), request.user)
-    return redirect("schedule", public_id) if "stay" in request.POST else redirect("schedules")
+    changes.pause(schedule := _visible(request, public_id), request.user)
+    return redirect(schedule if "stay" in request.POST else "schedules")
 
 
 @require_POST
 def resume(request: Request, public_id: str) -> HttpResponse:
-    changes.resume(_visible(request, public_id), request.user)
-    return redirect("schedule", public_id) if "stay" in request.POST else redirect("schedules")
+    changes.resume(schedule := _visible(request, public_id), request.user)
+    return redirect(schedule if "stay" in request.POST else "schedules")
 
 
 @require_POST
