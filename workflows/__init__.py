@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import Any
 
+from workflows.agents.step import AgentStep
 from workflows.definitions.forks import ForEachStep, Parallel
 from workflows.definitions.pauses import QuestionStep, SleepStep
 from workflows.definitions.shapes import END
@@ -14,6 +15,7 @@ from workflows.state import State
 
 __all__ = [
     "END",
+    "AgentStep",
     "ConditionalStep",
     "DefinitionError",
     "Evidence",
