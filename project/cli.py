@@ -40,9 +40,11 @@ def _run(argv: list[str]) -> None:
     from django.conf import settings
     from django.db import OperationalError
 
-    from project import key_check, schema
+    from project import key_check, logs, schema
     from workflows.errors import DefinitionError
+    from workflows.redaction import redact
 
+    logs.catch_strays()
     refuse_shadows(settings.COUNTERSIGN_WORKFLOWS)
     command = argv[1] if len(argv) > 1 else "help"
     try:
@@ -51,6 +53,6 @@ def _run(argv: list[str]) -> None:
             key_check.require_same_key()
         execute_from_command_line(argv)
     except DefinitionError as error:
-        sys.exit(str(error))
+        sys.exit(redact(str(error)))
     except (OperationalError, schema.Unusable) as error:
         sys.exit(schema.explain(error))

@@ -4,13 +4,16 @@ import json
 import logging
 import re
 import sys
+import threading
 from datetime import UTC, datetime
+from typing import Any
 
 from workflows import correlation
 from workflows.redaction import redact
 
 # A failed request is logged with its path, and these paths are secrets.
 ONE_TIME_LINK = re.compile(r"(/setup/|/password/\w+/)[\w-]{20,}")
+API_TOKEN = re.compile(r"\bcs_[\w-]{43}")
 
 
 class LineFormatter(logging.Formatter):
@@ -32,5 +35,17 @@ class LineFormatter(logging.Formatter):
         return json.dumps(line)
 
 
+def catch_strays() -> None:
+    """Warnings and uncaught errors would otherwise go straight to standard error, secrets and all."""
+
+    def uncaught(kind: type[BaseException], error: Any, traceback: Any) -> None:
+        if kind is not SystemExit:
+            logging.getLogger("project").critical("Stopped by an error", exc_info=(kind, error, traceback))
+
+    logging.captureWarnings(True)
+    sys.excepthook = uncaught
+    threading.excepthook = lambda thread: uncaught(thread.exc_type, thread.exc_value, thread.exc_traceback)
+
+
 def _clean(text: str) -> str:
-    return ONE_TIME_LINK.sub(r"\1[secret]", redact(text))
+    return ONE_TIME_LINK.sub(r"\1[secret]", API_TOKEN.sub("[secret]", redact(text)))

@@ -46,6 +46,12 @@ class Channel(filesystem.Channel):
                 continue  # Another worker took it, or a power cut emptied it; the sweep will send it again.
         raise Empty
 
+    def _purge(self, queue: str) -> int:
+        names = self._names(queue)
+        for name in names:
+            (self._folder(queue) / name).unlink(missing_ok=True)
+        return len(names)
+
     def _size(self, queue: str) -> int:
         return len(self._names(queue))
 

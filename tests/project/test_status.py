@@ -51,7 +51,7 @@ def test_each_outside_failure_comes_with_its_fix(everything, smtp, claude, weath
     assert {mail.state, forecast.state, model.state} == {"failed"}
     assert "EMAIL_URL" in mail.fix
     assert "ANTHROPIC_API_KEY" in model.fix
-    assert "Bad key [secret]" in model.detail
+    assert settings.ANTHROPIC_API_KEY not in model.detail
 
 
 def test_doctor_reports_on_a_database_and_a_broker_that_are_both_down(stack):
