@@ -55,8 +55,9 @@ def submit(action: Action, draft: Draft, grounds: facts.Grounds, problem: str = 
     terms = terms_for(action.workflow, draft)
     authority = Authority(action, terms)
     is_rerun = bool(action.run and action.run.is_rerun)
+    is_flagged = bool(grounds.get("flagged"))
     # The rule is locked before the audit head is, so that two proposals cannot both take the last place under its cap.
-    rule = None if is_rerun or problem else _with_room(terms.automatic_rule)
+    rule = None if is_rerun or is_flagged or problem else _with_room(terms.automatic_rule)
 
     action.kind = draft.kind
     action.save()
@@ -75,7 +76,7 @@ def submit(action: Action, draft: Draft, grounds: facts.Grounds, problem: str = 
         decisions.sign(action, Decision.Verdict.APPROVE, None, reason, rule)
         move(action, Status.APPROVED, reason=reason, authority=authority, rule=name_of(rule), automatic=True)
     else:
-        passed_over = _why_not_automatic(terms.automatic_rule, is_rerun)
+        passed_over = _why_not_automatic(terms.automatic_rule, is_rerun, is_flagged)
         move(action, Status.PENDING_APPROVAL, reason=passed_over, authority=authority)
     return action
 
@@ -96,11 +97,13 @@ def _with_room(rule: Rule | None) -> Rule | None:
     return None
 
 
-def _why_not_automatic(rule: Rule | None, is_rerun: bool) -> str:
+def _why_not_automatic(rule: Rule | None, is_rerun: bool, is_flagged: bool) -> str:
     if not rule:
         return ""
     if is_rerun:
         return Reason(gettext_noop("This run repeats an earlier one, so no rule may approve it."))
+    if is_flagged:
+        return Reason(gettext_noop("Its workflow flagged it for a reviewer, so no rule may approve it."))
     return Reason(gettext_noop("The rule “%(rule)s” has reached its daily cap, so a person decides."), rule=rule.name)
 
 

@@ -1,6 +1,6 @@
 """The step that proposes an action and waits for its outcome."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -22,6 +22,7 @@ class ActionStep(Step):
 
     `recheck(state, payload)` returns facts that must be the same just before sending. Each `on_…` names the step to go
     to. A send-back with no `on_send_back` drafts again, with the reviewer's reason in `state.action(name).reason`.
+    `flags(state, payload)` returns warnings for the reviewer. No automatic rule approves an action that has any.
     """
 
     kind = "action"
@@ -36,14 +37,15 @@ class ActionStep(Step):
         on_expire: str | None = None,
         *,
         max_send_backs: int = 3,
+        flags: Callable[[State, Any], Sequence[str]] | None = None,
         **options: Any,
     ) -> None:
-        if not callable(draft) or not (recheck is None or callable(recheck)):
-            raise DefinitionError(f"Step “{name}”: draft and recheck must be functions.")
+        if not callable(draft) or not all(each is None or callable(each) for each in (recheck, flags)):
+            raise DefinitionError(f"Step “{name}”: draft, recheck and flags must be functions.")
         if not isinstance(max_send_backs, int) or max_send_backs < 0:
             raise DefinitionError(f"Step “{name}”: max_send_backs must be a whole number, 0 or more.")
         super().__init__(name, draft, **options)
-        self.recheck, self.max_send_backs = recheck, max_send_backs
+        self.recheck, self.flags, self.max_send_backs = recheck, flags, max_send_backs
         self.on_reject, self.on_send_back, self.on_expire = on_reject, on_send_back, on_expire
 
     def detours(self) -> list[Detour]:
@@ -109,7 +111,10 @@ class ActionStep(Step):
         except Invalid as problem:
             draft = drafts.Draft(model.kind_name, payload, title=str(self.label))
             return {"draft": vars(draft), "grounds": facts.grounds_from([], replay=False), "problem": str(problem)}
-        grounds = facts.grounds_from(state.evidence, state.warnings, replay=True)
+        flags = list(self.flags(state, model)) if self.flags else []
+        grounds = facts.grounds_from(state.evidence, [*flags, *state.warnings], replay=True)
+        if flags:
+            grounds["flagged"] = True
         return {"draft": vars(draft), "grounds": facts.with_recheck(grounds, self, state, drafts.model_from(draft))}
 
 

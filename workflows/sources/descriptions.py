@@ -40,6 +40,7 @@ def describe_table(table: Table, for_claude: bool) -> dict[str, Any]:
         "source": source.name,
         "version": table.version.number,
         "as_of": as_of(source),
+        "stale": _is_stale(source),
         "sheet": table.sheet,
         "range": table.range,
         "header_row": table.header_row,
@@ -52,7 +53,13 @@ def describe_table(table: Table, for_claude: bool) -> dict[str, Any]:
 def _named(source: Source, pages: bool) -> dict[str, Any]:
     assert source.current
     size = {"pages" if pages else "events": source.current.size}
-    return {"name": source.name, "version": source.current.number, "as_of": as_of(source), **size}
+    age = {"as_of": as_of(source), "stale": _is_stale(source)}
+    return {"name": source.name, "version": source.current.number, **age, **size}
+
+
+def _is_stale(source: Source) -> bool:
+    """Its link could not be fetched when that was due, so tools read an older copy."""
+    return source.is_stale and bool(source.fetch_error)
 
 
 def describe_source(source: Source) -> dict[str, Any]:

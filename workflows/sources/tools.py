@@ -26,28 +26,28 @@ def query(
     for_claude: bool = False,
     max_rows: int = limits.RESULT_ROWS,
     seconds: float | None = None,
+    keep: bool = True,
 ) -> Evidence:
     """Run one SELECT. The result has `columns`, `types`, `rows`, `truncated` and `tables`.
 
     `tables` maps each table that was read to those of its columns that the query names. With `for_claude`,
     columns marked never to be sent to Claude don't exist. Raises PermissionError for a table that the user may
     not see, TimeoutError at the time limit, and BadQuery (an `Invalid`) for anything wrong with the SQL.
+    With `keep=False` the evidence is only returned, for a workflow that checks it before `state.add_evidence`.
     """
     evidence = run_query(
         state.user, sql, params, warn=state.warn, for_claude=for_claude, max_rows=max_rows, seconds=seconds
     )
     if evidence.result["truncated"]:
         state.warn(_("The result was cut at row %(row)s.") % {"row": f"{len(evidence.result['rows']):,}"})
-    state.add_evidence(evidence)
-    return evidence
+    return state.add_evidence(evidence) if keep else evidence
 
 
-def search(state: State, text: str, *, sources: Sequence[str] = (), limit: int = 5) -> Evidence:
+def search(state: State, text: str, *, sources: Sequence[str] = (), limit: int = 5, keep: bool = True) -> Evidence:
     """Search the named documents, or all. Each of the `hits` has `source`, `page`, `heading`, `text`, `url`."""
     names = [sources] if isinstance(sources, str) else sources
     evidence = run_search(state.user, text, warn=state.warn, sources=names, limit=limit)
-    state.add_evidence(evidence)
-    return evidence
+    return state.add_evidence(evidence) if keep else evidence
 
 
 def events(
