@@ -17,6 +17,7 @@ def _broker() -> dict[str, Any]:
                 "socket_connect_timeout": PATIENCE_SECONDS,
                 "socket_keepalive": True,
                 "max_retries": 0,
+                "ack_emulation": False,
                 "global_keyprefix": "countersign:",
             },
         }

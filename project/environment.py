@@ -109,6 +109,8 @@ def database(name: str, default_file: Path, *, lease_seconds: float) -> dict[str
     else:
         config["OPTIONS"] = {
             "connect_timeout": 5,
+            # Only `workflows.prepared` is affected: the ORM binds its values in the client.
+            "prepare_threshold": 0,
             # A process frozen inside a transaction must not hold a run's lock for longer than it could hold its lease.
             "options": f"-c idle_in_transaction_session_timeout={int(max(lease_seconds, 5) * 1000)}",
             **config.get("OPTIONS", {}),

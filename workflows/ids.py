@@ -10,7 +10,7 @@ LENGTH = 20
 
 
 def new_public_id() -> str:
-    return "".join(secrets.choice(ALPHABET) for _ in range(LENGTH))
+    return "".join(ALPHABET[byte % len(ALPHABET)] for byte in secrets.token_bytes(LENGTH))
 
 
 def PublicIdField() -> "models.CharField[Any, str]":

@@ -87,7 +87,7 @@ class State:
 
     @property
     def input(self) -> dict[str, Any]:
-        return self.get(INPUT)  # type: ignore[no-any-return]
+        return self.get(INPUT)
 
     @property
     def result(self) -> Any:
@@ -165,7 +165,7 @@ class State:
 
     def action(self, step: str) -> ActionResult | None:
         """How that step's latest action ended, or None if there has been none."""
-        return self.get(ACTION + step)  # type: ignore[no-any-return]
+        return self.get(ACTION + step)
 
     # The rest is for the engine and for kinds of step, not for workflow authors.
 

@@ -35,7 +35,9 @@ def main() -> None:
     course.resume(
         lambda: park("gated", "actions"), lambda action: decisions.reject(action, approver, 1, "No"), rejection="after"
     )
-    course.resume(lambda: park("asking", "waits"), lambda wait: questions.answer(wait, requester, "Yes"), answer="after")
+    course.resume(
+        lambda: park("asking", "waits"), lambda wait: questions.answer(wait, requester, "Yes"), answer="after"
+    )
     course.report()
 
 

@@ -146,7 +146,7 @@ def test_branches_and_items_really_overlap(stack):
 def test_a_deploy_while_runs_wait(stack):
     def deploy(old, new):
         stack.write_workflows((stack.folder / "my_flows.py").read_text().replace(old, new))
-        stack.restart("runs")
+        stack.restart("runs").restart("web")
 
     def answer(run):
         stack.post(f"/questions/{run['questions'][0]['id']}/answer", {"answer": "yes"})

@@ -9,7 +9,9 @@ A forked branch that ends wakes its parent once no sibling is live. The main lin
 
 from datetime import datetime
 
-from workflows import clock
+from django.db.models import QuerySet
+
+from workflows import clock, prepared
 from workflows.engine.jobs import JOBS
 from workflows.engine.outcomes import Fork
 from workflows.models import Attempt, Branch, Run
@@ -20,14 +22,23 @@ DRIVE = "drive"
 
 def make_ready(branch: Branch, at: datetime | None = None) -> None:
     branch.status, branch.due_at, branch.lease_until = Status.READY, at or clock.now(), None
-    branch.save()
+    _save(branch)
     if at is None:
         JOBS[DRIVE].wake(branch.pk)
 
 
+def wake(run: Run, branch_id: int) -> None:
+    """Queue a branch whose wait is over."""
+    prepared.update(Branch, {"id": branch_id}, status=Status.READY, due_at=clock.now(), lease_until=None)
+    JOBS[DRIVE].wake(branch_id)
+    if run.status == Run.Status.WAITING:
+        run.status = Run.Status.RUNNING
+        prepared.save(run, "status")
+
+
 def make_waiting(branch: Branch) -> None:
     branch.status, branch.lease_until = Status.WAITING, None
-    branch.save()
+    _save(branch)
 
 
 def fork(run: Run, parent: Branch, attempt: Attempt, plan: Fork) -> None:
@@ -50,7 +61,7 @@ def fork(run: Run, parent: Branch, attempt: Attempt, plan: Fork) -> None:
 
 def end(run: Run, branch: Branch, status: str, error: str = "", spares: bool = False) -> None:
     branch.status, branch.error, branch.spares, branch.lease_until = status, error, spares, None
-    branch.save()
+    _save(branch)
     if branch.undoes_id:
         _undo_next(run)
     elif branch.fork_id is None:
@@ -102,9 +113,18 @@ def main_line(run: Run) -> Branch:
 def update_status(run: Run) -> None:
     """Store the run, with the status that its branches now give it. Call this last."""
     if run.status in (Run.Status.RUNNING, Run.Status.WAITING):
-        busy = run.branches.filter(status__in=[Status.READY, Status.RUNNING]).exists()
-        run.status = Run.Status.RUNNING if busy else Run.Status.WAITING
-    run.save(update_fields=["status", "ending", "undo", "error", "result_json", "finished_at"])
+        run.status = Run.Status.RUNNING if _one_busy_branch(run.pk) else Run.Status.WAITING
+    prepared.save(run, "status", "ending", "undo", "error", "result_json", "finished_at")
+
+
+@prepared.query
+def _one_busy_branch(run_id: int) -> QuerySet[Branch, tuple[int]]:
+    return Branch.objects.filter(run=run_id, status__in=[Status.READY, Status.RUNNING]).values_list("pk")[:1]
+
+
+def _save(branch: Branch) -> None:
+    place = ("step", "visit", "attempt_id", "failures", "recoveries")
+    prepared.save(branch, *place, "status", "stopping", "error", "spares", "due_at", "lease_until")
 
 
 def _advance(run: Run, attempt: Attempt) -> None:
@@ -150,7 +170,7 @@ def _stop(branch: Branch, abandon: bool) -> bool:
     if stopped:
         _close_attempt(branch)
         branch.status, branch.lease_until = Status.STOPPED, None
-    branch.save()
+    _save(branch)
     return stopped
 
 

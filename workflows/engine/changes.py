@@ -6,8 +6,10 @@ and no `only_through` rule would be broken. Functions, labels, retries and added
 
 from collections.abc import Iterator
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from workflows import prepared
 from workflows.definitions import shapes
 from workflows.definitions.workflow import Workflow
 from workflows.models import Attempt, Branch, Definition, Run
@@ -15,8 +17,15 @@ from workflows.people import speaking_as
 
 
 def stored(workflow: Workflow) -> str:
-    Definition.objects.bulk_create([Definition(digest=workflow.digest, shape=workflow.shape)], ignore_conflicts=True)
+    if not _known(workflow.digest):
+        definition = Definition(digest=workflow.digest, shape=workflow.shape)
+        Definition.objects.bulk_create([definition], ignore_conflicts=True)
     return workflow.digest
+
+
+@prepared.query
+def _known(digest: str) -> QuerySet[Definition, tuple[str]]:
+    return Definition.objects.filter(pk=digest).values_list("pk")
 
 
 def adopt(run: Run, workflow: Workflow | None) -> str:

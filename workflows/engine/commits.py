@@ -5,13 +5,14 @@ from dataclasses import replace
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import QuerySet
 
-from workflows import clock, codec
+from workflows import clock, codec, prepared
 from workflows.definitions.shapes import END
 from workflows.engine import branches, waits
 from workflows.engine.executing import End, Goto, Halt, OpenWait, Record, Retry
 from workflows.engine.hot import columns
-from workflows.engine.leases import LeaseLost, held
+from workflows.engine.leases import LeaseLost
 from workflows.engine.loading import Position
 from workflows.engine.locks import lock_run
 from workflows.engine.outcomes import Fork
@@ -26,7 +27,7 @@ def finish(position: Position, record: Record, resumed: Attempt | None) -> None:
     """Commit the record and give up the lease."""
     claimed, move = position.branch, record.move
     run = lock_run(claimed.run_id)
-    branch = next(iter(held(claimed).filter(attempt=claimed.attempt_id)), None)
+    branch = next(iter(_still_held(claimed.pk, claimed.fence, claimed.attempt_id)), None)
     if branch is None:
         raise LeaseLost
     attempt_id = branch.attempt_id
@@ -57,10 +58,14 @@ def finish(position: Position, record: Record, resumed: Attempt | None) -> None:
             branches.fork(run, branch, Attempt.objects.get(pk=attempt_id), move)
         case OpenWait(kind, data_json, due_at):
             branches.suspend(run, branch)
-            waits.KINDS[kind].open(
-                Wait.objects.create(run=run, attempt_id=attempt_id, kind=kind, data_json=data_json, due_at=due_at)
-            )
+            wait = Wait(run=run, attempt_id=attempt_id, kind=kind, data_json=data_json, due_at=due_at)
+            waits.KINDS[kind].open(prepared.insert(wait))
     branches.update_status(run)
+
+
+@prepared.query
+def _still_held(branch_id: int, fence: int, attempt_id: int | None) -> QuerySet[Branch]:
+    return Branch.objects.filter(pk=branch_id, fence=fence, status=Status.RUNNING, attempt=attempt_id)
 
 
 def _go_on(run: Run, branch: Branch, *, after: float | None = None, refused: str = "") -> None:
@@ -94,4 +99,4 @@ def _store(attempt_id: int, record: Record) -> None:
         values["concurrency"] = move.concurrency
     if record.status != Attempt.Status.WAITING:
         values["finished_at"] = clock.now()
-    Attempt.objects.filter(pk=attempt_id).update(**values)
+    prepared.update(Attempt, {"id": attempt_id}, **values)

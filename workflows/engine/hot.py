@@ -1,7 +1,7 @@
 """The commit between two steps, which is most of what the engine does, and so is written in SQL.
 
-It finishes one attempt and starts the next in one transaction, under the run's lock and the branch's fence. Anything
-out of the ordinary changes nothing here and is left to `commits.finish`.
+It finishes one attempt and starts the next in one transaction, under the run's lock and the branch's fence.
+Anything out of the ordinary changes nothing here and is left to `commits.finish`.
 """
 
 from datetime import datetime
@@ -13,14 +13,11 @@ from workflows import codec
 from workflows.engine.executing import Goto, Record
 from workflows.engine.loading import pack
 from workflows.models import Branch
+from workflows.prepared import executed
 
 LOCK_RUN = "UPDATE workflows_run SET revision = revision + 1 WHERE id = %(run)s"
-START_ATTEMPT = """
-    INSERT INTO workflows_attempt (run_id, branch_id, step, kind, visit, number, status, queued_at, started_at)
-    VALUES (%(run)s, %(branch)s, %(step)s, %(kind)s, %(visit)s, 1, 'running', %(now)s, %(now)s) RETURNING id
-"""
 MOVE_BRANCH = """
-    UPDATE workflows_branch SET step = %(step)s, visit = %(visit)s, failures = 0, recoveries = 0, attempt_id = %(next)s
+    UPDATE workflows_branch SET step = %(step)s, visit = %(visit)s, failures = 0, recoveries = 0, attempt_id = {next}
     WHERE id = %(branch)s AND fence = %(fence)s AND attempt_id = %(attempt)s AND status = 'running' AND NOT stopping
 """
 FINISH_ATTEMPT = """
@@ -28,6 +25,21 @@ FINISH_ATTEMPT = """
         evidence_json = %(evidence_json)s, reasons_json = %(reasons_json)s, error = %(error)s, gave_up = %(gave_up)s,
         undo_when = %(undo_when)s, went_to = %(step)s, finished_at = %(now)s
     WHERE id = %(attempt)s
+"""
+START_ATTEMPT = """
+    INSERT INTO workflows_attempt (id, run_id, branch_id, step, kind, visit, number, status, queued_at, started_at)
+    SELECT {next}, %(run)s, %(branch)s, %(step)s, %(kind)s, %(visit)s, 1, 'running', %(now)s, %(now)s
+"""
+# One round trip. Each part reads the one before, which orders the locks; and an UPDATE tests its WHERE again on a
+# row that changed while it waited, so the fence is judged after the run's lock is held.
+ALL_AT_ONCE = f"""
+    WITH locked AS ({LOCK_RUN} RETURNING id),
+    moved AS (
+        {MOVE_BRANCH.format(next="nextval('workflows_attempt_id_seq')")}
+        AND EXISTS (SELECT FROM locked) RETURNING attempt_id
+    ),
+    finished AS ({FINISH_ATTEMPT} AND EXISTS (SELECT FROM moved))
+    {START_ATTEMPT.format(next="attempt_id")} FROM moved RETURNING id
 """
 
 
@@ -54,13 +66,21 @@ def finish_and_start_next(branch: Branch, record: Record, move: Goto, kind: str,
         "step": move.step,
         "visit": move.visit,
         "kind": kind,
-        "now": connection.ops.adapt_datetimefield_value(now),
+        "now": now,
     }
-    with transaction.atomic(), connection.cursor() as cursor:
+    if connection.vendor == "sqlite":
+        return _one_by_one(values | {"now": connection.ops.adapt_datetimefield_value(now)})
+    with executed(ALL_AT_ONCE, values) as cursor:
+        return next((started for (started,) in cursor.fetchall()), None)
+
+
+@transaction.atomic
+def _one_by_one(values: dict[str, Any]) -> int | None:
+    with connection.cursor() as cursor:
         cursor.execute(LOCK_RUN, values)
-        cursor.execute(START_ATTEMPT, values)
-        values["next"] = started = cursor.fetchall()[0][0]
-        cursor.execute(MOVE_BRANCH, values)
+        cursor.execute(START_ATTEMPT.format(next="NULL") + "RETURNING id", values)
+        [(started,)] = cursor.fetchall()
+        cursor.execute(MOVE_BRANCH.format(next="%(next)s"), values | {"next": started})
         if not cursor.rowcount:
             transaction.set_rollback(True)
             return None

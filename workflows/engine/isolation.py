@@ -52,7 +52,7 @@ def run(execution: Execution) -> Record:
     theirs.close()
     try:
         _receive(ours, START_SECONDS)  # The step's time starts when its process is ready.
-        return _receive(ours, seconds) if ours.poll(seconds) else execution.fail(timed_out)  # type: ignore[no-any-return]
+        return _receive(ours, seconds) if ours.poll(seconds) else execution.fail(timed_out)
     finally:
         _kill(process.pid)
         process.join()

@@ -3,11 +3,15 @@
 So a worker presumed dead may come back at any time: it finds the fence moved and can write nothing.
 """
 
+from datetime import datetime
+from typing import Any
+
+from django.contrib.auth import get_user_model
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from workflows import clock
+from workflows import clock, prepared
 from workflows.definitions import registry
 from workflows.engine import branches, changes, heartbeat, sweep
 from workflows.engine.executing import MAX_RECOVERIES
@@ -29,15 +33,15 @@ def held(branch: Branch) -> QuerySet[Branch]:
 
 def claim(branch_id: int) -> tuple[Run, Branch, Attempt] | None:
     """Lease a branch that is due, with the attempt to begin or resume. None if there is nothing to do."""
-    due = Branch.objects.filter(pk=branch_id, status=Status.READY, due_at__lte=clock.now())
     # Read before any transaction, so that a repeated message locks nothing.
-    run_id = next(iter(due.values_list("run", flat=True)), None)
-    if run_id is None:
+    found = _run_of_due(branch_id, clock.now())
+    if not found:
         return None
+    [(run_id,)] = found
     workflows = registry.load()
     with transaction.atomic():
         run = lock_run(run_id)
-        branch = next(iter(due), None)
+        branch = next(iter(_due(branch_id, clock.now())), None)
         if branch is None:
             return None
         workflow = workflows.get(run.workflow)
@@ -50,16 +54,32 @@ def claim(branch_id: int) -> tuple[Run, Branch, Attempt] | None:
         attempt = branch.attempt or _start_attempt(branch, "undo" if branch.undoes_id or not step else step.kind)
         branch.status, branch.fence, branch.attempt = Status.RUNNING, branch.fence + 1, attempt
         branch.lease_until = heartbeat.lease_until()
-        branch.save(update_fields=["status", "fence", "attempt", "lease_until"])
+        prepared.save(branch, "status", "fence", "attempt_id", "lease_until")
         if run.status == Run.Status.QUEUED:
             run.status, run.started_at = Run.Status.RUNNING, run.started_at or attempt.started_at
-            run.save(update_fields=["status", "started_at"])
+            prepared.save(run, "status", "started_at")
+    [run.requester] = _person(run.requester_id)
     return run, branch, attempt
+
+
+@prepared.query
+def _run_of_due(branch_id: int, now: datetime) -> QuerySet[Branch, tuple[int]]:
+    return Branch.objects.filter(pk=branch_id, status=Status.READY, due_at__lte=now).values_list("run")
+
+
+@prepared.query
+def _due(branch_id: int, now: datetime) -> QuerySet[Branch]:
+    return Branch.objects.filter(pk=branch_id, status=Status.READY, due_at__lte=now).select_related("attempt")
+
+
+@prepared.query
+def _person(user_id: int) -> QuerySet[Any]:
+    return get_user_model().objects.filter(pk=user_id)
 
 
 def _start_attempt(branch: Branch, kind: str) -> Attempt:
     earlier = branch.attempts.filter(step=branch.step, visit=branch.visit).count() if branch.fence else 0
-    return Attempt.objects.create(
+    attempt = Attempt(
         run_id=branch.run_id,
         branch=branch,
         step=branch.step,
@@ -70,6 +90,7 @@ def _start_attempt(branch: Branch, kind: str) -> Attempt:
         queued_at=branch.due_at,
         started_at=clock.now(),
     )
+    return prepared.insert(attempt)
 
 
 def release(claimed: Branch, *, crashed: bool, only_if_lapsed: bool = False) -> None:

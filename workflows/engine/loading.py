@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
-from workflows import codec
+from workflows import codec, prepared
 from workflows.definitions import registry
 from workflows.definitions.steps import Step
 from workflows.definitions.workflow import Workflow
@@ -29,6 +29,36 @@ def pack(writes: Mapping[str, str]) -> str:
 
 def unpack(output_json: str) -> dict[str, str]:
     return {key: codec.as_text(tree) for key, tree in json.loads(output_json or "{}").items()}
+
+
+Writes = QuerySet[Attempt, tuple[int, str, int, str, str]]
+
+
+def _writes(**where: Any) -> Writes:
+    return (
+        Attempt.objects.filter(**where).order_by("id").values_list("branch", "step", "visit", "status", "output_json")
+    )
+
+
+@prepared.query
+def _written_on(branch_id: int) -> Writes:
+    return _writes(branch=branch_id)
+
+
+@prepared.query
+def _written_by(attempt_id: int) -> Writes:
+    return _writes(pk=attempt_id)
+
+
+@prepared.query
+def _written_before(attempt_id: int) -> Writes:
+    """On the same branch."""
+    return _writes(branch__attempts=attempt_id, id__lt=attempt_id)
+
+
+@prepared.query
+def _last_wait(attempt_id: int | None) -> QuerySet[Wait]:
+    return Wait.objects.filter(attempt=attempt_id).order_by("-id")[:1]
 
 
 class Position:
@@ -58,19 +88,12 @@ class Position:
 
     def _fold(self) -> None:
         undone = self.branch.undoes if self.branch.undoes_id else None
+        above = [row for fork, _index in self.forks for row in _written_before(int(fork))]
         # A compensation sees the state as its step left it.
-        own = Q(branch=undone.branch_id, id__lte=undone.pk) if undone else Q(branch=self.branch.pk)
-        above = Q()
-        if self.forks:
-            forks = Attempt.objects.filter(pk__in=[fork for fork, _index in self.forks])
-            for fork_id, branch_id in forks.values_list("pk", "branch"):
-                above |= Q(branch=branch_id, id__lt=fork_id)
+        own = [*_written_before(undone.pk), *_written_by(undone.pk)] if undone else _written_on(self.branch.pk)
         if self.branch.item_json:
             self.values[ITEM] = self.branch.item_json
-        rows = Attempt.objects.filter(own | above).order_by("id")
-        for branch_id, step, visit, status, output in rows.values_list(
-            "branch", "step", "visit", "status", "output_json"
-        ):
+        for branch_id, step, visit, status, output in above + own:
             if branch_id == self.branch.pk and visit:
                 self.visits[step] = visit
             if output and status != Attempt.Status.WAITING:
@@ -108,15 +131,15 @@ class Position:
 
     def resolution(self) -> tuple[Wait | None, Any]:
         """What the attempt in progress was waiting for: a wait and its value, or how its branches ended."""
-        wait = Wait.objects.filter(attempt=self.branch.attempt_id).order_by("id").last()
-        if wait:
+        for wait in _last_wait(self.branch.attempt_id):
             return wait, wait.resolution
         writes: dict[int, dict[str, str]] = defaultdict(dict)
         rows = Attempt.objects.filter(branch__fork=self.branch.attempt_id).exclude(output_json="").order_by("id")
         for branch_id, output in rows.values_list("branch", "output_json"):
             writes[branch_id].update(unpack(output))
         forked = Branch.objects.filter(fork=self.branch.attempt_id).order_by("index")
-        return None, [Ended(*rest, writes[pk]) for pk, *rest in forked.values_list("pk", "status", "error", "spares")]
+        ends = forked.values_list("pk", "status", "error", "spares")
+        return None, [Ended(status, error, spares, writes[pk]) for pk, status, error, spares in ends]
 
 
 def state_at(wait: Wait) -> tuple[Step, State]:

@@ -5,16 +5,14 @@ Lock order: run, action, audit head. Take the lock first, then read whatever you
 
 from django.db import transaction
 
+from workflows import prepared
 from workflows.models import Run
 
 
 def lock_run(run_id: int) -> Run:
     """Lock the run until the open transaction ends, and tell its open pages that there is news."""
     assert transaction.get_connection().in_atomic_block, "a lock needs a transaction"
-    # One statement that locks on both databases; SQLite has no SELECT FOR UPDATE.
-    for run in Run.objects.raw("UPDATE workflows_run SET revision = revision + 1 WHERE id = %s RETURNING *", [run_id]):
-        return run
-    raise Run.DoesNotExist
+    return prepared.count_up(Run, run_id, "revision")
 
 
 def touch(run_id: int) -> None:

@@ -6,7 +6,7 @@ import pydantic
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
-from workflows import access
+from workflows import access, prepared
 from workflows.definitions import registry, shapes
 from workflows.definitions.workflow import Workflow
 from workflows.engine import branches, changes
@@ -56,8 +56,8 @@ def queue(run: Run, workflow: Workflow, step: str) -> tuple[Run, Branch | None]:
     try:
         with transaction.atomic():
             run.definition_id, run.is_private = changes.stored(workflow), workflow.private
-            run.save()
-            branch = Branch.objects.create(run=run, step=step, due_at=run.created_at)
+            prepared.insert(run)
+            branch = prepared.insert(Branch(run=run, step=step, due_at=run.created_at))
             DRIVE.wake(branch.pk)
     except IntegrityError:
         if run.idempotency_key is None:

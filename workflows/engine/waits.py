@@ -3,12 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from workflows import clock, codec
+from workflows import clock, codec, prepared
 from workflows.engine import branches, sweep
 from workflows.engine.locks import lock_run
-from workflows.models import Branch, Wait
+from workflows.models import Wait
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -57,16 +58,21 @@ def register(kind: WaitKind) -> None:
 register(Timer())
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def resolve(wait_id: int, value: Any) -> bool:
     """End a wait and wake its branch. The first answer stands: False means that the wait had already ended."""
-    run = lock_run(Wait.objects.values_list("run", flat=True).get(pk=wait_id))
-    still_open = Wait.objects.filter(pk=wait_id, status=Wait.Status.OPEN)
-    if not still_open.update(status=Wait.Status.RESOLVED, resolution_json=codec.dumps(value), closed_at=clock.now()):
+    [(run_id, branch_id)] = _place(wait_id)
+    run = lock_run(run_id)
+    closing = {"status": Wait.Status.RESOLVED, "resolution_json": codec.dumps(value), "closed_at": clock.now()}
+    if not prepared.update(Wait, {"id": wait_id, "status": Wait.Status.OPEN}, **closing):
         return False
-    branches.make_ready(Branch.objects.get(attempts__waits=wait_id))
-    branches.update_status(run)
+    branches.wake(run, branch_id)
     return True
+
+
+@prepared.query
+def _place(wait_id: int) -> QuerySet[Wait, tuple[int, int]]:
+    return Wait.objects.filter(pk=wait_id).values_list("run", "attempt__branch")
 
 
 def withdraw(attempt_id: int) -> bool:

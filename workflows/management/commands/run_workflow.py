@@ -59,7 +59,9 @@ class Command(PlainCommand):
 
     def _print_steps(self, run: Run) -> None:
         ended = run.attempts.exclude(kind="parallel").exclude(finished_at=None).order_by("finished_at", "id")
-        for pk, step, status, start, end, error in ended.values_list("pk", "step", "status", "started_at", "finished_at", "error"):
+        for pk, step, status, start, end, error in ended.values_list(
+            "pk", "step", "status", "started_at", "finished_at", "error"
+        ):
             if end and pk not in self.printed:
                 self.printed.add(pk)
                 cause = "" if run.is_private else error

@@ -1,0 +1,145 @@
+"""Statements that are built once and then only run, for the paths that every run and decision takes.
+
+The ORM spends several times longer building a short query than the database spends on it. Use these where a profile
+says so, and the ORM everywhere else: they send no signals, and take plain values only.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from enum import Enum
+from functools import cache, wraps
+from typing import Any, TypeVar, TypeVarTuple
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.utils import CursorWrapper
+from django.db.models import Expression, Model, QuerySet
+from django.db.models.expressions import DatabaseDefault
+from django.db.models.query import get_related_populators
+
+Row = TypeVar("Row")
+Stored = TypeVar("Stored", bound=Model)
+Arguments = TypeVarTuple("Arguments")
+
+
+@contextmanager
+def executed(sql: str, values: Sequence[Any] | Mapping[str, Any]) -> Iterator[CursorWrapper]:
+    """PostgreSQL plans it once for each connection. SQLite does that for every statement."""
+    connection: Any = connections[DEFAULT_DB_ALIAS]
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.cursor = connection.Database.Cursor(connection.connection)
+        cursor.execute(sql, values)
+        yield cursor
+
+
+def query(build: Callable[[*Arguments], QuerySet[Any, Row]]) -> Callable[[*Arguments], list[Row]]:
+    """Decorates a function that puts its arguments, untouched, into a query for models or for tuples."""
+
+    @cache
+    def compiled() -> _Select:
+        stand_ins: Any = [_Argument(index) for index in range(build.__code__.co_argcount)]
+        return _Select(build(*stand_ins))
+
+    @wraps(build)
+    def run(*arguments: *Arguments) -> list[Row]:
+        return compiled().run(arguments)
+
+    return run
+
+
+def insert(row: Stored) -> Stored:
+    connection = connections[DEFAULT_DB_ALIAS]
+    sql, fields = _insert(type(row))
+    for field in fields:
+        if isinstance(getattr(row, field.attname), DatabaseDefault):
+            setattr(row, field.attname, field.db_default)
+    values = [_plain(field.get_db_prep_save(getattr(row, field.attname), connection)) for field in fields]
+    with executed(sql, values) as cursor:
+        [(row.pk,)] = cursor.fetchall()
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return row
+
+
+def update(model: type[Model], where: Mapping[str, Any], **values: Any) -> int:
+    """Set columns on the rows that equal `where`, and count them."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    sql, fields = _update(model, tuple(values), tuple(where))
+    given = zip(fields, [*values.values(), *where.values()], strict=True)
+    with executed(sql, [_plain(field.get_db_prep_save(value, connection)) for field, value in given]) as cursor:
+        return int(cursor.rowcount)
+
+
+def save(row: Model, *names: str) -> None:
+    update(type(row), {"id": row.pk}, **{name: getattr(row, name) for name in names})
+
+
+def count_up(model: type[Stored], pk: int, column: str) -> Stored:
+    """Add one to a column, which locks the row on either database, and return the row as it then is."""
+    for row in _count_up(model, column).run([pk]):
+        return row
+    raise model.DoesNotExist
+
+
+@cache
+def _count_up(model: type[Model], column: str) -> "_Select":
+    select = _Select(model._default_manager.filter(pk=_Argument(0)))
+    columns = ", ".join(f'"{field.column}"' for field in model._meta.fields)
+    select.sql = f"UPDATE {model._meta.db_table} SET {column} = {column} + 1 WHERE id = %s RETURNING {columns}"
+    return select
+
+
+@cache
+def _insert(model: type[Model]) -> tuple[str, list[Any]]:
+    fields = [field for field in model._meta.fields if not field.primary_key]
+    columns, marks = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
+    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks}) RETURNING id", fields
+
+
+@cache
+def _update(model: type[Model], names: tuple[str, ...], keys: tuple[str, ...]) -> tuple[str, list[Any]]:
+    fields: list[Any] = [model._meta.get_field(name) for name in names + keys]
+    terms = [f'"{field.column}" = %s' for field in fields]
+    changes, conditions = ", ".join(terms[: len(names)]), " AND ".join(terms[len(names) :])
+    return f"UPDATE {model._meta.db_table} SET {changes} WHERE {conditions}", fields
+
+
+def _plain(value: Any) -> Any:
+    return value.value if isinstance(value, Enum) else value
+
+
+class _Argument(Expression):
+    def __init__(self, index: int) -> None:
+        super().__init__()
+        self.index = index
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        return "%s", [self]
+
+
+class _Select:
+    def __init__(self, queryset: Any) -> None:
+        self.compiler = compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
+        self.sql, self.values = compiler.as_sql()
+        columns = [column for column, *_ in compiler.select]
+        self.converters = compiler.get_converters(columns)
+        self.model = queryset.model if queryset._fields is None else None
+        if self.model:
+            self.own = [columns[index].target.attname for index in compiler.klass_info["select_fields"]]
+            self.related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
+
+    def run(self, arguments: Sequence[Any]) -> list[Any]:
+        adapt = self.compiler.connection.ops.adapt_datetimefield_value
+        given = [adapt(value) if isinstance(value, datetime) else value for value in arguments]
+        values = [_plain(given[value.index] if isinstance(value, _Argument) else value) for value in self.values]
+        with executed(self.sql, values) as cursor:
+            rows = cursor.fetchall()
+        return [self._built(row) for row in self.compiler.apply_converters(rows, self.converters)]
+
+    def _built(self, row: list[Any]) -> Any:
+        if self.model is None:
+            return tuple(row)
+        built = self.model.from_db(DEFAULT_DB_ALIAS, self.own, row[: len(self.own)])
+        for populator in self.related:
+            populator.populate(row, built)
+        return built
