@@ -84,7 +84,7 @@ def _field(name: str, info: FieldInfo) -> forms.Field:
         pairs = [*blank, *((text, text) for text in choices)]
         return forms.TypedChoiceField(choices=pairs, coerce=choices.__getitem__, **options)
     if kind is bool:
-        return forms.BooleanField(**options | {"required": False})
+        return forms.BooleanField(**{**options, "required": False})
     if kind is date:
         return forms.DateField(widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"), **options)
     if kind is datetime:
@@ -92,7 +92,7 @@ def _field(name: str, info: FieldInfo) -> forms.Field:
     if kind in (int, float, Decimal):
         return {int: forms.IntegerField, float: forms.FloatField, Decimal: forms.DecimalField}[kind](**options)
     if typing.get_origin(kind) is list and typing.get_args(kind)[0] in (str, int, float, Decimal, date):
-        return _Lines(**options | {"help_text": options["help_text"] or _("One to a line.")})
+        return _Lines(**{**options, "help_text": options["help_text"] or _("One to a line.")})
     container = typing.get_origin(kind) or kind
     if isinstance(container, type) and issubclass(container, list | dict | tuple | set | pydantic.BaseModel):
         initial = pydantic.TypeAdapter(Any).dump_python(default, mode="json")
