@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 MAX_VALUE_BYTES = 5_000_000
 INPUT, RESULT, ITEM, ACTION = "$input", "$result", "$item", "$action:"
+# Begins the keys of a step's own bookkeeping, which pages leave out.
+UNSHOWN = "$$"
 _IMMUTABLE = (str, int, float, bool, type(None), Decimal, datetime)
 
 

@@ -73,6 +73,11 @@ def test_each_call_is_an_attempt_on_the_timeline(claude, requester, client_for):
         page = client_for(requester).get(reverse("run", args=[trial.run.public_id]), {"view": view})
         assert "Adding up" in page.text
 
+    last_turn = client_for(requester).get(reverse("run", args=[trial.run.public_id])).text
+    assert "a: 2, b: 5" in last_turn
+    assert "<code>answer</code>" in last_turn
+    assert "signature" not in last_turn
+
 
 def test_claude_sees_a_functions_types_and_its_arguments_arrive_typed(claude):
     def book(state, day: date, json: Annotated[int, Field(description="Seats", ge=1)] = 2, *, copy: bool = False):

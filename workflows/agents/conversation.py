@@ -6,15 +6,15 @@ The keys are a stored format. They begin with `$`, which no workflow's own key c
 from typing import Any, TypedDict
 
 from workflows import codec
-from workflows.state import State, encode
+from workflows.state import UNSHOWN, State, encode
 
-PREFIX = "$agent."
+RESULT, ANSWER = "$returned", "$answer"
+
+PREFIX = UNSHOWN + "agent."
 # The system prompt, tools and model, as they were at the first turn. Thinking is signed over them.
 TERMS = PREFIX + "terms"
 CALLS = PREFIX + "calls"
-RESULT = PREFIX + "result"
 NUDGES = PREFIX + "nudges"
-ANSWER = PREFIX + "answer"
 # Followed by a call's fingerprint: what became of the action that it proposed.
 PROPOSED = PREFIX + "proposed."
 

@@ -71,6 +71,6 @@ class AgentStep(Step):
         [loop] = resolution
         if loop.status == "done":
             state.set(self.result_key, codec.loads(loop.writes[conversation.ANSWER]))
-        shared = {key: text for key, text in loop.writes.items() if not key.startswith(conversation.PREFIX)}
-        shared.pop(self.result_key, None)
+        own = (conversation.PREFIX, conversation.ANSWER)
+        shared = {key: text for key, text in loop.writes.items() if not key.startswith(own) and key != self.result_key}
         return join(state, [replace(loop, writes=shared)])

@@ -7,6 +7,7 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from pydantic_core import PydanticSerializationError, to_json
 
@@ -21,6 +22,7 @@ from workflows.redaction import storable
 from workflows.state import State
 
 LONGEST_RESULT = 100_000
+LONGEST_NOTE = 200
 KEPT_NAMES = ("claude", "tools")
 WRAP_IT = "it returns an action, so give it to the agent as ActionStep(name, function)"
 
@@ -72,6 +74,8 @@ class Tool(Step):
 
     def _call(self, state: State) -> Any:
         call = conversation.running_calls(state)[state._position.branch.index]
+        if given := ", ".join(f"{name}: {as_text(value)}" for name, value in call["arguments"].items()):
+            state._reasons.append({"kind": "note", "text": Truncator(" ".join(given.split())).chars(LONGEST_NOTE)})
         return self.signature.call(state, copy.deepcopy(call["arguments"]))
 
     def _keep_result(self, state: State) -> None:

@@ -16,7 +16,7 @@ from workflows.engine import presence, reruns, runs, waits
 from workflows.engine.jobs import RUNS
 from workflows.ids import new_public_id
 from workflows.models import Attempt, Run, Wait
-from workflows.state import shown_key
+from workflows.state import UNSHOWN, shown_key
 from workflows.web import graph
 from workflows.web.request import Request
 from workflows.web.timeline import Row, Timeline
@@ -76,9 +76,9 @@ def _steps(request: Request, run: Run) -> dict[str, Any]:
 
 def _detail(request: Request, row: Row) -> dict[str, Any]:
     attempt = Attempt.objects.get(pk=row.entry.pk)
-    evidence = codec.plain(attempt.evidence_json or "[]")
+    evidence, output = codec.plain(attempt.evidence_json or "[]"), codec.plain(attempt.output_json or "{}")
     return {
-        "output": [(shown_key(key), value) for key, value in codec.plain(attempt.output_json or "{}").items()],
+        "output": [(shown_key(key), value) for key, value in output.items() if not key.startswith(UNSHOWN)],
         "item": codec.plain(row.attempt.branch.item_json or "null"),
         "evidence": [fields | {"at": parse_datetime(fields["at"])} for fields in evidence],
         "calls": attempt.calls.order_by("id"),
