@@ -1,0 +1,108 @@
+"""python -m chaos: plays the rounds, prints each verdict, and exits with 0 only if all are as they should be."""
+
+import argparse
+import pprint
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from chaos.judge import PROMISES, judge
+from chaos.record import Record
+from chaos.rounds import Plan, Round
+from chaos.sabotage import SABOTAGES, Sabotage
+
+ROUNDS = ["postgres", "embedded", *SABOTAGES]
+BREACHES_SHOWN = 10
+say = partial(print, flush=True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m chaos", description="See docs/chaos.md.")
+    parser.add_argument("rounds", nargs="*", metavar="ROUND", help=f"any of {', '.join(ROUNDS)}; default: all")
+    parser.add_argument("--runs", type=int, default=1000, help="at least this many in a round; default: 1000")
+    parser.add_argument("--faults", type=int, default=120, help="in a round; default: 120")
+    parser.add_argument("--fault", action="append", default=[], metavar="NAME", help="deal only this; may be repeated")
+    parser.add_argument("--seed", type=int, default=1, help="default: 1")
+    parser.add_argument("--lease", type=float, default=3, help="seconds; default: 3")
+    parser.add_argument("--minutes", type=float, default=30, help="fail a round that takes longer; default: 30")
+    given = parser.parse_args()
+    if unknown := set(given.rounds) - set(ROUNDS):
+        parser.error(f"there is no round called {unknown.pop()}")
+    if given.runs < 1 or given.faults < 0 or given.lease <= 0:
+        parser.error("--runs and --lease must be more than 0, and --faults can't be negative")
+
+    # So that being told to stop ends every server and worker too.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    plan = Plan(False, given.runs, given.faults, given.seed, given.lease, given.minutes, tuple(given.fault))
+    failed = [name for name in given.rounds or ROUNDS if not play(name, plan)]
+    say(f"\nFAILED: {', '.join(failed)}" if failed else "\nPassed.")
+    return 1 if failed else 0
+
+
+def play(name: str, plan: Plan) -> bool:
+    say(f"\n== {name}, seed {plan.seed}")
+    folder = Path(tempfile.mkdtemp(prefix="countersign-chaos-"))
+    passed = False
+    try:
+        if name in SABOTAGES:
+            passed = is_caught(SABOTAGES[name], plan, folder)
+        else:
+            passed = holds(replace(plan, embedded=name == "embedded"), folder)
+    finally:
+        shutil.rmtree(folder) if passed else say(f"Its logs are in {folder}")
+    return passed
+
+
+def holds(plan: Plan, folder: Path) -> bool:
+    played = Round(plan, folder, say)
+    played.play()
+    (folder / "record.txt").write_text(pprint.pformat(played.record, width=200))
+    say(f"\n{summary(played.record)}, in {time.monotonic() - played.began:.0f} s.")
+    verdict = judge(played.record)
+    for promise, breaches in verdict.items():
+        show(promise, breaches)
+    if played.cut_short:
+        say(f"The round did not finish. {played.cut_short}")
+    return not (played.cut_short or any(verdict.values()))
+
+
+def is_caught(sabotage: Sabotage, plan: Plan, folder: Path) -> bool:
+    plan = replace(plan, runs=20, faults=12, only=sabotage.faults, source=sabotage.apply(folder / "source"))
+    check, played = PROMISES[sabotage.promise], Round(plan, folder, say)
+    played.play(until=lambda record: any(check(record)))
+    show(sabotage.promise, breaches := list(check(played.record)))
+    say("The sabotage was caught, as it must be." if breaches else "The sabotage went unnoticed.")
+    return bool(breaches)
+
+
+def show(promise: str, breaches: list[str]) -> None:
+    say(f"  BROKEN  {promise} ({len(breaches)})" if breaches else f"  held    {promise}")
+    for breach in breaches[:BREACHES_SHOWN]:
+        say(f"            {breach}")
+
+
+def summary(record: Record) -> str:
+    emails = sum("envelope" in effect.content for effect in record.effects)
+    answers = [decision.answer for decision in record.decisions]
+    counts = {
+        "runs": len(record.orders),
+        "faults": len(record.faults),
+        "step executions": len(record.executions),
+        "emails": emails,
+        "tasks": len(record.effects) - emails,
+        "decisions acknowledged": answers.count("acknowledged"),
+        "refused": answers.count("refused"),
+        "unanswered": answers.count("unanswered"),
+        "unknown outcomes shown": len(record.shown_unknown),
+    }
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,124 @@
+"""The Countersign under test. It signals only processes that it started, and their children."""
+
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from chaos.record import Freeze, Record
+from chaos.witnesses.traps import Missed
+from tests.support.servers import Postgres, Redis
+from tests.support.stack import COMMANDS, Stack, is_alive
+
+SEPARATE = ["web", "runs", "runs", "runs", "sending", "sending", "scheduler"]
+ADD_PEOPLE = """
+import json
+from project.accounts.models import Token, User
+
+roles = dict(requester="member", first="reviewer", second="reviewer", auditor="auditor")
+people = [User.objects.create(username=name, email=f"{name}@example.com", role=role) for name, role in roles.items()]
+print(json.dumps({person.username: Token.objects.issue(person)[1] for person in people}))
+"""
+
+
+class Installation:
+    """Separate processes on a PostgreSQL and a Redis of its own or, if `embedded`, one `up` on SQLite."""
+
+    def __init__(
+        self, source: Path, folder: Path, embedded: bool, env: dict[str, str], record: Record, cleanup: ExitStack
+    ) -> None:
+        self.record, self.lock = record, threading.RLock()
+        if embedded:
+            self.stack = Stack(folder)
+        else:
+            self.postgres = Postgres()
+            cleanup.callback(self.postgres.remove)
+            self.redis = Redis().start()
+            cleanup.callback(self.redis.stop)
+            self.stack = Stack(folder, self.postgres.start().url, self.redis)
+        self.stack.command = [sys.executable, str(source / "manage.py")]
+        self.stack.add_workflows("chaos.flows").env.update(env)
+        self.tokens: dict[str, str] = json.loads(self.stack.shell(ADD_PEOPLE))
+        self.roles = ["up"] if embedded else SEPARATE
+        self.started: dict[int, psutil.Popen] = {}
+        cleanup.callback(self._end)
+
+    def keep_running(self) -> None:
+        """Start whatever is not running, as a service manager would."""
+        with self.lock:
+            for place, role in enumerate(self.roles):
+                if (process := self.started.get(place)) and is_alive(process):
+                    continue
+                if process:
+                    _bury(self.started.pop(place))
+                address = ["--port", self.stack.port] if role in ("web", "up") else []
+                self.started[place] = self.stack.spawn(*COMMANDS.get(role, [role]), *address)
+                self.stack.started = list(self.started.values())
+
+    def processes(self, role: str | None = None) -> list[psutil.Process]:
+        with self.lock:
+            return list(self.stack.processes(role))
+
+    def caller(self, port: int) -> psutil.Process:
+        """Which of the processes is calling from that port."""
+        for process in self.processes():
+            with suppress(psutil.Error):
+                if any(line.laddr.port == port for line in process.net_connections("tcp4")):
+                    return process
+        raise Missed
+
+    def kill_everything(self) -> None:
+        """All at once, as a power cut would."""
+        with self.lock:
+            doomed = self.processes()
+            while self.started:
+                _bury(self.started.popitem()[1])
+            while any(map(is_alive, doomed)):
+                time.sleep(0.01)
+
+    def send(self, process: psutil.Process, number: signal.Signals) -> None:
+        try:
+            process.send_signal(number)
+        except psutil.NoSuchProcess:
+            raise Missed from None
+
+    @contextmanager
+    def freezing(self) -> Iterator[Callable[[psutil.Process], None]]:
+        """Gives a function that freezes a process until the block ends."""
+        frozen: list[tuple[psutil.Process, Freeze]] = []
+
+        def freeze(process: psutil.Process) -> None:
+            with self.lock:
+                if any(one.pid == process.pid and one.end > time.monotonic() for one in self.record.freezes):
+                    raise Missed
+                note = Freeze(process.pid, is_sender=process in self.processes("sending"))
+                self.send(process, signal.SIGSTOP)
+                self.record.freezes.append(note)
+                frozen.append((process, note))
+
+        try:
+            yield freeze
+        finally:
+            for process, note in frozen:
+                with suppress(Missed):
+                    self.send(process, signal.SIGCONT)
+                note.end = time.monotonic()
+
+    def _end(self) -> None:
+        with self.lock:
+            self.roles = []
+            self.kill_everything()
+
+
+def _bury(process: psutil.Popen) -> None:
+    """Until it is waited for, its number can't be given to another process, so the group is surely its own."""
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()

@@ -1,0 +1,52 @@
+"""Aims a fault at one moment of a conversation, by holding the caller there until the fault has struck."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+# What the server does next: go on (None), drop the line, or give this reply.
+Reply = str | None
+DROP = "drop"
+
+
+class Missed(Exception):
+    """The fault had nothing to strike, so it does not count."""
+
+
+@dataclass(eq=False)
+class Trap:
+    # It is given the caller's port.
+    strike: Callable[[int], Reply]
+    sprung: threading.Event = field(default_factory=threading.Event)
+    error: Exception | None = None
+
+
+class Traps:
+    def __init__(self, stop: threading.Event) -> None:
+        self.stop, self.lock = stop, threading.Lock()
+        self.armed: dict[str, list[Trap]] = defaultdict(list)
+
+    def catch(self, moment: str, strike: Callable[[int], Reply]) -> None:
+        """Wait until a caller has reached the moment and been struck."""
+        trap = Trap(strike)
+        with self.lock:
+            self.armed[moment].append(trap)
+        while not trap.sprung.wait(0.1):
+            if self.stop.is_set():
+                raise Missed
+        if trap.error:
+            raise trap.error
+
+    def reach(self, moment: str, port: int) -> Reply:
+        with self.lock:
+            if not self.armed[moment]:
+                return None
+            trap = self.armed[moment].pop(0)
+        try:
+            return trap.strike(port)
+        except Exception as error:
+            trap.error = error
+            return None
+        finally:
+            trap.sprung.set()
