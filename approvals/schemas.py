@@ -27,7 +27,7 @@ class Proposal(Schema):
 
 
 class Verdict(Schema):
-    version: int
+    version: int = Field(strict=True)
     reason: str | None = None
 
 

@@ -8,7 +8,7 @@ class ProjectConfig(AppConfig):
     name = "project"
 
     def ready(self) -> None:
-        import project.celery  # noqa: F401 (tasks are published through it)
+        import project.celery
         import project.data.retention  # noqa: F401 (registers its sweep)
 
         compile_catalogs(settings.ASSETS / "locale", settings.COUNTERSIGN_HOME / "locale")

@@ -23,7 +23,8 @@ class LineFormatter(logging.Formatter):
             "level": record.levelname.lower(),
             "logger": record.name,
             "pid": record.process,
-            "correlation_id": correlation.current() or getattr(getattr(record, "request", None), "correlation_id", None),
+            "correlation_id": correlation.current()
+            or getattr(getattr(record, "request", None), "correlation_id", None),
             # Redacted before it is escaped, which would disguise a secret that has punctuation in it.
             "message": _clean(record.getMessage()),
         }

@@ -1,6 +1,7 @@
 """The API's routes for workflows, runs and questions."""
 
 from datetime import datetime
+from enum import StrEnum
 from typing import Any
 
 from django.db.models import QuerySet
@@ -17,6 +18,8 @@ from workflows.web.request import Request
 from workflows.web.scopes import needs
 
 router = Router(tags=["Runs"])
+# Under a name of its own, since the OpenAPI description keeps one shape to a name and actions have a Status too.
+RunStatus = StrEnum("RunStatus", Run.Status.values)  # type: ignore[misc]
 
 
 class NewRun(Schema):
@@ -31,7 +34,7 @@ class Rerun(Schema):
     idempotency_key: str | None = None
 
 
-class Answer(Schema):
+class AnswerIn(Schema):
     answer: str
 
 
@@ -72,7 +75,7 @@ class QuestionOut(Schema):
 class RunRow(Schema):
     id: str
     workflow: str
-    status: Run.Status
+    status: RunStatus
     requester: str
     reference: str
     created_at: datetime
@@ -150,7 +153,7 @@ def start_run(request: Request, body: NewRun) -> Run:
 @needs("read")
 @paginate
 def list_runs(
-    request: Request, workflow: str = "", status: Run.Status | None = None, reference: str = ""
+    request: Request, workflow: str = "", status: RunStatus | None = None, reference: str = ""
 ) -> QuerySet[Run]:
     """The runs that you may see, newest first."""
     wanted = {"workflow": workflow, "status": status, "reference": reference}
@@ -196,7 +199,7 @@ def list_questions(request: Request) -> QuerySet[Wait]:
 
 @router.post("/questions/{question_id}/answer", response=RunOut)
 @needs("run")
-def answer_question(request: Request, question_id: str, body: Answer) -> Run:
+def answer_question(request: Request, question_id: str, body: AnswerIn) -> Run:
     wait = get_object_or_404(Wait, kind="question", public_id=storable(question_id))
     questions.answer(wait, request.user, body.answer)
     return Run.objects.get(pk=wait.run_id)

@@ -1,4 +1,4 @@
-"""Finds the strings to translate, with Babel and Django's own template scanner, so that gettext need not be installed."""
+"""Finds the strings to translate, with Babel and Django's template scanner, so that gettext need not be installed."""
 
 import re
 from io import BytesIO

@@ -13,6 +13,8 @@ PERIODS = {"7": 7, "30": 30, "90": 90}
 def insight(request: Request) -> HttpResponse:
     days = PERIODS.get(request.GET.get("days", ""), 30)
     figures = Figures(request.user, days)
-    bars = {name: charts.scaled(getattr(figures, name)) for name in ("slowest", "failing", "spending", "waits", "reasons")}
+    bars = {
+        name: charts.scaled(getattr(figures, name)) for name in ("slowest", "failing", "spending", "waits", "reasons")
+    }
     context = {"periods": PERIODS.values(), "days": days, "latest": LATEST, "figures": figures}
     return render(request, "insight/insight.html", {**context, **bars, "chart": charts.columns(figures.days)})

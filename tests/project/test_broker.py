@@ -11,6 +11,7 @@ from tests.support.servers import free_port, wait_for
 ECHO = """
 from pathlib import Path
 from django.db import connection
+from workflows import Step, Workflow
 from workflows.engine.jobs import Job
 
 def note(number):
@@ -21,6 +22,7 @@ def note(number):
         seen.write(f"{number} {first}\\n")
 
 echo = Job("echo", "runs", note, lambda: [])
+unused = Workflow("unused", [Step("note", note)])
 """
 
 

@@ -48,7 +48,9 @@ def https(stack, tmp_path):
     authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(tmp_path / "server.pem")
     site = (ROOT / "deploy/nginx.conf").read_text()
     site = re.sub(r"/etc/letsencrypt/\S+pem", str(tmp_path / "server.pem"), site).replace(":8000", f":{stack.port}")
-    site = site.replace("listen 80", f"listen 127.0.0.1:{free_port()}").replace("listen 443", f"listen 127.0.0.1:{port}")
+    site = site.replace("listen 80", f"listen 127.0.0.1:{free_port()}").replace(
+        "listen 443", f"listen 127.0.0.1:{port}"
+    )
     paths = "".join(f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     frame = f"daemon off; master_process off; pid {tmp_path}/pid; events {{}} http {{ access_log off; {paths} {site} }}"
     (tmp_path / "nginx.conf").write_text(frame)

@@ -17,7 +17,7 @@ def states(findings):
 
 @pytest.fixture
 def everything(admin, smtp, claude, weather):
-    admin.city = "Berlin"
+    admin.city = "London"
     admin.save()
     for duty in ("runs", "sending", "scheduler"):
         Process.objects.create(name="here", duty=duty, seen_at=clock.now())

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from ninja import Field, File, Form, Router, Schema, Status, UploadedFile
 from ninja.pagination import paginate
+from pydantic import StrictBool, StrictInt
 
 from workflows.evidence import Evidence
 from workflows.refusals import Invalid
@@ -22,7 +23,7 @@ from workflows.sources.text import clean
 from workflows.web.request import Request
 from workflows.web.scopes import needs
 
-router = Router(tags=["sources"])
+router = Router(tags=["Sources"])
 
 
 class SourceRow(Schema):
@@ -52,31 +53,31 @@ class NewSource(Origin):
 
 class CorrectionIn(Schema):
     table: str = ""
-    header_row: int | None = None
+    header_row: StrictInt | None = None
     range: str = ""
     types: dict[str, Reading | Literal[""]] = {}
     totals: Literal["", "keep", "drop"] = ""
 
 
 class SettingsIn(Schema):
-    everyone: bool | None = None
+    everyone: StrictBool | None = None
     groups: list[str] | None = None
     people: list[str] | None = None
     private_columns: list[str] | None = None
-    max_age_minutes: int | None = None
+    max_age_minutes: StrictInt | None = None
 
 
 class QueryIn(Schema):
     sql: str
     params: list[Any] | dict[str, Any] | None = None
-    for_claude: bool = False
-    max_rows: int = Field(limits.RESULT_ROWS, ge=1, le=limits.MOST_RESULT_ROWS)
+    for_claude: StrictBool = False
+    max_rows: StrictInt = Field(limits.RESULT_ROWS, ge=1, le=limits.MOST_RESULT_ROWS)
 
 
 class SearchIn(Schema):
     text: str
     sources: list[str] = []
-    limit: int = Field(5, ge=1, le=MOST_HITS)
+    limit: StrictInt = Field(5, ge=1, le=MOST_HITS)
 
 
 class Answer(Evidence):

@@ -70,7 +70,9 @@ def person(request: Request, public_id: str) -> HttpResponse:
 @require_POST
 @admins_change_auditors_read
 def set_active(request: Request, public_id: str, active: bool) -> HttpResponse:
-    return redirect(people.change(request.user, get_object_or_404(people.everyone(), public_id=public_id), is_active=active))
+    return redirect(
+        people.change(request.user, get_object_or_404(people.everyone(), public_id=public_id), is_active=active)
+    )
 
 
 @require_POST

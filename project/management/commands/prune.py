@@ -16,4 +16,6 @@ class Command(PlainCommand):
         if not 0 <= days <= 36500:
             raise Invalid("--days must be from 0 to 36500.")
         pruned = prune(days)
-        self.stdout.write(f"Deleted runs: {pruned.runs}. Blanked payloads: {pruned.payloads}. Deleted emails: {pruned.emails}.")
+        self.stdout.write(
+            f"Deleted runs: {pruned.runs}. Blanked payloads: {pruned.payloads}. Deleted emails: {pruned.emails}."
+        )

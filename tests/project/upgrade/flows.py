@@ -31,5 +31,9 @@ invoice = Workflow(
 )
 enquiry = Workflow(
     "enquiry",
-    [*SUMS, Parallel(QuestionStep("ask", "Go on?", choices=["yes", "no"]), SleepStep("nap", 3600)), Step("total", total)],
+    [
+        *SUMS,
+        Parallel(QuestionStep("ask", "Go on?", choices=["yes", "no"]), SleepStep("nap", 3600)),
+        Step("total", total),
+    ],
 )

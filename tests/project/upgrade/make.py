@@ -1,34 +1,46 @@
-"""Stores a backup for later versions to open: python -m tests.project.upgrade.make 0.2.0
+"""Stores this version's backup, for later versions to open: python -m tests.project.upgrade.make
 
-Run it at each release that changes a stored format. Never make an earlier release's file again.
+Run it just before a release. Once a version is released its file must never be made again, so raise the version first.
 """
 
-import sys
+import shutil
 import tempfile
+import tomllib
 from pathlib import Path
 
-from tests.support.stack import Stack
+from tests.support.stack import ROOT, Stack
 
 FILL = """
 from approvals import decisions
-from project.accounts import people
+from project.accounts import groups, people
 from workflows import testing
-from workflows.sources.todos import changes
+from workflows.schedules import changes as schedules
+from workflows.sources.todos import changes as todos
 
-people.add(None, "admin", "admin")
-requester, approver = people.add(None, "requester", "member"), people.add(None, "approver", "reviewer")
-changes.add(requester, "繳電費")
+admin = people.add(None, "admin", "admin")
+requester = people.add(None, "requester", "member", language="zh-hant", time_zone="Asia/Taipei")
+approver = people.add(None, "approver", "reviewer", groups=[groups.add(admin, "財務")])
+todos.add(requester, "繳電費")
+schedules.create(requester, "daily_brief", "0 7 1 1 *")
+assert testing.run("daily_brief", user=requester).status == "completed"
 sent = testing.run("invoice", user=requester)
 action = sent.run.actions.get()
 decisions.approve(action, approver, action.version, "Checked.")
 assert sent.proceed().status == "completed"
 assert testing.run("invoice", user=requester).status == testing.run("enquiry", user=requester).status == "waiting"
 """
+SOURCES = {
+    "prices.csv": "item,price\n茶,120\ncoffee,80\n",
+    "handbook.md": "# Refunds\n\nRefunds are paid within ten days.\n",
+}
 
 if __name__ == "__main__":
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     with tempfile.TemporaryDirectory() as folder:
         stack = Stack(Path(folder)).add_workflows("tests.project.upgrade.flows")
-        (stack.folder / "prices.csv").write_text("item,price\n茶,120\ncoffee,80\n")
         stack.shell(FILL)
-        stack.manage("sources", "add", "prices.csv", "--name", "prices")
-        print(stack.manage("backup", Path(__file__).resolve().with_name(f"{sys.argv[1]}.zip")).stdout)
+        for name, text in SOURCES.items():
+            (stack.folder / name).write_text(text)
+            stack.manage("sources", "add", name, "--name", Path(name).stem)
+        stack.manage("backup", "backup.zip")
+        print(shutil.copyfile(stack.folder / "backup.zip", Path(__file__).with_name(f"{version}.zip")))

@@ -4,23 +4,32 @@ from pathlib import Path
 import pytest
 
 RESUME = """
-import json, sys, zipfile
+import json, zipfile
 from datetime import datetime
+from django.test import Client
 from approvals import decisions
+from approvals.models import Action
 from project.accounts.models import User
 from workflows import clock, testing
 from workflows.models import Run
 from workflows.notices.models import SavedMail
+from workflows.schedules.models import Schedule
 
 # Back to the day of the backup, before its deadlines passed.
-clock.move(datetime.fromisoformat(json.loads(zipfile.ZipFile({backup!r}).read("manifest.json"))["made_at"]) - clock.now())
+manifest = json.loads(zipfile.ZipFile({backup!r}).read("manifest.json"))
+clock.move(datetime.fromisoformat(manifest["made_at"]) - clock.now())
 sent, unsent, asked = map(testing.Trial, Run.objects.filter(workflow__in=["invoice", "enquiry"]).order_by("pk"))
 before = [trial.status for trial in (sent, unsent, asked)]
+admin = Client(headers={{"Host": "localhost"}})
+admin.force_login(User.objects.get(username="admin"))
+pages = [row.get_absolute_url() for model in (Run, Action, Schedule) for row in model.objects.all()]
+unopened = [page for page in pages if admin.get(page).status_code != 200]
 action = unsent.run.actions.get()
 decisions.approve(action, User.objects.get(username="approver"), action.version, "")
 asked.answer("yes")
 testing.advance(3600)
 print(json.dumps({{
+    "unopened": unopened,
     "before": before,
     "after": [(trial.status, trial.result) for trial in (sent, unsent, asked)],
     "gathered": [trial.path.count("gather") for trial in (sent, unsent, asked)],
@@ -29,14 +38,14 @@ print(json.dumps({{
 """
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
-def test_an_earlier_releases_backup_opens_and_its_waiting_runs_finish(new_stack, release):
-    backup = str(Path(__file__).with_name(f"{release}.zip"))
+@pytest.mark.parametrize("backup", sorted(Path(__file__).parent.glob("*.zip")), ids=lambda path: path.stem)
+def test_an_earlier_releases_backup_opens_and_its_waiting_runs_finish(new_stack, backup):
     stack = new_stack(empty=True).add_workflows("tests.project.upgrade.flows")
 
     stack.manage("restore", backup)
 
-    assert json.loads(stack.shell(RESUME.format(backup=backup))) == {
+    assert json.loads(stack.shell(RESUME.format(backup=str(backup)))) == {
+        "unopened": [],
         "before": ["completed", "waiting", "waiting"],
         "after": [["completed", "6.60 by 31 January"]] * 3,
         "gathered": [1, 1, 1],
@@ -45,3 +54,4 @@ def test_an_earlier_releases_backup_opens_and_its_waiting_runs_finish(new_stack,
     stack.manage("audit", "verify")
     prices = stack.manage("sources", "query", "SELECT sum(price) FROM prices", "--json").stdout
     assert json.loads(prices)["rows"] == [[200]]
+    assert "ten days" in stack.manage("sources", "search", "refunds", "--json").stdout
