@@ -11,6 +11,7 @@ from workflows.definitions.steps import ConditionalStep, Route, Step
 from workflows.definitions.workflow import Workflow
 from workflows.errors import DefinitionError, MissingInput, PermanentError, TemporaryError
 from workflows.evidence import Evidence
+from workflows.refusals import Invalid
 from workflows.state import State
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "DefinitionError",
     "Evidence",
     "ForEachStep",
+    "Invalid",
     "MissingInput",
     "Parallel",
     "PermanentError",

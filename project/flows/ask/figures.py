@@ -1,0 +1,216 @@
+"""Finding the figures, dates and codes in English or Chinese text, each with the precision that it was written to."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+Day = tuple[int | None, int | None, int | None]
+
+# However it was rounded, a figure in 萬, millions or "about" must be this near to the truth.
+ROUGHEST = Decimal("0.1")
+
+MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October"]
+MONTHS += ["November", "December"]
+DIGITS = dict(zip("零〇一二兩两三四五六七八九", (0, 0, 1, 2, 2, 2, 3, 4, 5, 6, 7, 8, 9), strict=True))
+UNITS = {"十": 10, "百": 100, "千": 1000, "萬": 10**4, "万": 10**4, "億": 10**8, "亿": 10**8, "兆": 10**12}
+SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+LETTERS = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+WORDS = {word: n for n, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())} | {
+    word: 10 * n
+    for n, word in enumerate(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], 2)
+}
+MULTIPLES = {"twice": 2, "doubled": 2, "tripled": 3, "halved": 0.5, "翻倍": 2, "減半": 0.5}
+
+_MONTH = "(?P<name>" + "|".join([*MONTHS, "Sept", *(name[:3] for name in MONTHS)]) + r")\b"
+_DAY = r"(?P<d>\d{1,2})(?:st|nd|rd|th)?(?!\d|[.,]\d|\s?%)"
+_YEAR = r"(?P<y>(?:19|20)\d\d)(?!\d)"
+_START = r"(?<![A-Za-z\d.,])"
+DATES = [
+    re.compile(pattern, re.ASCII)
+    for pattern in (
+        rf"{_START}{_YEAR}[-/](?P<m>\d\d?)(?:[-/](?P<d>\d\d?))?(?!\d)",
+        rf"{_START}(?:{_YEAR} ?年 ?)?(?P<m>\d\d?) ?月(?: ?(?P<d>\d\d?) ?[日號])?",
+        rf"{_START}{_YEAR} ?年",
+        rf"\b{_MONTH} {_DAY}(?:,? {_YEAR})?(?=$|[^ ]| (?:to|and|through|until|at|the|[-–]) ?)",
+        rf"{_START}{_DAY} {_MONTH}(?:,? {_YEAR})?",
+        rf"\b{_MONTH},? {_YEAR}",
+    )
+]
+_NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+"
+_UNIT, _DIGIT, _WORD = "".join(UNITS), "".join(DIGITS), "|".join(sorted(WORDS, key=len, reverse=True))
+_SCALE = "|".join(SCALES)
+_MEASURES = "件筆個元人張次天日倍成%名位項家週年月分秒小則份台種類"
+CODE = re.compile(
+    r"https?://[^\s<>\"”」)，。]*[^\s<>\"”」)，。.,;]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?<![\d.])\d\d?:\d\d(?::\d\d)?(?!\d)"
+    r"|\b(?!(?:USD|TWD|NTD|HKD|EUR|GBP|JPY|RMB|CNY)\d)(?:[A-Z]+-|[A-Za-z]+_?)\d\w*(?:[.-]\d+)*",
+    re.ASCII,
+)
+FIGURE = re.compile(
+    rf"""(?P<sign>(?<![\w%)])[-+](?:[A-Z]{{0,3}}[$€£¥])?)?(?P<of100>百分之)?
+    (?:
+        (?P<han>(?:(?:{_NUMBER})\ ?[{_UNIT}]+(?!分)\ ?)+(?:(?<!\ )\d+(?![\d.,]))?
+            |(?<![第週期{_DIGIT}{_UNIT}])[{_DIGIT}十][{_DIGIT}{_UNIT}]*(?:點[{_DIGIT}]+[{_UNIT}]*)?)
+      | (?P<digits>{_NUMBER})(?:(?P<letter>bn|mn|[kmb])\b|\ (?P<scale>{_SCALE})\b)?
+      | \b(?P<words>(?:{_WORD}|a(?=\ (?:{_SCALE})))(?:(?:[ -]|(?<=hundred)\ and\ )(?:{_WORD}|{_SCALE}))*)\b
+      | (?P<multiple>{"|".join(MULTIPLES)})
+    )
+    (?P<percent>\ ?(?:%|per\ ?cent(?:age\ points?)?\b|pp\b|個百分點)
+      | (?P<tenths>成(?![長功本為員交立效果])[{_DIGIT}\d]?))?""",
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+_HEDGE = r"(?:about|around|roughly|approximately|nearly|almost|some|~|約|近|大概)"
+HEDGED = re.compile(rf"{_HEDGE} ?(?:[A-Z]{{0,3}}[$€£¥])?$", re.IGNORECASE)
+DIRECTIONS = {
+    1: r"\b(?:rose|rise|risen|grew|growth|grown|increased?|up|gained|climbed)|上升|成長|增加|增長|提高|上漲",
+    -1: r"\b(?:fell|fall|fallen|dropped|drop|decreased?|declined?|down|shrank)|下降|減少|下滑|衰退|降低|下跌",
+}
+
+
+@dataclass(frozen=True)
+class Figure:
+    """The true value lies within `slack` of `value`. `sign` is 1 or -1 if the text gives one, or a direction."""
+
+    start: int
+    end: int
+    value: Decimal
+    slack: Decimal
+    is_percent: bool = False
+    sign: int = 0
+    is_change: bool = False
+
+    def fits(self, truth: Decimal) -> bool:
+        return abs(abs(truth) - self.value) <= self.slack
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A date, with None for what it leaves out, or a code: an address, a time or an id such as T-1042."""
+
+    start: int
+    end: int
+    value: Day | str
+
+
+def narrow(text: str) -> str:
+    """Full-width digits, signs and the like in their ASCII forms, with each character in its old place."""
+    text = re.sub(r"(?<=\d)，(?=[０-９]{3})", ",", text)
+    folded = (c if c == "，" or len(n := unicodedata.normalize("NFKC", c)) != 1 else n for c in text)
+    return re.sub(r"\d", lambda digit: str(int(digit[0])), "".join(folded).replace("−", "-"))
+
+
+def blank(text: str, start: int, end: int) -> str:
+    return text[:start] + "\x00" * (end - start) + text[end:]
+
+
+def read(text: str) -> tuple[list[Figure], list[Mention]]:
+    text, mentions = narrow(text), []
+    for found in CODE.finditer(text):
+        mentions.append(Mention(*found.span(), found[0]))
+        text = blank(text, *found.span())
+    for pattern in DATES:
+        for found in pattern.finditer(text):
+            if day := _day(found.groupdict()):
+                mentions.append(Mention(*found.span(), day))
+                text = blank(text, *found.span())
+    return list(_figures(text)), mentions
+
+
+def _day(parts: dict[str, str | None]) -> Day | None:
+    year, month, day = (int(given) if (given := parts.get(key)) else None for key in "ymd")
+    if name := parts.get("name"):
+        month = [each[:3] for each in MONTHS].index(name[:3]) + 1
+    return (year, month, day) if (month or 1) <= 12 and (day or 1) <= 31 else None
+
+
+def _figures(text: str) -> Iterator[Figure]:
+    for found in FIGURE.finditer(text):
+        if not _is_a_figure(found):
+            continue
+        value, step = _amount(found)
+        if tenths := found["tenths"]:
+            units = tenths[1:]
+            value, step = value * 10 + (int(DIGITS.get(units, units)) if units else 0), step * (1 if units else 10)
+        before = text[max(0, found.start() - 40) : found.start()]
+        is_rough = bool(found["letter"] or found["scale"] or found["multiple"] or tenths) or step > 1
+        if value and step >= 1 and HEDGED.search(before):
+            step, is_rough = max(step, Decimal(10) ** int(value.normalize().as_tuple().exponent)), True
+        slack = min(step / 2, value * ROUGHEST) if is_rough else step / 2
+        direction = _direction(before)
+        sign = {"-": -1, "+": 1}.get((found["sign"] or " ")[0], direction)
+        end = found.start() + len(found[0].rstrip())
+        yield Figure(found.start(), end, value, slack, bool(found["percent"] or found["of100"]), sign, bool(direction))
+
+
+def _is_a_figure(found: re.Match[str]) -> bool:
+    """ "One of them", 一起, 十分 and 三重 are only words."""
+    if found["percent"] or found["of100"]:
+        return True
+    if words := found["words"]:
+        return words.lower() != "one"
+    if (han := found["han"]) and han[0] in _DIGIT + "十":
+        following = found.string[found.end() : found.end() + 1]
+        if han == "一" or han + following == "十分" or (following == "月" and len(han) <= 2):
+            return False
+        return bool(following and following in _MEASURES) or (len(han) > 1 and any(unit in han for unit in UNITS))
+    return True
+
+
+def _amount(found: re.Match[str]) -> tuple[Decimal, Decimal]:
+    """The value, and the worth of its last written digit."""
+    if found["han"]:
+        return _chinese(found["han"].replace(" ", ""))
+    if found["words"]:
+        return _english(found["words"].lower())
+    if found["multiple"]:
+        return Decimal(str(MULTIPLES[found["multiple"].lower()])), Decimal(1)
+    value, step = _decimal(found["digits"])
+    scale = LETTERS.get((found["letter"] or "").lower()) or SCALES.get((found["scale"] or "").lower(), 1)
+    return value * scale, step * scale
+
+
+def _decimal(digits: str) -> tuple[Decimal, Decimal]:
+    value = Decimal(digits.replace(",", ""))
+    return value, Decimal(10) ** int(value.as_tuple().exponent)
+
+
+def _chinese(text: str) -> tuple[Decimal, Decimal]:
+    text = re.sub(rf"[{_DIGIT}點]+", lambda run: "".join(str(DIGITS.get(c, ".")) for c in run[0]), text)
+    terms: list[Decimal] = []
+    step, unit = Decimal(1), 1
+    for digits, units in re.findall(rf"(?=.)([\d,.]*)([{_UNIT}]*)", text):
+        if not (digits or units):
+            continue
+        value, step = _decimal(digits or "1")
+        if not units and unit >= 100 and len(digits) == 1:  # 一萬二 is 12,000; 一萬零二 has its zero.
+            value, step = value * unit / 10, Decimal(unit) / 10
+        for character in units:
+            unit = UNITS[character]
+            while unit >= 10**4 and terms and terms[-1] < unit:  # 三千五百萬: 萬 multiplies all that is smaller.
+                value += terms.pop()
+            value, step = value * unit, step * unit
+        terms.append(value)
+    return sum(terms, Decimal()), step if step >= 1000 or step < 1 else Decimal(1)
+
+
+def _english(text: str) -> tuple[Decimal, Decimal]:
+    total = group = 0
+    words = [word for word in re.split("[ -]", text) if word != "and"]
+    for word in words:
+        if word == "hundred":
+            group *= 100
+        elif word in SCALES:
+            total, group = total + group * SCALES[word], 0
+        else:
+            group += WORDS.get(word, 1)
+    return Decimal(total + group), Decimal(SCALES.get(words[-1], 1) if words[-1] != "hundred" else 1)
+
+
+def _direction(before: str) -> int:
+    """ "Fell by about 12%" has one. "Fell to 12%" has none."""
+    for sign, words in DIRECTIONS.items():
+        if re.search(rf"(?:{words})(?:了| by| of)? ?(?:{_HEDGE} ?)?$", before, re.IGNORECASE):
+            return sign
+    return 0

@@ -1,0 +1,81 @@
+"""Whether what a tool returned is evidence for its part. All of it is decided by code."""
+
+import re
+from datetime import timedelta
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from project.flows.ask import labels
+from project.flows.ask.coverage import Coverage
+from project.flows.ask.facts import typed_columns
+from project.flows.ask.probing import Probe
+from project.flows.ask.records import Caveat, Finding
+from workflows import Evidence, State
+
+# A run can stand still between a look-up and its verification, while no worker is alive.
+OLDEST = timedelta(minutes=15)
+MOST_COLUMNS = 6
+
+
+def verify(state: State, finding: Finding, sources: dict[str, Any], *, for_claude: bool) -> None:
+    """Move a fetched finding on to `verified`, `stale` or `failed`."""
+    evidence = finding.evidence
+    assert evidence
+    is_data = finding.part.needs == "data"
+    used = evidence.result["tables"] if is_data else {hit["source"] for hit in evidence.result["hits"]}
+    described = [each for each in sources["tables" if is_data else "documents"] if each["name"] in used]
+    if problem := _why_not_evidence(evidence) if is_data else "" if used else _("No passage matched the search."):
+        finding.status, finding.problem, finding.rewrite = "failed", problem, True
+        if is_data and used:
+            _inspect(finding, Probe(state, evidence, for_claude), described)
+            finding.status = "failed"
+            finding.problem = " ".join(dict.fromkeys([problem, finding.problem, *(c.text for c in finding.caveats)]))
+    elif len(described) < len(used) or state.now - evidence.at > OLDEST:
+        finding.status, finding.problem = "failed", _("Its result was out of date before it could be used.")
+    elif old := next((each for each in described if each["stale"]), None):
+        problem = _("“%(name)s” could not be fetched again, and its copy of %(as_of)s is not fresh enough.")
+        finding.status, finding.problem = "stale", problem % old
+    else:
+        finding.status = "verified"
+        if is_data:
+            _inspect(finding, Probe(state, evidence, for_claude), described)
+
+
+def _why_not_evidence(evidence: Evidence) -> str:
+    result = evidence.result
+    if not result["tables"]:
+        return _("The query reads no table, so it is not evidence.")
+    reads = any(result["tables"].values()) or re.search(r"(?i)\*|count|columns|^\s*(from|summarize)", evidence.query)
+    if not reads or typed_columns(evidence) == set(result["columns"]):
+        return _("The query only repeats values that were written into it, so it is not evidence.")
+    if all(cell is None for row in result["rows"] for cell in row):
+        return _("No rows matched the query.")
+    return ""
+
+
+def _inspect(finding: Finding, probe: Probe, tables: list[dict[str, Any]]) -> None:
+    result, asked = probe.evidence.result, finding.part.period
+    if result["truncated"]:
+        finding.caveats.append(Caveat(_("The result was cut at row %(row)s.") % {"row": f"{len(result['rows']):,}"}))
+    named = [
+        (table["name"], column)
+        for table in tables
+        for column in table["columns"]
+        if column["name"] in result["tables"][table["name"]] and column["filled"]
+    ]
+    coverages = []
+    for table, column in named[:MOST_COLUMNS]:
+        try:
+            if column["type"] in ("DATE", "TIMESTAMP"):
+                coverages.append(Coverage(probe, table, column["name"]))
+                finding.caveats += filter(None, [coverages[-1].caveat(asked)])
+            elif column["type"] == "VARCHAR" and column["distinct"] <= labels.MOST_LABELS:
+                finding.caveats += labels.caveats(probe, table, column["name"])
+        except TimeoutError:
+            unchecked = _("There was no time to check the column “%(name)s” for gaps and near-identical labels.")
+            finding.caveats.append(Caveat(unchecked % column))
+    if asked and coverages and all(each.ends_before(asked.first) for each in coverages):
+        problem = _("“%(table)s” ends on %(last)s, before the period that was asked about begins.")
+        finding.status = "stale"
+        finding.problem = problem % {"table": coverages[0].table, "last": coverages[0].whole.last}
