@@ -3,7 +3,7 @@ from importlib import import_module
 from django.apps import AppConfig
 
 # Each of these registers something on import: a kind, a wait, a job or a sweep pass.
-REGISTERING = ("kinds.email", "kinds.task", "kinds.webhook", "waiting", "sending", "deadlines", "chat")
+REGISTERING = ("kinds.email", "kinds.task", "kinds.webhook", "waiting", "sending", "deadlines", "filing", "chat")
 
 
 class ApprovalsConfig(AppConfig):

@@ -4,14 +4,20 @@ import html
 import logging
 import threading
 from datetime import datetime, timedelta
+from typing import Any
 
+from django.conf import settings
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from approvals.kinds import calls, webhook
+from approvals.kinds.base import OutcomeUnknown
 from approvals.models import Action, ChatNotice, Endpoint
 from workflows import clock
 from workflows.engine.jobs import RUNS, Job
-from workflows.errors import PermanentError
+from workflows.errors import PermanentError, TemporaryError
+from workflows.ids import new_public_id
+from workflows.refusals import Invalid
 
 log = logging.getLogger(__name__)
 
@@ -21,13 +27,35 @@ _turn = threading.Lock()
 
 
 def post(action: Action, occasion: str, text: str, link: str) -> None:
-    # Unescaped, "<!channel>" in anyone's text would notify everybody.
-    slack = {"text": f"{html.escape(text, quote=False)} <{link}>", "unfurl_links": False}
-    data = {"id": action.public_id, "kind": action.kind, "status": action.status, "text": text, "url": link}
-    signed = {"type": f"action.{occasion}", "timestamp": clock.now().isoformat(), "data": data}
+    about = {"id": action.public_id, "kind": action.kind, "status": action.status}
     for endpoint in Endpoint.objects.exclude(use=Endpoint.Use.ACTIONS):
-        notice = ChatNotice.objects.create(endpoint=endpoint, body=slack if endpoint.use == "slack" else signed)
-        POST.wake(notice.pk)
+        body = _body(endpoint, f"action.{occasion}", text, link, about)
+        POST.wake(ChatNotice.objects.create(endpoint=endpoint, body=body).pk)
+
+
+def post_test(endpoint: Endpoint) -> None:
+    """At once. Raises `Invalid` with the reason if it is not taken."""
+    if endpoint.use == Endpoint.Use.ACTIONS:
+        raise Invalid(_("Only an approved action can call this endpoint."))
+    body = _body(endpoint, "test", _("A test notice from Countersign."), settings.COUNTERSIGN_URL, {})
+    try:
+        _send(endpoint, new_public_id(), body)
+    except (PermanentError, TemporaryError, OutcomeUnknown) as error:
+        raise Invalid(_("The test notice failed. %(why)s") % {"why": error}) from None
+
+
+def _body(endpoint: Endpoint, event: str, text: str, link: str, about: dict[str, str]) -> dict[str, Any]:
+    if endpoint.use == Endpoint.Use.SLACK:
+        # Unescaped, "<!channel>" in anyone's text would notify everybody.
+        return {"text": f"{html.escape(text, quote=False)} <{link}>", "unfurl_links": False}
+    return {"type": event, "timestamp": clock.now().isoformat(), "data": {**about, "text": text, "url": link}}
+
+
+def _send(endpoint: Endpoint, message_id: str, body: dict[str, Any]) -> None:
+    if endpoint.use == Endpoint.Use.SLACK:
+        calls.expect_success(calls.request("POST", endpoint.url, json=body, read_reply=False))
+    else:
+        webhook.post_signed(endpoint, message_id, body)
 
 
 def _due() -> list[tuple[int, datetime]]:
@@ -58,15 +86,13 @@ def _claim(pk: int) -> ChatNotice | None:
 def _try(notice: ChatNotice) -> None:
     endpoint = notice.endpoint
     try:
-        if endpoint.use == Endpoint.Use.SLACK:
-            calls.expect_success(calls.request("POST", endpoint.url, json=notice.body, read_reply=False))
-        else:
-            webhook.post_signed(endpoint, notice.public_id, notice.body)
+        _send(endpoint, notice.public_id, notice.body)
     except Exception as error:
         log.warning("A notice to %s failed: %s", endpoint.name, error)
         if not isinstance(error, PermanentError) and notice.tries <= len(RETRY_SECONDS):
             return
-    notice.delete()
+    with transaction.atomic():
+        notice.delete()
 
 
 POST = Job("chat notice", RUNS, _post_due, _due)

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy
 
 from approvals import addresses
 from approvals.drafts import Draft
+from approvals.kinds.base import Kind
 from workflows.refusals import Invalid
 
 RECIPIENTS = "recipients"
@@ -31,10 +32,17 @@ _COMPARISONS: dict[str, Callable[[Decimal, Decimal], bool]] = {
 _NEGATIONS = {"not_one_of": "one_of", "beyond_domains": "in_domains"}
 
 
-def check(condition: dict[str, str]) -> None:
+def fields_of(kind: type[Kind]) -> list[str]:
+    return [RECIPIENTS, *kind.model_fields]
+
+
+def check(condition: dict[str, str], kind: type[Kind]) -> None:
     test, value = condition["test"], condition["value"]
     if test not in TESTS or not condition["field"] or not addresses.split(value):
         raise Invalid(_("A condition needs a field, a test and a value."))
+    if condition["field"].partition(".")[0] not in fields_of(kind):
+        names = {"name": condition["field"], "known": ", ".join(fields_of(kind))}
+        raise Invalid(_("This kind has no field “%(name)s”. Its fields are: %(known)s.") % names)
     if test in _COMPARISONS and _number(value) is None:
         raise Invalid(_("“%(value)s” is not a number. Write it like 5000 or 12.5.") % {"value": value})
     if test in ("in_domains", "beyond_domains"):
@@ -63,16 +71,20 @@ def _read(draft: Draft, path: str) -> Any:
 
 
 def _holds(test: str, found: Any, value: str) -> bool | None:
-    """A list passes a test only if every item does. Compared with a number, it is its length."""
+    """None is doubt, as when a list's items disagree. Compared with a number, a list is its length."""
     if found is None or isinstance(found, dict):
         return None
+    if found == [] and test not in _COMPARISONS:
+        return test in ("in_domains", "not_one_of")
     if test in _NEGATIONS:
-        return not _holds(_NEGATIONS[test], found, value)
+        answer = _holds(_NEGATIONS[test], found, value)
+        return None if answer is None else not answer
     if test in _COMPARISONS:
         number, limit = _number(len(found) if isinstance(found, list) else found), _number(value)
         return None if number is None or limit is None else _COMPARISONS[test](number, limit)
     if isinstance(found, list):
-        return all(_holds(test, item, value) for item in found)
+        answers = {_holds(test, item, value) for item in found}
+        return answers.pop() if len(answers) == 1 else None
     if test == "in_domains":
         return "@" in str(found) and addresses.domain_of(str(found)) in addresses.read_domains(value)
     if test == "contains":

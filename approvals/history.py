@@ -1,6 +1,8 @@
 """An action's audit entries, worded for people."""
 
+import json
 from dataclasses import dataclass
+from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -17,12 +19,28 @@ class Event:
     label: str
     tone: str
 
+    @property
+    def changes(self) -> list[tuple[str, str, str]]:
+        """For an entry about a setting, an account or the like: each value's name, before and after."""
+        detail = {name: value for name, value in self.entry.detail.items() if name != "wording"}
+        if self.entry.event.startswith("action."):
+            return []
+        sides = [detail.pop(side, {}) for side in ("before", "after")]
+        before, after = (side if isinstance(side, dict) else {"": side} for side in sides)
+        after = {**detail, **after}
+        found = [(name, _text(before.get(name)), _text(after.get(name))) for name in {**before, **after}]
+        return [change for change in found if change[1] or change[2]]
+
 
 def events_of(action: Action, *, brief: bool = False) -> list[Event]:
     entries = entries_of(action)
     if brief:
         entries = entries.exclude(status__in=ROUTINE).exclude(event="action.refused")
-    return [Event(entry, label_of(entry), entry.status or "plain") for entry in entries]
+    return [event_of(entry) for entry in entries]
+
+
+def event_of(entry: AuditEntry) -> Event:
+    return Event(entry, label_of(entry), entry.status or ("bad" if entry.event.endswith(".refused") else "plain"))
 
 
 def label_of(entry: AuditEntry) -> str:
@@ -46,4 +64,30 @@ def label_of(entry: AuditEntry) -> str:
         "action.escalated": _("Passed to the fallback group"),
         "action.late_receipt": _("Late receipt"),
         "action.blanked": _("Payload removed"),
+        "policy.added": _("Policy added"),
+        "policy.changed": _("Policy changed"),
+        "policy.removed": _("Policy removed"),
+        "policy.switched": _("Switch changed"),
+        "rule.added": _("Rule added"),
+        "rule.changed": _("Rule changed"),
+        "rule.removed": _("Rule removed"),
+        "endpoint.added": _("Endpoint registered"),
+        "endpoint.removed": _("Endpoint removed"),
+        "user.added": _("Person added"),
+        "user.changed": _("Person changed"),
+        "user.password_link": _("Password link made"),
+        "user.password_changed": _("Password changed"),
+        "group.added": _("Group added"),
+        "group.removed": _("Group removed"),
+        "token.issued": _("Token issued"),
+        "token.revoked": _("Token revoked"),
+        "runs.pruned": _("Old runs deleted"),
     }.get(entry.event, entry.event)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    if isinstance(value, dict):
+        return " ".join(filter(None, map(_text, value.values())))
+    return "" if value is None else json.dumps(value) if isinstance(value, bool) else str(value)

@@ -28,7 +28,7 @@ def set_own_domains(admin: "User", domains: list[str], reason: str = "") -> None
 @transaction.atomic
 def _change(admin: "User", name: str, value: Any, reason: str) -> None:
     require_role(admin, Role.ADMIN)
-    switches, _ = Switches.objects.select_for_update().get_or_create(pk=1)
+    switches = Switches.locked()
     before = getattr(switches, name)
     if before != value:
         setattr(switches, name, value)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from django.contrib.auth.models import Group
 from django.utils.translation import gettext_noop
@@ -46,9 +47,14 @@ class Terms:
             return "default"
         return name_of(self.review_rule or self.policy)
 
-    def copy_to(self, action: Action) -> None:
-        action.group, action.fallback_group_id = self.group, self.policy.fallback_group_id
-        action.requester_may_approve = self.requester_may_approve
+    @property
+    def filing(self) -> dict[str, Any]:
+        """The columns of an action by which it is found in the right inboxes."""
+        return {
+            "group_id": (self.review_rule and self.review_rule.group_id) or self.policy.group_id,
+            "fallback_group_id": self.policy.fallback_group_id,
+            "requester_may_approve": self.requester_may_approve,
+        }
 
 
 class Rulebook:
@@ -62,16 +68,19 @@ class Rulebook:
     def policy_for(self, workflow: str) -> Policy:
         return self.policies.get(workflow, self.general)
 
+    def rules_of(self, policy: Policy) -> list[Rule]:
+        """Those that are switched on, in order."""
+        return [rule for rule in policy.rules.all() if rule.enabled] if policy.pk else []
+
     def terms(self, workflow: str, draft: Draft) -> Terms:
         policy = self.policy_for(workflow)
-        rules = [rule for rule in policy.rules.all() if rule.enabled] if policy.pk else []
-        matching = [rule for rule in rules if matches(rule, draft)]
+        matching = [rule for rule in self.rules_of(policy) if matches(rule, draft)]
         review = next((rule for rule in matching if rule.effect == Rule.Effect.REVIEW), None)
         may_automate = policy.autonomy == Policy.Autonomy.AUTOMATIC and not review
         automatic = next(iter(matching), None) if may_automate else None
-        return Terms(policy, self._objection(policy, draft), review, automatic)
+        return Terms(policy, self.objection(policy, draft), review, automatic)
 
-    def _objection(self, policy: Policy, draft: Draft) -> str:
+    def objection(self, policy: Policy, draft: Draft) -> str:
         allowed = policy.allowed_domains or self.general.allowed_domains
         if allowed and (forbidden := addresses.beyond(allowed, draft.recipients)):
             return Reason(

@@ -120,7 +120,7 @@ def move(
         _set_timers(made, target, retry_in)
         action.status, action.why = target, wording.to_stored(reason)
     terms = new_terms or made.authority.terms
-    terms.copy_to(action)
+    vars(action).update(terms.filing)
     save(action)
     record_on(action, actor, f"action.{target}", status=str(target), reason=reason, rule=rule or terms.name, **detail)
     if transition.then:
@@ -152,3 +152,4 @@ def _set_timers(move: Move, target: S, retry_in: float) -> None:
     elif target == S.OUTCOME_UNKNOWN:
         # A form that settled an earlier unknown outcome must not settle this one.
         action.version, action.tries, action.due_at = action.version + 1, 0, now
+        action.was_put_to_people = True

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext as _
 
 from approvals import gate, history, proposals
@@ -94,7 +94,7 @@ def _action_of(wait: Wait) -> Action:
 
 @access.also_visible
 def runs_to_judge(user: "User") -> Q:
-    return Q(pk__in=Action.objects.visible_to(user).values("run")) if user.is_reviewer else Q()
+    return Q(Exists(Action.objects.visible_to(user).filter(run=OuterRef("pk")))) if user.is_reviewer else Q()
 
 
 waits.register(ActionWait())

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from approvals import signing
 from approvals.models import Action, AuditEntry, AuditHead
 from workflows import clock
-from workflows.refusals import Invalid
+from workflows.refusals import Conflict, Invalid
 
 BATCH = 2000
 MOST_PROBLEMS = 20
@@ -24,6 +24,8 @@ class Report:
 
 def checkpoint() -> dict[str, Any]:
     head = AuditHead.objects.filter(pk=1).first() or AuditHead()
+    if not (head.is_intact and _reaches(head.number, head.last)) if head.pk else AuditEntry.objects.exists():
+        raise Conflict(_("The end of the audit trail was altered, so it cannot be signed. Verify the trail."))
     statement = {"number": head.number, "last": head.last, "at": clock.now().isoformat(timespec="seconds")}
     return {**statement, "signature": signing.sign("checkpoint", statement)}
 

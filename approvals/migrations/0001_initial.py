@@ -46,6 +46,7 @@ class Migration(migrations.Migration):
                 ('just_me', models.BooleanField(default=False)),
                 ('paused', models.BooleanField(default=False)),
                 ('own_domains', models.JSONField(blank=True, default=list)),
+                ('refile_at', models.DateTimeField(null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -209,6 +210,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='action',
             index=models.Index(fields=['status', 'id'], name='actions_by_status'),
+        ),
+        migrations.AddIndex(
+            model_name='action',
+            index=models.Index(condition=models.Q(('status__in', ['pending_approval', 'outcome_unknown'])), fields=['id'], name='actions_that_ask_people'),
         ),
         migrations.AddIndex(
             model_name='action',

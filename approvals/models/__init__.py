@@ -1,7 +1,7 @@
-from approvals.models.actions import OUTSIDE, Action
+from approvals.models.actions import Action
 from approvals.models.audit import AuditEntry, AuditHead
 from approvals.models.endpoints import ChatNotice, Endpoint
-from approvals.models.policies import Policy, Rule, Switches
+from approvals.models.policies import OUTSIDE, Policy, Rule, Switches
 from approvals.models.records import Decision, Delivery, Version
 
 __all__ = [

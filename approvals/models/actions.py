@@ -4,29 +4,25 @@ from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import BooleanField, Exists, F, Func, OuterRef, Q
 from django.urls import reverse
 from django.utils.functional import cached_property
-from django.utils.translation import gettext as _
 
 from approvals import wording
 from approvals.kinds import registry
-from approvals.models.policies import Switches
+from approvals.models.policies import OUTSIDE, Switches, workflow_label
 from approvals.models.records import Decision, Version
 from approvals.statuses import OPEN, Risk, Status
 from workflows import clock
-from workflows.definitions import registry as workflows
 from workflows.ids import PublicIdField
 
 if TYPE_CHECKING:
     from project.accounts.models import User
 
-# Stands for the workflow of an action that an outside agent proposed.
-OUTSIDE = "(api)"
-
-
-def workflow_label(name: str) -> str:
-    return _("Outside agents") if name == OUTSIDE else workflows.label(name)
+# Spelled out, because a database can't tell that a query with parameters fits a partial index.
+ASKS_PEOPLE = Func(
+    F("status"), template="%(expressions)s IN ('pending_approval', 'outcome_unknown')", output_field=BooleanField()
+)
 
 
 def in_reach_of(user: "User") -> Q:
@@ -39,10 +35,12 @@ class ActionQuerySet(models.QuerySet["Action"]):
     def visible_to(self, user: "User") -> "ActionQuerySet":
         if user.reads_everything:
             return self.all()
-        theirs = Q(requester=user) | Q(pk__in=Decision.objects.filter(actor=user).values("action"))
+        decided = Decision.objects.filter(actor=user)
         if not user.is_reviewer:
-            return self.filter(theirs)
-        return self.filter(theirs | in_reach_of(user) & Q(was_put_to_people=True))
+            return self.filter(Q(requester=user) | Q(pk__in=decided.values("action")))
+        # A reviewer's decisions are too many to list, so each row is asked in turn.
+        to_judge = in_reach_of(user) & Q(was_put_to_people=True)
+        return self.filter(Q(requester=user) | to_judge | Exists(decided.filter(action=OuterRef("pk"))))
 
     def waiting_for(self, user: "User") -> "ActionQuerySet":
         """What this user can decide or settle now, oldest first. `authority` is the judge; this is its index."""
@@ -58,8 +56,8 @@ class ActionQuerySet(models.QuerySet["Action"]):
             action=OuterRef("pk"), number=OuterRef("version"), actor=user, verdict=Decision.Verdict.APPROVE, void=False
         )
         pending = Q(status=Status.PENDING_APPROVAL) & may_approve & ~Exists(signed)
-        asked = self.filter(status__in=[Status.PENDING_APPROVAL, Status.OUTCOME_UNKNOWN])
-        return asked.filter(in_reach_of(user), pending | may_settle).select_related("requester").order_by("pk")
+        theirs = self.filter(ASKS_PEOPLE, in_reach_of(user), pending | may_settle)
+        return theirs.prefetch_related("requester").order_by("pk")
 
 
 class Action(models.Model):
@@ -114,6 +112,11 @@ class Action(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["status", "id"], name="actions_by_status"),
+            models.Index(
+                fields=["id"],
+                condition=Q(status__in=["pending_approval", "outcome_unknown"]),
+                name="actions_that_ask_people",
+            ),
             models.Index(fields=["requester", "-id"], name="actions_by_requester"),
             models.Index(fields=["kind", "-id"], name="actions_by_kind"),
             # Partial, so that the sweep reads only rows that have such a time, however many are waiting.

@@ -1,9 +1,19 @@
 from datetime import timedelta
 
 from django.db import models
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from approvals.kinds import registry
+from workflows.definitions import registry as workflows
 from workflows.ids import PublicIdField
+
+# Stands for the workflow of an action that an outside agent proposed.
+OUTSIDE = "(api)"
+
+
+def workflow_label(name: str) -> str:
+    return gettext("Outside agents") if name == OUTSIDE else workflows.label(name)
 
 
 class Switches(models.Model):
@@ -12,10 +22,16 @@ class Switches(models.Model):
     just_me = models.BooleanField(default=False)
     paused = models.BooleanField(default=False)
     own_domains = models.JSONField(default=list, blank=True)
+    # When the sweep should next check the waiting actions against a changed policy: see `approvals.filing`.
+    refile_at = models.DateTimeField(null=True)
 
     @classmethod
     def read(cls) -> "Switches":
         return cls.objects.filter(pk=1).first() or cls(pk=1)
+
+    @classmethod
+    def locked(cls) -> "Switches":
+        return cls.objects.select_for_update().get_or_create(pk=1)[0]
 
 
 class Policy(models.Model):
@@ -45,6 +61,14 @@ class Policy(models.Model):
             models.UniqueConstraint(fields=["kind", "workflow"], name="one_policy_per_kind_and_workflow"),
             models.CheckConstraint(condition=models.Q(quorum__gte=1), name="policies_need_an_approval"),
         ]
+
+    @property
+    def kind_label(self) -> str:
+        return registry.label(self.kind)
+
+    @property
+    def workflow_label(self) -> str:
+        return workflow_label(self.workflow) if self.workflow else gettext("Every workflow")
 
 
 class Rule(models.Model):

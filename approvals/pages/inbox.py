@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -17,6 +16,7 @@ from django.views.decorators.vary import vary_on_headers
 from approvals import decisions, signing
 from approvals.kinds import registry
 from approvals.models import OUTSIDE, Action, Switches
+from approvals.pages.paging import SIZE, Page
 from approvals.pages.replies import go_to
 from approvals.pages.words import PRESET_REASONS
 from approvals.statuses import Risk, Status
@@ -26,7 +26,6 @@ from workflows.redaction import storable
 from workflows.refusals import Invalid, Refused
 from workflows.web.request import Request
 
-PAGE = 50
 TABS = {"waiting": gettext_lazy("Waiting for me"), "mine": gettext_lazy("Asked by me"), "all": gettext_lazy("History")}
 
 
@@ -73,18 +72,15 @@ def inbox(request: Request) -> HttpResponse:
     actions: QuerySet[Action] = Action.objects.waiting_for(user)
     if tab != "waiting":
         actions = Action.objects.filter(requester=user) if tab == "mine" else Action.objects.visible_to(user)
-        actions = actions.select_related("requester").order_by("-pk")
+        actions = actions.prefetch_related("requester").order_by("-pk")
     filters = Filters(request.GET, tab)
-    page = Paginator(filters.narrow(actions), PAGE).get_page(request.GET.get("page"))
+    page = Page(filters.narrow(actions), request.GET.get("page"))
 
-    cursor = signing.digest(repr([page.paginator.count, [(action.pk, action.revision) for action in page]]))[:12]
+    cursor = signing.digest(repr([page.total, [(action.pk, action.revision) for action in page.rows]]))[:12]
     if request.htmx and request.GET.get("seen") == cursor:
         return HttpResponse(status=204)
     context = {"tab": tab, "tabs": TABS, "filters": filters, "page": page, "cursor": cursor}
     if request.htmx:
-        # The cursor is for this request alone, and must not find its way into the pager's links.
-        request.GET = request.GET.copy()  # type: ignore[assignment]
-        request.GET.pop("seen", None)
         return render(request, "approvals/inbox.html#rows", context)
     return render(request, "approvals/inbox.html", {**context, "presets": PRESET_REASONS, "switches": Switches.read()})
 
@@ -99,7 +95,7 @@ def badge(request: Request) -> HttpResponse:
 def reject_many(request: Request) -> HttpResponse:
     """Each is decided apart, on the version that its row showed."""
     require_role(request.user, Role.MEMBER)
-    ticked = [storable(value).partition(":") for value in request.POST.getlist("action")[:PAGE]]
+    ticked = [storable(value).partition(":") for value in request.POST.getlist("action")[:SIZE]]
     versions = {
         public_id: int(version) for public_id, _colon, version in ticked if version.isdecimal() and len(version) < 10
     }

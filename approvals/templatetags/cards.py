@@ -8,7 +8,9 @@ from django import template
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
+from approvals import conditions
 from approvals.models import Action
+from approvals.pages.summaries import in_words
 from approvals.pages.words import choice_label, field_label
 from approvals.statuses import IN_EFFECT
 from workflows import clock
@@ -42,6 +44,8 @@ def kind_icon(kind: str) -> str:
 
 register.filter(field_label)
 register.filter(choice_label)
+register.filter(in_words)
+register.filter("as_condition", conditions.describe)
 
 
 @register.filter

@@ -1,4 +1,4 @@
-// The inbox by keyboard, preset reasons, and a typed reason that survives a reload.
+// The inbox by keyboard, preset reasons, a typed reason that survives a reload, and a rule's rows.
 
 const reason = () => document.getElementById("reason");
 
@@ -6,6 +6,14 @@ function moveAmongRows(step) {
   const rows = [...document.querySelectorAll("[data-row]")];
   const at = rows.indexOf(document.activeElement.closest("li")?.querySelector("[data-row]"));
   rows[Math.min(Math.max(at + step, 0), rows.length - 1)]?.focus();
+}
+
+function addCondition() {
+  const last = [...document.querySelectorAll(".condition")].at(-1);
+  const row = last.cloneNode(true);
+  row.querySelectorAll("input").forEach((input) => { input.value = ""; });
+  last.after(row);
+  row.querySelector("input").focus();
 }
 
 document.addEventListener("keydown", (event) => {
@@ -33,6 +41,7 @@ document.addEventListener("click", ({ target }) => {
   if (usual && !reason().value.trim()) reason().value = usual;
   if (target.id === "tick-all") document.querySelectorAll("[name=action]").forEach((box) => { box.checked = target.checked; });
   if (target.matches("[data-print]")) print();
+  if (target.closest("[data-add-condition]")) addCondition();
 });
 
 document.addEventListener("input", ({ target }) => {

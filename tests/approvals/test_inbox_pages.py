@@ -1,27 +1,17 @@
 """The inbox and an action's pages, without a browser."""
 
 import re
-from html import unescape
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from approvals import ActionStep, Email, decisions, proposals
-from tests.support.approvals import ASKED, LETTER, OPS, SENT, actions_of, fresh, refusals, statuses
+from tests.support.approvals import ASKED, LETTER, OPS, SENT, actions_of, decide, fresh, refusals, statuses, text_of
 from workflows import Evidence, Step, Workflow
 from workflows.testing import drain, run
 
 HTMX = {"HX-Request": "true"}
-
-
-def text_of(response):
-    return unescape(response.content.decode())
-
-
-def decide(client, action, decision, reason="", version=1, **options):
-    form = {"decision": decision, "reason": reason, "version": version}
-    return client.post(f"{action.get_absolute_url()}decide/", form, **options)
 
 
 def test_the_inbox_lists_what_waits_for_each_person(client_for, propose, requester, approver, outsider):

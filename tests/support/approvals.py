@@ -3,14 +3,16 @@
 import json
 import threading
 from collections import deque
+from html import unescape
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
 from django.contrib.auth.models import Group
 
-from approvals import proposals
+from approvals import policies, proposals
 from approvals.audit.chain import entries_of, transitions_of
+from approvals.models import Rule
 from workflows import clock
 from workflows.engine.jobs import without_broker
 
@@ -26,6 +28,22 @@ def statuses(action):
 
 def refusals(action):
     return list(entries_of(action).filter(event="action.refused").values_list("reason", flat=True))
+
+
+def text_of(response):
+    return unescape(response.content.decode())
+
+
+def decide(client, action, decision, reason="", version=1, **options):
+    form = {"decision": decision, "reason": reason, "version": version}
+    return client.post(f"{action.get_absolute_url()}decide/", form, **options)
+
+
+def add_rule(admin, kind, name, *conditions, workflow="", **fields):
+    """A rule that is on, and automatic unless `effect` says otherwise. A condition is (field, test, value)."""
+    rows = [dict(zip(("field", "test", "value"), condition, strict=True)) for condition in conditions]
+    fields = {"name": name, "conditions": rows, "effect": "automatic", "enabled": True, **fields}
+    return policies.set_rule(admin, Rule(policy=policies.find(kind, workflow)), **fields)
 
 
 def fresh(action):

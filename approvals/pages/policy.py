@@ -1,0 +1,91 @@
+"""The policy: its overview, its switches, and the form for one kind in one workflow."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from approvals import policies, switches
+from approvals.access import for_admins_and_auditors
+from approvals.kinds import registry
+from approvals.models import Policy, Switches
+from approvals.pages.inbox import workflow_choices
+from approvals.pages.policy_forms import OwnDomainsForm, PolicyForm
+from approvals.pages.replies import go_to
+from workflows.redaction import storable
+from workflows.refusals import Invalid, Refused
+from workflows.web.request import Request
+
+
+@require_safe
+@for_admins_and_auditors
+def overview(request: Request) -> HttpResponse:
+    stored = Policy.objects.select_related("group", "fallback_group").prefetch_related("rules__group")
+    by_kind: dict[str, dict[str, Policy]] = {name: {"": Policy(kind=name)} for name in registry.everything()}
+    for policy in stored.order_by("workflow"):
+        by_kind.setdefault(policy.kind, {})[policy.workflow] = policy
+    workflows = workflow_choices()
+    kinds = [
+        {
+            "name": name,
+            "label": registry.label(name),
+            "installed": bool(registry.find(name)),
+            "policies": list(found.values()),
+            "other_workflows": [choice for choice in workflows if choice[0] not in found],
+        }
+        for name, found in by_kind.items()
+    ]
+    return render(request, "approvals/policy/overview.html", {"kinds": kinds, "switches": Switches.read()})
+
+
+@require_POST
+@for_admins_and_auditors
+def switch(request: Request) -> HttpResponse:
+    posted, reason = request.POST, request.POST.get("reason", "")[:1000]
+    if "paused" in posted:
+        switches.set_paused(request.user, posted["paused"] == "on", reason)
+    elif "just_me" in posted:
+        switches.set_just_me(request.user, posted["just_me"] == "on", reason)
+    elif "own_domains" in posted:
+        form = OwnDomainsForm(posted)
+        if not form.is_valid():
+            raise Invalid(str(form.errors["own_domains"][0]))
+        switches.set_own_domains(request.user, form.cleaned_data["own_domains"], reason)
+        messages.success(request, _("Saved your domains."))
+    else:
+        raise Invalid(_("Choose a switch."))
+    return go_to(request, "policy")
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@for_admins_and_auditors
+def edit(request: Request) -> HttpResponse:
+    policy = policy_named_by(request)
+    if "remove" in request.POST:
+        policies.remove_policy(request.user, policy, request.POST.get("reason", "")[:1000])
+        messages.success(request, _("Removed the policy."))
+        return redirect("policy")
+    initial: dict[str, Any] = {name: getattr(policy, name) for name in policies.POLICY_FIELDS}
+    form = PolicyForm(request.POST or None, initial={**initial, "seen": policies.fingerprint(policy)})
+    status = 422 if form.errors else 200
+    if form.is_valid():
+        try:
+            policies.set_policy(request.user, policy.kind, policy.workflow, **form.cleaned_data)
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
+            status = refusal.status
+        else:
+            messages.success(request, _("Saved the policy. It also applies to actions that are already waiting."))
+            return redirect("policy")
+    return render(request, "approvals/policy/edit.html", {"policy": policy, "form": form}, status=status)
+
+
+def policy_named_by(request: Request) -> Policy:
+    kind, workflow = (storable(request.GET.get(name, "")) for name in ("kind", "workflow"))
+    policy = policies.find(kind, workflow)
+    if not policy.pk and not (registry.find(kind) and workflow in ["", *dict(workflow_choices())]):
+        raise Http404
+    return policy

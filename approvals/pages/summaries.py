@@ -1,0 +1,54 @@
+"""A policy or a rule in a few phrases."""
+
+from datetime import timedelta
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from approvals.models import Policy, Rule
+from approvals.terms import used_today
+
+
+def in_words(found: Policy | Rule) -> list[str]:
+    return _rule(found) if isinstance(found, Rule) else _policy(found)
+
+
+def _rule(rule: Rule) -> list[str]:
+    if rule.effect == Rule.Effect.REVIEW:
+        return [_approvals(rule.quorum, rule.group or rule.policy.group)]
+    used = _("%(used)d of %(cap)d used in the last 24 hours") % {"used": used_today(rule), "cap": rule.daily_cap}
+    return [_("Approves low risk automatically"), used]
+
+
+def _policy(policy: Policy) -> list[str]:
+    if policy.autonomy == Policy.Autonomy.DRAFT_ONLY:
+        return [_("It is written and kept, and never carried out.")]
+    phrases = [_approvals(policy.quorum, policy.group)]
+    if policy.requester_may_approve is not None:
+        phrases.append(_("the requester may approve") if policy.requester_may_approve else _("never the requester"))
+    if policy.allowed_domains:
+        phrases.append(_("only to %(domains)s") % {"domains": ", ".join(policy.allowed_domains)})
+    phrases.append(_("waits %(time)s") % {"time": _exactly(policy.waits_for)})
+    if policy.fallback_group and policy.fallback_after:
+        names = {"group": policy.fallback_group, "time": _exactly(policy.fallback_after)}
+        phrases.append(_("%(group)s takes over after %(time)s") % names)
+    return [*phrases, _("an approval is good for %(time)s") % {"time": _exactly(policy.good_for)}]
+
+
+def _approvals(count: int, group: object) -> str:
+    if group:
+        words = ngettext("%(n)d approval from %(group)s", "%(n)d approvals from %(group)s", count)
+    else:
+        words = ngettext("%(n)d approval from any reviewer", "%(n)d approvals from any reviewers", count)
+    return words % {"n": count, "group": group}
+
+
+def _exactly(span: timedelta) -> str:
+    seconds = round(span.total_seconds())
+    if seconds % 86400 == 0:
+        return ngettext("%(n)d day", "%(n)d days", seconds // 86400) % {"n": seconds // 86400}
+    if seconds % 3600 == 0:
+        return ngettext("%(n)d hour", "%(n)d hours", seconds // 3600) % {"n": seconds // 3600}
+    if seconds % 60 == 0:
+        return ngettext("%(n)d minute", "%(n)d minutes", seconds // 60) % {"n": seconds // 60}
+    return ngettext("%(n)d second", "%(n)d seconds", seconds) % {"n": seconds}
