@@ -81,6 +81,7 @@ INSTALLED_APPS = [
     "template_partials",
     "project",
     "project.accounts",
+    "project.watch",
     "workflows",
     "workflows.notices",
     "workflows.schedules",

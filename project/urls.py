@@ -13,6 +13,7 @@ urlpatterns = [
     path("status/", status, name="status"),
     path("", include("project.accounts.urls")),
     path("", include("project.home.urls")),
+    path("", include("project.watch.urls")),
     path("", include("workflows.urls")),
     path("", include("workflows.notices.urls")),
     path("", include("workflows.schedules.urls")),

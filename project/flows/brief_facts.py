@@ -8,6 +8,8 @@ from django.utils.dateformat import format as format_date
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext, pgettext
 
+from project.flows.writing import shortened
+
 RAIN_THRESHOLD = 40
 MOST_LINES = 15
 BIG_SWING = 10
@@ -60,7 +62,7 @@ def calendar(events: list[dict[str, Any]], today: date) -> Section:
     lines = [
         _with_details(f"{_hours(event, today)} {event['summary']}", [event.get("location") or ""]) for event in events
     ]
-    return Section(_("Calendar"), _shortened(lines) or [_("No events today.")])
+    return Section(_("Calendar"), shortened(lines, MOST_LINES) or [_("No events today.")])
 
 
 def _hours(event: dict[str, Any], today: date) -> str:
@@ -85,7 +87,7 @@ def todos(open_todos: list[dict[str, Any]], today: date) -> list[Section]:
             due = _("due %(date)s") % {"date": _day(todo["due"], today)} if todo["due"] else ""
             others.append(_with_details(todo["title"], [priority, due]))
     groups = {_("Overdue"): overdue, _("Due today"): due_today, _("Other todos"): others}
-    sections = [Section(heading, _shortened(lines)) for heading, lines in groups.items() if lines]
+    sections = [Section(heading, shortened(lines, MOST_LINES)) for heading, lines in groups.items() if lines]
     return sections or [Section(_("Todos"), [_("You have no open todos.")])]
 
 
@@ -98,10 +100,3 @@ def _day(day: date, today: date) -> str:
 def _with_details(text: str, details: list[str]) -> str:
     joined = pgettext("between items of a list", ", ").join(filter(None, details))
     return _("%(text)s (%(details)s)") % {"text": text, "details": joined} if joined else text
-
-
-def _shortened(lines: list[str]) -> list[str]:
-    more = len(lines) - MOST_LINES
-    if more <= 0:
-        return lines
-    return [*lines[:MOST_LINES], ngettext("…and %(count)d more", "…and %(count)d more", more) % {"count": more}]

@@ -1,13 +1,13 @@
 """Facts into words: the prompt for Claude, the plain template for when there is none, and the lines that code adds."""
 
 import json
-import re
 from dataclasses import asdict
 from datetime import datetime
 
 from django.utils.translation import gettext as _
 
 from project.flows.brief_facts import Section, title
+from project.flows.writing import as_text, bullets
 
 LANGUAGES = {"en": "English", "zh-hant": "Traditional Chinese as written in Taiwan (繁體中文)"}
 
@@ -23,10 +23,6 @@ that the reader takes in their day in half a minute. They will act on what you w
 Open with one warm sentence that suits the local time and names what matters most, then give short Markdown sections \
 with ### headings. The program adds the title and date. No sign-off, links or tables."""
 
-# Whatever would make a line of someone's text into a link, emphasis, a heading or a list.
-MARKUP = re.compile(r"[\\`*\[\]<~]|\b_|_\b|&(?=#?\w+;)|^[#>+=-]")
-NUMBERED = re.compile(r"^(\d+)([.)])(?=\s|$)")
-
 
 def system_prompt(language: str) -> str:
     return SYSTEM.format(language=LANGUAGES.get(language, language))
@@ -38,18 +34,10 @@ def prompt(name: str, now: datetime, sections: list[Section]) -> str:
 
 
 def plainly(sections: list[Section]) -> str:
-    return "\n\n".join(f"### {as_text(section.heading)}\n\n{_bullets(section.lines)}" for section in sections)
+    return "\n\n".join(f"### {as_text(section.heading)}\n\n{bullets(section.lines)}" for section in sections)
 
 
 def whole(now: datetime, body: str, missing: list[str], small_print: list[str]) -> str:
-    gaps = f"### {_('Missing from this brief')}\n\n{_bullets(missing)}" if missing else ""
+    gaps = f"### {_('Missing from this brief')}\n\n{bullets(missing)}" if missing else ""
     footer = "\n".join(f"*{line}*" for line in small_print if line)
     return "\n\n".join(filter(None, [f"## {title(now)}", body, gaps, footer]))
-
-
-def as_text(text: str) -> str:
-    return NUMBERED.sub(r"\1\\\2", MARKUP.sub(r"\\\g<0>", " ".join(text.split())))
-
-
-def _bullets(lines: list[str]) -> str:
-    return "\n".join(f"- {as_text(line)}" for line in lines)

@@ -1,4 +1,4 @@
-"""`daily_brief`: one person's weather, todos and calendar, as Markdown in their own language."""
+"""`daily_brief`: one person's weather, todos, calendar and pinned figures, as Markdown in their own language."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -9,7 +9,9 @@ from pydantic import BaseModel
 
 from project.accounts.models import User
 from project.flows import brief_facts as facts
+from project.flows import brief_figures
 from project.flows import brief_wording as wording
+from project.flows.writing import as_text
 from workflows import (
     ConditionalStep,
     Parallel,
@@ -34,6 +36,7 @@ def get_time(state: State, reader: User) -> None:
     state.set("now", state.now.astimezone(reader.zone))
     state.set("city", reader.city.strip())
     state.set("has_calendar", has_calendar(reader))
+    state.set("has_pins", reader.pins.exists())
 
 
 def get_weather(state: State, reader: User) -> None:
@@ -66,11 +69,11 @@ def compose(state: State, reader: User) -> None:
 
 def finish(state: State, reader: User) -> None:
     forecast = state.get("weather", {})
-    small_print = [wording.as_text(forecast.get("doubt", "")), forecast.get("credit", "")]
+    small_print = [as_text(forecast.get("doubt", "")), forecast.get("credit", "")]
     if not state.has("wording"):
         failed = _("Written without Claude, which gave no usable reply.")
         small_print.insert(0, failed if has_claude() else _("Written without Claude, which is not set up."))
-    body = state.get("wording") or wording.plainly(_sections(state))
+    body = "\n\n".join([state.get("wording") or wording.plainly(_sections(state)), *state.get("figures", [])])
     state.result = wording.whole(state.get("now"), body, _missing(state), small_print)
 
 
@@ -95,6 +98,8 @@ def _missing(state: State) -> list[str]:
         missing.append(_("Your todos could not be read."))
     if state.get("has_calendar") and not state.has("events"):
         missing.append(_("Your calendar could not be read."))
+    if state.get("has_pins"):
+        missing += state.get("figures_missing", [_("Your pinned queries could not be read.")])
     return missing
 
 
@@ -123,6 +128,13 @@ def brief_steps(reader_of: Callable[[State], User]) -> list[Step]:
                 for_reader(get_events),
                 condition=lambda state: state.get("has_calendar"),
                 label=gettext_lazy("Calendar"),
+                required=False,
+            ),
+            ConditionalStep(
+                "figures",
+                for_reader(brief_figures.gather),
+                condition=lambda state: state.get("has_pins"),
+                label=gettext_lazy("Pinned figures"),
                 required=False,
             ),
             name="gather",

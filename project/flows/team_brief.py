@@ -5,8 +5,8 @@ from django.utils.translation import gettext_lazy, ngettext, pgettext
 
 from project.accounts.models import User
 from project.flows import brief_facts as facts
-from project.flows.brief_wording import as_text
 from project.flows.daily_brief import NoInput, brief_steps
+from project.flows.writing import as_text
 from workflows import ForEachStep, State, Step, Workflow, notify, speaking_as
 
 

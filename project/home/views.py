@@ -9,6 +9,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from approvals.models import Action
+from project.watch import standing
 from workflows import clock, codec, questions
 from workflows.engine import presence
 from workflows.engine.jobs import QUEUES
@@ -31,8 +32,10 @@ def home(request: Request) -> HttpResponse:
     actions = list(Action.objects.waiting_for(user).select_related("requester").order_by("id")[: SHOWN + 1])
     asked = list(questions.waiting_for(user)[:SHOWN])
     missing = sorted({*QUEUES, presence.SCHEDULER} - presence.alive())
+    failing = standing.in_trouble(user)[:SHOWN]
 
     news = [today, missing, [(run.pk, run.status) for run in recent], [row.pk for row in (*actions, *asked)]]
+    news.append([(each.watch.pk, each.detail) for each in failing])
     cursor = sha256(repr(news).encode()).hexdigest()[:12]
     if request.htmx and request.GET.get("cursor") == cursor:
         return HttpResponse(status=204)
@@ -45,6 +48,7 @@ def home(request: Request) -> HttpResponse:
         "more_actions": len(actions) > SHOWN,
         "questions": asked,
         "missing": missing,
+        "failing": failing,
         "cursor": cursor,
         "once": new_public_id(),
     }

@@ -6,7 +6,7 @@ from anthropic.types import Usage
 from pydantic import BaseModel, Field
 
 from tests.support.claude import Reply, failing, saying
-from workflows import PermanentError, Step, TemporaryError, Workflow, clock, testing
+from workflows import PermanentError, Step, TemporaryError, Workflow, testing
 from workflows.claude import ask_claude, call_claude, check, client, prices
 from workflows.engine import runs
 from workflows.models import Call

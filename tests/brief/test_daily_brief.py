@@ -6,7 +6,7 @@ import pytest
 
 from project.flows import brief_facts
 from project.flows import daily_brief as flow
-from project.flows.brief_wording import as_text
+from project.flows.writing import as_text
 from project.followups.plain_text import plain_text
 from tests.support.brief import change
 from tests.support.claude import failing, saying

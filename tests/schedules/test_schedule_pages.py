@@ -98,10 +98,21 @@ def test_who_may_read_pause_edit_and_delete(client, requester, outsider, auditor
     assert not Schedule.objects.exists()
 
 
-def test_a_schedule_that_a_feature_owns_links_there_and_is_deleted_there(client, requester):
-    schedule = changes.create(requester, "daily_brief", "@daily", managed_at="/todos/?owner")
+def test_run_now_is_one_extra_run_that_only_the_owner_may_start(client, requester, admin, client_for, smtp):
+    schedule = changes.create(requester, "daily_brief", "@daily")
 
-    assert 'href="/todos/?owner"' in client.get(LIST).text
+    pages = {client.post(at("schedule_run", schedule), {"once": "abc"}).url for _double_click in range(2)}
+    advance(1)
+
+    assert pages == {schedule.ticks.get().run.get_absolute_url()}
+    assert (len(smtp.to(requester.email)), Schedule.objects.get().next_at) == (1, schedule.next_at)
+    assert client_for(admin).post(at("schedule_run", schedule)).status_code == 403
+
+
+def test_a_schedule_that_a_feature_owns_links_there_and_is_deleted_there(client, requester):
+    schedule = changes.create(requester, "daily_brief", "@daily", managed_at="watch")
+
+    assert f'href="/watches/{schedule.public_id}/"' in client.get(LIST).text
     assert client.post(at("schedule_delete", schedule)).status_code == 409
 
 

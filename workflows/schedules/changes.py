@@ -9,11 +9,12 @@ from django.utils.translation import gettext as _
 
 from workflows import access, clock, codec
 from workflows.engine import runs
+from workflows.models import Run
 from workflows.people import Role, require_role
 from workflows.redaction import storable
 from workflows.refusals import Conflict, Invalid, NotAllowed
 from workflows.schedules import times
-from workflows.schedules.models import Schedule
+from workflows.schedules.models import Schedule, Tick
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -87,6 +88,19 @@ def resume(schedule: Schedule, user: "User") -> None:
     if schedule.is_paused:
         _aim(schedule)
         schedule.save()
+
+
+@transaction.atomic
+def run_now(schedule: Schedule, user: "User", once: str) -> Run:
+    """An extra run, reported like the others. `once` names the button, so that a double click is one run."""
+    if user != schedule.owner:
+        raise NotAllowed(_("Only its owner can run a schedule, because its runs act in their name."))
+    schedule, now = _locked(schedule, user), clock.now()
+    key = f"schedule:{schedule.public_id}:by-hand:{once or now.timestamp()}"
+    run = runs.start(schedule.workflow, user, schedule.input, idempotency_key=key, reference=schedule.title)
+    started = {"due_at": now, "outcome": Tick.Outcome.STARTED, "to_report": True}
+    schedule.ticks.get_or_create(run=run, defaults=started)
+    return run
 
 
 @transaction.atomic

@@ -26,14 +26,14 @@ class Schedule(models.Model):
     time_zone = models.CharField(max_length=64)
     email_result = models.BooleanField(default=True)
     may_overlap = models.BooleanField(default=False)
-    # The page of the feature that owns it, if one does. It is then changed and deleted there.
+    # The URL name of its page in the feature that owns it, if one does. It is then changed and deleted there.
     managed_at = models.CharField(max_length=200, blank=True)
     # None while it is paused.
     next_at = models.DateTimeField(null=True, db_index=True)
     created_at = models.DateTimeField(default=clock.now)
 
     def get_absolute_url(self) -> str:
-        return self.managed_at or reverse("schedule", args=[self.public_id])
+        return reverse(self.managed_at or "schedule", args=[self.public_id])
 
     @property
     def label(self) -> str:
@@ -56,11 +56,6 @@ class Schedule(models.Model):
     @property
     def in_words(self) -> str:
         return times.describe(self.cron)
-
-    @property
-    def trouble_key(self) -> str:
-        """The key of today's one notice that something is wrong."""
-        return f"schedule-failed:{self.public_id}:{clock.now().astimezone(self.zone).date()}"
 
     @property
     def upcoming(self) -> list["datetime"]:

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from workflows import codec
+from workflows import clock, codec
 from workflows.engine.sweep import every
 from workflows.models import Run
 from workflows.notices.notify import notify
@@ -38,5 +38,5 @@ def report_trouble(schedule: Schedule, reason: str, page: str) -> None:
         schedule.owner,
         _("Your scheduled “%(workflow)s” failed") % {"workflow": schedule.label},
         f"{reason}\n\n{settings.COUNTERSIGN_URL}{page}",
-        key=schedule.trouble_key,
+        key=f"schedule-failed:{schedule.public_id}:{clock.now().astimezone(schedule.zone).date()}",
     )

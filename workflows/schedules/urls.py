@@ -9,5 +9,6 @@ urlpatterns = [
     path("schedules/<slug:public_id>/", views.detail, name="schedule"),
     path("schedules/<slug:public_id>/pause/", views.pause, name="schedule_pause"),
     path("schedules/<slug:public_id>/resume/", views.resume, name="schedule_resume"),
+    path("schedules/<slug:public_id>/run/", views.run_now, name="schedule_run"),
     path("schedules/<slug:public_id>/delete/", views.delete, name="schedule_delete"),
 ]

@@ -14,6 +14,7 @@ from workflows import access, clock
 from workflows.definitions import registry
 from workflows.definitions.workflow import Workflow
 from workflows.engine import presence, runs
+from workflows.ids import new_public_id
 from workflows.refusals import Conflict, Invalid
 from workflows.schedules import changes, times
 from workflows.schedules.forms import ScheduleForm
@@ -48,9 +49,11 @@ def new(request: Request) -> HttpResponse:
 
 def detail(request: Request, public_id: str) -> HttpResponse:
     schedule = _visible(request, public_id)
+    if schedule.managed_at:
+        return redirect(schedule)
     workflow = registry.find(schedule.workflow)
-    context = {"schedule": schedule, "ticks": _ticks().filter(schedule=schedule)}
-    editable = schedule.owner == request.user and not (schedule.managed_at or request.user.is_auditor)
+    context = {"schedule": schedule, "ticks": _ticks().filter(schedule=schedule), "once": new_public_id()}
+    editable = schedule.owner == request.user and not request.user.is_auditor
     if not (editable and workflow):
         return render(request, "schedules/form.html", context, status=403 if request.method == "POST" else 200)
 
@@ -76,6 +79,11 @@ def pause(request: Request, public_id: str) -> HttpResponse:
 def resume(request: Request, public_id: str) -> HttpResponse:
     changes.resume(schedule := _visible(request, public_id), request.user)
     return redirect(schedule if "stay" in request.POST else "schedules")
+
+
+@require_POST
+def run_now(request: Request, public_id: str) -> HttpResponse:
+    return redirect(changes.run_now(_visible(request, public_id), request.user, request.POST.get("once", "")))
 
 
 @require_POST

@@ -27,6 +27,7 @@ def query(
     max_rows: int = limits.RESULT_ROWS,
     seconds: float | None = None,
     keep: bool = True,
+    user: "User | None" = None,
 ) -> Evidence:
     """Run one SELECT. The result has `columns`, `types`, `rows`, `truncated` and `tables`.
 
@@ -34,13 +35,14 @@ def query(
     columns marked never to be sent to Claude don't exist. Raises PermissionError for a table that the user may
     not see, TimeoutError at the time limit, and BadQuery (an `Invalid`) for anything wrong with the SQL.
     With `keep=False` the evidence is only returned, for a workflow that checks it before `state.add_evidence`.
+    `user` reads as someone else, as for `events`.
     """
     evidence = run_query(
-        state.user, sql, params, warn=state.warn, for_claude=for_claude, max_rows=max_rows, seconds=seconds
+        user or state.user, sql, params, warn=state.warn, for_claude=for_claude, max_rows=max_rows, seconds=seconds
     )
     if evidence.result["truncated"]:
         state.warn(_("The result was cut at row %(row)s.") % {"row": f"{len(evidence.result['rows']):,}"})
-    return state.add_evidence(evidence) if keep else evidence
+    return state.add_evidence(evidence) if keep and user in (None, state.user) else evidence
 
 
 def search(state: State, text: str, *, sources: Sequence[str] = (), limit: int = 5, keep: bool = True) -> Evidence:

@@ -1,0 +1,134 @@
+"""`watch`: read a query, judge it by code, and propose an email or a task when its condition has become true.
+
+An `Alert` row stands for each thing that has been proposed and is still true. It goes when that thing is seen to be
+healthy or its proposal expires, and never because data is missing. The row is unique, so two runs can't both propose.
+"""
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from approvals import ActionStep, Email, Kind, Task
+from project.flows.watch import wording
+from project.flows.watch.judging import MOST_ROWS, Finding, Verdict, judge, last_updated
+from project.flows.watch.series import Unjudgeable
+from project.flows.watch.terms import Terms
+from project.flows.writing import as_text, bullets
+from project.watch.models import Alert
+from workflows import END, Route, State, Step, Workflow, describe_sources, notify, query
+
+REDRAFTS = 3
+
+
+def read(state: State) -> None:
+    # After a send-back, nothing that this run proposed still stands.
+    _alerts(state).filter(run=state.run).delete()
+    known = len(state.warnings)
+    result = query(state, _terms(state).sql, max_rows=MOST_ROWS).result
+    # A linked source that could not be fetched is answered from its old copy, with a warning.
+    if (doubts := state.warnings[known:]) and not result["truncated"]:
+        raise Unjudgeable(_("The data is stale. %(cause)s") % {"cause": " ".join(doubts)})
+    updated_at = last_updated(result, describe_sources(state, for_claude=False).result)
+    state.set("reading", {"result": result, "updated_at": updated_at, "now": state.now})
+
+
+def verify(state: State) -> None:
+    terms = _terms(state)
+    if gaps := wording.gaps(_verdict(state)):
+        state.warn(gaps)
+        subject = _("Your watch “%(title)s” could be checked only in part") % {"title": terms.title}
+        body = f"{gaps}\n\n{settings.COUNTERSIGN_URL}{state.run.get_absolute_url()}"
+        notify(state.user, subject, body, key=f"watch-gaps:{terms.key}:{state.now.date()}")
+
+
+def decide(state: State) -> None:
+    terms, verdict = _terms(state), _verdict(state)
+    healthy = {Alert.digest(finding.name) for finding in verdict.where(False)}
+    standing = set(_alerts(state).values_list("about", flat=True))
+    _alerts(state).filter(about__in=healthy & standing).delete()
+    met = {Alert.digest(finding.name): finding for finding in verdict.where(True)}
+    claims = [Alert(owner=state.user, key=terms.key, about=about, run=state.run) for about in met.keys() - standing]
+    Alert.objects.bulk_create(claims, ignore_conflicts=True)
+    mine = set(_alerts(state).filter(run=state.run).values_list("about", flat=True))
+    state.set("new", [finding.name for about, finding in met.items() if about in mine])
+
+    if mine:
+        outcome = _("The condition is met.")
+        if verdict.is_unfinished:
+            state.warn(wording.unfinished(verdict))
+    elif met:
+        outcome = _("The condition is still met. It was proposed before, so nothing new is.")
+    else:
+        outcome = (
+            _("The condition is not met by what could be judged.")
+            if verdict.where(None)
+            else _("The condition is not met.")
+        )
+    listed = bullets(wording.lines(terms, verdict, list(met.values())))
+    state.result = "\n\n".join(filter(None, [f"## {as_text(terms.title)}", outcome, listed]))
+
+
+def anything_new(state: State) -> str:
+    """Propose only what has not been proposed yet"""
+    return "propose" if state.get("new") else END
+
+
+def draft(state: State) -> Kind:
+    terms, verdict = _terms(state), _verdict(state)
+    new: list[Finding] = [finding for finding in verdict.findings if finding.name in state.get("new")]
+    facts = "\n".join(f"- {Truncator(line).chars(280)}" for line in wording.lines(terms, verdict, new))
+    origin = _("From the watch “%(title)s”, checked at %(time)s.") % {
+        "title": terms.title,
+        "time": f"{state.get('reading')['now']:%Y-%m-%d %H:%M %Z}",
+    }
+    body = "\n\n".join(filter(None, [terms.note, facts, wording.unfinished(verdict), origin]))
+    return proposal(terms, wording.subject(terms, verdict, new), body)
+
+
+def proposal(terms: Terms, subject: str, body: str) -> Kind:
+    if terms.propose == "task":
+        return Task(title=subject, notes=body, assignee=terms.assignee)
+    return Email.model_validate({"to": terms.to, "subject": subject, "body": body})
+
+
+def ask_again_later(state: State) -> None:
+    _alerts(state).filter(run=state.run).delete()
+    state.warn(_("The proposal expired. The next check proposes it again if the condition still holds."))
+
+
+def _terms(state: State) -> Terms:
+    return Terms.model_validate(state.input)
+
+
+def _verdict(state: State) -> Verdict:
+    return judge(_terms(state), **state.get("reading"))
+
+
+def _alerts(state: State) -> QuerySet[Alert]:
+    return Alert.objects.filter(owner=state.user, key=_terms(state).key)
+
+
+watch = Workflow(
+    "watch",
+    [
+        Step("read", read, label=gettext_lazy("Run the query"), retries=2, retry_delay=5, max_visits=1 + REDRAFTS),
+        Step("verify", verify, label=gettext_lazy("Verify the data"), requires=("reading",)),
+        Step("decide", decide, label=gettext_lazy("Judge the condition"), then=Route(anything_new, ["propose", END])),
+        ActionStep(
+            "propose",
+            draft,
+            label=gettext_lazy("Propose"),
+            on_send_back="read",
+            max_send_backs=REDRAFTS,
+            on_expire="expired",
+            then=END,
+        ),
+        Step("expired", ask_again_later, label=gettext_lazy("Ask again next time")),
+    ],
+    input=Terms,
+    only_through={"propose": "verify"},
+    label=gettext_lazy("Watch"),
+    description=gettext_lazy("Checks a query, and proposes an email or a task when its condition becomes true."),
+)

@@ -1,0 +1,59 @@
+"""What a watch looks at, looks for and proposes. It is the run's input, so each run records the terms it judged by."""
+
+from decimal import Decimal
+from hashlib import sha256
+from typing import Literal, Self
+
+from django.utils.translation import gettext as _
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+CHANGES = ("falls", "rises", "changes")
+
+
+class Check(BaseModel):
+    """A column left blank is worked out from the query's result."""
+
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+    title: str = Field(min_length=1, max_length=200)
+    sql: str = Field(min_length=1, max_length=20_000)
+    condition: Literal["above", "below", "falls", "rises", "changes"]
+    # For a change, a percentage.
+    threshold: Decimal = Field(max_digits=24, decimal_places=8)
+    figure_column: str = ""
+    period_column: str = ""
+    name_column: str = ""
+    stale_after_days: int | None = Field(default=None, ge=1, le=3650)
+
+    @model_validator(mode="after")
+    def _a_change_has_a_size(self) -> Self:
+        if self.compares_periods and self.threshold <= 0:
+            raise ValueError(_("A change is a percentage above 0. For a fall of 10, write 10."))
+        return self
+
+    @property
+    def compares_periods(self) -> bool:
+        return self.condition in CHANGES
+
+
+class Terms(Check):
+    model_config = ConfigDict(extra="forbid")
+
+    propose: Literal["email", "task"] = "email"
+    to: str = Field(default="", max_length=2000)
+    assignee: str = Field(default="", max_length=150)
+    note: str = Field(default="", max_length=2000)
+
+    @model_validator(mode="after")
+    def _an_email_has_a_recipient(self) -> Self:
+        if self.propose == "email" and not self.to:
+            raise ValueError(_("An email needs at least one recipient."))
+        return self
+
+    @property
+    def key(self) -> str:
+        """Names what has been proposed already. Rewording a watch keeps it; asking or telling otherwise does not."""
+        question = [self.sql.split(), self.condition, f"{self.threshold.normalize():f}"]
+        columns = [self.figure_column, self.period_column, self.name_column]
+        told = self.to if self.propose == "email" else self.assignee
+        return sha256(ascii([question, columns, self.propose, told]).encode()).hexdigest()

@@ -1,0 +1,95 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+from pydantic import ValidationError
+
+from project.accounts.models import User
+from project.flows.watch.terms import Check, Terms
+from workflows.people import Role
+
+COLUMNS = ("figure_column", "period_column", "name_column")
+
+
+class Lines(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        # Browsers submit every line break as CRLF.
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class QueryForm(forms.Form):
+    title = forms.CharField(label=_("Name"), max_length=200)
+    sql = Lines(
+        label=_("Query"),
+        max_length=20_000,
+        widget=forms.Textarea({"rows": 5, "spellcheck": "false", "autocapitalize": "off", "class": "sql"}),
+    )
+
+
+class CheckForm(QueryForm):
+    model: type[Check] = Check
+    terms: Any
+
+    condition = forms.ChoiceField(
+        label=_("When the figure"),
+        initial="falls",
+        choices=[
+            ("falls", _("falls by at least (%)")),
+            ("rises", _("rises by at least (%)")),
+            ("changes", _("changes by at least (%)")),
+            ("above", _("is above")),
+            ("below", _("is below")),
+        ],
+    )
+    threshold = forms.DecimalField(
+        label=_("Amount"), initial=10, max_digits=24, decimal_places=8, widget=forms.NumberInput({"step": "any"})
+    )
+    figure_column = forms.CharField(label=_("Column with the figure"), required=False)
+    period_column = forms.CharField(label=_("Column with the period"), required=False)
+    name_column = forms.CharField(label=_("Column with the name"), required=False)
+    stale_after_days = forms.IntegerField(label=_("Stale after (days)"), required=False, min_value=1, max_value=3650)
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        for name in (*COLUMNS, "stale_after_days"):
+            self.fields[name].widget.attrs["placeholder"] = _("Automatic")
+        for name in COLUMNS:
+            self.fields[name].widget.attrs |= {"list": "columns", "autocomplete": "off"}
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        given = {name: value for name, value in self.cleaned_data.items() if name in self.model.model_fields}
+        try:
+            self.terms = self.model.model_validate(given)
+        except ValidationError as error:
+            for problem in error.errors():
+                self.add_error(None, problem["msg"].removeprefix("Value error, "))
+
+
+class WatchForm(CheckForm):
+    model = Terms
+
+    propose = forms.ChoiceField(
+        label=_("Propose"), initial="email", choices=[("email", _("An email")), ("task", _("A task"))]
+    )
+    to = forms.CharField(
+        label=pgettext_lazy("email", "To"),
+        required=False,
+        max_length=2000,
+        widget=forms.TextInput({"inputmode": "email", "autocapitalize": "off"}),
+    )
+    assignee = forms.ChoiceField(label=_("Assign to"), required=False, choices=lambda: _people())
+    note = Lines(
+        label=_("Opening words"),
+        required=False,
+        max_length=2000,
+        help_text=_("Optional. The figures follow them."),
+        widget=forms.Textarea({"rows": 2}),
+    )
+
+
+def _people() -> list[tuple[str, str]]:
+    people = User.objects.filter(is_active=True).exclude(role=Role.AUDITOR).order_by("username")
+    return [(person.username, str(person)) for person in people]

@@ -1,0 +1,45 @@
+"""A watch itself is a schedule of the `watch` workflow. These rows are what outlives its runs."""
+
+from hashlib import sha256
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+from workflows import clock
+from workflows.ids import PublicIdField
+
+
+class Alert(models.Model):
+    """A condition that is true of one thing, and has been proposed."""
+
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+", db_index=False)
+    # `Terms.key`.
+    key = models.CharField(max_length=64)
+    # A digest of the thing's name, which is a cell of any length.
+    about = models.CharField(max_length=64)
+    run = models.ForeignKey("workflows.Run", models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["owner", "key", "about"], name="one_proposal_while_it_is_true")]
+
+    @staticmethod
+    def digest(name: str) -> str:
+        return sha256(name.encode(errors="replace")).hexdigest()
+
+
+class Pin(models.Model):
+    """A saved query whose result goes into its owner's daily brief."""
+
+    public_id = PublicIdField()
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="pins")
+    title = models.CharField(max_length=200)
+    sql = models.TextField()
+    created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def get_absolute_url(self) -> str:
+        return reverse("pin", args=[self.public_id])

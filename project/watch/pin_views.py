@@ -1,0 +1,48 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from project.flows import brief_figures
+from project.watch import changes, trying
+from project.watch.forms import QueryForm
+from workflows.people import Role, require_role
+from workflows.refusals import Invalid
+from workflows.sources import catalog
+from workflows.web.request import Request
+
+
+def form(request: Request, public_id: str = "") -> HttpResponse:
+    require_role(request.user, Role.MEMBER)
+    pin = get_object_or_404(request.user.pins, public_id=public_id) if public_id else None
+    initial = vars(pin) if pin else {"sql": request.GET.get("sql", ""), "title": request.GET.get("title", "")[:200]}
+    typed = QueryForm(request.POST if request.method == "POST" else None, initial=initial)
+    if typed.is_valid():
+        try:
+            changes.save_pin(request.user, pin, **typed.cleaned_data)
+        except Invalid as error:
+            typed.add_error(None, str(error))
+        else:
+            messages.success(request, _("Its figures will be in your next daily brief."))
+            return redirect("watches")
+    context = {"form": typed, "pin": pin, "tables": catalog.tables_for(request.user)[:20]}
+    return render(request, "watch/pin.html", context, status=422 if typed.errors else 200)
+
+
+@require_POST
+def preview(request: Request) -> HttpResponse:
+    context = {}
+    if sql := request.POST.get("sql", "").strip():
+        try:
+            context["text"] = brief_figures.written(request.POST.get("title", ""), *trying.ask(request.user, sql))
+        except Invalid as error:
+            context["problem"] = str(error)
+    return render(request, "watch/pin.html#preview", context)
+
+
+@require_POST
+def delete(request: Request, public_id: str) -> HttpResponse:
+    changes.unpin(request.user, get_object_or_404(request.user.pins, public_id=public_id))
+    messages.success(request, _("The query is no longer in your daily brief."))
+    return redirect("watches")

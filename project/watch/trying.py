@@ -1,0 +1,74 @@
+"""What a check would find now, for a page. Nothing is proposed or remembered."""
+
+from decimal import Decimal
+from typing import Any
+
+from project.accounts.models import User
+from project.flows.watch import wording
+from project.flows.watch.judging import MOST_ROWS, Finding, Verdict, judge, last_updated
+from project.flows.watch.series import Unjudgeable
+from project.flows.watch.terms import Check
+from project.flows.writing import number
+from workflows import clock
+from workflows.refusals import Invalid, NotAllowed
+from workflows.sources.descriptions import describe
+from workflows.sources.queries import run_query
+
+SHOWN = 20
+TREND = 12
+
+
+def ask(user: User, sql: str) -> tuple[dict[str, Any], list[str]]:
+    """The result and its warnings. Whatever stops the query is raised as `Invalid`, to be shown beside it."""
+    doubts: list[str] = []
+    try:
+        return run_query(user, sql, warn=doubts.append, max_rows=MOST_ROWS).result, doubts
+    except (NotAllowed, TimeoutError) as error:
+        raise Invalid(str(error)) from error
+
+
+def preview(user: User, check: Check) -> dict[str, Any]:
+    try:
+        result, doubts = ask(user, check.sql)
+    except Invalid as error:
+        return {"problems": [str(error)]}
+    shown = {"result": result | {"rows": result["rows"][:5]}}
+    try:
+        updated_at = last_updated(result, describe(user, for_claude=False))
+        verdict = judge(check, result, updated_at, clock.now().astimezone(user.zone))
+    except Unjudgeable as error:
+        return shown | {"problems": [*doubts, str(error)]}
+    if doubts:
+        return shown | {"problems": doubts}
+    met = verdict.where(True)
+    findings = [*met, *verdict.where(None), *verdict.where(False)]
+    return shown | {
+        "verdict": verdict,
+        "headline": wording.subject(check, verdict, met) if met else "",
+        "notes": list(filter(None, [wording.gaps(verdict), wording.unfinished(verdict)])),
+        "compared": verdict.periods[-2:],
+        "rows": [_row(verdict, finding) for finding in findings[:SHOWN]],
+        "more": len(findings[SHOWN:]),
+    }
+
+
+def _row(verdict: Verdict, finding: Finding) -> dict[str, Any]:
+    figures, change = verdict.table.series[finding.name], finding.change
+    return {
+        "name": finding.name or verdict.table.figure_column,
+        "holds": finding.holds,
+        "value": number(finding.value),
+        "before": number(finding.before),
+        "change": "–" if change is None else f"{'+' if change > 0 else ''}{wording.percent(change)}%",
+        "trend": _trend([figures.get(period) for period in verdict.periods[-TREND:]]),
+    }
+
+
+def _trend(values: list[Decimal | None]) -> str:
+    """A polyline's points, in a box of 60 by 20."""
+    known = {place: value for place, value in enumerate(values) if value is not None}
+    if len(known) < 2:
+        return ""
+    low, span = min(known.values()), max(known.values()) - min(known.values())
+    heights = {place: (value - low) / span if span else Decimal("0.5") for place, value in known.items()}
+    return " ".join(f"{2 + place * 56 / (len(values) - 1):.1f},{18 - 16 * up:.1f}" for place, up in heights.items())

@@ -1,0 +1,106 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from project.watch import changes, standing, trying
+from project.watch.forms import CheckForm, WatchForm
+from workflows.engine import presence
+from workflows.ids import new_public_id
+from workflows.people import Role, require_role
+from workflows.refusals import Invalid, NotAllowed
+from workflows.schedules import times
+from workflows.schedules.forms import ScheduleForm
+from workflows.schedules.models import Schedule
+from workflows.sources import catalog
+from workflows.web.request import Request
+
+
+def watches(request: Request) -> HttpResponse:
+    everyones = request.user.reads_everything and (request.user.is_auditor or request.GET.get("show") == "all")
+    listed = standing.watches() if everyones else standing.watches().filter(owner=request.user)
+    page = Paginator(listed, 25).get_page(request.GET.get("page"))
+    context = {
+        "page": page,
+        "standings": standing.standings(list(page)),
+        "everyones": everyones,
+        "pins": request.user.pins.all(),
+        "has_tables": catalog.tables_for(request.user).exists(),
+        "no_scheduler": presence.SCHEDULER not in presence.alive(),
+    }
+    return render(request, "watch/list.html", context)
+
+
+def new(request: Request) -> HttpResponse:
+    user = request.user
+    given = {name: request.GET.get(name, "") for name in ("sql", "title")}
+    initial = given | {"title": given["title"][:200], "to": user.email, "assignee": user.username}
+    return _form(request, None, initial, {"time_zone": user.time_zone, **times.to_choices("0 9 * * 1-5")})
+
+
+def edit(request: Request, public_id: str) -> HttpResponse:
+    watch = _visible(request, public_id)
+    if watch.owner != request.user:
+        raise NotAllowed(_("Only its owner can change a watch."))
+    return _form(request, watch, watch.input, vars(watch) | times.to_choices(watch.cron))
+
+
+def detail(request: Request, public_id: str) -> HttpResponse:
+    [stands] = standing.standings([watch := _visible(request, public_id)])
+    context = {
+        "schedule": watch,
+        "stands": stands,
+        "ticks": watch.ticks.select_related("run").defer("run__input_json", "run__result_json").order_by("-id"),
+        "is_mine": watch.owner == request.user and not request.user.is_auditor,
+        "once": new_public_id(),
+    }
+    return render(request, "watch/watch.html", context)
+
+
+def figures(request: Request, public_id: str) -> HttpResponse:
+    [stands] = standing.standings([_visible(request, public_id)])
+    return render(request, "watch/preview.html", trying.preview(request.user, stands.terms))
+
+
+@require_POST
+def preview(request: Request) -> HttpResponse:
+    form = CheckForm({**request.POST.dict(), "title": request.POST.get("title", "").strip() or _("The figure")})
+    context: dict[str, Any] = {}
+    if form.is_valid():
+        context = trying.preview(request.user, form.terms)
+    elif request.POST.get("sql", "").strip():
+        named = [f"{field.label}: {field.errors[0]}" for field in form if field.errors]
+        context = {"problems": [*named, *form.non_field_errors()]}
+    return render(request, "watch/preview.html", context)
+
+
+@require_POST
+def delete(request: Request, public_id: str) -> HttpResponse:
+    changes.delete_watch(request.user, _visible(request, public_id))
+    messages.success(request, _("The watch was deleted. What it has proposed stays in the inbox."))
+    return redirect("watches")
+
+
+def _form(request: Request, watch: Schedule | None, initial: dict[str, Any], times: dict[str, Any]) -> HttpResponse:
+    require_role(request.user, Role.MEMBER)
+    data = request.POST if request.method == "POST" else None
+    form, when = WatchForm(data, initial=initial), ScheduleForm(data, initial=times)
+    if form.is_valid() and when.is_valid():
+        try:
+            saved = changes.save_watch(request.user, watch, form.terms, when.terms["cron"], when.terms["time_zone"])
+        except Invalid as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, _("The watch was saved."))
+            return redirect(saved)
+    context = {"watch": watch, "form": form, "when": when, "tables": catalog.tables_for(request.user)[:20]}
+    return render(request, "watch/form.html", context, status=200 if data is None else 422)
+
+
+def _visible(request: Request, public_id: str) -> Schedule:
+    whose = {} if request.user.reads_everything else {"owner": request.user}
+    return get_object_or_404(standing.watches(), public_id=public_id, **whose)
