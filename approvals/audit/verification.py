@@ -8,6 +8,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from approvals import signing
+from approvals.audit.chain import entries_of
 from approvals.models import Action, AuditEntry, AuditHead
 from workflows import clock
 from workflows.refusals import Conflict, Invalid
@@ -44,7 +45,8 @@ def read_checkpoint(data: bytes) -> dict[str, Any]:
 
 def verify(against: dict[str, Any] | None = None) -> Report:
     """Safe while others append: the head is read first, and entries are only ever added after it."""
-    had_records = Action.objects.exists() or AuditEntry.objects.exists()
+    oldest = Action.objects.order_by("pk").first()
+    had_records = bool(oldest) or AuditEntry.objects.exists()
     head = AuditHead.objects.filter(pk=1).first()
     report = Report()
     number, signature = 0, ""
@@ -58,6 +60,8 @@ def verify(against: dict[str, Any] | None = None) -> Report:
         report.problems.append(_("The record of where the trail ends was altered or removed."))
     elif head and not _reaches(head.number, head.last):
         report.problems.append(_("The trail should reach entry %(number)d, but was cut off.") % {"number": head.number})
+    elif oldest and not entries_of(oldest).exists():
+        report.problems.append(_("The trail was emptied and begun again: it says nothing of the first action."))
     if against and not _reaches(against["number"], against["last"]):
         report.problems.append(
             _("The trail no longer holds entry %(number)d as it was at the checkpoint of %(at)s: it was cut off.")

@@ -158,7 +158,7 @@ class Task(Kind, name="task", label=gettext_lazy("Task"), locked=["op", "target"
         return {"repository": settings.GITHUB_REPOSITORY}
 
     def _issue_body(self) -> str:
-        parts = [self.notes, self.due and f"Due: {self.due}", self.priority and f"Priority: {self.priority}"]
+        parts = [self.notes, f"Due: {self.due}" if self.due else "", self.priority and f"Priority: {self.priority}"]
         return "\n\n".join(filter(None, parts))
 
 

@@ -51,7 +51,7 @@ def decide(request: Request, public_id: str) -> HttpResponse:
     plain = {"approve": decisions.approve, "reject": decisions.reject, "send_back": decisions.send_back}
     try:
         if choice in plain:
-            return _move_on(request, plain[choice](action, user, _version(request), reason))  # type: ignore[operator]
+            return _move_on(request, plain[choice](action, user, _version(request), reason))
         if choice in decisions.SETTLED:
             decisions.settle(action, user, _version(request), choice, reason)
         elif choice == "retry":
