@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 
+.DELETE_ON_ERROR:
 .PHONY: run install test lint requirements
 
 run: install  ## Start everything. Pass options as in: make run ARGS="--port 8080"

@@ -94,7 +94,7 @@ def personal_locale(get_response: Handler) -> Handler:
         # A route of the API switches to its token's user, which must not outlast the request either.
         with speaking_as(user) if user.is_authenticated else _as_a_stranger():
             response = get_response(request)
-            response.headers["Content-Language"] = translation.get_language()
+            response.headers["Content-Language"] = str(translation.get_language())
             return response
 
     return middleware
@@ -107,7 +107,7 @@ def _as_a_stranger() -> Iterator[None]:
 
 
 class LoginRequired(LoginRequiredMiddleware):
-    def process_view(self, request: HttpRequest, *args: Any) -> Any:  # type: ignore[override]
+    def process_view(self, request: HttpRequest, *args: Any) -> Any:
         return None if error_pages.is_api(request) else super().process_view(request, *args)
 
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:

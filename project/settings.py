@@ -46,7 +46,7 @@ REDIS_URL = env.url("REDIS_URL", schemes=("redis", "rediss"))
 DEBUG = False
 # `project.middleware.known_hosts` checks the host instead, because it can also admit any IP address and explain itself.
 ALLOWED_HOSTS = ["*"]
-KNOWN_HOSTS = [".localhost", urlsplit(COUNTERSIGN_URL).hostname]
+KNOWN_HOSTS = [".localhost", str(urlsplit(COUNTERSIGN_URL).hostname)]
 CSRF_TRUSTED_ORIGINS = [COUNTERSIGN_URL]
 
 BEHIND_TLS = COUNTERSIGN_URL.startswith("https://")

@@ -55,8 +55,7 @@ def _merged(found: Catalog, path: Path, locale: str) -> Catalog:
     for message in found:
         if message.id:
             known = old.get(message.id, message.context)
-            strings = [known.string] if known and isinstance(known.string, str) else list(known.string if known else [])
-            strings += [""] * new.num_plurals
+            strings = [*(_forms(known) if known else []), *[""] * new.num_plurals]
             message = message.clone()
             message.string = tuple(strings[: new.num_plurals]) if message.pluralizable else strings[0]
             message.flags |= {"fuzzy"} if known and known.fuzzy else set()
@@ -64,9 +63,13 @@ def _merged(found: Catalog, path: Path, locale: str) -> Catalog:
     return new
 
 
+def _forms(message: Message) -> list[str]:
+    return [message.string] if isinstance(message.string, str) else list(message.string or [""])
+
+
 def _fault(message: Message) -> str:
     source = message.id if isinstance(message.id, str) else message.id[-1]
-    strings = [message.string] if isinstance(message.string, str) else list(message.string or [""])
+    strings = _forms(message)
     if message.fuzzy or not all(strings):
         return "untranslated"
     if any(_placeholders(string) != _placeholders(source) for string in strings):

@@ -26,13 +26,13 @@ class Channel(filesystem.Channel):
         # Newest first. Listing the folder for every message would make a backlog quadratic.
         self._listed: dict[str, list[str]] = defaultdict(list)
 
-    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:
+    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:  # type: ignore[override]
         name = f"{time.time_ns()}-{uuid4().hex}"
         draft = self._folder("drafts") / name
         draft.write_text(dumps(payload))
         draft.rename(self._folder(queue) / name)
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         listed = self._listed[queue]
         if not listed:
             listed += sorted(self._names(queue), reverse=True)

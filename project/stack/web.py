@@ -3,12 +3,15 @@
 import errno
 import socket
 import threading
+import time
+from typing import Any
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
 from project import environment
+from workflows.engine import heartbeat
 from workflows.refusals import Invalid
 
 THREADS = 16
@@ -77,6 +80,16 @@ def serve(listener: socket.socket, threads: int, stop: threading.Event) -> bool:
     serving.start()
     while serving.is_alive() and not stop.wait(0.5):
         pass
-    server.accepting = False
-    server.task_dispatcher.shutdown(timeout=FINISH_SECONDS)
+    _finish_requests(server)
     return stop.is_set()
+
+
+def _finish_requests(server: Any) -> None:
+    """Answer what has been asked, and send the answers. Waitress's own shutdown drops requests that await a thread."""
+    server.accepting = False
+    heartbeat.stopping.set()  # which ends long polls
+    deadline = time.monotonic() + FINISH_SECONDS
+    while time.monotonic() < deadline and any(
+        channel.requests or channel.total_outbufs_len for channel in list(server.active_channels.values())
+    ):
+        time.sleep(0.02)

@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 
 from tests.project.story import brief_then_approve
 from tests.support.servers import wait_for
-from tests.support.stack import ROOT
+from tests.support.stack import ROOT, is_alive
 
 INSTALLS = Path(os.environ["INSTALLS"])
 
@@ -33,6 +34,21 @@ def test_the_installed_command_runs_a_brief_and_an_approval(new_stack, smtp, way
             print(translation.gettext("Skip to content"))
     """)
     assert re.search(r"[\u4e00-\u9fff]", chinese)
+
+
+def test_make_run_serves_from_a_fresh_clone_and_stops_on_ctrl_c(new_stack):
+    stack = new_stack(empty=True)
+    stack.command = ["make", "--directory", str(INSTALLS / "clone")]
+    make = stack.spawn("run", f"ARGS=--port {stack.port}")
+    stack.wait_until_serving()
+
+    assert "Create the first admin" in httpx2.get(re.search(r"http\S+/setup/\S+", stack.log)[0]).text
+    everyone = make.children(recursive=True)
+    os.killpg(make.pid, signal.SIGINT)
+
+    make.wait(60)
+    assert not any(map(is_alive, everyone))
+    assert "Traceback" not in stack.log
 
 
 @pytest.mark.parametrize(("verdict", "outcome", "emails"), [("approve", "completed", 1), ("reject", "rejected", 0)])

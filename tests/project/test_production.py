@@ -1,5 +1,6 @@
 """The files in deploy/ and compose.yaml, run for real, and what several machines need of each other."""
 
+import http.client
 import json
 import os
 import re
@@ -12,7 +13,7 @@ import pytest
 import trustme
 import yaml
 
-from tests.project.story import brief_then_approve
+from tests.project.story import LETTER, brief_then_approve
 from tests.support.cast import PASSWORD
 from tests.support.servers import free_port, is_listening, program, wait_for
 from tests.support.stack import ROOT
@@ -109,6 +110,28 @@ def test_a_machine_with_another_key_is_stopped_before_it_signs_anything(stack):
     assert (refused.returncode, "another signing key" in refused.stderr) == (1, True)
 
     assert "signing key" not in stack.manage("doctor", "--accept-new-key", check=False).stdout
+
+
+def test_stopping_finishes_the_delivery_and_the_request_that_are_under_way(stack, smtp):
+    stack.start("web", "sending", EMAIL_URL=smtp.url)
+    sent, waiting = (stack.post("/actions", {"kind": "email", "payload": LETTER})["id"] for _ in range(2))
+    wait_for(lambda: len(smtp.messages) == len(stack.sql("SELECT 1 FROM notices_notice")), "the reviewers' notices")
+    smtp.fail("kept", "hang")
+    stack.approve(sent)
+    wait_for(smtp.hanging.is_set, "the mail server to hold back its reply")
+    poll = http.client.HTTPConnection("127.0.0.1", stack.port, timeout=30)
+    poll.request("GET", f"/api/v1/actions/{waiting}?wait=60", headers=dict(stack.api().headers))
+    stack.get("/runs")  # which the server reads after the poll
+
+    (sender,) = stack.processes("sending")
+    sender.terminate()
+    stack.stop("web")
+    assert json.load(poll.getresponse())["status"] == "pending_approval"
+    assert sender.poll() is None
+    smtp.release()
+
+    assert sender.wait(30) == 0
+    assert stack.sql("SELECT status FROM approvals_action ORDER BY id") == [("completed",), ("pending_approval",)]
 
 
 def test_a_stopped_worker_hands_its_run_back_at_once_and_no_log_or_reply_holds_a_secret(stack):
