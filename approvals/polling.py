@@ -5,6 +5,7 @@ import time
 
 from approvals.models import Action
 from approvals.statuses import OPEN
+from workflows.engine import heartbeat
 
 LONGEST_SECONDS = 60
 LOOK_SECONDS = 0.1
@@ -21,7 +22,8 @@ def wait_for_outcome(action: Action, seconds: float) -> Action:
         # A short wait even without a place, so that a client's loop cannot spin.
         until = time.monotonic() + min(seconds, LONGEST_SECONDS if has_place else LOOK_SECONDS * 2)
         while time.monotonic() < until and Action.objects.filter(pk=action.pk, status__in=OPEN).exists():
-            time.sleep(LOOK_SECONDS)
+            if heartbeat.stopping.wait(LOOK_SECONDS):
+                break
     finally:
         if has_place:
             _places.release()

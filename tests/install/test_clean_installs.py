@@ -31,7 +31,7 @@ def test_the_installed_command_runs_a_brief_and_an_approval(new_stack, smtp, way
     chinese = stack.shell("""
         from django.utils import translation
         with translation.override("zh-hant"):
-            print(translation.gettext("Skip to content"))
+            print(translation.gettext("A brief for each person"))
     """)
     assert re.search(r"[\u4e00-\u9fff]", chinese)
 
