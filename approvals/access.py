@@ -2,12 +2,13 @@ from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
-from django.http import HttpResponse
-from django.shortcuts import get_object_or_404
+from django.db.models import QuerySet
+from django.http import Http404, HttpResponse
 from django.utils.translation import gettext as _
 
 from approvals.audit.refusals import refusals_recorded
 from approvals.models import Action
+from workflows import prepared
 from workflows.people import Role, require_role
 from workflows.redaction import storable
 from workflows.refusals import NotAllowed
@@ -19,12 +20,20 @@ if TYPE_CHECKING:
 
 def find_action(public_id: str) -> Action:
     """For a decision, which checks and records the person's right by itself."""
-    return get_object_or_404(Action.objects.select_related("requester", "run"), public_id=storable(public_id))
+    for action in _with_id(storable(public_id)):
+        return action
+    raise Http404
+
+
+@prepared.query
+def _with_id(public_id: str) -> QuerySet[Action]:
+    return Action.objects.select_related("requester").filter(public_id=public_id)
 
 
 def get_action(user: "User", public_id: str) -> Action:
     action = find_action(public_id)
-    if not Action.objects.visible_to(user).filter(pk=action.pk).exists():
+    is_plainly_theirs = user.reads_everything or user.pk == action.requester_id
+    if not is_plainly_theirs and not Action.objects.visible_to(user).filter(pk=action.pk).exists():
         raise NotAllowed(_("This action belongs to someone else, and is not yours to judge."))
     return action
 

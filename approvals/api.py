@@ -10,12 +10,13 @@ from ninja.pagination import paginate
 
 from approvals import decisions, polling, proposals
 from approvals.access import find_action, get_action
-from approvals.audit.refusals import refusals_recorded
+from approvals.audit.refusals import record_refusal
 from approvals.models import Action
 from approvals.schemas import ActionOut, ActionRow, Approval, Edit, Proposal, Settlement, Verdict
 from approvals.statuses import Status
 from workflows.evidence import Evidence
 from workflows.redaction import storable
+from workflows.refusals import Refused
 from workflows.web.request import Request
 from workflows.web.scopes import needs
 
@@ -27,9 +28,12 @@ def on_record(route: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(route)
     def recorded(request: Request, **arguments: Any) -> Any:
-        action = find_action(arguments["action_id"]) if "action_id" in arguments else None
-        with refusals_recorded(request.user, route.__name__, action):
+        try:
             return route(request, **arguments)
+        except Refused as refusal:
+            action = find_action(arguments["action_id"]) if "action_id" in arguments else None
+            record_refusal(refusal, request.user, route.__name__, action)
+            raise
 
     return recorded
 

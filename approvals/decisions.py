@@ -13,12 +13,11 @@ from approvals.authority import Authority
 from approvals.drafts import Draft
 from approvals.kinds import registry
 from approvals.locks import locked
-from approvals.models import Action, Decision, Delivery, Rule, Version
+from approvals.models import Action, Decision, Delivery, Version
 from approvals.statuses import Status
 from approvals.terms import terms_for
 from approvals.transitions import move
 from approvals.wording import Reason, refuse
-from workflows import clock
 from workflows.redaction import storable
 from workflows.refusals import Conflict, Invalid, NotAllowed
 
@@ -56,7 +55,7 @@ def approve(action: Action, user: "User", version: int, reason: str = "", payloa
                 raise refuse(Invalid, Reason(why))
             if any(made.actor_id == user.pk for made in authority.counting()) and not authority.approved_at():
                 raise refuse(Conflict, Reason(gettext_noop("You have already approved this. It needs a colleague.")))
-            decision = sign(action, Verdict.APPROVE, user, reason)
+            decision = authority.sign(Verdict.APPROVE, user, reason)
             target = Status.APPROVED if authority.approved_at() else Status.PENDING_APPROVAL
             move(action, target, user, reason, authority=authority, approves=True, self_approved=decision.self_approved)
             if edit and target == Status.PENDING_APPROVAL:
@@ -96,7 +95,7 @@ def settle(action: Action, user: "User", version: int, outcome: str, reason: str
         found = Delivery.Outcome.DONE if outcome == "completed" else Delivery.Outcome.NOT_DONE
         action.deliveries.filter(outcome=Delivery.Outcome.UNKNOWN).update(outcome=found)
         if outcome == "resend":
-            sign(action, Verdict.RESEND, user, reason)
+            authority.sign(Verdict.RESEND, user, reason)
         action.tries = 0
         move(action, SETTLED[outcome], user, reason, authority=authority, settled=outcome)
     return action
@@ -109,7 +108,7 @@ def retry(action: Action, user: "User", version: int, reason: str = "") -> Actio
         _deciding(action, user, version, Status.FAILED, Authority.why_not_approve) as authority,
     ):
         action, reason = authority.action, _clean(reason)
-        sign(action, Verdict.RESEND, user, reason)
+        authority.sign(Verdict.RESEND, user, reason)
         action.tries = 0
         move(action, Status.APPROVED, user, reason, authority=authority, retried=True)
     return action
@@ -122,24 +121,6 @@ def withdraw(action: Action, user: "User") -> Action:
             raise refuse(Conflict, _what_happened(action))
         move(action, Status.CANCELLED, user, Reason(gettext_noop("Withdrawn by %(who)s. Nothing was sent."), who=user))
     return action
-
-
-def sign(action: Action, verdict: str, user: "User | None", reason: str, rule: Rule | None = None) -> Decision:
-    decision = Decision(
-        action=action,
-        version=action.current,
-        number=action.version,
-        verdict=verdict,
-        actor=user,
-        rule_id=rule.public_id if rule else "",
-        rule_name=rule.name if rule else "",
-        reason=str(reason),
-        self_approved=verdict in (Verdict.APPROVE, Verdict.RESEND) and user == action.requester,
-        created_at=clock.now(),
-    )
-    decision.signature = decision.expected_signature()
-    decision.save()
-    return decision
 
 
 @contextmanager
@@ -162,9 +143,9 @@ def _admit(action: Action, user: "User", version: int, status: Status, right: Ri
 
 
 def _what_happened(action: Action) -> str:
-    last = transitions_of(action).last()
+    made = transitions_of(action)
     why = WHAT_HAPPENED.get(Status(action.status), gettext_noop("This is no longer waiting for a decision."))
-    return Reason(why, who=last.actor if last else "")
+    return Reason(why, who=made[-1].actor if made else "")
 
 
 def _decline(action: Action, user: "User", version: int, reason: str, verdict: str, target: Status) -> Action:
@@ -173,7 +154,7 @@ def _decline(action: Action, user: "User", version: int, reason: str, verdict: s
         _deciding(action, user, version, Status.PENDING_APPROVAL, Authority.why_not_review) as authority,
     ):
         action, reason = authority.action, _clean(reason)
-        sign(action, verdict, user, reason)
+        authority.sign(verdict, user, reason)
         move(action, target, user, reason, authority=authority)
     return action
 

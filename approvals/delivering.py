@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
@@ -18,7 +19,7 @@ from approvals.models import Action, Decision, Delivery
 from approvals.statuses import Status
 from approvals.transitions import move, save
 from approvals.wording import Reason
-from workflows import clock, codec
+from workflows import clock, codec, prepared
 from workflows.errors import PermanentError, TemporaryError
 from workflows.redaction import storable
 
@@ -42,14 +43,14 @@ class Receipt:
     note: str = ""
 
 
-def sending_for(action: Action) -> Sending:
-    approvals = action.current.decisions.filter(verdict=Decision.Verdict.APPROVE, void=False).select_related("actor")
+def sending_for(action: Action, approvals: list[Decision] | None = None) -> Sending:
+    if approvals is None:
+        approvals = list(action.current.decisions.filter(verdict=Decision.Verdict.APPROVE, void=False))
     approvers = [approval.actor for approval in approvals if approval.actor]
     return Sending(action.public_id, action.requester, approvers, action.run.public_id if action.run else "")
 
 
-def deliver(action: Action, model: Kind, delivery: Delivery) -> None:
-    sending = sending_for(action)
+def deliver(action: Action, model: Kind, sending: Sending, delivery: Delivery) -> None:
     sending.pass_point_of_no_return = partial(_pass_point_of_no_return, delivery)
     try:
         receipt = Receipt(Outcome.DONE, model.execute(sending))
@@ -87,20 +88,25 @@ def look_up(claimed: Action) -> None:
             return
         wait = LOOK_UP_SECONDS[action.tries] if action.tries < len(LOOK_UP_SECONDS) else None
         action.due_at = clock.now() + timedelta(seconds=wait) if wait else None
-        action.tries, action.lease_until = action.tries + 1, None
+        action.tries, action.lease_until, action.fence = action.tries + 1, None, action.fence + 1
         save(action)
 
 
 @transaction.atomic
 def _pass_point_of_no_return(delivery: Delivery) -> None:
     """The sweep closes this same row when it takes a lapsed lease, so exactly one of the two wins."""
-    if not Delivery.objects.filter(pk=delivery.pk, outcome=Outcome.STARTED).update(past_return=True):
+    if not prepared.update(Delivery, {"id": delivery.pk, "outcome": Outcome.STARTED}, past_return=True):
         raise TemporaryError(_("The worker lost its lease, and stopped before sending."))
+
+
+@prepared.query
+def _locked_delivery(delivery_id: int) -> QuerySet[Delivery]:
+    return Delivery.objects.select_for_update().filter(pk=delivery_id)
 
 
 def _receive(action: Action, delivery_id: int, receipt: Receipt) -> None:
     with locked(action) as action:
-        delivery = action.deliveries.select_for_update().get(pk=delivery_id)
+        [delivery] = _locked_delivery(delivery_id)
         if delivery.outcome == Outcome.STARTED and action.status == Status.EXECUTING:
             _conclude(action, delivery, receipt)
         elif receipt.outcome == Outcome.UNKNOWN:
@@ -113,8 +119,7 @@ def _receive(action: Action, delivery_id: int, receipt: Receipt) -> None:
 
 def _receive_after_settling(action: Action, delivery: Delivery, receipt: Receipt) -> None:
     """A person has already said what happened, perhaps wrongly. Marking it done stops any resend still to come."""
-    rivals = Delivery.objects.filter(idempotency_key=delivery.idempotency_key, outcome__in=Delivery.BLOCKING)
-    if not rivals.exclude(pk=delivery.pk).exists():
+    if all(pk == delivery.pk for (pk,) in gate.blocking_deliveries(delivery.idempotency_key)):
         _keep(delivery, receipt)
     save(action)
     why = gettext_noop("A late receipt shows that the earlier try was carried out.")
@@ -149,7 +154,7 @@ def _keep(delivery: Delivery, receipt: Receipt) -> None:
     reported = [{name: storable(str(text)) for name, text in entry.items()} for entry in receipt.recipients]
     delivery.recipients = reported or delivery.recipients
     delivery.outcome, delivery.error, delivery.finished_at = receipt.outcome, storable(receipt.error), clock.now()
-    delivery.save()
+    prepared.save(delivery, "result_json", "recipients", "outcome", "error", "finished_at")
 
 
 def _how_it_went(action: Action, delivery: Delivery, receipt: Receipt) -> str:

@@ -50,6 +50,8 @@ def with_recheck(grounds: Grounds, step: "ActionStep", state: Any, payload: Kind
 
 def read_again(action: Action) -> Grounds:
     """The current version's grounds as they are now. Raises whatever stops one from being read."""
+    if not need_reading(action.current):
+        return action.current.grounds
     grounds = dict(action.current.grounds)
     grounds["evidence"] = list(grounds["evidence"])
     with speaking_as(action.requester):
@@ -118,3 +120,7 @@ def _comparable(value: Any) -> Any:
     if isinstance(hits := value.get("hits"), list) and all(isinstance(hit, dict) and "text" in hit for hit in hits):
         value["hits"] = sorted(([hit.get("source"), hit["text"]] for hit in hits), key=json.dumps)
     return value
+
+
+def need_reading(version: Version) -> bool:
+    return bool(version.grounds.get("replay")) or "recheck" in version.grounds

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext_noop
 
 from approvals.audit.chain import transitions_of
@@ -9,7 +10,7 @@ from approvals.authority import Authority
 from approvals.models import Action, Delivery
 from approvals.statuses import OPEN, Status
 from approvals.wording import Reason
-from workflows import clock
+from workflows import clock, prepared
 from workflows.models import Run, Wait
 
 ALTERED = Reason(gettext_noop("The stored action was altered outside Countersign, so it can never be sent."))
@@ -28,13 +29,13 @@ class Objection:
 
 def objection_to(action: Action, authority: Authority) -> Objection | None:
     """Everything but the facts, which are read with no lock held."""
-    if Delivery.objects.filter(idempotency_key=action.idempotency_key, outcome__in=Delivery.BLOCKING).exists():
+    if blocking_deliveries(action.idempotency_key):
         why = gettext_noop("This was already sent, or may have been, so it was not sent again.")
         return Objection(Status.CANCELLED, Reason(why))
     if run_is_stopped(action):
         return Objection(Status.CANCELLED, RUN_STOPPED)
 
-    last = transitions_of(action).last()
+    last = next(reversed(transitions_of(action)), None)
     if not (last and last.is_intact and last.status == Status.APPROVED):
         why = gettext_noop("It was marked as approved outside Countersign, so it was not sent.")
         return Objection(Status.PENDING_APPROVAL if last and last.status in OPEN else Status.CANCELLED, Reason(why))
@@ -56,10 +57,21 @@ def policy_objection(authority: Authority) -> str:
 
 
 def run_is_stopped(action: Action) -> bool:
-    run, wait = action.run, action.wait
-    if not run or not wait:
+    run = action.run
+    if not run or not action.wait_id:
         return False
-    if wait.status == Wait.Status.OPEN:
-        return bool(run.ending or wait.attempt.branch.stopping)
+    [(waiting, branch_is_stopping)] = _wait(action.wait_id)
+    if waiting == Wait.Status.OPEN:
+        return bool(run.ending or branch_is_stopping)
     # The run has moved on, and a reviewer is retrying the action by hand.
-    return wait.status == Wait.Status.CANCELLED or Run.Status.CANCELLED in (run.status, run.ending)
+    return waiting == Wait.Status.CANCELLED or Run.Status.CANCELLED in (run.status, run.ending)
+
+
+@prepared.query
+def blocking_deliveries(key: str) -> QuerySet[Delivery, tuple[int]]:
+    return Delivery.objects.filter(Delivery.BLOCKING, idempotency_key=key).values_list("pk")
+
+
+@prepared.query
+def _wait(wait_id: int) -> QuerySet[Wait, tuple[str, bool]]:
+    return Wait.objects.filter(pk=wait_id).values_list("status", "attempt__branch__stopping")

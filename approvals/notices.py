@@ -15,7 +15,7 @@ from approvals import chat
 from approvals.authority import Authority
 from approvals.models import Action
 from approvals.statuses import Status
-from workflows.notices.notify import notify
+from workflows.notices.notify import queue
 from workflows.people import speaking_as
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def _tell(action: Action, people: list["User"], occasion: str, word: Callable[[]
         with speaking_as(user):
             subject, *lines = word()
         body = "\n\n".join(filter(None, [*lines, link]))
-        notify(user, subject, body, key=f"action:{action.public_id}:{action.revision}:{occasion}")
+        queue(user, subject, body, key=f"action:{action.public_id}:{action.revision}:{occasion}")
     if in_chat:
         with speaking_as(action.requester):
             chat.post(action, occasion, " ".join(filter(None, word())), link)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext_noop
 
-from approvals import decisions, drafts, facts, signing
+from approvals import drafts, facts, signing
 from approvals.audit.chain import record_on
 from approvals.audit.refusals import refusals_recorded
 from approvals.authority import Authority
@@ -73,7 +73,7 @@ def submit(action: Action, draft: Draft, grounds: facts.Grounds, problem: str = 
         move(action, Status.DRAFT_ONLY, reason=Reason(why), authority=authority)
     elif rule:
         reason = Reason(gettext_noop("Approved automatically by the rule “%(rule)s”."), rule=rule.name)
-        decisions.sign(action, Decision.Verdict.APPROVE, None, reason, rule)
+        authority.sign(Decision.Verdict.APPROVE, None, reason, rule)
         move(action, Status.APPROVED, reason=reason, authority=authority, rule=name_of(rule), automatic=True)
     else:
         passed_over = _why_not_automatic(terms.automatic_rule, is_rerun, is_flagged)

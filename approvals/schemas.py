@@ -99,16 +99,20 @@ class ActionOut(ActionRow):
     @staticmethod
     def resolve_payload(action: Action) -> dict[str, Any]:
         # Bounded by the version that this reply names, or an edit just now would be shown under the old number.
+        if action.current.number <= action.version:
+            return action.current.payload
         return action.versions.filter(number__lte=action.version).latest("number").payload
 
     @staticmethod
     def resolve_result(action: Action) -> Any:
-        done = action.deliveries.filter(outcome__in=[Delivery.Outcome.DONE, Delivery.Outcome.UNDONE]).last()
-        return done.plain_result if done else None
+        done = [
+            one for one in action.read_deliveries() if one.outcome in (Delivery.Outcome.DONE, Delivery.Outcome.UNDONE)
+        ]
+        return done[-1].plain_result if done else None
 
     @staticmethod
     def resolve_recipients(action: Action) -> list[dict[str, str]]:
-        return list(last.recipients) if (last := action.deliveries.order_by("pk").last()) else []
+        return list(tries[-1].recipients) if (tries := action.read_deliveries()) else []
 
     @staticmethod
     def resolve_history(action: Action) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""From `approved` to `executing`: claim the action, read its facts again, pass the gate and commit the intent.
+"""From `approved` to `executing`: read the facts again, pass the gate and commit the intent.
 
 No transaction is open while facts are read or the call is made. A sender that loses its lease changes nothing before
 the point of no return; after it, all that it can add is a late receipt.
@@ -6,24 +6,27 @@ the point of no return; after it, all that it can add is a late receipt.
 
 import logging
 from datetime import datetime, timedelta
+from functools import partial
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_noop
 
 from approvals import deadlines, delivering, drafts, facts, gate, wording
 from approvals.audit.chain import record_on
 from approvals.authority import Authority
-from approvals.kinds.base import Kind
+from approvals.kinds.base import Kind, Sending
 from approvals.locks import locked
 from approvals.models import Action, Delivery, Switches, Version
+from approvals.models.partial import spelled_out
 from approvals.statuses import Status
 from approvals.transitions import SEND_JOB, move, save
 from approvals.wording import Reason
-from workflows import clock
+from workflows import clock, prepared
 from workflows.engine import heartbeat, sweep
 from workflows.engine.jobs import SENDING, Job
 from workflows.people import speaking_as
+from workflows.refusals import Conflict
 
 log = logging.getLogger(__name__)
 
@@ -31,20 +34,25 @@ FACTS_CHANGED = Reason(gettext_noop("The facts changed after this was drafted, s
 
 
 def due() -> list[tuple[int, datetime]]:
-    found = list(_claimable().order_by("due_at").values_list("pk", "due_at", "status")[:200])
-    paused = bool(found) and Switches.read().paused
-    return [(pk, at) for pk, at, status in found if at and not (paused and status == Status.APPROVED)]
+    statuses = [Status.OUTCOME_UNKNOWN] if Switches.read().paused else [Status.OUTCOME_UNKNOWN, Status.APPROVED]
+    found = _free(clock.now()).filter(spelled_out("status", statuses)).order_by("due_at")
+    return [(pk, at) for pk, at in found.values_list("pk", "due_at")[:200] if at]
 
 
 def attend(action_id: int) -> None:
-    if heartbeat.stopping.is_set() or not (action := _claim(action_id)):
+    action = next(iter(_if_free(action_id, clock.now())), None)
+    if not action or heartbeat.stopping.is_set():
         return
-    held = Action.objects.filter(pk=action.pk, fence=action.fence)
-    with heartbeat.holding(held.all), speaking_as(action.requester):
+    # Where nothing slow comes before the gate, passing it is the claim.
+    is_slow = action.status == Status.OUTCOME_UNKNOWN or facts.need_reading(action.current)
+    if is_slow and not _claim(action):
+        return
+    held = partial(Action.objects.filter, pk=action.pk, fence=action.fence, lease_until__isnull=False)
+    with heartbeat.holding(held), speaking_as(action.requester):
         if action.status == Status.OUTCOME_UNKNOWN:
             delivering.look_up(action)
         elif started := _start(action):
-            delivering.deliver(*started)
+            delivering.deliver(action, *started)
 
 
 @sweep.every(1)
@@ -57,23 +65,27 @@ def recover() -> None:
             unscheduled.update(due_at=clock.now())
 
 
-def _claimable() -> QuerySet[Action]:
-    now = clock.now()
-    free = Q(lease_until=None) | Q(lease_until__lte=now)
-    return Action.objects.filter(free, due_at__lte=now, status__in=[Status.APPROVED, Status.OUTCOME_UNKNOWN])
+def _free(now: datetime) -> QuerySet[Action]:
+    return Action.objects.filter(Q(lease_until=None) | Q(lease_until__lte=now), due_at__lte=now)
+
+
+@prepared.query
+def _if_free(action_id: int, now: datetime) -> QuerySet[Action]:
+    sendable = _free(now).filter(status__in=[Status.APPROVED, Status.OUTCOME_UNKNOWN])
+    return sendable.filter(pk=action_id).select_related("requester")
 
 
 @transaction.atomic
-def _claim(action_id: int) -> Action | None:
-    claimable = _claimable().filter(pk=action_id)
-    if Switches.read().paused:
-        claimable = claimable.exclude(status=Status.APPROVED)
-    if not claimable.update(fence=F("fence") + 1, lease_until=heartbeat.lease_until()):
-        return None
-    return Action.objects.select_related("requester", "run", "wait").get(pk=action_id)
+def _claim(action: Action) -> bool:
+    """Lease it, if it is still as it was read."""
+    if action.status == Status.APPROVED and Switches.read().paused:
+        return False
+    seen = {"id": action.pk, "fence": action.fence, "revision": action.revision}
+    action.fence += 1
+    return bool(prepared.update(Action, seen, fence=action.fence, lease_until=heartbeat.lease_until()))
 
 
-def _start(claimed: Action) -> tuple[Action, Kind, Delivery] | None:
+def _start(claimed: Action) -> tuple[Kind, Sending, Delivery] | None:
     fresh, trouble = None, ""
     # Stored queries are run, and stored values rebuilt, only once their seal has been checked.
     if claimed.current.is_intact:
@@ -87,25 +99,30 @@ def _start(claimed: Action) -> tuple[Action, Kind, Delivery] | None:
         if action.fence != claimed.fence or action.status != Status.APPROVED:
             return None
         authority = Authority(action)
-        if objection := gate.objection_to(action, authority):
-            _turn_back(action, authority, objection)
-        elif Switches.read().paused:
-            action.lease_until = None
-            save(action)
-        elif fresh is None or action.current.seal != claimed.current.seal:
-            _hold(action, authority, trouble)
-        elif facts.changes(action.current.grounds, fresh):
-            action.version += 1
-            drafts.add_version(action, drafts.draft_of(action.current), fresh, Version.Cause.FACTS_CHANGED, None)
-            move(action, Status.PENDING_APPROVAL, reason=FACTS_CHANGED, authority=authority)
-        else:
-            action.tries, action.lease_until = action.tries + 1, heartbeat.lease_until()
+        fresh = fresh if action.current.seal == claimed.current.seal else None
+        try:
             move(action, Status.EXECUTING, authority=authority, fresh_facts=fresh)
-            delivery = action.deliveries.create(
-                idempotency_key=action.idempotency_key, past_return=not model.marks_point_of_no_return
-            )
-            return action, model, delivery
-    return None
+        except Conflict:
+            _stop_at_the_gate(action, authority, fresh, trouble)
+            return None
+        past_return = not model.marks_point_of_no_return
+        intent = Delivery(action=action, idempotency_key=action.idempotency_key, past_return=past_return)
+        return model, delivering.sending_for(action, authority.counting()), prepared.insert(intent)
+
+
+def _stop_at_the_gate(action: Action, authority: Authority, fresh: facts.Grounds | None, trouble: str) -> None:
+    if objection := gate.objection_to(action, authority):
+        _turn_back(action, authority, objection)
+    elif fresh is None:
+        _hold(action, authority, trouble)
+    elif facts.changes(action.current.grounds, fresh):
+        action.version += 1
+        drafts.add_version(action, drafts.draft_of(action.current), fresh, Version.Cause.FACTS_CHANGED, None)
+        move(action, Status.PENDING_APPROVAL, reason=FACTS_CHANGED, authority=authority)
+    elif action.lease_until:
+        # Sending is paused.
+        action.lease_until, action.fence = None, action.fence + 1
+        save(action)
 
 
 def _turn_back(action: Action, authority: Authority, objection: gate.Objection) -> None:
@@ -113,8 +130,7 @@ def _turn_back(action: Action, authority: Authority, objection: gate.Objection) 
         action.deadline = clock.now()
     elif objection.status == Status.PENDING_APPROVAL:
         # With enough approvals left standing nobody would be asked, so then they all go.
-        standing = [] if authority.approved_at() else [decision.pk for decision in authority.counting()]
-        action.current.decisions.exclude(pk__in=standing).update(void=True)
+        authority.void_all_but([] if authority.approved_at() else authority.counting())
     move(action, objection.status, reason=objection.reason, authority=authority)
 
 
@@ -123,7 +139,7 @@ def _hold(action: Action, authority: Authority, trouble: str) -> None:
     reason = Reason(gettext_noop("Held, because its facts could not be read again: %(why)s"), why=trouble)
     is_news = action.why.get("template") != reason.recipe["template"]
     held_for = clock.now() - (authority.approved_at() or clock.now())
-    action.why, action.lease_until = wording.to_stored(reason), None
+    action.why, action.lease_until, action.fence = wording.to_stored(reason), None, action.fence + 1
     action.due_at = clock.now() + min(max(held_for / 2, timedelta(seconds=2)), timedelta(minutes=5))
     save(action)
     if is_news:

@@ -6,8 +6,9 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from approvals import drafts, facts, undoing, waiting, wording
+from approvals.access import find_action
 from approvals.kinds.base import Kind
-from approvals.models import Action, Delivery
+from approvals.models import Action
 from approvals.statuses import Status
 from workflows import codec
 from workflows.definitions.steps import Detour, Step
@@ -59,13 +60,13 @@ class ActionStep(Step):
         return Suspend(waiting.ActionWait.name, data)
 
     def resume(self, state: State, resolution: Any) -> Outcome:
-        action = Action.objects.get(public_id=resolution["action"])
+        action = find_action(resolution["action"])
         status, reason = resolution["status"], wording.for_reader(resolution["why"])
         payload = _payload_of(action)
-        done = action.deliveries.filter(outcome=Delivery.Outcome.DONE).last()
+        done = action.read_effect()
         result = codec.loads(done.result_json) if done else None
         state.record_action(self.name, ActionResult(action.public_id, status, payload, result, reason))
-        said = {"step": self.label, "reason": reason, "who": _last_decider(action)}
+        said = {"step": self.label, "reason": reason}
 
         match status:
             case Status.COMPLETED:
@@ -81,7 +82,7 @@ class ActionStep(Step):
             case Status.REJECTED | Status.CANCELLED if self.on_reject:
                 return Done(goto=self.on_reject)
             case Status.REJECTED:
-                return Rejected(_("%(who)s rejected “%(step)s”: %(reason)s") % said)
+                return Rejected(_("%(who)s rejected “%(step)s”: %(reason)s") % {**said, "who": _last_decider(action)})
             case Status.CANCELLED:
                 return Rejected(_("“%(step)s” was cancelled. %(reason)s") % said)
             case Status.EXPIRED:
@@ -93,9 +94,9 @@ class ActionStep(Step):
         if not done or done.status != Status.COMPLETED:
             return Done()
         if self.compensate:
-            undoing.undo(Action.objects.get(public_id=done.id), lambda: Step.undo(self, state))
+            undoing.undo(find_action(done.id), lambda: Step.undo(self, state))
         else:
-            undoing.undo(Action.objects.get(public_id=done.id))
+            undoing.undo(find_action(done.id))
         return Done()
 
     def _draft(self, state: State) -> dict[str, Any]:

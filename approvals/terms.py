@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.models import Group
+from django.db.models import QuerySet
 from django.utils.translation import gettext_noop
 
 from approvals import addresses, conditions, drafts
@@ -12,7 +13,7 @@ from approvals.drafts import Draft
 from approvals.models import Action, Decision, Policy, Rule
 from approvals.statuses import Risk
 from approvals.wording import Reason
-from workflows import clock
+from workflows import clock, prepared
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ class Rulebook:
     """One kind's policies, read once."""
 
     def __init__(self, kind: str) -> None:
-        found = Policy.objects.filter(kind=kind).select_related("group", "fallback_group").prefetch_related("rules")
-        self.policies = {policy.workflow: policy for policy in found}
+        self.policies = {policy.workflow: policy for policy in _policies(kind)}
+        self.rules = _rules_that_are_on(kind) if self.policies else []
         self.general = self.policies.get("") or Policy(kind=kind)
 
     def policy_for(self, workflow: str) -> Policy:
@@ -70,7 +71,7 @@ class Rulebook:
 
     def rules_of(self, policy: Policy) -> list[Rule]:
         """Those that are switched on, in order."""
-        return [rule for rule in policy.rules.all() if rule.enabled] if policy.pk else []
+        return [rule for rule in self.rules if rule.policy_id == policy.pk]
 
     def terms(self, workflow: str, draft: Draft) -> Terms:
         policy = self.policy_for(workflow)
@@ -91,6 +92,16 @@ class Rulebook:
                 allowed=", ".join(allowed),
             )
         return ""
+
+
+@prepared.query
+def _policies(kind: str) -> QuerySet[Policy]:
+    return Policy.objects.filter(kind=kind).select_related("group", "fallback_group")
+
+
+@prepared.query
+def _rules_that_are_on(kind: str) -> QuerySet[Rule]:
+    return Rule.objects.filter(policy__kind=kind, enabled=True).select_related("policy", "group")
 
 
 def terms_for(workflow: str, draft: Draft) -> Terms:

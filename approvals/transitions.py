@@ -18,8 +18,8 @@ from approvals.models import Action
 from approvals.statuses import Status as S
 from approvals.terms import Terms
 from approvals.wording import Reason, refuse
-from workflows import clock
-from workflows.engine import waits
+from workflows import clock, prepared
+from workflows.engine import heartbeat, waits
 from workflows.engine.jobs import JOBS
 from workflows.refusals import Conflict
 
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 Hook = Callable[[Move], None]
 SEND_JOB = "action"
 REMINDER_SHARE = 0.75
+_FIXED = ("id", "public_id", "kind", "requester", "workflow", "step", "run", "idempotency_key", "round", "created_at")
+_CHANGING = [field.attname for field in Action._meta.fields if field.name not in _FIXED]
 
 
 @dataclass(frozen=True)
@@ -129,17 +131,18 @@ def move(
 
 def save(action: Action) -> None:
     """Write the row, unless it has changed since it was read."""
-    seen = Action.objects.filter(pk=action.pk, revision=action.revision)
+    seen = {"id": action.pk, "revision": action.revision}
     action.revision, action.changed_at = action.revision + 1, clock.now()
-    fields = [field.attname for field in Action._meta.fields if not field.primary_key]
-    if not seen.update(**{name: getattr(action, name) for name in fields}):
+    if not prepared.update(Action, seen, **{name: getattr(action, name) for name in _CHANGING}):
         raise refuse(Conflict, Reason(gettext_noop("Someone else changed this action just now. Look at it again.")))
 
 
 def _set_timers(move: Move, target: S, retry_in: float) -> None:
     action, policy, now = move.action, move.authority.terms.policy, clock.now()
     action.deadline = action.remind_at = action.fallback_at = action.due_at = None
-    if target != S.EXECUTING:
+    if target == S.EXECUTING:
+        action.tries, action.lease_until = action.tries + 1, heartbeat.lease_until()
+    else:
         action.lease_until, action.fence = None, action.fence + 1
     if target == S.PENDING_APPROVAL:
         action.was_put_to_people, action.tries = True, 0

@@ -34,7 +34,7 @@ def undo(action: Action, instead: Callable[[], object] | None = None) -> None:
 def _compensate(action: Action) -> None:
     if not action.current.is_intact:
         raise PermanentError(translated(gate.ALTERED))
-    done = action.deliveries.filter(outcome=Delivery.Outcome.DONE).last()
+    done = action.read_effect()
     result = codec.loads(done.result_json) if done else None
     drafts.model_of(action.current).compensate(delivering.sending_for(action), result)
 

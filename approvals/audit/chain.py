@@ -2,17 +2,20 @@
 
 from typing import TYPE_CHECKING, Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Max, QuerySet
 
 from approvals import signing
 from approvals.models import Action, AuditEntry, AuditHead
 from approvals.wording import Reason
-from workflows import clock
+from workflows import clock, prepared
 from workflows.redaction import storable
 
 if TYPE_CHECKING:
     from project.accounts.models import User
+
+_COLUMNS = [field.attname for field in AuditEntry._meta.fields]
+_INSERT = f"INSERT INTO approvals_auditentry ({', '.join(_COLUMNS)}) VALUES ({', '.join(['%s'] * len(_COLUMNS))})"
 
 
 def record(
@@ -46,8 +49,13 @@ def entries_of(action: Action) -> QuerySet[AuditEntry]:
     return AuditEntry.objects.filter(subject=action.public_id, event__startswith="action.").order_by("number")
 
 
-def transitions_of(action: Action) -> QuerySet[AuditEntry]:
-    return entries_of(action).exclude(status="")
+def transitions_of(action: Action) -> list[AuditEntry]:
+    return _transitions(action.public_id)
+
+
+@prepared.query
+def _transitions(public_id: str) -> QuerySet[AuditEntry]:
+    return AuditEntry.objects.filter(subject=public_id).exclude(status="").order_by("number")
 
 
 def _append(entry: AuditEntry, actor: "User | None", reason: str, rule: str, detail: dict[str, Any]) -> AuditEntry:
@@ -63,22 +71,26 @@ def _append(entry: AuditEntry, actor: "User | None", reason: str, rule: str, det
             entry.number, entry.previous = _highest_number() + 1, "broken"
         entry.at = clock.now()
         entry.signature = entry.expected_signature()
-        entry.save(force_insert=True)
+        row = {**vars(entry), "at": connection.ops.adapt_datetimefield_value(entry.at)}
+        with prepared.executed(_INSERT, [row[name] for name in _COLUMNS]):
+            pass
         head.number, head.last = entry.number, entry.signature
         head.signature = head.expected_signature()
-        head.save(force_update=True)
+        prepared.save(head, "number", "last", "signature")
     return entry
 
 
 def _locked_head() -> AuditHead:
-    def first_signature() -> str:
-        return "" if _highest_number() else AuditHead().expected_signature()
+    for head in _head():
+        return head
+    signature = "" if _highest_number() else AuditHead().expected_signature()
+    AuditHead.objects.bulk_create([AuditHead(pk=1, signature=signature)], ignore_conflicts=True)
+    return _head()[0]
 
-    heads = AuditHead.objects.select_for_update()
-    if not (head := heads.filter(pk=1).first()):
-        AuditHead.objects.bulk_create([AuditHead(pk=1, signature=first_signature())], ignore_conflicts=True)
-        head = heads.get(pk=1)
-    return head
+
+@prepared.query
+def _head() -> QuerySet[AuditHead]:
+    return AuditHead.objects.select_for_update().filter(pk=1)
 
 
 def _highest_number() -> int:

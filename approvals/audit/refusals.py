@@ -17,11 +17,16 @@ def refusals_recorded(user: "User", attempt: str, action: Action | None = None) 
     try:
         yield
     except Refused as refusal:
-        if not vars(refusal).get("recorded"):
-            vars(refusal)["recorded"] = True
-            if action:
-                stored = Action.objects.get(pk=action.pk)
-                record_on(stored, user, "action.refused", reason=reason_of(refusal), attempt=attempt)
-            else:
-                record(user, "attempt.refused", reason=reason_of(refusal), attempt=attempt)
+        record_refusal(refusal, user, attempt, action)
         raise
+
+
+def record_refusal(refusal: Refused, user: "User", attempt: str, action: Action | None) -> None:
+    if vars(refusal).get("recorded"):
+        return
+    vars(refusal)["recorded"] = True
+    if action:
+        stored = Action.objects.get(pk=action.pk)
+        record_on(stored, user, "action.refused", reason=reason_of(refusal), attempt=attempt)
+    else:
+        record(user, "attempt.refused", reason=reason_of(refusal), attempt=attempt)

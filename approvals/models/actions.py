@@ -4,25 +4,23 @@ from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.db import models
-from django.db.models import BooleanField, Exists, F, Func, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q
 from django.urls import reverse
 from django.utils.functional import cached_property
 
 from approvals import wording
 from approvals.kinds import registry
+from approvals.models.partial import spelled_out
 from approvals.models.policies import OUTSIDE, Switches, workflow_label
-from approvals.models.records import Decision, Version
+from approvals.models.records import Decision, Delivery, Version
 from approvals.statuses import OPEN, Risk, Status
-from workflows import clock
+from workflows import clock, prepared
 from workflows.ids import PublicIdField
 
 if TYPE_CHECKING:
     from project.accounts.models import User
 
-# Spelled out, because a database can't tell that a query with parameters fits a partial index.
-ASKS_PEOPLE = Func(
-    F("status"), template="%(expressions)s IN ('pending_approval', 'outcome_unknown')", output_field=BooleanField()
-)
+ASKS_PEOPLE = spelled_out("status", [Status.PENDING_APPROVAL, Status.OUTCOME_UNKNOWN])
 
 
 def in_reach_of(user: "User") -> Q:
@@ -137,7 +135,17 @@ class Action(models.Model):
 
     @cached_property
     def current(self) -> Version:
-        return self.versions.latest("number")
+        [version] = _latest_version(self.pk)
+        version.action = self
+        return version
+
+    def read_deliveries(self) -> list[Delivery]:
+        """Oldest first."""
+        return _deliveries(self.pk)
+
+    def read_effect(self) -> Delivery | None:
+        """The delivery that was carried out and has not been undone."""
+        return next((one for one in self.read_deliveries() if one.outcome == Delivery.Outcome.DONE), None)
 
     @property
     def reason(self) -> str:
@@ -160,3 +168,13 @@ class Action(models.Model):
     @property
     def workflow_label(self) -> str:
         return workflow_label(self.workflow)
+
+
+@prepared.query
+def _latest_version(action_id: int) -> models.QuerySet[Version]:
+    return Version.objects.filter(action=action_id).order_by("-number")[:1]
+
+
+@prepared.query
+def _deliveries(action_id: int) -> models.QuerySet[Delivery]:
+    return Delivery.objects.filter(action=action_id).order_by("pk")

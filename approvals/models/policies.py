@@ -5,6 +5,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from approvals.kinds import registry
+from workflows import prepared
 from workflows.definitions import registry as workflows
 from workflows.ids import PublicIdField
 
@@ -27,11 +28,16 @@ class Switches(models.Model):
 
     @classmethod
     def read(cls) -> "Switches":
-        return cls.objects.filter(pk=1).first() or cls(pk=1)
+        return next(iter(_switches()), None) or cls(pk=1)
 
     @classmethod
     def locked(cls) -> "Switches":
         return cls.objects.select_for_update().get_or_create(pk=1)[0]
+
+
+@prepared.query
+def _switches() -> models.QuerySet[Switches]:
+    return Switches.objects.filter(pk=1)
 
 
 class Policy(models.Model):

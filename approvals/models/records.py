@@ -10,6 +10,7 @@ from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from approvals import signing
+from approvals.models.partial import spelled_out
 from approvals.statuses import Risk
 from workflows import clock, codec
 
@@ -101,7 +102,7 @@ class Decision(models.Model):
         """Over the version as it is stored now, so a changed action, payload, destination or fact breaks it."""
         # Milliseconds are all that a JSON dump of the database keeps.
         at = self.created_at.astimezone(UTC).isoformat(timespec="milliseconds")
-        who = [self.actor_id, self.rule_id, self.self_approved]
+        who = [self.actor_id, self.rule_id, self.rule_name, self.self_approved]
         return signing.sign("decision", self.version.expected_seal(), self.number, self.verdict, who, self.reason, at)
 
     @property
@@ -119,7 +120,8 @@ class Delivery(models.Model):
         UNKNOWN = "unknown", _("Outcome unknown")
         UNDONE = "undone", _("Undone")
 
-    BLOCKING = (Outcome.STARTED, Outcome.DONE, Outcome.UNKNOWN)
+    # No other delivery may start under the key of one of these.
+    BLOCKING = spelled_out("outcome", [Outcome.STARTED, Outcome.DONE, Outcome.UNKNOWN])
 
     action = models.ForeignKey("approvals.Action", models.CASCADE, related_name="deliveries")
     idempotency_key = models.CharField(max_length=300)

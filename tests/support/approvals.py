@@ -23,7 +23,7 @@ SENT = ["approved", "executing", "completed"]
 
 
 def statuses(action):
-    return list(transitions_of(action).values_list("status", flat=True))
+    return [entry.status for entry in transitions_of(action)]
 
 
 def refusals(action):

@@ -35,17 +35,20 @@ _turn = threading.Lock()
 
 def notify(user: "User", subject: str, body: str, *, key: str | None = None, markdown: bool = False) -> None:
     """Email the user at their own address, once for each key. It joins the open transaction, if there is one."""
-    notice, created = Notice.objects.get_or_create(
+    queue(user, subject, body, key=key, markdown=markdown)
+    SEND_NOTICE.wake(0)
+
+
+def queue(user: "User", subject: str, body: str, *, key: str | None = None, markdown: bool = False) -> None:
+    """As `notify`, but left for the scheduler's next tick, so that it takes nothing from the work in hand."""
+    notice = Notice(
         user=user,
         key=sha256((key or new_public_id()).encode(errors="replace")).hexdigest(),
-        defaults={
-            "subject": BREAKS.sub(" ", storable(str(subject))),
-            "body": storable(str(body)),
-            "is_markdown": markdown,
-        },
+        subject=BREAKS.sub(" ", storable(str(subject))),
+        body=storable(str(body)),
+        is_markdown=markdown,
     )
-    if created:
-        SEND_NOTICE.wake(notice.pk)
+    Notice.objects.bulk_create([notice], ignore_conflicts=True)
 
 
 def _claimable() -> QuerySet[Notice]:
@@ -53,7 +56,8 @@ def _claimable() -> QuerySet[Notice]:
 
 
 def _due() -> list[tuple[int, datetime]]:
-    return list(_claimable().values_list("pk", "lease_until")[:20])
+    """One is enough: whoever is woken sends them all."""
+    return list(_claimable().values_list("pk", "lease_until")[:1])
 
 
 def _send_due(_woken_for: int) -> None:
