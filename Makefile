@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 
 .DELETE_ON_ERROR:
-.PHONY: run install test lint requirements
+.PHONY: run install test chaos lint requirements
 
 run: install  ## Start everything. Pass options as in: make run ARGS="--port 8080"
 	@exec $(VENV)/bin/python manage.py up $(ARGS)
@@ -11,6 +11,9 @@ install: $(VENV)/installed
 
 test: $(VENV)/installed-dev  ## On SQLite, or on the PostgreSQL server at TEST_DATABASE_URL
 	$(VENV)/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+chaos: $(VENV)/installed-dev  ## Runs under faults; see docs/chaos.md. A quick one: make chaos ARGS=short
+	@exec $(VENV)/bin/python -m chaos $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(VENV)/bin/ruff check

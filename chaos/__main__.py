@@ -17,21 +17,34 @@ from chaos.rounds import Plan, Round
 from chaos.sabotage import SABOTAGES, Sabotage
 
 ROUNDS = ["postgres", "embedded", *SABOTAGES]
+# The round called `short`: each of these once, on PostgreSQL.
+SHORT = (
+    "restart PostgreSQL at step",
+    "flush Redis",
+    "repeat messages",
+    "kill at step",
+    "freeze at step",
+    "freeze at smtp rcpt",
+    "kill at smtp kept",
+    "drop at smtp body",
+    "drop at task created",
+)
 BREACHES_SHOWN = 10
 say = partial(print, flush=True)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m chaos", description="See docs/chaos.md.")
-    parser.add_argument("rounds", nargs="*", metavar="ROUND", help=f"any of {', '.join(ROUNDS)}; default: all")
+    parser.add_argument("rounds", nargs="*", metavar="ROUND", help=f"short; or, by default, {', '.join(ROUNDS)}")
     parser.add_argument("--runs", type=int, default=1000, help="at least this many in a round; default: 1000")
     parser.add_argument("--faults", type=int, default=120, help="in a round; default: 120")
     parser.add_argument("--fault", action="append", default=[], metavar="NAME", help="deal only this; may be repeated")
     parser.add_argument("--seed", type=int, default=1, help="default: 1")
     parser.add_argument("--lease", type=float, default=3, help="seconds; default: 3")
     parser.add_argument("--minutes", type=float, default=30, help="fail a round that takes longer; default: 30")
+    parser.add_argument("--keep", action="store_true", help="keep the logs of a round that passes too")
     given = parser.parse_args()
-    if unknown := set(given.rounds) - set(ROUNDS):
+    if unknown := set(given.rounds) - {"short", *ROUNDS}:
         parser.error(f"there is no round called {unknown.pop()}")
     if given.runs < 1 or given.faults < 0 or given.lease <= 0:
         parser.error("--runs and --lease must be more than 0, and --faults can't be negative")
@@ -40,22 +53,27 @@ def main() -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     plan = Plan(False, given.runs, given.faults, given.seed, given.lease, given.minutes, tuple(given.fault))
-    failed = [name for name in given.rounds or ROUNDS if not play(name, plan)]
+    failed = [name for name in given.rounds or ROUNDS if not play(name, plan, given.keep)]
     say(f"\nFAILED: {', '.join(failed)}" if failed else "\nPassed.")
     return 1 if failed else 0
 
 
-def play(name: str, plan: Plan) -> bool:
+def play(name: str, plan: Plan, keep: bool) -> bool:
     say(f"\n== {name}, seed {plan.seed}")
     folder = Path(tempfile.mkdtemp(prefix="countersign-chaos-"))
     passed = False
     try:
         if name in SABOTAGES:
             passed = is_caught(SABOTAGES[name], plan, folder)
+        elif name == "short":
+            passed = holds(replace(plan, runs=20, faults=len(SHORT), only=SHORT, minutes=5), folder)
         else:
             passed = holds(replace(plan, embedded=name == "embedded"), folder)
     finally:
-        shutil.rmtree(folder) if passed else say(f"Its logs are in {folder}")
+        if keep or not passed:
+            say(f"Its logs are in {folder}")
+        else:
+            shutil.rmtree(folder)
     return passed
 
 

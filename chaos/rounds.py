@@ -83,7 +83,9 @@ class Round:
         cleanup.callback(self.reviewers.pool.shutdown, wait=False, cancel_futures=True)
 
         self.deck = Faults(self.target, mail, traps, plan.lease, plan.seed).deck(plan.embedded)
-        names = [name for name in plan.only if name in self.deck] or list(self.deck)
+        names = list(plan.only or self.deck)
+        if unknown := set(names) - set(self.deck):
+            raise SystemExit(f"This round has no fault called “{unknown.pop()}”. It has: {', '.join(self.deck)}.")
         shuffle = random.Random(plan.seed)
         # Whole decks, one after another, so that every fault is dealt before any is dealt again.
         dealt = (name for deck in cycle([names]) for name in shuffle.sample(deck, len(deck)))

@@ -35,7 +35,7 @@ SABOTAGES = {
     "fencing": Sabotage(
         [
             ("workflows/engine/hot.py", r" AND fence = %\(fence\)s AND attempt_id = .*? AND status = 'running'", ""),
-            ("workflows/engine/commits.py", r"held\(claimed\)\.filter\(.*?\)", "Branch.objects.filter(pk=claimed.pk)"),
+            ("workflows/engine/commits.py", r", fence=fence, status=Status\.RUNNING, attempt=attempt_id", ""),
             ("workflows/engine/commits.py", r"attempt_id = branch\.attempt_id", "attempt_id = claimed.attempt_id"),
         ],
         faults=("freeze at step",),

@@ -38,7 +38,7 @@ class Signature:
 
     def _checked(self, arguments: dict[str, Any]) -> BaseModel:
         try:
-            return self.model.model_validate(arguments)  # type: ignore[no-any-return]
+            return self.model.model_validate(arguments)
         except ValidationError as error:
             problems = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()[:5])
             raise PermanentError("; ".join(problems)) from None
