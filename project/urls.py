@@ -12,6 +12,7 @@ urlpatterns = [
     path("insight/", insight, name="insight"),
     path("status/", status, name="status"),
     path("", include("project.accounts.urls")),
+    path("", include("project.ask.urls")),
     path("", include("project.home.urls")),
     path("", include("project.watch.urls")),
     path("", include("workflows.urls")),

@@ -44,7 +44,8 @@ def caveats(probe: Probe, table: str, column: str) -> Iterator[Caveat]:
 
 def near_pairs(labels: Iterable[str]) -> list[tuple[str, str]]:
     """Those alike but for case, spacing, punctuation or a variant character, or one slip in a long word."""
-    groups, pairs = defaultdict(list), {}
+    groups = defaultdict(list)
+    pairs: dict[tuple[str, str], None] = {}
     for label in dict.fromkeys(labels):
         words = re.findall(r"[a-z]+|\d+(?:\.\d+)*|[^\W_]|[+#<>]|-(?=\d|$)", _plain(label))
         for key in {"".join(words), *_slips(words)} - {""}:

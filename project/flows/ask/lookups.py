@@ -129,4 +129,5 @@ def refresh(state: State) -> None:
     findings = [Finding(each.part, query="" if each.part.depends_on else each.query) for each in state.get("findings")]
     state.set("findings", findings)
     state.set("draft", Draft(answer=""))
+    state.set("answer", None)
     state.set("ready", [each for each in findings if not each.part.depends_on])

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_vali
 from workflows import Evidence
 
 MOST_PARTS = 6
-LONGEST_QUESTION = 2_000
+LONGEST_QUESTION, LONGEST_SQL, LONGEST_SEARCH = 2_000, 20_000, 200
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]*$")]
 
@@ -24,8 +24,10 @@ class Question(BaseModel):
 
     question: Text = Field(min_length=1, max_length=LONGEST_QUESTION, title=gettext_lazy("Question"))  # type: ignore[call-overload]
     follows: Text = Field(default="", max_length=40, title=gettext_lazy("The id of the run that it follows up"))  # type: ignore[call-overload]
-    sql: Text = Field(default="", max_length=20_000, title=gettext_lazy("SQL to run, without Claude"))  # type: ignore[call-overload]
-    search: Text = Field(default="", max_length=200, title=gettext_lazy("Words to search for, without Claude"))  # type: ignore[call-overload]
+    sql: Text = Field(default="", max_length=LONGEST_SQL, title=gettext_lazy("SQL to run, without Claude"))  # type: ignore[call-overload]
+    search: Text = Field(
+        default="", max_length=LONGEST_SEARCH, title=gettext_lazy("Words to search for, without Claude")
+    )  # type: ignore[call-overload]
 
     @model_validator(mode="after")
     def _one_tool(self) -> Self:
