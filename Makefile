@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 
 .DELETE_ON_ERROR:
-.PHONY: run install test chaos lint requirements
+.PHONY: run install test chaos bench bench-scale lint requirements
 
 run: install  ## Start everything. Pass options as in: make run ARGS="--port 8080"
 	@exec $(VENV)/bin/python manage.py up $(ARGS)
@@ -14,6 +14,12 @@ test: $(VENV)/installed-dev  ## On SQLite, or on the PostgreSQL server at TEST_D
 
 chaos: $(VENV)/installed-dev  ## Runs under faults; see docs/chaos.md. A quick one: make chaos ARGS=short
 	@exec $(VENV)/bin/python -m chaos $(ARGS)
+
+bench: $(VENV)/installed-dev $(VENV)-peers/installed  ## Beside DBOS and LangGraph; see docs/performance.md
+	@exec $(VENV)/bin/python -m benchmarks $(abspath $(VENV)-peers)/bin/python $(ARGS)
+
+bench-scale: $(VENV)/installed-dev
+	@exec $(VENV)/bin/python -m benchmarks.scale $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(VENV)/bin/ruff check
@@ -39,4 +45,9 @@ $(VENV)/installed: requirements.txt | $(VENV)/bin/python
 
 $(VENV)/installed-dev: requirements-dev.txt $(VENV)/installed
 	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check --requirement requirements-dev.txt
+	@touch $@
+
+$(VENV)-peers/installed: benchmarks/peers.txt
+	$(PYTHON) -m venv $(VENV)-peers
+	$(VENV)-peers/bin/python -m pip install --quiet --disable-pip-version-check --requirement benchmarks/peers.txt
 	@touch $@

@@ -1,13 +1,13 @@
 """The workflows that the benchmarks run."""
 
+import random
+import time
 from collections.abc import Callable
 
 from approvals import ActionStep, Email, Kind, Sending
-from benchmarks.contenders.course import LONG, SHORT
 from benchmarks.marks import mark
+from benchmarks.sizes import GROWING, LONG, PACE_SECONDS, PACED, SHORT
 from workflows import QuestionStep, State, Step, Workflow, ask_claude
-
-GROWING = 2000
 
 
 def count(number: int, name: str = "") -> Callable[[State], None]:
@@ -28,6 +28,11 @@ def add_a_kilobyte(number: int) -> Callable[[State], None]:
     return step
 
 
+def take_a_while(state: State) -> None:
+    time.sleep(PACE_SECONDS * random.uniform(0.75, 1.25))
+    state.set("end", time.monotonic())
+
+
 class Effect(Kind, name="effect"):
     def execute(self, sending: Sending) -> None:
         mark("effect")
@@ -35,6 +40,8 @@ class Effect(Kind, name="effect"):
 
 long = Workflow("long", [Step(f"s{n}", count(n, {0: "first", LONG - 1: "last"}.get(n, ""))) for n in range(LONG)])
 short = Workflow("short", [Step(f"s{n}", count(n, "end" if n == SHORT - 1 else "")) for n in range(SHORT)])
+ten = Workflow("ten", [Step(f"s{n}", count(n)) for n in range(10)])
+paced = Workflow("paced", [Step(f"s{n}", take_a_while) for n in range(PACED)])
 growing = Workflow("growing", [Step(f"s{n}", add_a_kilobyte(n)) for n in range(GROWING)])
 gated = Workflow("gated", [ActionStep("act", lambda s: Effect(), on_reject="after"), Step("after", count(1, "after"))])
 asking = Workflow("asking", [QuestionStep("ask", "Go on?"), Step("after", count(1, "after"))])

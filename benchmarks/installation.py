@@ -21,6 +21,18 @@ class Stack(stack.Stack):
         wait_for(lambda: announced() >= count, "the workers")
         return self
 
+    def megabytes(self) -> float:
+        """The proportional set size of all its processes."""
+        return float(sum(process.memory_full_info().pss for process in self.processes()) / 1e6)
+
+    def cpu_seconds(self) -> float:
+        return float(sum(sum(process.cpu_times()[:2]) for process in self.processes()))
+
+    def stored_bytes(self) -> int:
+        """The database's size, with its indexes."""
+        on_sqlite = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        return int(self.sql("SELECT pg_database_size(current_database())" if self.redis else on_sqlite)[0][0])
+
 
 @contextmanager
 def postgres_server() -> Iterator[Postgres]:

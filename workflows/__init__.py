@@ -1,7 +1,7 @@
 """Durable workflows. The names in `__all__` are the public API; everything else may change."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from workflows.agents.step import AgentStep
 from workflows.definitions.forks import ForEachStep, Parallel
@@ -13,6 +13,15 @@ from workflows.errors import DefinitionError, MissingInput, PermanentError, Temp
 from workflows.evidence import Evidence
 from workflows.refusals import Invalid
 from workflows.state import State
+
+if TYPE_CHECKING:
+    from workflows.claude import ask_claude, has_claude
+    from workflows.earlier import earlier_state
+    from workflows.notices.notify import notify
+    from workflows.people import speaking_as
+    from workflows.sources.todos.reading import read_todos
+    from workflows.sources.tools import describe_sources, events, has_calendar, query, search
+    from workflows.sources.weather import read_weather
 
 __all__ = [
     "END",

@@ -22,7 +22,7 @@ _rules: list[Callable[["User"], Q]] = []
 
 
 def also_visible(rule: Callable[["User"], Q]) -> Callable[["User"], Q]:
-    """Register runs that a person may see beside their own. An empty Q adds none."""
+    """Register runs that a person may see beside their own. An empty Q adds none, and none may join to many rows."""
     _rules.append(rule)
     return rule
 
@@ -30,9 +30,7 @@ def also_visible(rule: Callable[["User"], Q]) -> Callable[["User"], Q]:
 def visible_runs(user: "User") -> QuerySet[Run]:
     if user.reads_everything:
         return Run.objects.all()
-    # Subqueries, so that a rule which joins to many rows doesn't list a run twice.
-    others = [Q(pk__in=Run.objects.filter(found).values("pk")) for rule in _rules if (found := rule(user))]
-    return Run.objects.filter(reduce(or_, others, Q(requester=user)))
+    return Run.objects.filter(reduce(or_, [rule(user) for rule in _rules], Q(requester=user)))
 
 
 def get_run(user: "User", public_id: str) -> Run:

@@ -44,7 +44,7 @@ waits.register(Question())
 @access.also_visible
 def _asked_of_their_group(user: "User") -> Q:
     groups = list(user.groups.values_list("name", flat=True))
-    return Q(waits__kind="question", waits__group__in=groups) if groups else Q()
+    return Q(pk__in=Wait.objects.filter(kind="question", group__in=groups).values("run")) if groups else Q()
 
 
 def waiting_for(user: "User") -> QuerySet[Wait]:

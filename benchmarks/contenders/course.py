@@ -8,8 +8,8 @@ from statistics import median
 from typing import Any
 
 from benchmarks.marks import ADDRESS, Marks
+from benchmarks.sizes import LONG
 
-LONG, SHORT = 200, 5
 RUNS, DECISIONS = 500, 40
 
 

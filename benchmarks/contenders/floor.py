@@ -4,8 +4,9 @@ import os
 
 import psycopg
 
-from benchmarks.contenders.course import LONG, Course
+from benchmarks.contenders.course import Course
 from benchmarks.marks import mark
+from benchmarks.sizes import LONG
 
 STEP = """
     WITH moved AS (UPDATE floor_run SET step = %(step)s WHERE id = %(run)s RETURNING id)

@@ -8,8 +8,9 @@ from typing import Any
 
 from dbos import DBOS, DBOSClient
 
-from benchmarks.contenders.course import LONG, SHORT, Course
+from benchmarks.contenders.course import Course
 from benchmarks.marks import mark
+from benchmarks.sizes import LONG, SHORT
 
 URL = os.environ["DATABASE_URL"].replace("postgres://", "postgresql://")
 # Its best here of 4, 8, 16, 32 and no limit.

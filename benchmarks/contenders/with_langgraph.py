@@ -7,8 +7,9 @@ from uuid import uuid4
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.graph import START, StateGraph
 
-from benchmarks.contenders.course import LONG, Course
+from benchmarks.contenders.course import Course
 from benchmarks.marks import mark
+from benchmarks.sizes import LONG
 
 
 class State(TypedDict):
