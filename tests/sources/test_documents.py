@@ -80,7 +80,7 @@ def test_a_phrase_is_found_across_the_cut_between_passages(add_source):
 
 
 def test_text_without_any_break_is_cut_and_none_is_lost(add_source):
-    text = "一二三四五六七八九十" * 900
+    text = "員工請假應於三日前提出經主管核准後生效" * 500
     pieces = list(add_source("wall.txt", text.encode("cp950")).current.passages.values_list("text", flat=True))
     assert "".join(pieces) == text
     assert max(len(piece.encode()) for piece in pieces) <= LONGEST

@@ -170,3 +170,11 @@ def test_a_replay_differs_only_when_the_facts_do(staff, add_source, requester):
     add_source("staff.csv", STAFF.replace("0.1", "0.21"))
     assert replay(requester, grouped).result != grouped.result
     assert replay(requester, ranked).result != ranked.result
+
+
+@pytest.mark.parametrize("name", ["order", "table", "sales-2024", "2024"])
+def test_a_table_answers_to_its_name_even_where_sql_wants_quotation_marks(add_source, name):
+    add_source(f"{name}.csv", "group,n\na,1\n")
+    assert rows(f"SELECT {name}.n, 'FROM {name}' FROM {name} ORDER BY 1") == [[1, f"FROM {name}"]]
+    with pytest.raises(BadQuery, match="double quotation marks"):
+        rows(f"SELECT group FROM {name}")

@@ -32,7 +32,7 @@ def column(name, values, separator="\t"):
 SAVED = {
     "utf-8 with a mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
-    "big5": CLEAN.encode("cp950"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace("1234.5", "1.234,5"),
     "pipes": CLEAN.replace(",", " | "),
     "declared separator": "sep=;\n" + CLEAN.replace(",", ";"),
@@ -54,6 +54,15 @@ def test_the_way_a_file_is_saved_changes_nothing(way):
 
 def test_a_western_file_keeps_its_accents():
     assert read("name,price\nCafé crème,3 €\nGröße,4 €\n".encode("cp1252")).rows == [["Café crème", 3], ["Größe", 4]]
+
+
+@pytest.mark.parametrize(
+    "text", [CLEAN, "日期,金額\n" + "2024-01-02,5\n" * 200, "id,name\n1,宏碁～臺北\n"], ids=range(3)
+)
+def test_a_big5_file_reads_as_its_utf_8_copy_does_and_says_so(text):
+    table, copy = read(text.encode("cp950")), read(text)
+    assert (table.header, table.rows) == (copy.header, copy.rows)
+    assert "read as Big5" in table.warnings[0]
 
 
 DRESSED = {

@@ -44,6 +44,7 @@ WORDING: dict[str, tuple[Level, str | Promise]] = {
         "warning",
         _("In “%(column)s”, %(value)s is read as %(result)s. If that is wrong, set the column's type."),
     ),
+    "encoding": ("info", _("The file is read as %(encoding)s. If its letters look wrong, save it as UTF-8.")),
     "to_utc": ("info", _("“%(column)s” has times in several zones, so all are converted to UTC.")),
     "similar_labels": (
         "warning",
@@ -116,3 +117,9 @@ class Note(BaseModel):
 
 def note(code: str, column: str = "", **values: str | int) -> Note:
     return Note(code=code, column=column, values=values)
+
+
+def encoding_notes(encoding: str) -> list[Note]:
+    """Nothing in a file proves that it has one of the older encodings."""
+    name = {"cp950": "Big5", "cp1252": "Windows-1252"}.get(encoding, encoding)
+    return [] if encoding.startswith(("utf", "ascii")) else [note("encoding", encoding=name)]

@@ -18,7 +18,7 @@ from workflows.sources.freshness import Warn, freshen
 from workflows.sources.models import Table
 from workflows.sources.sql import sandbox, statements
 from workflows.sources.sql.quoting import identifier, literal
-from workflows.sources.sql.sandbox import BadQuery
+from workflows.sources.sql.sandbox import BadQuery, BadSyntax
 from workflows.sources.sql.values import plain
 from workflows.sources.tables.grid import workbench
 from workflows.sources.tables.schema import Column
@@ -44,7 +44,11 @@ def run_query(
     seconds: float | None = None,
 ) -> Evidence:
     params = _bindable(sql, params)
-    statement = statements.inspect(sql)
+    try:
+        statement = statements.inspect(sql)
+    except BadSyntax:  # Valid SQL is never rewritten, and the evidence shows what ran.
+        sql = statements.with_quoted_tables(sql, catalog.tables_for(user).values_list("name", flat=True))
+        statement = statements.inspect(sql)
     tables = _tables(user, statement.tables)
     if freshen([table.version.source for table in tables], warn):
         tables = _tables(user, statement.tables)

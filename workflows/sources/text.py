@@ -14,23 +14,29 @@ CJK = HAN + "\u3040-\u30ff\uac00-\ud7af"
 # Characters that people in Taiwan and Hong Kong write interchangeably.
 _VARIANTS = dict(zip("汙臺裏峯羣綫衞爲着啓眞麪鷄牀温户説", "污台裡峰群線衛為著啟真麵雞床溫戶說", strict=True))
 _VARIANT = re.compile(f"[{''.join(_VARIANTS)}]")
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff\ufeff\u200b]")
+_UNSTORABLE = re.compile("[\x00\x1a\ud800-\udfff\ufeff\u200b]")
 
 
 def encoding_of(data: bytes) -> str:
-    import charset_normalizer
+    import chardet
 
-    # A table full of symbols is still text, so no amount of "mess" rules an encoding out.
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=settings.COUNTERSIGN_ENCODINGS, threshold=10, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise Invalid(_("This file is not text in an encoding that can be read here. Save it as UTF-8 and try again."))
-    return match.encoding
+    allowed = settings.COUNTERSIGN_ENCODINGS
+    found = chardet.detect(data, include_encodings=allowed, max_bytes=len(data) or 1, compat_names=False)["encoding"]
+    if not found:
+        raise not_text()
+    # The library has one name for all of Big5. People's files are in the Windows form of it.
+    return found.replace("big5hkscs", "cp950")
 
 
 def decode(data: bytes) -> str:
-    return clean(data.decode(encoding_of(data)))
+    try:
+        return clean(data.decode(encoding_of(data)))
+    except UnicodeError as error:
+        raise not_text() from error
+
+
+def not_text() -> Invalid:
+    return Invalid(_("This file is not text in an encoding that can be read here. Save it as UTF-8 and try again."))
 
 
 def clean(text: str) -> str:

@@ -1,30 +1,37 @@
 """A closer reading of the shortlist that BM25 made.
 
-Its passages share a topic, so words are weighed again by how well they tell these few apart. And an answer
-usually lies in one sentence that echoes the question.
+An answer usually lies in one sentence that echoes the question. And the shortlist shares a topic, so the pieces of
+the question are weighed again, by how well they tell these few passages apart.
 """
 
-import math
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+
+import numpy as np
 
 from workflows.sources.documents import words
-from workflows.sources.documents.index import K1, B
+from workflows.sources.tables.dates import MONTHS
 
-SHORTLIST = 20
+SHORTLIST = 30
 
-# How much each sign of relevance counts, beside BM25 over the whole collection at 1.
-SENTENCE = 2.0
-TWO_SENTENCES = 0.5
-DISTINCTIVE_SENTENCE = 1.0
-CHARACTERS = 1.0
-FRAGMENTS = 2.5
-WORD_PAIRS = 0.5
+# How much each sign of relevance counts, beside BM25 over the whole collection at 1. See docs/sources.md.
+FRAGMENTS = 0.6
+ANSWERING_SENTENCE = 0.4
+CHINESE_IN_SENTENCE = 1.0
+CHINESE_IN_PASSAGE = 0.5
 
-_SENTENCES = re.compile(r"[。!?;]|\.\s+")
+# An initial or a title does not end a sentence.
+_SENTENCES = re.compile(r"[。!?;]|(?<!\b[a-z])(?<!\b(?:st|mr|ms|dr|no))\.[\"”)\]]?\s+")
+# What a question asks for, and what a sentence that could answer it holds.
+_ANSWERS = {
+    r"\bwhen\b|(what|which) (year|date|century|period|month|decade)": re.compile(
+        rf"\d|\b(century|days?|weeks?|months?|years?|{MONTHS.replace(' ', '|')})\b"
+    ),
+    r"how (many|much|long|far|old|big)|percent": re.compile(
+        r"\d|\b(one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|half|hundred|thousand|million)\b"
+    ),
+}
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
@@ -47,58 +54,58 @@ class Question:
 
     def scores(self, shortlist: Sequence[Shortlisted], weights: dict[str, float]) -> list[float]:
         """`weights` has the weight, in the whole collection, of each term of the question that occurs there."""
-        texts = [words.normalise(f"{passage.heading}. {passage.text}") for passage in shortlist]
-        lengths = [len(text) for text in texts]
-        chinese = [term for term in weights if words.is_chinese(term)]
-        characters = [term for term in chinese if len(term) == 1]
-        in_letters = 1 - len(chinese) / len(weights)
+        passages = [_SENTENCES.split(words.normalise(f"{each.heading}。{each.text}")) for each in shortlist]
+        chinese = sum(map(words.is_chinese, weights)) / len(weights)
+        scores = np.array([each.bm25 for each in shortlist]) / sum(weights.values())
+        if chinese < 1:
+            scores += (1 - chinese) * self._in_letters(passages)
+        if chinese:
+            scores += chinese * self._in_chinese(passages, weights)
+        return scores.tolist()
 
-        sentences = [[(each, words.stems(each)) for each in _SENTENCES.split(text)] for text in texts]
-        held = [
-            [weights.keys() & {*stems, *(term for term in chinese if term in each)} for each, stems in passage]
-            for passage in sentences
-        ]
-        holders = Counter(term for passage in held for term in set().union(*passage))
-        distinctive = {term: _rarity(count, len(texts)) for term, count in holders.items()}
+    def _in_letters(self, passages: list[list[str]]) -> np.ndarray:
+        """Four-letter fragments forgive a typing mistake or another form of a word, and reward the same word order."""
+        telling = [list(map(words.spelling, sentences)) for sentences in passages]
+        fragments = _fragments(words.spelling(self.text), 4)
+        sentence, passage = _shares(fragments, telling)
+        answering = sentence
+        if answer := next((answer for asks, answer in _ANSWERS.items() if re.search(asks, self.text)), None):
+            answering, _passage = _shares(
+                fragments, [[each * bool(answer.search(each)) for each in one] for one in telling]
+            )
+        every = [list(map(_spaced, sentences)) for sentences in passages]
+        phrasing, _passage = _shares(_fragments(_spaced(self.text), 4), every)
+        return FRAGMENTS * (sentence + passage + phrasing) + ANSWERING_SENTENCE * answering
 
-        # Four-letter fragments forgive a typing mistake, and word forms that the stemmer keeps apart.
-        spelt = words.spelling(self.text)
-        fragments = sorted({spelt[at : at + 4] for at in range(len(spelt) - 3)})
-        fragment_counts = [[text.count(each) for each in fragments] for text in map(words.spelling, texts)]
-        character_counts = [[text.count(each) for each in characters] for text in texts]
-        asked_pairs = sorted(set(pairwise(words.stems(self.text))))
-        pairs = [Counter(pair for _each, stems in passage for pair in pairwise(stems)) for passage in sentences]
-
-        signs = [
-            (1.0, [passage.bm25 / sum(weights.values()) for passage in shortlist]),
-            (SENTENCE, [_best_share(passage, weights) for passage in held]),
-            (TWO_SENTENCES, [_best_share([a | b for a, b in pairwise(passage)], weights) for passage in held]),
-            (DISTINCTIVE_SENTENCE, [_best_share(passage, distinctive) for passage in held]),
-            (CHARACTERS, _bm25(character_counts, lengths, [weights[each] for each in characters])),
-            (FRAGMENTS * in_letters, _bm25(fragment_counts, lengths)),
-            (WORD_PAIRS * in_letters, _bm25([[each[pair] for pair in asked_pairs] for each in pairs], lengths)),
-        ]
-        return [sum(weight * values[index] for weight, values in signs) for index in range(len(shortlist))]
+    def _in_chinese(self, passages: list[list[str]], weights: dict[str, float]) -> np.ndarray:
+        asked = words.QUESTION_WORDS.sub(",", self.text)
+        terms = [[{*words.stems(each), *filter(each.__contains__, weights)} for each in one] for one in passages]
+        by_term, _passage = _shares(list(weights), terms, np.array(list(weights.values())))
+        by_character, passage = _shares([each for each in _fragments(asked, 1) if each.isalnum()], passages)
+        by_pair, _passage = _shares([each for each in _fragments(asked, 2) if "," not in each], passages)
+        return CHINESE_IN_SENTENCE * (by_term + by_character + by_pair) + CHINESE_IN_PASSAGE * passage
 
 
-def _best_share(sentences: list[set[str]], weights: dict[str, float]) -> float:
-    return max(math.fsum(map(weights.__getitem__, terms)) for terms in sentences) / (math.fsum(weights.values()) or 1)
+def _spaced(text: str) -> str:
+    return _NOT_A_LETTER.sub(" ", f" {text} ")
 
 
-def _rarity(holders: int, passages: int) -> float:
-    return math.log(1 + (passages - holders + 0.5) / (holders + 0.5)) if holders else 0
+def _fragments(text: str, length: int) -> list[str]:
+    return sorted({text[at : at + length] for at in range(len(text) - length + 1)})
 
 
-def _bm25(counts: list[list[int]], lengths: list[int], weights: list[float] | None = None) -> list[float]:
-    """Scores as a share of the question. Without weights, a feature weighs by its rarity in the shortlist."""
+def _shares(
+    pieces: list[str], passages: Sequence[Sequence[Container[str]]], weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """How much of the question is in each passage's best sentence, and how much in the passage as a whole.
+
+    Without weights, a piece weighs by its rarity in the shortlist.
+    """
+    held = np.array([[piece in each for piece in pieces] for sentences in passages for each in sentences], dtype=float)
+    starts = np.cumsum([0, *map(len, passages[:-1])])
+    in_passage = np.maximum.reduceat(held, starts)
     if weights is None:
-        weights = [_rarity(sum(map(bool, column)), len(counts)) for column in zip(*counts, strict=True)]
-    total, usual = sum(weights) or 1, sum(lengths) / len(lengths)
-    return [
-        sum(
-            weight * (K1 + 1) * count / (count + K1 * (1 - B + B * length / usual))
-            for weight, count in zip(weights, row, strict=True)
-        )
-        / total
-        for row, length in zip(counts, lengths, strict=True)
-    ]
+        holders = in_passage.sum(axis=0)
+        weights = np.log(1 + (len(passages) - holders + 0.5) / (holders + 0.5)) * (holders > 0)
+    weights = weights / (weights.sum() or 1)
+    return np.maximum.reduceat((held * weights).sum(axis=1), starts), (in_passage * weights).sum(axis=1)

@@ -36,6 +36,10 @@ class BadQuery(Invalid):
     """The SQL is wrong or not allowed. The message says why, well enough to rewrite it."""
 
 
+class BadSyntax(BadQuery):
+    pass
+
+
 class Sandbox:
     def __init__(self) -> None:
         self.process = subprocess.Popen(
@@ -98,6 +102,9 @@ def ask(request: dict[str, Any], seconds: float) -> dict[str, Any]:
             each.close()
     if "refused" in reply:
         raise BadQuery(_("Only one SELECT statement can be run. A PIVOT must list its values with IN."))
+    if reply.get("error", "").startswith("Parser Error"):
+        hint = _('A name that has spaces or is a word of SQL needs double quotation marks, like "order".')
+        raise BadSyntax(_("The query failed: %(error)s") % {"error": reply["error"]} + f"\n{hint}")
     if "error" in reply:
         raise BadQuery(_("The query failed: %(error)s") % {"error": reply["error"]})
     return reply

@@ -1,5 +1,7 @@
 """What a SELECT reads, from DuckDB's own parse of it."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from workflows.sources import limits
 from workflows.sources.sql import sandbox
+from workflows.sources.sql.quoting import identifier
 from workflows.sources.sql.sandbox import BadQuery
 
 # The rest read files, run SQL given as text, or describe the machine.
@@ -34,6 +37,19 @@ def inspect(sql: str) -> Statement:
     except RecursionError as error:
         raise BadQuery(_("The query is nested too deeply. Simplify it.")) from error
     return statement
+
+
+def with_quoted_tables(sql: str, names: Iterable[str]) -> str:
+    """Put quotation marks where the SQL names one of these tables, such as `order` or `sales-2024`, without them."""
+    name = "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
+    untouched = r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/"""
+    pattern = rf"{untouched}|(\b(?:FROM|JOIN)\s+)({name})(?![\w(])|(?<![\w.])({name})(?=\.\D)"
+
+    def quote(match: re.Match[str]) -> str:
+        table = match[2] or match[3]
+        return (match[1] or "") + identifier(table) if table else match[0]
+
+    return re.sub(pattern, quote, sql, flags=re.IGNORECASE | re.DOTALL)
 
 
 def _walk(node: Any, scope: Scope, found: Statement, visited: set[int]) -> None:

@@ -11,8 +11,9 @@ from django.utils.translation import gettext as _
 
 from workflows.refusals import Invalid
 from workflows.sources import limits
+from workflows.sources.notes import encoding_notes
 from workflows.sources.tables.sheets import Row, Sheet
-from workflows.sources.text import encoding_of
+from workflows.sources.text import encoding_of, not_text
 
 # On a tie the earlier one wins: commas also turn up inside numbers and sentences.
 SEPARATORS = "\t;|,"
@@ -24,7 +25,8 @@ def read_delimited(path: Path) -> Sheet:
     head = [line[:20_000] for line in islice(_lines(path, encoding), 200)]
     declared = re.fullmatch(r'"?sep=(.)"?[\r\n]*', head[0]) if head else None
     separator = declared[1] if declared else _separator(head)
-    return Sheet("", _rows(_lines(path, encoding), separator, skip=1 if declared else 0), separator)
+    rows = _rows(_lines(path, encoding), separator, skip=1 if declared else 0)
+    return Sheet("", rows, separator, notes=encoding_notes(encoding))
 
 
 def _encoding(path: Path) -> str:
@@ -38,9 +40,12 @@ def _encoding(path: Path) -> str:
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
-    with path.open(encoding=encoding) as file:
-        yield file.readline().removeprefix("\ufeff")
-        yield from file
+    try:
+        with path.open(encoding=encoding) as file:
+            yield file.readline().removeprefix("\ufeff")
+            yield from file
+    except UnicodeError as error:
+        raise not_text() from error
 
 
 def _separator(head: list[str]) -> str:
