@@ -32,7 +32,8 @@ def will_rain(chance: int | None) -> bool:
 def weather(forecast: dict[str, Any], reminder: str) -> Section:
     low, high, chance = forecast["low"], forecast["high"], forecast["rain_chance"]
     rain = "" if chance is None else _("Chance of rain: %(chance)d%%") % {"chance": chance}
-    lines = [forecast["sky"], _temperature(low, high), rain, reminder, *what_to_wear(low, high)]
+    outlook = " · ".join(filter(None, [forecast["sky"], _temperature(low, high), rain]))
+    lines = [outlook, reminder, *what_to_wear(low, high)]
     return Section(_("Weather in %(place)s") % {"place": forecast["place"]}, [line for line in lines if line])
 
 

@@ -54,7 +54,11 @@ def _age(updated_at: datetime | None, now: datetime) -> list[str]:
 
 
 def _table(columns: list[str], rows: list[list[Any]]) -> str:
-    lines = [list(map(as_text, columns)), ["---"] * len(columns), *([_cell(cell) for cell in row] for row in rows)]
+    lines = [
+        [as_text(name.replace("_", " ")) for name in columns],
+        ["---"] * len(columns),
+        *([_cell(cell) for cell in row] for row in rows),
+    ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 

@@ -9,6 +9,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from approvals.models import Action
+from project.home.first_steps import first_steps
 from project.watch import standing
 from workflows import clock, codec, questions
 from workflows.engine import presence
@@ -25,24 +26,32 @@ SHOWN = 6
 def home(request: Request) -> HttpResponse:
     user = request.user
     today = clock.now().astimezone(user.zone).date()
-    mine = user.runs.order_by("-id")
+    mine = user.runs.defer("input_json", "result_json").order_by("-id")
     briefs = mine.filter(workflow="daily_brief", created_at__gte=datetime.combine(today, time(), user.zone))
-    brief = briefs.filter(status=Run.Status.COMPLETED).first()
-    recent = list(mine.defer("input_json", "result_json")[:SHOWN])
+    latest = briefs.exclude(status=Run.Status.CANCELLED).first()
+    recent = list(mine[:SHOWN])
     actions = list(Action.objects.waiting_for(user).select_related("requester").order_by("id")[: SHOWN + 1])
     asked = list(questions.waiting_for(user)[:SHOWN])
     missing = sorted({*QUEUES, presence.SCHEDULER} - presence.alive())
     failing = standing.in_trouble(user)[:SHOWN]
 
-    news = [today, missing, [(run.pk, run.status) for run in recent], [row.pk for row in (*actions, *asked)]]
-    news.append([(each.watch.pk, each.detail) for each in failing])
+    news = [
+        today,
+        missing,
+        [(row.pk, row.status) for row in (latest, *recent, *actions, *asked) if row],
+        [(each.watch.pk, each.detail) for each in failing],
+    ]
     cursor = sha256(repr(news).encode()).hexdigest()[:12]
     if request.htmx and request.GET.get("cursor") == cursor:
         return HttpResponse(status=204)
+    brief = briefs.filter(status=Run.Status.COMPLETED).defer(None).first()
     context = {
         "today": today,
         "brief": brief,
         "brief_text": codec.plain(brief.result_json) if brief else "",
+        "newer": latest if latest != brief else None,
+        "schedule": user.schedules.filter(workflow="daily_brief", next_at__isnull=False).order_by("next_at").first(),
+        "first_steps": first_steps(user, brief),
         "recent": recent,
         "actions": actions[:SHOWN],
         "more_actions": len(actions) > SHOWN,

@@ -48,6 +48,11 @@ class CheckForm(QueryForm):
     figure_column = forms.CharField(label=_("Column with the figure"), required=False)
     period_column = forms.CharField(label=_("Column with the period"), required=False)
     name_column = forms.CharField(label=_("Column with the name"), required=False)
+    finished_only = forms.BooleanField(
+        label=_("Leave out a period that is not over"),
+        required=False,
+        help_text=_("For counts and totals, where half a day would look like a fall."),
+    )
     stale_after_days = forms.IntegerField(label=_("Stale after (days)"), required=False, min_value=1, max_value=3650)
 
     def __init__(self, *args: Any, **options: Any) -> None:

@@ -45,6 +45,7 @@ def preview(user: User, check: Check) -> dict[str, Any]:
     return shown | {
         "verdict": verdict,
         "headline": wording.subject(check, verdict, met) if met else "",
+        "has_gaps": bool(verdict.where(None)),
         "notes": list(filter(None, [wording.gaps(verdict), wording.unfinished(verdict)])),
         "compared": verdict.periods[-2:],
         "rows": [_row(verdict, finding) for finding in findings[:SHOWN]],

@@ -55,6 +55,7 @@ def detail(request: Request, public_id: str) -> HttpResponse:
         "schedule": watch,
         "stands": stands,
         "ticks": watch.ticks.select_related("run").defer("run__input_json", "run__result_json").order_by("-id"),
+        "proposals": standing.proposals(stands),
         "is_mine": watch.owner == request.user and not request.user.is_auditor,
         "once": new_public_id(),
     }

@@ -43,7 +43,7 @@ def test_without_claude_the_facts_come_through_the_template(reader, outsider, we
     assert plain_text(trial.result).split("\n\n") == [
         "Daily brief for Friday 5 March 2027",
         "Weather in London, United Kingdom",
-        "- Rain\n- 18°C to 24°C\n- Chance of rain: 70%\n- Rain is likely, so take an umbrella.\n"
+        "- Rain · 18°C to 24°C · Chance of rain: 70%\n- Rain is likely, so take an umbrella.\n"
         "- A shirt is enough; take a thin layer.",
         "Overdue",
         "- Send the report (1 day overdue)",

@@ -1,9 +1,11 @@
 import re
+import threading
 
 import pytest
 
 from project.flows import team_brief as flow
 from tests.support.brief import change
+from tests.support.servers import wait_for
 from workflows import testing
 from workflows.refusals import NotAllowed
 from workflows.sources.todos import changes as todos
@@ -57,6 +59,29 @@ def test_a_delivery_that_is_tried_again_is_one_email(team, smtp, monkeypatch):
 
     assert "3 of 3" in testing.run("team_brief", user=team[0]).result
     assert len(smtp.messages) == 3
+
+
+def test_after_its_worker_is_killed_the_batch_goes_on_and_each_person_gets_one_brief(stack, smtp, claude):
+    begun, killed = threading.Event(), threading.Event()
+
+    def reply(request):
+        if "second_approver" in str(request):
+            begun.set()
+            killed.wait(60)
+        return "Good morning."
+
+    claude.default = reply
+    stack.start(EMAIL_URL=smtp.url, COUNTERSIGN_LEASE_SECONDS="4", **claude.env)
+    run = stack.start_run("team_brief", who="admin")
+    wait_for(lambda: begun.is_set() and len(smtp.messages) == 5, "all but the last brief")
+    stack.kill("runs")
+    killed.set()
+    stack.start("runs")
+
+    assert "6 of 6" in stack.wait_for_run(run)["result"]
+    wait_for(lambda: len(smtp.messages) >= 6, "six briefs")
+    assert len({message["To"] for message in smtp.messages}) == len(smtp.messages) == 6
+    assert len(claude.requests) == 7
 
 
 def test_no_page_or_route_shows_anyone_elses_brief(team, auditor, claude, client_for, api_for):

@@ -63,6 +63,7 @@ def test_from_the_first_link_to_an_email_sent_once(new_stack, new_page, smtp, cl
     claude.default = WORDED
     claude.hold()
     open_page(page, "Home")
+    expect(page.locator("#first-steps .done")).to_have_count(2)
     press(page, "Run daily brief")
     expect(page.locator(".waterfall .completed", has_text="Rain reminder")).to_be_visible()
     assert claude.called.wait(60)

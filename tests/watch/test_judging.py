@@ -71,6 +71,12 @@ def test_dates_still_to_come_are_left_out():
     assert found("day n", rows)[0] == ["n fell 50%, from 10 (2027-03-06) to 5 (2027-03-07)"]
 
 
+def test_half_a_day_can_be_kept_from_looking_like_a_fall():
+    rows = [["2027-03-06", 100], ["2027-03-07", 101], ["2027-03-08", 20]]
+
+    assert [len(found("day n", rows, finished_only=choice)[0]) for choice in (False, True)] == [1, 0]
+
+
 def test_a_thing_with_no_latest_figure_is_not_judged_by_an_older_one():
     rows = [["2027-03-05", "a", 9], ["2027-03-06", "a", 1], ["2027-03-06", "b", 5], ["2027-03-07", "b", 5]]
 
@@ -102,6 +108,7 @@ def test_chosen_columns_override_the_guess():
         ("day n", [["2027-03-02", 1], ["2027-03-03", 1]], {}, "latest period is 2027-03-03"),
         ("month n", [["2026-12", 1], ["2027-01", 1]], {}, "latest period is 2027-01"),
         ("day n", [["2027-04-01", 1]], {}, "future"),
+        ("day n", [["2027-03-08", 1]], {"finished_only": True}, "is over yet"),
         ("day n", [["2027-03-07", 1], [None, 1]], {}, "no “day”"),
         ("day n", [["Mar", 1]], {"period_column": "day"}, "in order"),
         ("day n", [[2027, 1], [3, 1]], {"period_column": "day"}, "mixes"),

@@ -40,8 +40,10 @@ def test_an_answers_query_is_previewed_saved_once_and_checked(client, rates):
     assert "Not checked yet" in page
     assert "-12%" in client.get(at("watch_figures")).text
     assert "Condition met" in check_now(client)
+    assert Action.objects.get().get_absolute_url() in client.get(at("watch")).text
     rates(hong_kong=5)
     assert "All clear" in check_now(client)
+    assert "since it was changed" in client.post(at("watch_edit"), TYPED | {"threshold": 2}, follow=True).text
     rates("", "")
     assert "Check failed" in check_now(client)
     assert "Conversion" in client.get("/").text.partition('id="watch-')[2]

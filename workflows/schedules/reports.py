@@ -28,7 +28,7 @@ def _report(schedule: Schedule, run: Run) -> None:
         result = codec.plain(run.result_json)
         text = result if isinstance(result, str) and result else _("Your scheduled run has finished.")
         link = f"[{_('Open it in Countersign')}]({settings.COUNTERSIGN_URL}{run.get_absolute_url()})"
-        subject = f"{schedule.label} · {run.created_at.astimezone(schedule.zone):%Y-%m-%d}"
+        subject = f"{schedule.label} · {run.created_at.astimezone(schedule.owner.zone):%Y-%m-%d}"
         notify(schedule.owner, subject, f"{text}\n\n{link}", key=f"scheduled:{run.public_id}", markdown=True)
 
 

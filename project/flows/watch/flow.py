@@ -71,7 +71,6 @@ def decide(state: State) -> None:
 
 
 def anything_new(state: State) -> str:
-    """Propose only what has not been proposed yet"""
     return "propose" if state.get("new") else END
 
 
@@ -130,5 +129,7 @@ watch = Workflow(
     input=Terms,
     only_through={"propose": "verify"},
     label=gettext_lazy("Watch"),
-    description=gettext_lazy("Checks a query, and proposes an email or a task when its condition becomes true."),
+    description=gettext_lazy(
+        "Checks a query, and proposes an email or a task when its condition becomes true. Set one up under Watches."
+    ),
 )

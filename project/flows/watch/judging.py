@@ -63,8 +63,6 @@ def judge(check: Check, result: dict[str, Any], updated_at: datetime | None, now
     begun = [when for when in every if not when.is_dated or when.place <= today]
     if every and not begun:
         raise Unjudgeable(_("Every period in the query's result is in the future."))
-    if check.compares_periods and len(begun) < 2:
-        raise Unjudgeable(_("A change needs a column of periods, such as dates, with at least two of them."))
 
     is_unfinished = False
     if begun and begun[-1].is_dated:
@@ -76,6 +74,13 @@ def judge(check: Check, result: dict[str, Any], updated_at: datetime | None, now
     elif now - updated_at > timedelta(days=check.stale_after_days or UNDATED_DAYS):
         day = f"{updated_at.astimezone(now.tzinfo):%Y-%m-%d}"
         raise Unjudgeable(_("The data is stale: it was last updated on %(day)s.") % {"day": day})
+
+    if is_unfinished and check.finished_only:
+        begun, is_unfinished = begun[:-1], False
+        if not begun:
+            raise Unjudgeable(_("No period in the query's result is over yet."))
+    if check.compares_periods and len(begun) < 2:
+        raise Unjudgeable(_("A change needs a column of periods, such as dates, with at least two of them."))
 
     findings = []
     for name, figures in table.series.items():

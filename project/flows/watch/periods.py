@@ -44,9 +44,9 @@ def read(cell: Any, zone: tzinfo | None) -> Period | None:
         if type(cell) in (int, float):
             return Period(cell, text)
         moment = datetime.fromisoformat(text)
-    except ValueError:
+        start = wall_clock(moment.astimezone(zone) if moment.tzinfo else moment)
+    except (ValueError, OverflowError):
         return None
-    start = wall_clock(moment.astimezone(zone) if moment.tzinfo else moment)
     if WEEK.fullmatch(text):
         return Period(start, text, relativedelta(weeks=1))
     return Period(start, f"{start:%Y-%m-%d %H:%M}".removesuffix(" 00:00"))

@@ -16,13 +16,14 @@ class Check(BaseModel):
     model_config = ConfigDict(str_strip_whitespace=True)
 
     title: str = Field(min_length=1, max_length=200)
-    sql: str = Field(min_length=1, max_length=20_000)
+    sql: str = Field(title="SQL", min_length=1, max_length=20_000)
     condition: Literal["above", "below", "falls", "rises", "changes"]
     # For a change, a percentage.
     threshold: Decimal = Field(max_digits=24, decimal_places=8)
     figure_column: str = ""
     period_column: str = ""
     name_column: str = ""
+    finished_only: bool = False
     stale_after_days: int | None = Field(default=None, ge=1, le=3650)
 
     @model_validator(mode="after")
@@ -53,7 +54,7 @@ class Terms(Check):
     @property
     def key(self) -> str:
         """Names what has been proposed already. Rewording a watch keeps it; asking or telling otherwise does not."""
-        question = [self.sql.split(), self.condition, f"{self.threshold.normalize():f}"]
+        question = [self.sql.split(), self.condition, f"{self.threshold.normalize():f}", self.finished_only]
         columns = [self.figure_column, self.period_column, self.name_column]
         told = self.to if self.propose == "email" else self.assignee
         return sha256(ascii([question, columns, self.propose, told]).encode()).hexdigest()

@@ -80,7 +80,7 @@ def gaps(verdict: Verdict) -> str:
 
 
 def percent(change: Decimal) -> str:
-    return f"{change:,.1f}".removesuffix(".0") if abs(change) >= 1 else number(change)
+    return f"{change:,.1f}".removesuffix(".0") if abs(change) >= Decimal("0.1") else number(change)
 
 
 def _exactly(value: Decimal) -> str:

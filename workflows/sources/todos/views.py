@@ -11,6 +11,7 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
 from workflows import clock
+from workflows.ids import new_public_id
 from workflows.people import Role, require_role
 from workflows.refusals import Invalid
 from workflows.sources.todos import changes, importing
@@ -25,7 +26,9 @@ def todos(request: Request) -> HttpResponse:
         require_role(request.user, Role.MEMBER)
         if form.is_valid():
             changes.add(request.user, **form.todo, key=form.key(request.user.pk))
-            return redirect("todos")
+            return redirect(reverse("todos", query={"added": 1}))
+    if "added" in request.GET:
+        form.fields["title"].widget.attrs["autofocus"] = True
     today, showing_done = timezone.localdate(clock.now()), request.GET.get("show") == "done"
     mine = Todo.objects.filter(owner=request.user).select_related("proposed_by")
     listed = mine.kept().exclude(done_at=None).order_by("-done_at") if showing_done else mine.open().by_urgency(today)
@@ -36,6 +39,7 @@ def todos(request: Request) -> HttpResponse:
         "page": page,
         "rows": [{"todo": todo, "group": _group(todo, today)} for todo in page],
         "today": today,
+        "once": new_public_id(),
         "showing_done": showing_done,
         "deleted": just_deleted and mine.filter(public_id=just_deleted).first(),
     }
