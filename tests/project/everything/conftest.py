@@ -1,0 +1,118 @@
+"""An installation with one of everything. The member `requester` owns it all, and has marked it PRIVATE."""
+
+import pytest
+
+from approvals import decisions, endpoints, policies, proposals
+from approvals.models import Policy, Rule
+from project import key_check
+from project.accounts import first_admin, groups, passwords, people
+from project.accounts.models import Token
+from project.watch import changes as watches
+from project.watch.forms import WatchForm
+from tests.project.everything.routes import ENDPOINT_PATH, LETTER, PRIVATE, SALES, WATCH
+from tests.support.sources import ics
+from workflows import QuestionStep, Step, Workflow, testing
+from workflows.schedules import changes as schedules
+from workflows.sources.todos import changes as todos
+
+# Long, and in both scripts, which is what breaks a layout.
+TITLE = f"{PRIVATE} 第三季北區門市營收與庫存周轉檢討會議的後續追蹤事項 " + "Quarterly_" * 6
+
+
+def fail(state):
+    raise ValueError(TITLE)
+
+
+def runs(requester):
+    def write(state):
+        state.result = TITLE
+
+    def run(name, step):
+        return testing.run(Workflow(name, [step]), user=requester).run
+
+    waiting = run("asking", QuestionStep("ask", lambda state: TITLE))
+    return {
+        "finished": run("writing", Step("write", write)),
+        "failed": run("failing", Step("fail", fail)),
+        "waiting": waiting,
+        "question": waiting.waits.get(),
+    }
+
+
+def actions(requester, approver, smtp):
+    def propose():
+        return proposals.propose(requester, "email", {**LETTER, "subject": TITLE})
+
+    def send(phase, how):
+        testing.drain()  # the notices, which would use up the fault
+        action = propose()
+        testing.drain()
+        decisions.approve(action, approver, 1, "")
+        smtp.fail(phase, how)
+        testing.drain()
+        return action
+
+    return {"pending": propose(), "refused": send("body", "550 No"), "unknown": send("kept", "drop")}
+
+
+def sources(requester, add_source, site):
+    site.pages["/stock.csv"] = "item,boxes\ntea,3\n"
+    return {
+        "table": add_source("sales.csv", SALES, owner=requester),
+        "document": add_source("handbook.md", f"# Refunds\n\n{TITLE}\n", owner=requester),
+        "calendar": add_source(
+            "team.ics", ics(f"DTSTART:20200101T090000Z|RRULE:FREQ=DAILY|SUMMARY:{TITLE}"), owner=requester
+        ),
+        "linked": add_source("stock.csv", link=f"{site.url}/stock.csv", owner=requester),
+    }
+
+
+def routines(requester):
+    terms = WatchForm({**WATCH, "title": TITLE})
+    assert terms.is_valid(), terms.errors
+    paused, deleted = schedules.create(requester, "daily_brief", "0 8 * * *"), todos.add(requester, "Gone")
+    schedules.pause(paused, requester)
+    todos.delete(deleted)
+    return {
+        "schedule": schedules.create(requester, "daily_brief", "0 7 * * *", title=TITLE),
+        "paused": paused,
+        "watch": watches.save_watch(requester, None, terms.terms, "0 9 * * *", "UTC"),
+        "pin": watches.save_pin(requester, None, TITLE, WATCH["sql"]),
+        "todo": todos.add(requester, TITLE),
+        "deleted": deleted,
+    }
+
+
+def governance(admin, requester, site):
+    rule = Rule(policy=Policy(kind="task"), effect=Rule.Effect.REVIEW)
+    when = [{"field": "priority", "test": "is", "value": "high"}]
+    return {
+        "rule": policies.set_rule(admin, rule, name="Urgent", effect="review", conditions=when, quorum=2),
+        "endpoint": endpoints.add(admin, "crm", site.url + ENDPOINT_PATH),
+        "token": Token.objects.issue(requester, TITLE[:100])[0],
+        "invited": people.add(admin, "newcomer", "member", groups=[groups.add(admin, "Finance")]),
+        "deactivated": people.change(admin, people.add(admin, "leaver", "member"), is_active=False),
+    }
+
+
+@pytest.fixture
+def cast(requester, outsider, approver, auditor, admin):
+    return {"member": requester, "other member": outsider, "reviewer": approver, "auditor": auditor, "admin": admin}
+
+
+@pytest.fixture
+def things(cast, requester, approver, admin, no_workers, smtp, add_source, linked_site):
+    """What the addresses in `routes` are filled in with."""
+    key_check.require_same_key()  # as every command does first
+    made = {
+        **runs(requester),
+        **actions(requester, approver, smtp),
+        **sources(requester, add_source, linked_site),
+        **routines(requester),
+        **governance(admin, requester, linked_site),
+    }
+    return {
+        **{name: thing.public_id for name, thing in made.items()},
+        "setup": first_admin.key(),
+        "invitation": passwords.link(made["invited"]).partition("/password/")[2].rstrip("/"),
+    }
