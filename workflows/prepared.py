@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from enum import Enum
 from functools import cache, wraps
-from typing import Any, TypeVar, TypeVarTuple
+from typing import Any, TypeVar, TypeVarTuple, cast
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.utils import CursorWrapper
@@ -78,7 +78,7 @@ def count_up(model: type[Stored], pk: int, column: str) -> Stored:
     """Add one to a column, which locks the row on either database, and return the row as it then is."""
     for row in _count_up(model, column).run([pk]):
         return row
-    raise model.DoesNotExist
+    raise cast(Any, model).DoesNotExist
 
 
 @cache
