@@ -124,3 +124,13 @@ def _comparable(value: Any) -> Any:
 
 def need_reading(version: Version) -> bool:
     return bool(version.grounds.get("replay")) or "recheck" in version.grounds
+
+
+def are_outdated(grounds: Grounds, sent_back: Action) -> bool:
+    """Whether a redraft rests on the very evidence that was found to have changed under the draft before it."""
+    first, last = sent_back.versions.earliest("number"), sent_back.current
+    if first == last or not (first.is_intact and last.is_intact):
+        return False
+    old, new = first.grounds["evidence"], last.grounds["evidence"]
+    reused = [index for index in first.grounds["replay"] if old[index] in grounds["evidence"]]
+    return bool(changes({"evidence": old, "replay": reused}, {"evidence": new}))

@@ -113,7 +113,11 @@ class ActionStep(Step):
             draft = drafts.Draft(model.kind_name, payload, title=str(self.label))
             return {"draft": vars(draft), "grounds": facts.grounds_from([], replay=False), "problem": str(problem)}
         flags = list(self.flags(state, model)) if self.flags else []
-        grounds = facts.grounds_from(state.evidence, [*flags, *state.warnings], replay=True)
+        grounds = facts.grounds_from(state.evidence, state.warnings, replay=True)
+        last = state.action(self.name)
+        if last and last.status == Status.SENT_BACK and facts.are_outdated(grounds, find_action(last.id)):
+            flags.append(_("This draft still rests on the old facts: the workflow did not read them again. Edit it."))
+        grounds["warnings"][:0] = map(str, flags)
         if flags:
             grounds["flagged"] = True
         return {"draft": vars(draft), "grounds": facts.with_recheck(grounds, self, state, drafts.model_from(draft))}

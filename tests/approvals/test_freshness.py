@@ -1,0 +1,124 @@
+"""Facts are read again just before sending."""
+
+from datetime import timedelta
+
+import pytest
+
+from approvals import ActionStep, Email, decisions
+from tests.support.approvals import ASKED, LETTER, OPS, SENT, actions_of, decide, fresh, statuses, text_of
+from workflows import Step, Workflow, query
+from workflows.refusals import Conflict, Invalid
+from workflows.testing import advance, drain, run
+
+RETURNED = [*ASKED, "approved", "pending_approval"]
+
+
+def measure(state):
+    state.set("drop", query(state, "SELECT sum(fall) AS fall FROM sales").result["rows"][0][0])
+
+
+def letter(state):
+    return Email(**{**LETTER, "body": f"Sales are down {state.get('drop')}%."})
+
+
+def report(**options):
+    return Workflow("report", [Step("measure", measure), ActionStep("email", letter, **options)])
+
+
+@pytest.fixture
+def sales(add_source):
+    def load(*falls):
+        add_source("sales.csv", "shop,fall\n" + "".join(f"s{index},{fall}\n" for index, fall in enumerate(falls)))
+
+    load(5, 7)
+    return load
+
+
+def test_a5_unchanged_facts_send_normally_even_from_a_new_upload(sales, requester, approver, smtp):
+    [action] = actions_of(run(report(), user=requester))
+    sales(7, 5)
+    decisions.approve(action, approver, 1)
+    drain()
+    assert (statuses(action), [message.text for message in smtp.to(OPS)]) == (ASKED + SENT, ["Sales are down 12%."])
+
+
+def test_a5_changed_facts_show_old_beside_new_and_need_approval(sales, requester, approver, smtp, client_for):
+    [action] = actions_of(run(report(), user=requester))
+    sales(20, 17)
+    decisions.approve(action, approver, 1)
+    drain()
+    assert (statuses(action), fresh(action).version, smtp.to(OPS)) == (RETURNED, 2, [])
+
+    page = text_of(client_for(approver).get(action.get_absolute_url()))
+    parts = ["When it was drafted", ">12<", "Just before sending", ">37<", "Redraft with the new", "as it stands<"]
+    places = [page.index(part) for part in parts]
+    assert places == sorted(places)
+
+    with pytest.raises(Conflict, match="this is now version 2"):
+        decisions.approve(action, approver, 1, "Fine")
+    with pytest.raises(Invalid, match="To approve it as it stands, say why"):
+        decisions.approve(action, approver, 2)
+    decisions.approve(action, approver, 2, "It is about last week")
+    drain()
+    assert (statuses(action), len(smtp.to(OPS))) == (RETURNED + SENT, 1)
+
+
+@pytest.mark.parametrize(("on_send_back", "says"), [("measure", "37%"), (None, "12%")])
+def test_a5_a_redraft_has_the_new_facts_or_warns_that_it_has_not(
+    sales, requester, approver, client_for, on_send_back, says
+):
+    trial = run(report(on_send_back=on_send_back), user=requester)
+    sales(20, 17)
+    action = decisions.approve(actions_of(trial)[0], approver, 1)
+    drain()
+    decide(client_for(approver), action, "send_back", "The facts have changed.", version=2)
+    drain()
+
+    page = text_of(client_for(approver).get(actions_of(trial)[1].get_absolute_url()))
+    assert f"Sales are down {says}" in page
+    assert ("still rests on the old facts" in page) is (on_send_back is None)
+
+
+@pytest.fixture
+def stock():
+    return {"left": 3}
+
+
+@pytest.fixture
+def order(bank, stock, requester):
+    def recheck(state, payload):
+        return {"left": stock["left"], "enough": payload.amount <= stock["left"]}
+
+    step = ActionStep("pay", lambda state: bank.Payment(amount=2), recheck=recheck)
+    return actions_of(run(Workflow("order", [step]), user=requester))[0]
+
+
+def test_recheck_is_read_for_an_edit_so_the_edit_alone_is_no_change(order, bank, approver):
+    decisions.approve(order, approver, 1, payload={"amount": "4"})
+    drain()
+    assert (fresh(order).status, bank.calls) == ("completed", [(order.public_id, 4)])
+
+
+def test_an_edit_does_not_absorb_a_change_that_nobody_saw(order, stock, bank, approver):
+    stock["left"] = 0
+    decisions.approve(order, approver, 1, payload={"amount": "1"})
+    drain()
+    assert (fresh(order).status, fresh(order).version, bank.calls) == ("pending_approval", 3, [])
+
+
+def test_facts_that_cannot_be_read_hold_it_until_they_can(order, stock, bank, approver, client_for):
+    stock.clear()
+    decisions.approve(order, approver, 1)
+    drain(), advance(60)
+    assert (statuses(order), bank.calls) == ([*ASKED, "approved"], [])
+    assert "Held, because its facts could not be read" in text_of(client_for(approver).get(order.get_absolute_url()))
+    stock["left"] = 3
+    advance(60)
+    assert (statuses(order), len(bank.calls)) == (ASKED + SENT, 1)
+
+
+def test_a_hold_ends_when_the_approval_lapses(order, stock, bank, approver):
+    stock.clear()
+    decisions.approve(order, approver, 1)
+    drain(), advance(timedelta(hours=24))
+    assert (statuses(order), bank.calls) == ([*ASKED, "approved", "expired"], [])
