@@ -3,12 +3,14 @@
 import gc
 import os
 import sys
+from pathlib import Path
 
 import django
-from django.core.management import execute_from_command_line, get_commands
+from django.core.management import execute_from_command_line, get_commands, load_command_class
 
+from project import VERSION
 from project.environment import BadSetting
-from project.shadowing import refuse_shadows
+from project.shadowing import OUR_PACKAGES, refuse_shadows
 
 # These must work on a database that is unreachable, or that they are about to change themselves.
 UNPREPARED = {"check", "doctor", "makemigrations", "migrate", "restore", "showmigrations", "sqlmigrate", "translations"}
@@ -17,7 +19,7 @@ UNPREPARED = {"check", "doctor", "makemigrations", "migrate", "restore", "showmi
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
     # Last, so that a stray file in the current folder can't replace a library.
-    sys.path.append(os.getcwd())  # noqa: PTH109
+    sys.path.append(str(Path.cwd()))
     try:
         refuse_shadows([])
         _load()
@@ -46,7 +48,11 @@ def _run(argv: list[str]) -> None:
 
     logs.catch_strays()
     refuse_shadows(settings.COUNTERSIGN_WORKFLOWS)
-    command = argv[1] if len(argv) > 1 else "help"
+    if argv[1:] in ([], ["help"], ["-h"], ["--help"]):
+        return print(_overview(Path(argv[0]).name))
+    if argv[1:] in (["version"], ["--version"]):
+        return print(f"Countersign {VERSION}")
+    command = argv[1]
     try:
         if command in get_commands() and command not in UNPREPARED and not {"-h", "--help"} & set(argv):
             schema.prepare()
@@ -56,3 +62,10 @@ def _run(argv: list[str]) -> None:
         sys.exit(redact(str(error)))
     except (OperationalError, schema.Unusable) as error:
         sys.exit(schema.explain(error))
+
+
+def _overview(program: str) -> str:
+    ours = {name: app for name, app in sorted(get_commands().items()) if app.partition(".")[0] in OUR_PACKAGES}
+    lines = [f"  {name:<14}{load_command_class(app, name).help}" for name, app in ours.items()]
+    more = f"“{program} COMMAND --help” says more. Django's own commands work too: see “{program} help --commands”."
+    return "\n".join([f"Start everything with “{program} up”.", "", *lines, "", more])

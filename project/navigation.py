@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 
@@ -58,11 +58,8 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
 def _shown(request: HttpRequest, links: list[Link]) -> list[dict[str, Any]]:
     shown = []
     for link in links:
-        try:
-            url = reverse(link.page)
-        except NoReverseMatch:
-            continue
         if getattr(request.user, link.needs):
+            url = reverse(link.page)
             current = request.path == url or (url != "/" and request.path.startswith(url))
             shown.append({**vars(link), "url": url, "current": current})
     return shown

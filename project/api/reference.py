@@ -5,9 +5,12 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext_lazy as _
 
 from project.api import spec
 from project.api.root import api
+
+TOPICS = {"Runs": _("Runs"), "Actions": _("Actions"), "Sources": _("Sources")}
 
 
 def reference(request: HttpRequest) -> HttpResponse:
@@ -30,7 +33,8 @@ def _route(method: str, path: str, operation: dict[str, Any], shapes: dict[str, 
     return {
         "method": method.upper(),
         "path": path.removeprefix("/api/v1"),
-        "summary": operation.get("summary", ""),
+        "topic": TOPICS.get(tag := operation["tags"][0], tag),
+        "summary": operation.get("summary", "").capitalize(),
         "description": operation.get("description", ""),
         "parameters": [
             _field(parameter["name"], parameter["schema"], parameter["required"])

@@ -31,6 +31,6 @@ class Api(NinjaAPI):
 
 api = Api(title="Countersign", version="1", auth=TokenAuth(), parser=StrictParser(), docs_url=None)
 api.add_router("", "workflows.api.router")
-api.add_router("", "workflows.sources.api.router")
 api.add_router("", "approvals.api.router")
+api.add_router("", "workflows.sources.api.router")
 errors.install(api)

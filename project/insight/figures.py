@@ -85,12 +85,14 @@ def _steps(runs: QuerySet[Run]) -> tuple[list[Bar], list[Bar]]:
     by_step = ("run__workflow", "step")
     took = latest.filter(working).values_list(*by_step).annotate(took=Avg(F("finished_at") - F("started_at")))
     tries = latest.filter(done | failed).values_list(*by_step).annotate(bad=Count("pk", filter=failed), all=Count("pk"))
-    slowest = [Bar(step, span, registry.label(workflow)) for workflow, step, span in took.order_by("-took")[:TOP]]
-    failing = [
-        Bar(step, bad, registry.label(workflow), out_of=total)
-        for workflow, step, bad, total in tries.filter(bad__gt=0).order_by("-bad", "all")[:TOP]
-    ]
-    return slowest, failing
+    slowest, failing = took.order_by("-took")[:TOP], tries.filter(bad__gt=0).order_by("-bad", "all")[:TOP]
+    return [_step_bar(*row) for row in slowest], [_step_bar(*row) for row in failing]
+
+
+def _step_bar(workflow: str, name: str, value: Any, out_of: int = 0) -> Bar:
+    defined = registry.find(workflow)
+    step = defined.find([], name) if defined else None
+    return Bar(str(step.label) if step else name, value, registry.label(workflow), out_of)
 
 
 def _decisions(user: User, since: datetime) -> list[tuple[str, str, datetime, datetime]]:

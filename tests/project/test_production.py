@@ -98,6 +98,10 @@ def test_the_compose_commands_work_with_no_disk_in_common(stack, smtp):
         stack.spawn(*command, *(["--port", stack.port] if name == "web" else []))
 
     brief_then_approve(stack.wait_until_serving(), smtp)
+    with stack.api() as api:
+        upload = api.post("/sources", data={"name": "prices"}, files={"file": ("prices.csv", b"price\n120\n80\n")})
+    stack.wait_for_run(upload.json()["run"])  # received by one machine, imported by another, and read by the first
+    assert stack.post("/sources/query", {"sql": "SELECT sum(price) FROM prices"})["result"]["rows"] == [[200]]
     report = json.loads(stack.manage("doctor", "--json").stdout)
     assert [check["state"] for check in report["checks"]] == ["ok"] * 5 + ["off"] * 2
     stack.manage("audit", "verify")

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from project import environment
+from project import VERSION, environment
 from tests.support.servers import free_port
 
 
@@ -23,6 +23,14 @@ def test_commands_that_start_together_on_a_new_folder_all_succeed(new_stack):
 
     assert sorted(stack.sql("SELECT username FROM accounts_user")) == [("a",), ("b",), ("c",)]
     assert stack.home.stat().st_mode & 0o077 == (stack.home / "signing.key").stat().st_mode & 0o077 == 0
+
+
+def test_the_bare_command_introduces_countersign_and_not_django(stack):
+    said = stack.manage().stdout
+
+    assert "Run everything" in said
+    assert "startproject" not in said
+    assert stack.manage("--version").stdout == f"Countersign {VERSION}\n"
 
 
 def test_a_dot_env_file_is_read_as_notepad_saves_it(stack):

@@ -108,6 +108,7 @@ def things(cast, requester, approver, admin, no_workers, smtp, add_source, linke
         **runs(requester),
         **actions(requester, approver, smtp),
         **sources(requester, add_source, linked_site),
+        "asked": testing.run("ask", {"question": TITLE, "sql": WATCH["sql"]}, user=requester).run,
         **routines(requester),
         **governance(admin, requester, linked_site),
     }

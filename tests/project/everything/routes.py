@@ -145,6 +145,11 @@ PAGES = [
     change("/todos/{todo}/complete/", OWNER, done="on"),
     change("/todos/{todo}/delete/", OWNER),
     change("/todos/{deleted}/restore/", OWNER),
+    # Ask
+    *form("/ask/?by=sql", SIGNED_IN, WORKERS, sql="SELECT 1"),
+    read("/ask/?by=builder", SIGNED_IN),
+    read("/ask/{asked}/", READERS),
+    change("/ask/sample/", WORKERS),
     # Sources
     *form("/sources/", SIGNED_IN, WORKERS, file=CSV),
     change("/sources/hosts/", ADMIN, hosts="localhost"),

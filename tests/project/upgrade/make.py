@@ -5,10 +5,10 @@ Run it just before a release. Once a version is released its file must never be 
 
 import shutil
 import tempfile
-import tomllib
 from pathlib import Path
 
-from tests.support.stack import ROOT, Stack
+from project import VERSION
+from tests.support.stack import Stack
 
 FILL = """
 from approvals import decisions
@@ -35,7 +35,6 @@ SOURCES = {
 }
 
 if __name__ == "__main__":
-    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     with tempfile.TemporaryDirectory() as folder:
         stack = Stack(Path(folder)).add_workflows("tests.project.upgrade.flows")
         stack.shell(FILL)
@@ -43,4 +42,4 @@ if __name__ == "__main__":
             (stack.folder / name).write_text(text)
             stack.manage("sources", "add", name, "--name", Path(name).stem)
         stack.manage("backup", "backup.zip")
-        print(shutil.copyfile(stack.folder / "backup.zip", Path(__file__).with_name(f"{version}.zip")))
+        print(shutil.copyfile(stack.folder / "backup.zip", Path(__file__).with_name(f"{VERSION}.zip")))
