@@ -14,8 +14,8 @@ from workflows.definitions.shapes import END, Edge, Lane, Node
 from workflows.definitions.workflow import Workflow
 from workflows.models import Run
 
-WIDTH, HEIGHT, GAP, PAD, TRACK = 184, 38, 26, 14, 16
-LABEL_COLUMNS = 20
+WIDTH, HEIGHT, GAP, PAD, TRACK = 196, 38, 26, 14, 16
+LABEL_COLUMNS, ICON_COLUMNS = 24, 3
 MAX_STEPS = 200
 ICONS = {"action": "shield", "question": "ask", "sleep": "clock", "foreach": "list", "workflow": "workflow"}
 
@@ -36,7 +36,7 @@ class Box:
 
     @property
     def short_label(self) -> str:
-        used = 0
+        used = ICON_COLUMNS if self.icon else 0
         for index, character in enumerate(self.label):
             used += 2 if east_asian_width(character) in "WF" else 1
             if used > LABEL_COLUMNS:
