@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from celery import shared_task
+from celery import current_app, shared_task
 from django.db import close_old_connections, transaction
 
 log = logging.getLogger(__name__)
@@ -47,12 +47,21 @@ class Job:
         if not _publishing or time.monotonic() < _rest_until:
             return False
         try:
-            run_job.apply_async((self.name, row_id), queue=self.queue)
+            run_job.apply_async((self.name, row_id), queue=self.queue, declare=[])
         except Exception as error:
             _rest_until = time.monotonic() + BROKER_REST_SECONDS
             log.warning("The broker did not take a message; the sweep will send it again: %s", error)
             return False
         return True
+
+
+def has_backlog(queue: str) -> bool:
+    """Whether messages are waiting for a worker. A broker that is down has none."""
+    try:
+        with current_app.producer_or_acquire() as producer:
+            return bool(producer.channel.queue_declare(queue).message_count)
+    except Exception:
+        return False
 
 
 @shared_task(name="countersign.job", ignore_result=True)

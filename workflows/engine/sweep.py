@@ -10,7 +10,7 @@ from django.db import close_old_connections
 
 from workflows import clock
 from workflows.engine import presence
-from workflows.engine.jobs import JOBS
+from workflows.engine.jobs import JOBS, has_backlog
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +18,7 @@ Pass = Callable[[], object]
 
 TICK_SECONDS = 0.5
 FIRST_REPEAT_SECONDS, LAST_REPEAT_SECONDS = 2, 30
+BACKLOG_SECONDS = 5
 PASSES: dict[Pass, float] = {}
 
 
@@ -38,7 +39,10 @@ def sweep() -> None:
 
 
 class Waker:
-    """Publishes each due row when first seen, and then ever less often while it stays due."""
+    """Publishes each due row when first seen, and then ever less often while it stays due.
+
+    Behind a backlog, a due row's own message is probably just waiting its turn, so the first repeat waits too.
+    """
 
     def __init__(self) -> None:
         self.repeats: dict[tuple[str, int, datetime], tuple[float, float]] = {}
@@ -48,9 +52,11 @@ class Waker:
         self.repeats = {key: self.repeats[key] for key in due if key in self.repeats}
         # Messages would only pile up on a queue that nobody reads.
         served = presence.alive() if due else set()
+        queues = {JOBS[key[0]].queue for key in due if key not in self.repeats}
+        first_at = {queue: time.monotonic() + BACKLOG_SECONDS for queue in queues & served if has_backlog(queue)}
         for key in due:
             job = JOBS[key[0]]
-            at, gap = self.repeats.get(key, (0, FIRST_REPEAT_SECONDS))
+            at, gap = self.repeats.setdefault(key, (first_at.get(job.queue, 0), FIRST_REPEAT_SECONDS))
             if job.queue in served and at <= time.monotonic() and job.publish(key[1]):
                 self.repeats[key] = (time.monotonic() + gap, min(gap * 2, LAST_REPEAT_SECONDS))
 

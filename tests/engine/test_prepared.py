@@ -1,0 +1,66 @@
+"""Prepared statements give what the ORM gives, and the one-statement commit obeys the fence."""
+
+import threading
+from datetime import timedelta
+
+import pytest
+from django.db import connection, transaction
+from django.forms import model_to_dict
+
+from workflows import Step, Workflow, clock, prepared
+from workflows.definitions import registry
+from workflows.engine import hot, leases, runs
+from workflows.engine.executing import Goto, Record
+from workflows.engine.jobs import without_broker
+from workflows.engine.locks import lock_run
+from workflows.models import Attempt, Branch, Run
+
+
+@pytest.fixture
+def claimed(requester):
+    workflow = registry.add(Workflow("two", [Step("a", print), Step("b", print)]), replace=True)
+    with without_broker():
+        return leases.claim(runs.start(workflow, requester, {"名": "100% 'sure'"}).branches.get().pk)
+
+
+def test_rows_come_back_as_the_orm_gives_them(claimed):
+    run, branch, attempt = claimed
+    find = prepared.query(lambda pk, by: Branch.objects.filter(pk=pk, due_at__lte=by).select_related("attempt"))
+
+    [found] = find(branch.pk, clock.now())
+
+    assert model_to_dict(found) == model_to_dict(Branch.objects.get())
+    assert model_to_dict(found.attempt) == model_to_dict(attempt) == model_to_dict(Attempt.objects.get())
+    assert model_to_dict(run) == model_to_dict(Run.objects.get())
+    assert find(branch.pk, branch.due_at - timedelta(microseconds=1)) == []
+
+
+def test_an_update_changes_only_rows_that_match(claimed):
+    branch = claimed[1]
+
+    assert prepared.update(Branch, {"id": branch.pk, "status": Branch.Status.READY}, scope=["no"]) == 0
+    assert prepared.update(Branch, {"id": branch.pk, "status": Branch.Status.RUNNING}, scope=["是"]) == 1
+    assert Branch.objects.get().scope == ["是"]
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("change", [{"fence": 99}, {"stopping": True}])
+def test_a_commit_that_waited_for_the_runs_lock_sees_what_happened_meanwhile(claimed, change):
+    run, branch, _attempt = claimed
+    started = []
+
+    def commit():
+        move = Goto("b", 1)
+        started.append(hot.finish_and_start_next(branch, Record("completed", move), move, "step", clock.now()))
+        connection.close()
+
+    worker = threading.Thread(target=commit)
+    with transaction.atomic():
+        lock_run(run.pk)
+        worker.start()
+        worker.join(0.3)
+        Branch.objects.update(**change)
+    worker.join()
+
+    assert started == [None]
+    assert list(run.attempts.values_list("step", "status")) == [("a", "running")]
