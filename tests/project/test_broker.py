@@ -77,6 +77,7 @@ def test_a_worker_drains_a_backlog_on_the_connections_that_it_has(stack):
 
 
 @pytest.mark.parametrize("broker", ["dead", "silent"])
+@pytest.mark.once
 def test_publishing_gives_up_on_a_broker_that_does_not_answer(stack, broker):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         port = silent.getsockname()[1] if broker == "silent" else free_port()

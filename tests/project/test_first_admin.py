@@ -44,6 +44,7 @@ def test_a_bad_answer_is_pointed_out_and_the_link_still_works(db, client, field,
     assert first_admin.is_needed()
 
 
+@pytest.mark.once
 def test_the_link_that_up_prints_sets_up_in_the_browsers_zone_and_language(new_stack, new_page):
     stack = new_stack(empty=True).start("web")
     page = new_page(timezone_id="Asia/Taipei", locale="zh-TW")

@@ -38,6 +38,7 @@ def test_an_invitation_goes_by_mail_and_works_once(admin, client_for, client, sm
     assert try_password(NEW, "mei") == 302
 
 
+@pytest.mark.once
 def test_without_a_mail_server_the_admin_copies_the_link_and_it_is_kept_nowhere(live_server, admin, new_page, settings):
     settings.COUNTERSIGN_URL = live_server.url
     page = sign_in(new_page(permissions=["clipboard-read", "clipboard-write"]), live_server, admin)

@@ -67,6 +67,7 @@ def https(stack, tmp_path):
             server.terminate()
 
 
+@pytest.mark.once
 def test_the_service_behind_nginx_signs_people_in_securely(stack, https):
     command = re.search(r"ExecStart=\S+ (.*)", (ROOT / "deploy/countersign.service").read_text())[1]
     stack.spawn(*shlex.split(command.replace("8000", str(stack.port))))
@@ -107,6 +108,7 @@ def test_the_compose_commands_work_with_no_disk_in_common(stack, smtp):
     stack.manage("audit", "verify")
 
 
+@pytest.mark.once
 def test_a_machine_with_another_key_is_stopped_before_it_signs_anything(stack):
     stack.env["COUNTERSIGN_SIGNING_KEY"] = os.urandom(32).hex()
 

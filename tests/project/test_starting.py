@@ -25,6 +25,7 @@ def test_commands_that_start_together_on_a_new_folder_all_succeed(new_stack):
     assert stack.home.stat().st_mode & 0o077 == (stack.home / "signing.key").stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.once
 def test_the_bare_command_introduces_countersign_and_not_django(stack):
     said = stack.manage().stdout
 
@@ -33,12 +34,14 @@ def test_the_bare_command_introduces_countersign_and_not_django(stack):
     assert stack.manage("--version").stdout == f"Countersign {VERSION}\n"
 
 
+@pytest.mark.once
 def test_a_dot_env_file_is_read_as_notepad_saves_it(stack):
     (stack.folder / ".env").write_bytes("\ufeffCOUNTERSIGN_LEASE_SECONDS = soon\r\n".encode())
 
     assert complaint(stack, "up").startswith("COUNTERSIGN_LEASE_SECONDS must be a number")
 
 
+@pytest.mark.once
 def test_an_unreachable_database_is_named_without_its_password(stack):
     said = complaint(stack, "up", DATABASE_URL=f"postgres://app:hunter2@127.0.0.1:{free_port()}/app")
 
@@ -46,6 +49,7 @@ def test_an_unreachable_database_is_named_without_its_password(stack):
     assert "hunter2" not in said
 
 
+@pytest.mark.once
 def test_a_workflow_module_that_fails_to_load_is_named(stack):
     stack.write_workflows("import no_such_library")
 
@@ -56,6 +60,7 @@ def test_a_workflow_module_that_fails_to_load_is_named(stack):
 
 
 @pytest.mark.parametrize("name", ["workflows", "calendar"])
+@pytest.mark.once
 def test_a_module_with_a_taken_name_is_told_to_change_it(stack, name):
     stack.write_workflows("", name)
 

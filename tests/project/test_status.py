@@ -54,6 +54,7 @@ def test_each_outside_failure_comes_with_its_fix(everything, smtp, claude, weath
     assert settings.ANTHROPIC_API_KEY not in model.detail
 
 
+@pytest.mark.once
 def test_doctor_reports_on_a_database_and_a_broker_that_are_both_down(stack):
     down = f"app:hunter2@127.0.0.1:{free_port()}"
 

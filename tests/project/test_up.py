@@ -4,6 +4,7 @@ import socket
 
 import httpx2
 import psutil
+import pytest
 
 from tests.support.servers import is_listening, wait_for
 from tests.support.stack import COMMANDS, is_alive
@@ -34,6 +35,7 @@ def test_up_starts_from_nothing_replaces_dead_children_and_stops_on_ctrl_c(new_s
     assert "Traceback" not in stack.log
 
 
+@pytest.mark.once
 def test_children_leave_when_up_is_killed(stack):
     stack.up()
     wait_until_announced(stack)
@@ -47,6 +49,7 @@ def test_children_leave_when_up_is_killed(stack):
     assert stack.sql("SELECT duty FROM workflows_process") == []
 
 
+@pytest.mark.once
 def test_a_busy_port_gets_a_plain_message(stack):
     with socket.create_server(("127.0.0.1", stack.port)):
         done = stack.manage("up", "--port", stack.port, check=False)
