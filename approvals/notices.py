@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -49,6 +49,8 @@ def _never_in_the_way(action: Action) -> Iterator[None]:
         with transaction.atomic():
             yield
     except Exception:
+        if connection.needs_rollback:
+            raise  # The caller's transaction is lost too. Django would roll it back without a word.
         log.exception("Could not queue a notice about action %s", action.public_id)
 
 
