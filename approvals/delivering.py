@@ -20,6 +20,7 @@ from approvals.statuses import Status
 from approvals.transitions import move, save
 from approvals.wording import Reason
 from workflows import clock, codec, prepared
+from workflows.engine import outages
 from workflows.errors import PermanentError, TemporaryError
 from workflows.redaction import storable
 
@@ -61,7 +62,9 @@ def deliver(action: Action, model: Kind, sending: Sending, delivery: Delivery) -
     except (Exception, SystemExit) as error:
         log.warning("Action %s ended without a clear answer: %r", action.public_id, error)
         receipt = Receipt(Outcome.UNKNOWN, error=str(error) if isinstance(error, OutcomeUnknown) else repr(error))
-    _receive(action, delivery.pk, replace(receipt, recipients=tuple(sending.recipients), note=sending.note))
+    receipt = replace(receipt, recipients=tuple(sending.recipients), note=sending.note)
+    # Only this thread knows the outcome. Were it dropped, a person would have to find it out.
+    outages.outlast(lambda: _receive(action, delivery.pk, receipt))
 
 
 def sender_lost(action: Action) -> None:

@@ -23,7 +23,7 @@ from approvals.statuses import Status
 from approvals.transitions import SEND_JOB, move, save
 from approvals.wording import Reason
 from workflows import clock, prepared
-from workflows.engine import heartbeat, sweep
+from workflows.engine import heartbeat, outages, sweep
 from workflows.engine.jobs import SENDING, Job
 from workflows.people import speaking_as
 from workflows.refusals import Conflict
@@ -57,7 +57,8 @@ def attend(action_id: int) -> None:
 
 @sweep.every(1)
 def recover() -> None:
-    deadlines.for_each_past("lease_until", delivering.sender_lost, status=Status.EXECUTING)
+    if not outages.has_just_ended():
+        deadlines.for_each_past("lease_until", delivering.sender_lost, status=Status.EXECUTING)
     # Countersign never writes such a row. The gate will say so, where otherwise it would sit as "approved" for ever.
     unscheduled = Action.objects.filter(status=Status.APPROVED, due_at=None)
     if unscheduled.exists():

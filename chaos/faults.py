@@ -33,6 +33,7 @@ class Faults:
             "restart PostgreSQL": self.restart_postgres,
             "restart PostgreSQL at smtp kept": partial(self.restart_postgres, "smtp kept"),
             "restart PostgreSQL at step": partial(self.restart_postgres, "step"),
+            "cut PostgreSQL's connections": self.cut_connections,
             "restart Redis": self.restart_redis,
             "flush Redis": self.flush_redis,
             "freeze scheduler": partial(self.freeze, "scheduler"),
@@ -107,6 +108,17 @@ class Faults:
             self.traps.catch(moment, lambda port: postgres.stop()) if moment else postgres.stop()
             self.pause(self.random.uniform(0, self.lease))
             postgres.start()
+
+    def cut_connections(self) -> None:
+        """Once a transaction is open. The server stays up, so its clients can connect again at once."""
+        cut = """
+            SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+            WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()
+            AND EXISTS (SELECT FROM pg_stat_activity WHERE state = 'idle in transaction')
+        """
+        with self.locks["postgres"]:
+            if not self.target.stack.sql(cut):
+                raise Missed
 
     def restart_redis(self) -> None:
         with self.locks["redis"]:

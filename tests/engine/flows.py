@@ -35,6 +35,11 @@ def fails_once(state):
         raise TimeoutError
 
 
+def reads_the_database(state):
+    until_released(state)
+    state.check_budget()
+
+
 def poison(state):
     mark(state, "poison")
     os.kill(os.getpid(), signal.SIGKILL)
@@ -57,6 +62,7 @@ def meet(name, state):
 
 
 held = Workflow("held", [marks("first"), Step("held", until_released), marks("last")])
+reading = Workflow("reading", [Step("held", reads_the_database)], max_tokens=1)
 flaky = Workflow("flaky", [Step("flaky", fails_once, retries=1, retry_delay=3), marks("last")])
 poisonous = Workflow("poisonous", [Step("poison", poison)])
 stuck = Workflow("stuck", [Step("spin", spins, timeout=1)])

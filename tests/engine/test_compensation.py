@@ -2,9 +2,11 @@ import pytest
 
 from tests.engine.script import Script, attempts, fails, sets
 from workflows import END, ForEachStep, Parallel, QuestionStep, Route, Step, Workflow
-from workflows.engine import runs
+from workflows.definitions import registry
+from workflows.engine import driver, leases, runs
+from workflows.engine.executing import MAX_RECOVERIES
 from workflows.refusals import Conflict
-from workflows.testing import run
+from workflows.testing import Trial, run
 
 pytestmark = pytest.mark.django_db
 
@@ -62,6 +64,17 @@ def test_a_compensation_that_keeps_failing_asks_a_person_before_the_rest_go_on(b
     trial.answer("Try again", user=admin)
     assert (trial.status, undone, refund.calls) == ("failed", ["flight"], 4)
     assert len(set(refund.keys)) == 1
+
+
+def test_an_undo_whose_worker_keeps_dying_is_put_to_a_person(requester):
+    workflow = registry.add(Workflow("w", [sets("pay", compensate=Script(None)), fails("end")]), replace=True)
+    trial = Trial(runs.start(workflow, requester))
+    driver.drive(trial.run.branches.get().pk)
+    undo = trial.run.branches.exclude(undoes=None).get()
+    for _ in range(MAX_RECOVERIES + 1):
+        leases.release(leases.claim(undo.pk)[1], crashed=True)
+
+    assert "Undoing “pay” failed: Its worker died" in trial.proceed().questions[0]
 
 
 def test_a_person_may_say_that_they_undid_it_by_hand():

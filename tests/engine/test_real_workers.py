@@ -196,6 +196,31 @@ def test_postgresql_restarting_in_the_middle_of_a_sweep_loses_no_run(new_stack, 
     assert [trail(stack, run) for run in runs] == [["first", "held", "held", "last"]] * 3
 
 
+def test_a_database_outage_longer_than_a_lease_fails_nothing_and_drops_no_work(new_stack, own_postgres, smtp):
+    smtp.fail("kept", "hang")
+    stack = install(new_stack(postgres=own_postgres))
+    stack.sql("UPDATE accounts_user SET email = ''")
+    stack.start(EMAIL_URL=smtp.url)
+    held, reading, mails = start_held(stack), stack.start_run("reading"), stack.start_run("mails")
+    [action] = stack.wait_for_run(mails, "waiting")["actions"]
+    stack.approve(action)
+    wait_for(lambda: smtp.hanging.is_set() and trail(stack, reading), "the email and the step to be under way")
+
+    own_postgres.stop()
+    (stack.folder / "released").touch()
+    smtp.release()
+    time.sleep(LEASE * 1.5)
+    own_postgres.start()
+
+    wait_for(lambda: stack.sql("SELECT count(finished_at) FROM workflows_run") == [(3,)], "every run to end")
+    assert stack.sql("SELECT DISTINCT status FROM workflows_run") == [("completed",)]
+    assert trail(stack, held) == ["first", "held", "last"]
+    assert stack.sql("SELECT error FROM workflows_attempt WHERE error > ''") == [
+        ("The database could not be reached.",)
+    ]
+    assert stack.sql("SELECT outcome FROM approvals_delivery") == [("done",)]
+
+
 def test_run_workflow_needs_no_worker(stack):
     install(stack, lease=30)
     done = stack.manage("run_workflow", "overlapping", "--json")

@@ -5,11 +5,12 @@ import time
 from datetime import datetime
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, connection
+from django.db import OperationalError, connection
+from django.utils.translation import gettext as _
 
 from workflows import clock, correlation
 from workflows.definitions import registry
-from workflows.engine import branches, commits, heartbeat, hot, isolation, leases
+from workflows.engine import branches, commits, heartbeat, hot, isolation, leases, outages
 from workflows.engine.executing import Execution, Goto, Record
 from workflows.engine.jobs import RUNS, Job
 from workflows.engine.loading import Position
@@ -37,10 +38,22 @@ def drive(branch_id: int) -> None:
         try:
             position = Position(run, branch, registry.find(run.workflow))
             _run_steps(position, attempt if attempt.status == Attempt.Status.WAITING else None)
-        except isolation.Died:
-            leases.release(branch, crashed=True)
         except leases.LeaseLost:
             log.info("Dropped the result of %s: the run was cancelled, or another worker has taken over", branch.step)
+            # Or else a commit went through and its answer was lost, which leaves the next step in our hands.
+            _hand_back_after_outage(branch)
+        except Exception as error:
+            if not (outages.is_outage(error) or isinstance(error, isolation.Died)):
+                raise
+            # If the database answers at once, the step itself may be the cause, and must not be repeated for ever.
+            if outages.wait_out():
+                _hand_back_after_outage(branch)
+            else:
+                outages.outlast(lambda: leases.release(branch, crashed=True))
+
+
+def _hand_back_after_outage(branch: Branch) -> None:
+    outages.outlast(lambda: leases.release(branch, crashed=False, why=_("The database could not be reached.")))
 
 
 def _run_steps(position: Position, waiting: Attempt | None) -> None:
@@ -57,25 +70,28 @@ def _run_steps(position: Position, waiting: Attempt | None) -> None:
 
 def _commit(execution: Execution, record: Record, may_go_on: bool) -> bool:
     """Store the record, through a database restart if need be. True if the next step has been started."""
+
+    def store() -> bool:
+        # If a try that was cut off did go through, the branch has moved on and this one finds its lease lost.
+        if may_go_on and _start_next(execution, record):
+            return True
+        commits.finish(execution.position, record, execution.waiting)
+        return False
+
     give_up_at = time.monotonic() + settings.COUNTERSIGN_LEASE_SECONDS
     while True:
         try:
-            if may_go_on and _start_next(execution, record):
-                return True
-            commits.finish(execution.position, record, execution.waiting)
-        except (OperationalError, InterfaceError):
-            # If the commit did go through, the branch has moved on and the next try finds its lease lost.
+            return outages.outlast(store)
+        except OperationalError:  # It is there, but full or busy.
             if time.monotonic() > give_up_at or connection.in_atomic_block:
                 raise
-            connection.close()
-            time.sleep(0.25)
-            continue
+            time.sleep(outages.PAUSE_SECONDS)
         except leases.LeaseLost:
             raise
         except Exception as error:
             log.exception("The end of step %s could not be stored", execution.branch.step)
             commits.finish(execution.position, execution.fail(PermanentError(str(error))), execution.waiting)
-        return False
+            return False
 
 
 def _start_next(execution: Execution, record: Record) -> bool:

@@ -12,7 +12,7 @@ from workflows import codec
 from workflows.definitions.pauses import DEFAULT_DEADLINE, ask, unanswered
 from workflows.definitions.shapes import END
 from workflows.definitions.steps import Route, Step
-from workflows.engine import retries
+from workflows.engine import outages, retries
 from workflows.engine.loading import Position, unpack
 from workflows.engine.outcomes import Again, Done, Fail, Fork, Outcome, Rejected, Skipped, Suspend
 from workflows.engine.spending import OverBudget
@@ -101,6 +101,8 @@ class Execution:
             seconds = DEFAULT_DEADLINE.total_seconds()
             return self._conclude(ask(missing.question, missing.choices, seconds=seconds, missing=missing.key))
         except (Exception, SystemExit) as error:
+            if outages.is_outage(error):
+                raise
             return self.fail(error)
 
     def fail(self, error: BaseException) -> Record:
@@ -197,6 +199,8 @@ class Execution:
                 record = self._keep(status, self._next)
                 record.gave_up = True
             except Exception as error:
+                if outages.is_outage(error):
+                    raise
                 record = Record(status, End(Branch.Status.FAILED, f"{end.error} {retries.describe(error)}"))
             finally:
                 self.position.giving_up = None

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from workflows import clock, prepared
 from workflows.definitions import registry
-from workflows.engine import branches, changes, heartbeat, sweep
+from workflows.engine import branches, changes, heartbeat, outages, sweep
 from workflows.engine.executing import MAX_RECOVERIES
 from workflows.engine.locks import lock_run
 from workflows.models import Attempt, Branch, Run
@@ -93,7 +93,7 @@ def _start_attempt(branch: Branch, kind: str) -> Attempt:
     return prepared.insert(attempt)
 
 
-def release(claimed: Branch, *, crashed: bool, only_if_lapsed: bool = False) -> None:
+def release(claimed: Branch, *, crashed: bool, only_if_lapsed: bool = False, why: str = "") -> None:
     """Take a lease back and queue its unfinished step again. Only a crash counts against the step."""
     with transaction.atomic():
         run = lock_run(claimed.run_id)
@@ -101,14 +101,14 @@ def release(claimed: Branch, *, crashed: bool, only_if_lapsed: bool = False) -> 
         branch = row.first()
         if branch is None:
             return
-        why = _("Its worker died or stopped answering.") if crashed else _("Its worker was shut down.")
+        why = why or (_("Its worker died or stopped answering.") if crashed else _("Its worker was shut down."))
         # An attempt that was only being resumed keeps its answer, and is resumed again.
         unfinished = Attempt.objects.filter(pk=branch.attempt_id or 0, status=Attempt.Status.RUNNING)
         if unfinished.update(status=Attempt.Status.LOST, error=why, finished_at=clock.now()):
             branch.attempt = None
         branch.recoveries += crashed
-        if branch.recoveries > MAX_RECOVERIES:
-            # Even giving up crashed, so the fault is in its route.
+        if branch.recoveries > MAX_RECOVERIES and not branch.undoes_id:
+            # Even giving up crashed, so the fault is in its route. An undo has none, and must go on to ask a person.
             message = _("“%(step)s” failed: %(cause)s") % {"step": branch.step, "cause": why}
             branches.end(run, branch, Status.FAILED, message)
         elif branch.stopping and branch.attempt_id is None:
@@ -120,6 +120,8 @@ def release(claimed: Branch, *, crashed: bool, only_if_lapsed: bool = False) -> 
 
 @sweep.every(0)
 def recover_lapsed() -> None:
+    if outages.has_just_ended():
+        return
     lapsed = Branch.objects.filter(status=Status.RUNNING, lease_until__lt=clock.now())
     for branch in lapsed.select_related("run__requester")[:200]:
         with speaking_as(branch.run.requester):

@@ -9,7 +9,7 @@ from datetime import datetime
 from django.db import close_old_connections
 
 from workflows import clock
-from workflows.engine import presence
+from workflows.engine import outages, presence
 from workflows.engine.jobs import JOBS, has_backlog
 
 log = logging.getLogger(__name__)
@@ -71,7 +71,15 @@ def run_scheduler(stop: threading.Event) -> None:
                     next_at[function] = time.monotonic() + seconds
                     try:
                         function()
-                    except Exception:
-                        log.exception("A sweep failed; the next one will try again")
-                        close_old_connections()
+                    except Exception as error:
+                        _recover_from(error, stop)
             stop.wait(TICK_SECONDS)
+
+
+def _recover_from(error: Exception, stop: threading.Event) -> None:
+    if outages.is_outage(error):
+        log.warning("Waiting for the database: %s", error)
+        outages.wait_out(stop)
+    else:
+        log.exception("A sweep failed; the next one will try again")
+        close_old_connections()

@@ -1,0 +1,62 @@
+"""Living through a database that restarts or can't be reached. That is no step's fault, and must fail no run."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from django.conf import settings
+from django.db import Error, InterfaceError, InternalError, OperationalError, connection
+
+Value = TypeVar("Value")
+
+PAUSE_SECONDS = 0.25
+# SQLSTATEs: a failed connection, a server that is stopping or starting, a session that idled in a transaction.
+CONNECTION_ENDED = ("08", "57P", "25P03")
+
+_ended_at = float("-inf")
+
+
+def is_outage(error: BaseException | None) -> bool:
+    """Whether it comes, however it has been wrapped, of losing the connection to our own database."""
+    while error and connection.vendor == "postgresql":
+        if isinstance(error, OperationalError | InterfaceError | InternalError):
+            # There is no state if the server never answered.
+            state = getattr(error.__cause__, "sqlstate", None)
+            return state is None or state.startswith(CONNECTION_ENDED)
+        error = error.__cause__ or error.__context__
+    return False
+
+
+def wait_out(stop: threading.Event | None = None) -> bool:
+    """Connect afresh, however long that takes. True if the database was down, and not only this connection."""
+    global _ended_at
+    was_down, stop = False, stop or threading.Event()
+    while not (stop.is_set() or connection.in_atomic_block):
+        try:
+            connection.close()
+            connection.ensure_connection()
+            break
+        except Error:
+            was_down = True
+            stop.wait(PAUSE_SECONDS)
+    if was_down:
+        _ended_at = time.monotonic()
+    return was_down
+
+
+def outlast(work: Callable[[], Value]) -> Value:
+    """Repeat a whole transaction until it is not cut off. One that was cut off may have been committed."""
+    while True:
+        try:
+            return work()
+        except Error as error:
+            if not is_outage(error) or connection.in_atomic_block:
+                raise
+        time.sleep(PAUSE_SECONDS)
+        wait_out()
+
+
+def has_just_ended() -> bool:
+    """Nobody could renew a lease during an outage, so for a while a lapsed one says nothing about its worker."""
+    return time.monotonic() < _ended_at + settings.COUNTERSIGN_LEASE_SECONDS
