@@ -36,6 +36,7 @@ def events_of(action: Action, *, brief: bool = False) -> list[Event]:
     entries = entries_of(action)
     if brief:
         entries = entries.exclude(status__in=ROUTINE).exclude(event="action.refused")
+        entries = entries.exclude(status=Status.PENDING_APPROVAL, actor="", reason="")
     return [event_of(entry) for entry in entries]
 
 

@@ -197,7 +197,7 @@ def test_a_webhook_goes_only_where_an_admin_registered_it_when_it_was_shown(
 @pytest.mark.parametrize(
     ("options", "body", "says"),
     [
-        ({}, {"execute": print}, "Give the kind a name"),
+        ({}, {"execute": lambda self, sending: None}, "Give the kind a name"),
         ({"name": "odd"}, {}, "needs an execute method"),
         ({"name": "email"}, {"execute": lambda self, sending: None}, "already has a kind named 'email'"),
         ({"name": "odd", "locked": ["ghost"]}, {"execute": lambda self, sending: None}, "locks 'ghost'"),

@@ -1,7 +1,9 @@
 """The refund workflow in docs/approvals.md, run as it is printed there."""
 
 import re
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -16,8 +18,9 @@ CUSTOMER = "customer@partner.test"
 
 
 @pytest.fixture
-def manual():
-    names = {"__name__": "refunds"}
+def manual(monkeypatch):
+    monkeypatch.setitem(sys.modules, "refunds", ModuleType("refunds"))
+    names = vars(sys.modules["refunds"])
     for code in re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/approvals.md").read_text(), re.S):
         exec(code, names)
     yield names
