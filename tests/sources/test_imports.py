@@ -215,3 +215,10 @@ def test_a_file_that_cannot_be_used_is_refused_before_anything_is_stored(request
         with pytest.raises(Invalid, match=cause):
             changes.create(requester, "name", file)
     assert not Source.objects.exists()
+
+
+def test_a_text_file_is_a_table_only_if_a_spreadsheet_saved_it(add_source):
+    add_source("export.txt", "地區\t金額\r\n三重\t5\r\n臺北\t7\r\n".encode("utf-16"))
+    assert rows("SELECT sum(金額) FROM export") == [[12]]
+    assert add_source("lease.txt", "1.\tThe tenant pays the rent on the first day.\n" * 3).kind == "document"
+    assert add_source("poem.txt", "\tRoses\n\tViolets\n").kind == "document"

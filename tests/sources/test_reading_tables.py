@@ -1,8 +1,10 @@
 """A file as people really save it reads as the clean one does, or says what is in the way."""
 
+import io
 import random
 from datetime import date, datetime
 
+import openpyxl
 import pytest
 
 from tests.support.sources import workbook
@@ -68,6 +70,9 @@ def test_a_big5_file_reads_as_its_utf_8_copy_does_and_says_so(text):
 DRESSED = {
     "Sales report": "Sales report\n\n" + CLEAN,
     "Exported": "Exported,2024-04-01\nBy,Finance\nUnit,TWD\n\n" + CLEAN,
+    "Last updated": "Data source,Ledger\n\nLast updated,2024-04-01\n\n" + CLEAN,
+    "v2": "# made by a tool, v2, on Monday, at noon\n# units: TWD, days\n" + CLEAN,
+    "---": LINES[0] + "---,---,---,---\n" + "".join(LINES[1:]),
     "Where": "Which,,Where,\n" + CLEAN,
     "(TWD)": LINES[0] + ",,,(TWD)\n" + "".join(LINES[1:]),
     "金額": LINES[0] + "代號,日期,縣市,金額\n" + "".join(LINES[1:]),
@@ -90,8 +95,26 @@ def test_a_narrow_table_is_found_under_lines_as_wide_as_itself():
     assert (table.header, table.lines) == (["day", "amount"], [5, 6])
 
 
-def test_a_sparse_last_row_is_data():
-    assert read("name,team,phone\nAnn,Ops,x1\nBo,,\n").rows[-1] == ["Bo", None, None]
+@pytest.mark.parametrize("last", ["Bo,,", "#3,,", "Source code,IT,", "注射室,,", ",," + "a long remark " * 4 + "too"])
+def test_a_sparse_last_row_is_data(last):
+    assert read(f"name,team,phone\nAnn,Ops,x1\n{last}\n").rows[-1] == [cell or None for cell in last.split(",")]
+
+
+def test_a_header_merged_over_two_rows_names_each_column():
+    cells = [["Region", 2023, None, 2024], [None, "Men", "Women", "Men", "Women"], ["N", 1, 2, 3, 4], ["S", 5, 6, 7, 9]]
+    table = read(workbook(merge=["A1:A2", "B1:C1", "D1:E1"], Data=cells))
+    assert (table.header, table.rows) == (["Region", "2023 Men", "2023 Women", "2024 Men", "2024 Women"], cells[2:])
+
+
+def test_zeros_that_a_cell_format_adds_are_kept():
+    book = openpyxl.load_workbook(io.BytesIO(workbook(Data=[["zip", "n"], [2134, 7], [10001, 8]])))
+    book.active["A2"].number_format = book.active["A3"].number_format = "00000"
+    book.save(file := io.BytesIO())
+    assert read(file.getvalue()).rows == [["02134", 7], ["10001", 8]]
+
+
+def test_a_compact_roc_date_may_have_a_time():
+    assert column("日期", ["1090102 13:05"])[0] == [datetime.fromisoformat("2020-01-02 13:05")]
 
 
 def test_a_table_without_a_header_keeps_its_first_row():

@@ -35,6 +35,10 @@ class Upload:
     name: str
     size: int
 
+    def __post_init__(self) -> None:
+        self.name = files.fitting_name(self.name, self.file.read(20_000))
+        self.file.seek(0)
+
 
 @dataclass
 class Link:

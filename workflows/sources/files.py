@@ -1,11 +1,13 @@
 """Which files are accepted, and as what kind of source."""
 
+import statistics
 from pathlib import PurePath
 
 from django.utils.translation import gettext as _
 
 from workflows.refusals import Invalid
 from workflows.sources import limits
+from workflows.sources.text import encoding_of
 
 KINDS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods"), "table"),
@@ -35,6 +37,19 @@ def kind_of(filename: str) -> str:
             % {"name": filename, "suffixes": ", ".join(KINDS)}
         )
     return KINDS[suffix]
+
+
+def fitting_name(filename: str, start: bytes) -> str:
+    """Excel saves a table with tabs, or in UTF-16, as .txt."""
+    path = PurePath(filename)
+    if path.suffix.lower() != ".txt" or b"\t" not in start:
+        return filename
+    lines = [line.split("\t") for line in start.decode(encoding_of(start), "ignore").splitlines() if line.strip()]
+    width = statistics.mode(map(len, lines or [[]]))
+    rows = [cells for cells in lines if len(cells) == width and sum(map(bool, cells)) > 1]
+    # Numbered clauses also have a tab in each line, but a sentence after it.
+    prose = width == 2 and sum(len(cells[1]) for cells in rows) > 25 * len(rows)
+    return f"{path.stem}.tsv" if len(rows) >= max(2, len(lines) * 0.7) and not prose else filename
 
 
 def check_size(filename: str, size: int) -> None:

@@ -45,4 +45,4 @@ def _kind_of(text: str) -> str:
         return "year"
     if any(number_form(text, reading) for reading in DIGITS):
         return "number"
-    return "date" if any(date_form(text, order, compact=False) for order in ORDERS) else "text"
+    return "date" if any(date_form(text, order, compact=":" in text) for order in ORDERS) else "text"

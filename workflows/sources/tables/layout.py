@@ -14,8 +14,11 @@ from workflows.sources.text import shorten
 
 LOOK_AHEAD = 60
 FOOTNOTE = re.compile(
-    r"(notes?|sources?|generated|exported|printed)\b|[*#©※]|\(\w\) |備註|附?註|注|說明|資料來源", re.I
+    r"(notes?|sources?|備註|附?註|注|說明|資料來源) ?\d*([:：.]|$)|(generated|exported|printed)( by| on| at| from|:|$)"
+    r"|[*©※]|# |\(\w\) ",
+    re.IGNORECASE,
 )
+RULE = re.compile(r":?[-=]+:?")
 UNIT = re.compile(r"[(\[（].*[)\]）]|\S{1,5}")
 
 
@@ -95,13 +98,20 @@ def _header_index(rows: list[Row]) -> int:
     for later in range(at + 1, min(at + 8, len(rows) - 1)):
         (number, cells), body = rows[later], rows[later + 1 :]
         after_gap = number > rows[later - 1][0] + 1
-        wider = all(len(set(cells) - {""}) > len(set(each) - {""}) for _number, each in rows[at:later])
+        wider = all(_is_wider(cells, each) for _number, each in rows[at:later])
+        if all(each[0].startswith("# ") for _number, each in rows[:later]) and _heads(cells, body):
+            return later  # Comments may have separators in them.
         unlike_data = not any(_fits(each, body) for _number, each in rows[at + 1 : later])
         short = later - at <= 2 or usual <= 2
         plain_words = all(kind_of(cell) == "text" for cell in cells if cell)
         if _heads(cells, body) and ((wider and (unlike_data or after_gap)) or (after_gap and short and plain_words)):
             return later
     return at
+
+
+def _is_wider(cells: list[str], other: list[str]) -> bool:
+    """A name over a group of columns is written once, or in each of them."""
+    return _filled(cells) > _filled(other) or len(set(cells) - {""}) > len(set(other) - {""})
 
 
 def _starts_table(grid: Grid, row: int, previous: int) -> bool:
@@ -114,7 +124,8 @@ def _starts_table(grid: Grid, row: int, previous: int) -> bool:
     repeated = any(cells == header for _number, cells in before[:3])
     if len(before) < 2 or (repeated and at == 0):
         return False
-    if previous == 1 and max(_filled(cells) for _number, cells in before) == 2 and not _heads(before[0][1], before[1:]):
+    pairs = previous == 1 and max(_filled(cells) for _number, cells in before) == 2
+    if pairs and (len(before) == 2 < _filled(header) or not _heads(before[0][1], before[1:])):
         return False  # Only "Exported: Monday" lines so far.
     return repeated or _heads(header, body)
 
@@ -132,7 +143,7 @@ def _trim_footnotes(grid: Grid, block: Block, width: int, typed: dict[int, str])
         if len(filled) >= width or len(filled) > (2 if marked or width > 4 else 1):
             break
         after_gap = number > rows[index - 1][0] + 1
-        prose = len(filled) == 1 and (column in typed or len(text) > 40)
+        prose = len(filled) == 1 and (column in typed or (len(text) > 40 and not any(rows[0][1][:column])))
         if (
             kind_of(text) == "text"
             and not re.match(TOTAL, text)
@@ -177,6 +188,8 @@ def _heads(cells: list[str], body: list[Row]) -> bool:
 
 
 def _is_second_header(cells: list[str], body: list[Row]) -> bool:
+    if _filled(cells) > 1 and all(RULE.fullmatch(cell) for cell in cells if cell):
+        return True
     like, unlike = _likeness(cells, body)
     if like or not unlike or any(re.match(TOTAL, cell) for cell in cells):
         return False

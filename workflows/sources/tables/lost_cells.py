@@ -1,7 +1,8 @@
 """A look at an XLSX sheet's own XML, for what the workbook library would lose or choke on.
 
 It reads errors and formulas without a result as empty cells, and it reserves memory for the whole
-rectangle in use, so one stray value in a far corner would end the process.
+rectangle in use, so one stray value in a far corner would end the process. Nor does it know the
+formats in which 7 is shown as 007.
 """
 
 import re
@@ -15,8 +16,9 @@ from django.utils.translation import gettext as _
 
 from workflows.refusals import Invalid
 from workflows.sources import archives, limits
-from workflows.sources.notes import Note, note
+from workflows.sources.notes import note
 from workflows.sources.tables.schema import column_index
+from workflows.sources.tables.sheets import Sheet
 
 ERROR = re.compile(rb'<c r="(\w+)"[^>]* t="e"[^>]*>(?:<f[^>]*/>|<f[^>]*>[^<]*</f>)?<v>([^<]*)')
 UNSAVED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*>(?:<f[^>]*/>|<f[^>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
@@ -24,10 +26,15 @@ FILLED_COLUMN = re.compile(rb'<c r="([A-Z]+)\d+"[^>]*(?<!/)>')
 FILLED_ROW = re.compile(rb'(?s:.*)<c r="[A-Z]+(\d+)"[^>]*(?<!/)>')
 
 
-def inspect_sheet(path: Path, name: str) -> list[Note]:
+def inspect_sheet(path: Path, name: str) -> Sheet:
+    """The sheet, as yet without its rows."""
+    sheet = Sheet(name, [])
     errors, unsaved = [], []
     width = height = 0
-    for xml in _pieces(path, name):
+    for xml, padding in _pieces(path, name):
+        for style, digits in padding.items():
+            for letters in set(re.findall(rb'<c r="([A-Z]+)\d+" s="%d"[^>]*(?<!/)>' % style, xml)):
+                sheet.digits[column_index(letters.decode())] = digits
         errors += ERROR.findall(xml) if b't="e"' in xml else []
         unsaved += UNSAVED.findall(xml) if b"<f" in xml else []
         if last := FILLED_ROW.match(xml):
@@ -38,29 +45,40 @@ def inspect_sheet(path: Path, name: str) -> list[Note]:
                 _("The sheet “%(sheet)s” spans more than %(limit)s cells. Delete stray cells, or save it as CSV.")
                 % {"sheet": name, "limit": f"{limits.WORKBOOK_CELLS:,}"}
             )
-    notes = []
+    notes = sheet.notes
     if errors:
         notes.append(note("error_cells", cell=errors[0][0].decode(), value=errors[0][1].decode(), count=len(errors)))
     if unsaved:
         notes.append(note("unsaved_formulas", cell=unsaved[0].decode(), count=len(unsaved)))
-    return notes
+    return sheet
 
 
-def _pieces(path: Path, name: str) -> Iterator[bytes]:
-    """The sheet's XML, in pieces that end between rows."""
+def _pieces(path: Path, name: str) -> Iterator[tuple[bytes, dict[int, int]]]:
+    """The sheet's XML, in pieces that end between rows, each with the workbook's padding."""
     if not zipfile.is_zipfile(path):
         return
     try:
         with zipfile.ZipFile(path) as archive:
             if "xl/workbook.xml" not in archive.namelist():
                 return
+            padding = _padding(archive)
             with archive.open(_member(archive, name)) as file:
                 rest = b""
                 while piece := file.read(4 * limits.MEGABYTE):
                     whole, _end, rest = (rest + piece).rpartition(b"</row>")
-                    yield whole
+                    yield whole, padding
     except (zipfile.BadZipFile, zlib.error, KeyError, ElementTree.ParseError) as error:
         raise archives.broken(error) from error
+
+
+def _padding(archive: zipfile.ZipFile) -> dict[int, int]:
+    """The styles that add leading zeros, each with the number of digits that it shows."""
+    if "xl/styles.xml" not in archive.namelist():
+        return {}
+    styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
+    codes = {each.get("numFmtId"): each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/*")}
+    formats = [codes.get(each.get("numFmtId"), "") for each in styles.iterfind("{*}cellXfs/*")]
+    return {style: len(code) for style, code in enumerate(formats) if re.fullmatch("0{2,20}", code)}
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> str:

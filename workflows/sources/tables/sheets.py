@@ -17,6 +17,8 @@ class Sheet:
     notes: list[Note] = field(default_factory=list)
     # Columns in which the file itself stored fractions as numbers: there, 1.234 is not a guess.
     numeric: set[int] = field(default_factory=set)
+    # Columns whose whole numbers are shown with leading zeros, up to this many digits.
+    digits: dict[int, int] = field(default_factory=dict)
 
     def written(self, values: Iterable[object]) -> list[str]:
         """A row of a workbook's typed cells, as text that reads back to the same values."""
@@ -25,7 +27,7 @@ class Sheet:
     def _write(self, index: int, value: object) -> str:
         if isinstance(value, float):
             if value.is_integer() and abs(value) < 1e21:
-                return str(int(value))
+                return str(int(value)).zfill(self.digits.get(index, 0))
             self.numeric.add(index)
             return f"{value:.15g}"
         if isinstance(value, bool):

@@ -26,7 +26,7 @@ def read_workbook(path: Path, only: str) -> Iterator[Sheet]:
                 if each.typ == calamine.SheetTypeEnum.WorkSheet
             }
             for name in _chosen(list(visibility), only):
-                sheet = Sheet(name, [], notes=inspect_sheet(path, name))
+                sheet = inspect_sheet(path, name)
                 if visibility[name] != calamine.SheetVisibleEnum.Visible:
                     sheet.notes.append(note("hidden_sheet", sheet=name))
                 sheet.rows = _rows(sheet, workbook.get_sheet_by_name(name))
