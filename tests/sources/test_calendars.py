@@ -98,3 +98,39 @@ def test_todays_events_are_the_users_own_in_their_zone(add_source, requester, ou
 
     assert [(event["summary"], event["source"]) for event in trial.state["e"].result["events"]] == [("Review", "mine")]
     assert (has_calendar(requester), has_calendar(outsider)) == (True, False)
+
+
+WEEKLY = "DTSTART:20240703T040000Z|RRULE:FREQ=WEEKLY"
+LOOSELY_WRITTEN = [
+    ["DTSTART;TZID=(UTC+08:00) Taipei:20240710T120000"],
+    ["DTSTART;TZID=tzone://Microsoft/Utc:20240710T040000"],
+    ["DTSTART;TZID=Eastern Standard Time 1:20240710T000000"],
+    ["DTSTART;TZID=Asia/Taipei:20240703T120000|RRULE:FREQ=WEEKLY;UNTIL=20240710"],
+    [f"{WEEKLY};BYDAY=MO, WE;"],
+    ["DTSTART:20240710T040000Z|RRULE:|EXDATE:"],
+    ["UID:x|DTSTART:20240101T040000Z", "UID:x|DTSTART:20240710T040000Z"],
+    [f"UID:x|{WEEKLY}", "UID:x|RECURRENCE-ID:20240717T040000Z|STATUS:CANCELLED"],
+]
+
+
+def on_10_july(content, zone="UTC"):
+    calendar = Calendar(content.encode())
+    assert not calendar.notes
+    return [event["start"] for event in calendar.on(date(2024, 7, 10), ZoneInfo(zone))]
+
+
+@pytest.mark.parametrize("entries", LOOSELY_WRITTEN, ids=str)
+def test_what_programs_write_against_the_standard_is_read_as_it_was_meant(entries):
+    assert on_10_july(ics(*entries) + "<!-- cached -->") == ["2024-07-10T04:00:00+00:00"]
+
+
+def test_a_whole_day_with_a_zone_is_the_same_day_everywhere():
+    assert on_10_july(ics("DTSTART;TZID=Asia/Taipei;VALUE=DATE:20240710"), "America/New_York") == ["2024-07-10"]
+
+
+def test_two_calendars_may_define_one_zone_name_differently():
+    for hours in (8, 3):
+        rule = f"BEGIN:STANDARD|DTSTART:16010101T000000|TZOFFSETFROM:+0{hours}00|TZOFFSETTO:+0{hours}00|END:STANDARD"
+        zone = f"BEGIN:VTIMEZONE|TZID:Customized Time Zone|{rule}|END:VTIMEZONE|BEGIN:VEVENT".replace("|", "\r\n")
+        content = ics("DTSTART;TZID=Customized Time Zone:20240710T120000").replace("BEGIN:VEVENT", zone)
+        assert on_10_july(content) == [f"2024-07-10T0{12 - hours}:00:00+00:00"]

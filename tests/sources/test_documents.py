@@ -2,6 +2,10 @@ import io
 
 import docx
 import pytest
+from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
+from docx.oxml import ns, parse_xml
 
 from tests.support.sources import hits, pdf
 from workflows import Step, Workflow, search, testing
@@ -27,6 +31,7 @@ Employees receive **ten** days of paid leave. Unused days expire in March.
 員工請假應於三日前提出，經主管
 核准後生效。臺北辦公室另有規定。
 """
+W = ns.nsdecls("w")
 # Asks for a password that is not the empty one.
 LOCKED = b"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O(" + b"o" * 32 + b")/U(" + b"u" * 32 + b")>>/ID[(a)(a)]"
 
@@ -139,3 +144,20 @@ def test_a_replay_differs_only_when_a_found_passage_changed(add_source, requeste
 
     add_source("handbook.md", HANDBOOK.replace("ten", "twelve"))
     assert "twelve" in replay(requester, evidence).result["hits"][0]["text"]
+
+
+def test_a_word_file_keeps_its_sections_own_heading_styles_and_footnotes(add_source):
+    document = docx.Document()
+    document.add_paragraph("Cover")
+    document.add_section()
+    style = document.styles.add_style("House", 1)
+    style.base_style = document.styles["Heading 1"]
+    document.add_paragraph("Travel", style)
+    document.add_paragraph("Book early.").runs[0].element.append(parse_xml(f'<w:footnoteReference {W} w:id="2"/>'))
+    note = '<w:footnote w:id="2"><w:p><w:r><w:t>Except ferries.</w:t></w:r></w:p></w:footnote>'
+    notes = f"<w:footnotes {W}>{note}</w:footnotes>"
+    part = Part(PackURI("/word/footnotes.xml"), CONTENT_TYPE.WML_FOOTNOTES, notes.encode(), document.part.package)
+    document.part.relate_to(part, RELATIONSHIP_TYPE.FOOTNOTES)
+    document.save(file := io.BytesIO())
+    add_source("policy.docx", file.getvalue())
+    assert places("ferries") == [("policy", 2, "Travel")]

@@ -8,8 +8,9 @@ from django.utils.translation import gettext as _
 from workflows.refusals import Invalid
 from workflows.sources import blobs, catalog, files
 from workflows.sources.calendars.reading import Calendar
+from workflows.sources.documents.pages import Paragraph
 from workflows.sources.documents.passages import cut
-from workflows.sources.documents.reading import Paragraph, read_pages
+from workflows.sources.documents.reading import read_pages
 from workflows.sources.models import Import, Original, Passage, Source, Table, Version
 from workflows.sources.notes import Note, note
 from workflows.sources.tables.appending import append

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -10,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from workflows.refusals import Invalid
 from workflows.sources import archives
+from workflows.sources.calendars.mending import mend_events, mend_text, moment
 from workflows.sources.calendars.zones import zone_named
 from workflows.sources.notes import Note, note
 from workflows.sources.text import clean, decode, shorten
@@ -24,8 +26,10 @@ class Calendar:
         self.notes: list[Note] = []
         calendar = _parse(data)
         events = calendar.walk("VEVENT")
+        self._defined = _defined_zones(calendar)
         for event in events:
             self._place_in_zones(event)
+        mend_events(events)
         broken = _broken(events)
         left_out = set(map(id, broken))
         calendar.subcomponents = [each for each in calendar.subcomponents if id(each) not in left_out]
@@ -72,9 +76,9 @@ class Calendar:
             values = event.get(name, [])
             for value in values if isinstance(values, list) else [values]:
                 if zone_name := value.params.get("TZID"):
-                    for moment in getattr(value, "dts", [value]):
-                        if isinstance(written := _moment(moment), datetime) and not written.tzinfo:
-                            moment.dt = written.replace(tzinfo=self._zone(zone_name))
+                    for each in vars(value).get("dts", [value]):
+                        if isinstance(written := moment(each), datetime) and not isinstance(written.tzinfo, ZoneInfo):
+                            each.dt = written.replace(tzinfo=self._defined.get(zone_name) or self._zone(zone_name))
 
     def _zone(self, name: str) -> tzinfo | None:
         zone = zone_named(name)
@@ -95,13 +99,24 @@ def _parse(data: bytes) -> Any:
     text = decode(re.sub(rb"\r?\n[ \t](?!\x00)", b"", data))
     if "BEGIN:VCALENDAR" not in text[:1000].upper():
         raise Invalid(_("This is not an ICS calendar. Export the calendar again, or use its iCal address."))
+    if not (whole := re.search("BEGIN:VCALENDAR.*END:VCALENDAR", text, re.IGNORECASE | re.DOTALL)):
+        raise Invalid(_("This calendar stops before its end. Export or download it again."))
     try:
-        calendar, *more = icalendar.Calendar.from_ical(text.strip() + "\n", multiple=True)
+        calendar, *more = icalendar.Calendar.from_ical(mend_text(whole[0]) + "\n", multiple=True)
     except Exception as error:  # The parser passes on whatever its value types raised.
         raise archives.broken(shorten(str(error), 120)) from error
     for other in more:
         calendar.subcomponents += other.subcomponents
     return calendar
+
+
+def _defined_zones(calendar: Any) -> dict[str, tzinfo]:
+    """The parser keeps the first “Customized Time Zone” that it meets, and would use it for every later calendar."""
+    zones = {}
+    for each in calendar.walk("VTIMEZONE"):
+        with suppress(ValueError, KeyError):
+            zones[each.tz_name] = each.to_tz(lookup_tzid=False)
+    return zones
 
 
 def _broken(events: list[Any]) -> list[Any]:
@@ -126,13 +141,6 @@ def _broken(events: list[Any]) -> list[Any]:
             usable = False
         broken += [] if usable else members
     return broken
-
-
-def _moment(value: Any) -> Any:
-    try:
-        return value.dt
-    except (AttributeError, ValueError):
-        return None
 
 
 def _text(event: Any, name: str) -> str:

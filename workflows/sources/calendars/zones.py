@@ -20,6 +20,7 @@ REGIONS = {
     "saskatchewan": "America/Regina",
     "brasilia": "America/Sao_Paulo",
     "coordinated universal time": "UTC",
+    "microsoft/utc": "UTC",
     "台北": "Asia/Taipei",
     "臺北": "Asia/Taipei",
     "香港": "Asia/Hong_Kong",
@@ -33,8 +34,13 @@ REGIONS = {
 @lru_cache(maxsize=200)
 def zone_named(name: str) -> tzinfo | None:
     """The first place in the name whose zone has the stated offset; failing that, the bare offset."""
+    from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
+
+    # Outlook numbers a zone that it meets twice.
+    if key := WINDOWS_TO_OLSON.get(re.sub(r" \d+$", "", name).replace("Daylight", "Standard")):
+        return ZoneInfo(key)
     stated = _stated_offset(name)
-    lowered = name.lower()
+    lowered = name.lower().replace("_", " ")
     places = sorted((match.start(), zone) for place, zone in _places() if (match := place.search(lowered)))
     for _position, key in places:
         zone = ZoneInfo(key)

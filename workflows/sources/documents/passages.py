@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from workflows.sources.documents import words
-from workflows.sources.documents.reading import Page
+from workflows.sources.documents.pages import Page
 from workflows.sources.text import shorten
 
 # Sizes in bytes of UTF-8, which weighs a Chinese character about as much as it says.

@@ -3,38 +3,23 @@
 import re
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from django.utils.translation import gettext as _
 
 from workflows.refusals import Invalid
 from workflows.sources import archives, limits
+from workflows.sources.documents.pages import NUMBERED_HEADING, Page, Paragraph
+from workflows.sources.documents.word import read_docx
 from workflows.sources.text import clean, decode
 
 # PDFium keeps global state: two threads inside it at once crash the process.
 _pdfium = threading.Lock()
 
-NUMBERED_HEADING = re.compile(
-    r"第\s*[一二三四五六七八九十百零〇\d\s-]+\s*[編章節條](之\S+)?(\s+[^，。；]{1,30})?"
-    r"|(?i:chapter|section|article|part|appendix) [\dIVXA-Z][\d.IVX]*([:.–—-]? [A-Z][^.,;]{1,60})?"
-    r"|\d{1,2}(\.\d{1,2})+\.? [A-Z\u4e00-\u9fff][^.,;，。；]{1,60}"
-)
-
-
-@dataclass
-class Paragraph:
-    text: str
-    heading: bool = False
-
-
-Page = list[Paragraph]
-
 
 def read_pages(path: Path, filename: str) -> Iterator[Page]:
     suffix = Path(filename).suffix.lower()
-    pages = _pdf(path) if suffix == ".pdf" else _docx(path) if suffix == ".docx" else _text(path, suffix != ".txt")
+    pages = _pdf(path) if suffix == ".pdf" else read_docx(path) if suffix == ".docx" else _text(path, suffix != ".txt")
     characters = 0
     for number, page in enumerate(pages, 1):
         characters += sum(len(paragraph.text) for paragraph in page)
@@ -104,7 +89,8 @@ def _markdown(text: str) -> Page:
     from markdown_it import MarkdownIt
 
     paragraphs: Page = []
-    tokens = MarkdownIt("js-default").parse(text)
+    # Front matter would otherwise be one long heading, underlined by its closing dashes.
+    tokens = MarkdownIt("js-default").parse(re.sub(r"(?s)\A---\s*\n(.*?)\n---", r"\1\n", text))
     for before, token in zip([None, *tokens], tokens, strict=False):
         opened = before.type if before else ""
         if token.type == "tr_open":
@@ -118,55 +104,3 @@ def _markdown(text: str) -> Page:
             else:
                 paragraphs.append(Paragraph(clean(words).strip(), heading=opened == "heading_open"))
     return [paragraph for paragraph in paragraphs if paragraph.text]
-
-
-def _docx(path: Path) -> Iterator[Page]:
-    import docx
-
-    archives.check_office_file(path, limits.FILE_BYTES)
-    try:
-        document = docx.Document(str(path))
-    except Exception as error:  # The library passes on whatever the zip or XML reader raised.
-        raise archives.broken(type(error).__name__) from error
-    headings = {style.style_id for style in document.styles if re.match("(?i)heading|title", style.name or "")}
-    body = document.element.body
-    # Word records where its pages began. A file from elsewhere has only the breaks that were typed.
-    rendered = bool(body.xpath("(.//w:lastRenderedPageBreak)[1]"))
-    page: Page = []
-    for block in _blocks(body):
-        heading = _tag(block) == "p" and block.style in headings
-        for index, text in enumerate(_words(block, rendered).split("\f")):
-            if index:
-                yield page
-                page = []
-            if text := clean(text).strip(" |\n\t"):
-                page.append(Paragraph(text, heading))
-    yield page
-
-
-def _blocks(element: Any) -> Iterator[Any]:
-    for child in element:
-        if _tag(child) in ("p", "tr"):
-            yield child
-        else:
-            yield from _blocks(child)
-
-
-def _words(element: Any, rendered: bool) -> str:
-    """The text of a paragraph or table row with tracked changes accepted, and a form feed where a page begins."""
-    tag = _tag(element)
-    if tag == "t":
-        return element.text or ""
-    if tag == "br" and "page" in element.attrib.values():
-        return "\n" if rendered else "\f"
-    if tag in ("del", "moveFrom", "Fallback", "pPr"):
-        return "\f" if tag == "pPr" and not rendered and element.pageBreakBefore_val else ""
-    inner = "".join(_words(child, rendered) for child in element)
-    if tag == "tr" and "\f" in inner:  # Word marks the new page in every cell of the row.
-        return "\f" + inner.replace("\f", "")
-    after = {"lastRenderedPageBreak": "\f", "br": "\n", "tab": "\t", "noBreakHyphen": "-", "p": " ", "tc": "| "}
-    return inner + after.get(tag, "")
-
-
-def _tag(element: Any) -> str:
-    return str(element.tag).rpartition("}")[2]

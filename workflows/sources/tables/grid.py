@@ -61,9 +61,7 @@ def load(db: "DuckDBPyConnection", sheet: Sheet, folder: Path) -> Grid | None:
     rows = _filled_rows(sheet, grid)
     with staged.open("w", encoding="utf-8", newline="") as file:
         while batch := list(islice(rows, 500)):
-            text = io.StringIO()
-            csv.writer(text, lineterminator="\n").writerows(batch)
-            file.write(clean(text.getvalue()).replace("\r\n", "\n").replace("\r", "\n"))
+            file.write(clean(_as_csv(batch)).replace("\r\n", "\n").replace("\r", "\n"))
     if not grid.last:
         return None
     columns = ", ".join(["n: 'INTEGER'", *(f"c{index}: 'VARCHAR'" for index in range(grid.width))])
@@ -77,9 +75,18 @@ def load(db: "DuckDBPyConnection", sheet: Sheet, folder: Path) -> Grid | None:
     return grid
 
 
-def _filled_rows(sheet: Sheet, grid: Grid) -> Iterator[list]:
+def _as_csv(rows: list[list[str]]) -> str:
+    # Joining is several times as fast as the csv module, and right unless a cell has a quotation mark.
+    text = "".join(['"' + '","'.join(row) + '"\n' for row in rows])
+    if text.count('"') == 2 * sum(map(len, rows)):
+        return text
+    csv.writer(output := io.StringIO(), lineterminator="\n").writerows(rows)
+    return output.getvalue()
+
+
+def _filled_rows(sheet: Sheet, grid: Grid) -> Iterator[list[str]]:
     for number, cells in sheet.rows:
-        row = [number, *map(str.strip, cells)]
+        row = [str(number), *map(str.strip, cells)]
         while row[-1] == "":
             row.pop()
         if len(row) == 1:
@@ -87,7 +94,8 @@ def _filled_rows(sheet: Sheet, grid: Grid) -> Iterator[list]:
         if number > grid.last + 1 and grid.last:
             grid.after_gaps.append(number)
         grid.last = number
-        grid.width = max(grid.width, len(row) - 1)
+        if len(row) > grid.width + 1:
+            grid.width = len(row) - 1
         if number > limits.ROWS + 1 or grid.width > limits.COLUMNS:
             raise too_large()
         yield row

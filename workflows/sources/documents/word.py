@@ -1,0 +1,102 @@
+"""DOCX files, page by page."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from workflows.sources import archives, limits
+from workflows.sources.documents.pages import NUMBERED_HEADING, Page, Paragraph
+from workflows.sources.text import clean
+
+ID = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}id"
+
+
+def read_docx(path: Path) -> Iterator[Page]:
+    import docx
+
+    archives.check_office_file(path, limits.FILE_BYTES)
+    try:
+        document = docx.Document(str(path))
+        notes = _notes(document)
+    except Exception as error:  # The library passes on whatever the zip or XML reader raised.
+        raise archives.broken(type(error).__name__) from error
+    headings = {style.style_id for style in document.styles if _is_heading(style)}
+    body = document.element.body
+    # Word records where its pages began. A file from elsewhere has only the breaks that were typed.
+    rendered = bool(body.xpath("(.//w:lastRenderedPageBreak)[1]"))
+    section_ends = [] if rendered else _sections_before_a_new_page(body)
+    page: Page = []
+    for block in _blocks(body):
+        heading = _tag(block) == "p" and block.style in headings
+        for index, text in enumerate(_words(block, rendered).split("\f")):
+            if index:
+                yield page
+                page = []
+            if text := clean(text).strip(" |\n\t"):
+                page.append(Paragraph(text, heading or bool(NUMBERED_HEADING.fullmatch(text))))
+        for mark in block.iter("{*}footnoteReference", "{*}endnoteReference"):
+            if text := notes.get((_tag(mark).removesuffix("Reference"), mark.get(ID))):
+                page.append(Paragraph(text))
+        if block in section_ends:
+            yield page
+            page = []
+    yield page
+
+
+def _is_heading(style: Any) -> bool:
+    names = (each.name or "" for each in (style, getattr(style, "base_style", None)) if each is not None)
+    return any(re.match("(?i)heading|title", name) for name in names)
+
+
+def _notes(document: Any) -> dict[tuple[str, str], str]:
+    """The text of each footnote and endnote."""
+    from docx.oxml import parse_xml
+
+    parts = [
+        link.target_part for link in document.part.rels.values() if link.reltype.endswith(("footnotes", "endnotes"))
+    ]
+    return {
+        (_tag(each), each.get(ID)): clean(_words(each, rendered=True).replace("\f", "")).strip()
+        for part in parts
+        for each in parse_xml(part.blob)
+    }
+
+
+def _sections_before_a_new_page(body: Any) -> list[Any]:
+    """The last paragraph of each. It is the following section that says how it starts."""
+    sections = body.xpath("./w:p/w:pPr/w:sectPr | ./w:sectPr")
+    return [
+        section.getparent().getparent()
+        for section, following in pairwise(sections)
+        if not following.xpath("w:type[@w:val='continuous' or @w:val='nextColumn']")
+    ]
+
+
+def _blocks(element: Any) -> Iterator[Any]:
+    for child in element:
+        if _tag(child) in ("p", "tr"):
+            yield child
+        else:
+            yield from _blocks(child)
+
+
+def _words(element: Any, rendered: bool) -> str:
+    """The text of a paragraph or table row with tracked changes accepted, and a form feed where a page begins."""
+    tag = _tag(element)
+    if tag == "t":
+        return element.text or ""
+    if tag == "br" and "page" in element.attrib.values():
+        return "\n" if rendered else "\f"
+    if tag in ("del", "moveFrom", "Fallback", "pPr"):
+        return "\f" if tag == "pPr" and not rendered and element.pageBreakBefore_val else ""
+    inner = "".join(_words(child, rendered) for child in element)
+    if tag == "tr" and "\f" in inner:  # Word marks the new page in every cell of the row.
+        return "\f" + inner.replace("\f", "")
+    after = {"lastRenderedPageBreak": "\f", "br": "\n", "tab": "\t", "noBreakHyphen": "-", "p": " ", "tc": "| "}
+    return inner + after.get(tag, "")
+
+
+def _tag(element: Any) -> str:
+    return str(element.tag).rpartition("}")[2]
