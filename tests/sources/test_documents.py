@@ -77,6 +77,11 @@ def test_an_exact_phrase_beats_pages_that_only_repeat_its_words(add_source):
     assert hits("to be or not to be")[0]["page"] == 26
 
 
+def test_punctuation_tells_two_quotations_apart(add_source):
+    add_source("notice.txt", "Contact Ian.\fFor anything else that is not listed above, contact: Ian.")
+    assert hits("contact: Ian")[0]["page"] == 2
+
+
 def test_a_phrase_is_found_across_the_cut_between_passages(add_source):
     add_source(
         "long.txt", "Filler words go here. " * 20 + "The gate opens.\n\nVisitors sign in. " + "More filler. " * 30

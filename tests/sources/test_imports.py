@@ -1,3 +1,4 @@
+import io
 import shutil
 from datetime import timedelta
 
@@ -206,7 +207,7 @@ def test_only_the_owner_or_an_admin_changes_a_source(add_source, requester, appr
 
 
 def test_a_file_that_cannot_be_used_is_refused_before_anything_is_stored(requester):
-    huge = changes.Upload(None, "big.csv", limits.FILE_BYTES + 1)
+    huge = changes.Upload(io.BytesIO(), "big.csv", limits.FILE_BYTES + 1)
     for file, cause in [
         (huge, "larger than 200 MB"),
         (upload("x", "photo.png"), "Use one of"),

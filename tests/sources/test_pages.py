@@ -17,8 +17,9 @@ def test_a_person_uploads_a_file_answers_its_question_and_queries_it(page, stack
     page.get_by_role("button", name="Add source").click()
     expect(page.get_by_text("have the day or the month first?")).to_be_visible()
 
-    page.get_by_label("Type of day").select_option("date-dmy")
-    page.get_by_role("button", name="Save corrections").click()
+    page.get_by_label("Header row").press("Enter")
+    expect(page.get_by_text("The columns are saved.")).to_be_visible()
+    page.get_by_role("button", name="Date, day first").click()
     expect(page.get_by_role("cell", name="2024-02-01", exact=True)).to_be_visible()
 
     page.get_by_role("link", name="Query this table").click()
@@ -123,3 +124,8 @@ def test_the_list_costs_the_same_however_long_it_is(add_source, client_for, requ
     for name in "abc":
         add_source(f"{name}.md", "a", owner=requester)
     assert cost() == before
+
+
+def test_a_reader_jumps_to_a_page(add_source, client_for, requester):
+    url = add_source("book.txt", "one\ftwo\fthree").get_absolute_url()
+    assert client_for(requester).get(f"{url}pages/1/", {"to": 9}).url == f"{url}pages/3/"

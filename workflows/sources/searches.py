@@ -85,9 +85,10 @@ def _best(documents: list[Document], text: str) -> list[tuple[Document, Passage]
         Shortlisted(f"{documents[each.index].name} {passage.heading}", passage.text, each.score)
         for each, passage in kept
     ]
+    exact = {id(passage) for _each, passage in kept if quoted and question.quoted_exactly_in(passage.text)}
     ranked = sorted(
         zip(question.scores(shortlist, weights), kept, strict=True),
-        key=lambda pair: (id(pair[1][1]) not in quoted, -pair[0]),
+        key=lambda pair: (id(pair[1][1]) not in quoted, id(pair[1][1]) not in exact, -pair[0]),
     )
     return [(documents[each.index], passage) for _score, (each, passage) in ranked]
 

@@ -52,6 +52,10 @@ class Question:
         """Whether the text has the question word for word, whatever the spacing and punctuation."""
         return bool(self.phrase) and self.phrase in _NOT_A_LETTER.sub("", words.normalise(text))
 
+    def quoted_exactly_in(self, text: str) -> bool:
+        """Down to the punctuation."""
+        return "".join(self.text.split()) in "".join(words.normalise(text).split())
+
     def scores(self, shortlist: Sequence[Shortlisted], weights: dict[str, float]) -> list[float]:
         """`weights` has the weight, in the whole collection, of each term of the question that occurs there."""
         passages = [_SENTENCES.split(words.normalise(f"{each.heading}。{each.text}")) for each in shortlist]

@@ -26,6 +26,8 @@ READINGS = {
     "date-roc": _("Date, ROC year"),
     "boolean": _("True or false"),
 }
+# The readings between which each question of an import asks the user to choose.
+ANSWERS = {"day_or_month": ("date-dmy", "date-mdy"), "decimal_or_thousands": ("number-point", "number-comma")}
 
 
 def file_field(required: bool) -> forms.FileField:
@@ -164,6 +166,9 @@ class TableForm(forms.Form):
                 change["range"] = str(cells.model_copy(update={"bottom": None}))
             change.setdefault("header_row", None if self.table.header_row else 0)
         types = {each.name: data[f"type_{i}"] for i, each in enumerate(self.columns) if f"type_{i}" in changed}
+        if answer := self.data.get("answer"):
+            reading, _colon, name = answer.partition(":")
+            types[name] = reading
         return change | ({"types": types} if types else {})
 
     def private_columns(self) -> list[str]:

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from django.http import Http404, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
 from workflows.refusals import Refused
@@ -85,6 +85,8 @@ def document_page(request: Request, public_id: str, number: int) -> HttpResponse
     source = get_object_or_404(catalog.ready(request.user, Source.Kind.DOCUMENT), public_id=public_id)
     version = source.current
     assert version
+    if wanted := _whole_number(request, "to"):
+        return redirect("source_page", public_id, min(wanted, version.size))
     # After a replacement the same number is another passage, and marking that one would mislead.
     replaced = request.GET.get("version", str(version.number)) != str(version.number)
     if not replaced and not 1 <= number <= version.size:

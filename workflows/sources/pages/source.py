@@ -14,7 +14,7 @@ from workflows.refusals import Conflict, Invalid
 from workflows.sources import access, blobs, changes, importing
 from workflows.sources.agenda import find_events
 from workflows.sources.models import Import, Source, Table
-from workflows.sources.pages.forms import AppendForm, OriginForm, SettingsForm, TableForm
+from workflows.sources.pages.forms import ANSWERS, READINGS, AppendForm, OriginForm, SettingsForm, TableForm
 from workflows.sources.pages.results import drawn
 from workflows.sources.pages.submitting import submitted
 from workflows.sources.queries import first_rows, query_url
@@ -156,22 +156,25 @@ def _page(request: Request, source: Source, **refused: object) -> HttpResponse:
         "may_change": access.may_change(request.user, source),
         "replace_form": OriginForm(request.user),
         "settings_form": SettingsForm(source),
-        "notes": [],
     }
+    notes = []
     if version := source.current:
         context["original"] = version.originals.first()
-        context["notes"] = [each for each in version.notes if each.code != "private_missing" or source.is_withheld]
+        needless = {"several_tables"} if source.is_withheld else {"several_tables", "private_missing"}
+        notes = [each for each in version.notes if each.code not in needless]
         if source.kind == Source.Kind.TABLE:
             context |= _table_preview(request, source)
-            context["notes"] = [each for each in context["notes"] if each.code != "several_tables"] + context[
-                "table"
-            ].notes
+            notes += context["table"].notes
         elif source.kind == Source.Kind.CALENDAR:
             context |= _day(request, source)
         else:
-            context["passages"] = version.passages.order_by("number")[:4]
-    context["urgent_notes"] = [each for each in context["notes"] if each.level != "info"]
-    context["other_notes"] = [each for each in context["notes"] if each.level == "info"]
+            context["passages"] = version.passages.order_by("number")[:3]
+    context["urgent_notes"] = [
+        (each, [(reading, READINGS[reading]) for reading in ANSWERS.get(each.code, ())])
+        for each in notes
+        if each.level != "info"
+    ]
+    context["other_notes"] = [each for each in notes if each.level == "info"]
     return render(request, "sources/source.html", context | refused, status=422 if refused else 200)
 
 
