@@ -1,6 +1,7 @@
 import re
 from datetime import timedelta
 
+import pytest
 from django.test import Client
 from playwright.sync_api import expect
 
