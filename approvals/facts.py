@@ -5,6 +5,7 @@ that a query is run again with parameters of the same types.
 """
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from approvals.step import ActionStep
 
 Grounds = dict[str, Any]
+SHORT_TABLE = 8
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,19 @@ class Change:
     query: str
     old: Any
     new: Any
+    # How many rows that are the same on both sides were left out.
+    same_rows: int = 0
+
+    def to_the_point(self) -> "Change":
+        """A long table without the rows that did not change, among which those that did would be lost."""
+        tables = [self.old, self.new]
+        if not all(map(_is_table, tables)) or max(len(table["rows"]) for table in tables) <= SHORT_TABLE:
+            return self
+        old, new = (Counter(json.dumps(_comparable(row)) for row in table["rows"]) for table in tables)
+        was, now = ([json.loads(row) for row in rows.elements()] for rows in (old - new, new - old))
+        return Change(
+            self.source, self.query, {**self.old, "rows": was}, {**self.new, "rows": now}, (old & new).total()
+        )
 
 
 def grounds_from(found: Iterable[Evidence], warnings: Iterable[str] = (), *, replay: bool) -> Grounds:
@@ -106,6 +121,10 @@ def _rechecked(action: Action, grounds: Grounds, payload: Kind) -> Grounds:
     return {**grounds, "recheck": codec.dumps(recheck(state, payload) if recheck else None)}
 
 
+def _is_table(value: Any) -> bool:
+    return isinstance(value, dict) and "columns" in value and isinstance(value.get("rows"), list)
+
+
 def _comparable(value: Any) -> Any:
     """Without what varies between two readings of unchanged data: row order, a sum's last bits, links to versions."""
     if isinstance(value, float):
@@ -115,7 +134,7 @@ def _comparable(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     value = {name: _comparable(item) for name, item in value.items()}
-    if "columns" in value and isinstance(value.get("rows"), list):
+    if _is_table(value):
         value["rows"] = sorted(value["rows"], key=json.dumps)
     if isinstance(hits := value.get("hits"), list) and all(isinstance(hit, dict) and "text" in hit for hit in hits):
         value["hits"] = sorted(([hit.get("source"), hit["text"]] for hit in hits), key=json.dumps)

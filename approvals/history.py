@@ -1,8 +1,6 @@
 """An action's audit entries, worded for people."""
 
-import json
 from dataclasses import dataclass
-from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -18,18 +16,6 @@ class Event:
     entry: AuditEntry
     label: str
     tone: str
-
-    @property
-    def changes(self) -> list[tuple[str, str, str]]:
-        """For an entry about a setting, an account or the like: each value's name, before and after."""
-        detail = {name: value for name, value in self.entry.detail.items() if name != "wording"}
-        if self.entry.event.startswith("action."):
-            return []
-        sides = [detail.pop(side, {}) for side in ("before", "after")]
-        before, after = (side if isinstance(side, dict) else {"": side} for side in sides)
-        after = {**detail, **after}
-        found = [(name, _text(before.get(name)), _text(after.get(name))) for name in {**before, **after}]
-        return [change for change in found if change[1] or change[2]]
 
 
 def events_of(action: Action, *, brief: bool = False) -> list[Event]:
@@ -84,11 +70,3 @@ def label_of(entry: AuditEntry) -> str:
         "token.revoked": _("Token revoked"),
         "runs.pruned": _("Old runs deleted"),
     }.get(entry.event, entry.event)
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(_text, value))
-    if isinstance(value, dict):
-        return " ".join(filter(None, map(_text, value.values())))
-    return "" if value is None else json.dumps(value) if isinstance(value, bool) else str(value)

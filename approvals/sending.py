@@ -18,19 +18,18 @@ from approvals.authority import Authority
 from approvals.kinds.base import Kind, Sending
 from approvals.locks import locked
 from approvals.models import Action, Delivery, Switches, Version
+from approvals.models.actions import FACTS_CHANGED
 from approvals.models.partial import spelled_out
 from approvals.statuses import Status
 from approvals.transitions import SEND_JOB, move, save
 from approvals.wording import Reason
-from workflows import clock, prepared
+from workflows import clock, correlation, prepared
 from workflows.engine import heartbeat, outages, sweep
 from workflows.engine.jobs import SENDING, Job
 from workflows.people import speaking_as
 from workflows.refusals import Conflict
 
 log = logging.getLogger(__name__)
-
-FACTS_CHANGED = Reason(gettext_noop("The facts changed after this was drafted, so it was not sent."))
 
 
 def due() -> list[tuple[int, datetime]]:
@@ -48,7 +47,8 @@ def attend(action_id: int) -> None:
     if is_slow and not _claim(action):
         return
     held = partial(Action.objects.filter, pk=action.pk, fence=action.fence, lease_until__isnull=False)
-    with heartbeat.holding(held), speaking_as(action.requester):
+    tracing = correlation.using((action.run or action).public_id)
+    with heartbeat.holding(held), speaking_as(action.requester), tracing:
         if action.status == Status.OUTCOME_UNKNOWN:
             delivering.look_up(action)
         elif started := _start(action):
@@ -73,7 +73,7 @@ def _free(now: datetime) -> QuerySet[Action]:
 @prepared.query
 def _if_free(action_id: int, now: datetime) -> QuerySet[Action]:
     sendable = _free(now).filter(status__in=[Status.APPROVED, Status.OUTCOME_UNKNOWN])
-    return sendable.filter(pk=action_id).select_related("requester")
+    return sendable.filter(pk=action_id).select_related("requester", "run").defer("run__input_json", "run__result_json")
 
 
 @transaction.atomic

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from django.utils.translation import gettext as _
 
 from approvals.kinds.base import OutcomeUnknown
+from workflows import correlation
 from workflows.errors import PermanentError, TemporaryError
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ def request(method: str, url: str, *, read_reply: bool = True, **options: Any) -
     """Follows no redirect. Messages leave the address out, as it may hold a credential."""
     import httpx2
 
+    if trace := correlation.current():
+        options["headers"] = {**options.get("headers", {}), "X-Correlation-ID": trace}
     try:
         with httpx2.stream(method, url, timeout=TIMEOUT_SECONDS, **options) as response:
             if read_reply:

@@ -7,6 +7,7 @@ from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.urls import reverse
 from django.utils.functional import cached_property
+from django.utils.translation import gettext_noop
 
 from approvals import wording
 from approvals.kinds import registry
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from project.accounts.models import User
 
 ASKS_PEOPLE = spelled_out("status", [Status.PENDING_APPROVAL, Status.OUTCOME_UNKNOWN])
+FACTS_CHANGED = wording.Reason(gettext_noop("The facts changed after this was drafted, so it was not sent."))
 
 
 def in_reach_of(user: "User") -> Q:
@@ -151,6 +153,11 @@ class Action(models.Model):
     def reason(self) -> str:
         """Why it has its present status."""
         return wording.for_reader(self.why)
+
+    @property
+    def facts_changed(self) -> bool:
+        """Whether that is why it has its present status."""
+        return self.why == FACTS_CHANGED.recipe
 
     @property
     def resolution(self) -> dict[str, Any]:

@@ -26,10 +26,10 @@ from workflows.web.request import Request
 LARGEST_CHECKPOINT = 10_000
 TOPICS = {
     "decisions": (gettext_lazy("Decisions"), Q(status__in=["approved", "rejected", "sent_back"])),
-    "actions": (gettext_lazy("Anything about an action"), Q(event__startswith="action.")),
+    "actions": (gettext_lazy("Actions"), Q(event__startswith="action.")),
     "refused": (gettext_lazy("Refused attempts"), Q(event__in=["action.refused", "attempt.refused"])),
-    "policy": (gettext_lazy("Policy, rules and endpoints"), Q(event__regex=r"^(policy|rule|endpoint)\.")),
-    "people": (gettext_lazy("People, groups and tokens"), Q(event__regex=r"^(user|group|token)\.")),
+    "policy": (gettext_lazy("Policy"), Q(event__regex=r"^(policy|rule|endpoint)\.")),
+    "people": (gettext_lazy("People and tokens"), Q(event__regex=r"^(user|group|token)\.")),
 }
 SEARCHED = ("actor", "event", "subject", "reason", "rule", "payload_hash", "detail_json")
 

@@ -30,7 +30,7 @@ TABS = {"waiting": gettext_lazy("Waiting for me"), "mine": gettext_lazy("Asked b
 
 
 def kind_choices() -> list[tuple[str, Any]]:
-    return [(name, kind.kind_label) for name, kind in registry.everything().items()]
+    return [(name, kind.kind_label) for name, kind in sorted(registry.everything().items())]
 
 
 def workflow_choices() -> list[tuple[str, Any]]:

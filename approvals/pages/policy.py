@@ -24,7 +24,7 @@ from workflows.web.request import Request
 @for_admins_and_auditors
 def overview(request: Request) -> HttpResponse:
     stored = Policy.objects.select_related("group", "fallback_group").prefetch_related("rules__group")
-    by_kind: dict[str, dict[str, Policy]] = {name: {"": Policy(kind=name)} for name in registry.everything()}
+    by_kind: dict[str, dict[str, Policy]] = {name: {"": Policy(kind=name)} for name in sorted(registry.everything())}
     for policy in stored.order_by("workflow"):
         by_kind.setdefault(policy.kind, {})[policy.workflow] = policy
     workflows = workflow_choices()

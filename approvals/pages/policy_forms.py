@@ -108,9 +108,13 @@ class RuleForm(Change):
 
 
 class ConditionForm(forms.Form):
-    field = forms.CharField(max_length=200, widget=forms.TextInput({"list": "fields", "aria-label": _("Field")}))
+    field = forms.CharField(
+        max_length=200, widget=forms.TextInput({"list": "fields", "aria-label": _("Field"), "placeholder": _("Field")})
+    )
     test = forms.ChoiceField(choices=list(conditions.TESTS.items()), widget=forms.Select({"aria-label": _("Test")}))
-    value = forms.CharField(max_length=2000, widget=forms.TextInput({"aria-label": _("Value")}))
+    value = forms.CharField(
+        max_length=2000, widget=forms.TextInput({"aria-label": _("Value"), "placeholder": _("Value")})
+    )
 
 
 def typed_conditions(data: Any) -> list[dict[str, str]]:

@@ -138,7 +138,7 @@ class Review:
         written = [version for version in self.versions if version.cause != Version.Cause.FACTS_CHANGED]
         if not (self.is_stale and written and written[-1].is_intact and self.version.is_intact):
             return []
-        return facts.changes(written[-1].grounds, self.version.grounds)
+        return [change.to_the_point() for change in facts.changes(written[-1].grounds, self.version.grounds)]
 
     @cached_property
     def edits(self) -> list[Edit]:

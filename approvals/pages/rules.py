@@ -42,7 +42,7 @@ def edit(request: Request, public_id: str = "") -> HttpResponse:
         "rule": rule,
         "policy": rule.policy,
         "form": form,
-        "rows": [ConditionForm(initial=row, auto_id=False, use_required_attribute=False) for row in [*rows, {}]],
+        "rows": [ConditionForm(initial=row, auto_id=False, use_required_attribute=False) for row in rows or [{}]],
         "fields": conditions.fields_of(kind) if kind else [],
         "tried": tried,
         "replay": tried and replay(tried),

@@ -1,16 +1,47 @@
-"""A policy or a rule in a few phrases."""
+"""A policy, a rule, or a change to some setting, in a few phrases."""
 
 from datetime import timedelta
+from typing import Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from approvals.models import Policy, Rule
+from approvals import conditions
+from approvals.models import AuditEntry, Policy, Rule
+from approvals.pages.words import setting_label
 from approvals.terms import used_today
+
+LENGTHS_OF_TIME = ("waits_for", "good_for", "fallback_after")
 
 
 def in_words(found: Policy | Rule) -> list[str]:
     return _rule(found) if isinstance(found, Rule) else _policy(found)
+
+
+def changes(entry: AuditEntry) -> list[tuple[str, str, str]]:
+    """For an entry about a setting, an account or the like: each value's name, before and after."""
+    if entry.event.startswith("action."):
+        return []
+    detail = {name: value for name, value in entry.detail.items() if name != "wording"}
+    sides = [detail.pop(side, {}) for side in ("before", "after")]
+    before, after = (side if isinstance(side, dict) else {"": side} for side in sides)
+    after = {**detail, **after}
+    found = [
+        (setting_label(name), _text(name, before.get(name)), _text(name, after.get(name))) for name in before | after
+    ]
+    return [change for change in found if change[1] or change[2]]
+
+
+def _text(name: str, value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(_text(name, item) for item in value)
+    if isinstance(value, bool):
+        return _("Yes") if value else _("No")
+    if isinstance(value, dict):
+        return conditions.describe(value) if value.get("test") in conditions.TESTS else str(value.get("name", value))
+    if name in LENGTHS_OF_TIME and isinstance(value, int):
+        return _exactly(timedelta(seconds=value))
+    return "" if value is None else str(value)
 
 
 def _rule(rule: Rule) -> list[str]:

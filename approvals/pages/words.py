@@ -26,6 +26,27 @@ _FIELDS = {
     "assignee": _("Assignee"),
     "status": _("Status"),
     "endpoint": _("Endpoint"),
+    "host": _("Host"),
+    "fingerprint": _("Fingerprint"),
+}
+
+_SETTINGS = {
+    "name": _("Name"),
+    "role": _("Role"),
+    "groups": _("Groups"),
+    "risk": _("Risk"),
+    "autonomy": _("Autonomy"),
+    "group": _("Who may approve"),
+    "quorum": _("Approvals needed"),
+    "requester_may_approve": _("The requester may approve"),
+    "allowed_domains": _("Allowed recipient domains"),
+    "waits_for": _("A request waits for"),
+    "good_for": _("An approval stays good for"),
+    "fallback_group": _("Fallback group"),
+    "fallback_after": _("It takes over after"),
+    "conditions": _("Conditions"),
+    "daily_cap": _("Daily cap"),
+    "enabled": _("On"),
 }
 
 _VALUES = {
@@ -43,3 +64,7 @@ def field_label(name: str) -> Any:
 
 def choice_label(value: Any) -> Any:
     return _VALUES.get(str(value), value)
+
+
+def setting_label(name: str) -> Any:
+    return _SETTINGS.get(name) or field_label(name)

@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from approvals import conditions
 from approvals.models import Action
-from approvals.pages.summaries import in_words
+from approvals.pages.summaries import changes, in_words
 from approvals.pages.words import choice_label, field_label
 from approvals.statuses import IN_EFFECT
 from workflows import clock
@@ -45,6 +45,7 @@ def kind_icon(kind: str) -> str:
 register.filter(field_label)
 register.filter(choice_label)
 register.filter(in_words)
+register.filter(changes)
 register.filter("as_condition", conditions.describe)
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from datetime import timedelta
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -11,6 +12,7 @@ from django.db import connection
 from approvals import decisions, switches
 from approvals.audit import verification
 from approvals.models import AuditEntry, AuditHead
+from approvals.policies import set_policy
 from project.accounts import groups, people, tokens
 from project.accounts.models import Token
 from tests.support.approvals import text_of
@@ -148,6 +150,14 @@ def test_the_page_and_its_exports_find_the_same(story, admin, auditor, client_fo
 def test_a_bad_search_is_explained_and_exports_nothing(story, auditor, client_for, query):
     assert "errorlist" in text_of(client_for(auditor).get(f"/audit/?{query}"))
     assert client_for(auditor).get(f"/audit/export.csv?{query}").status_code == 422
+
+
+def test_a_change_of_policy_reads_as_before_and_after(admin, client_for):
+    set_policy(admin, "email")
+    set_policy(admin, "email", waits_for=timedelta(hours=36))
+    assert "A request waits for</span> <del>7 days</del> <ins>36 hours</ins>" in text_of(
+        client_for(admin).get("/audit/")
+    )
 
 
 def test_a_spreadsheet_reads_the_csv_as_text(story, auditor, client_for):

@@ -1,5 +1,6 @@
 """Facts are read again just before sending."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -53,6 +54,7 @@ def test_a5_changed_facts_show_old_beside_new_and_need_approval(sales, requester
     parts = ["When it was drafted", ">12<", "Just before sending", ">37<", "Redraft with the new", "as it stands<"]
     places = [page.index(part) for part in parts]
     assert places == sorted(places)
+    assert ">Facts changed<" in text_of(client_for(approver).get("/inbox/"))
 
     with pytest.raises(Conflict, match="this is now version 2"):
         decisions.approve(action, approver, 1, "Fine")
@@ -122,3 +124,16 @@ def test_a_hold_ends_when_the_approval_lapses(order, stock, bank, approver):
     decisions.approve(order, approver, 1)
     drain(), advance(timedelta(hours=24))
     assert (statuses(order), bank.calls) == ([*ASKED, "approved", "expired"], [])
+
+
+def test_a_change_deep_in_a_long_table_is_the_one_shown(sales, requester, approver, client_for):
+    sales(*range(100, 200))
+    steps = [Step("read", lambda s: query(s, "SELECT * FROM sales") and None), ActionStep("email", letter)]
+    [action] = actions_of(run(Workflow("report", steps), user=requester))
+    sales(*range(100, 199), 777)
+    decisions.approve(action, approver, 1)
+    drain()
+    changed = text_of(client_for(approver).get(action.get_absolute_url())).partition("When it was drafted")[2]
+    shown, found, _rest = changed.partition("99 other rows are the same.")
+    assert found
+    assert re.findall("<td>(.*?)</td>", shown) == ["s99", "199", "s99", "777"]

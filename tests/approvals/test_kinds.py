@@ -165,7 +165,8 @@ def test_a_webhook_is_signed_and_keeps_its_id_when_tried_again(erp, http_service
     advance(1)
     verified = [standardwebhooks.Webhook(erp.secret).verify(one.body, one.headers) for one in http_service.requests]
     assert (statuses(action), verified) == (TRIED + SENT, [{"名稱": "茶", "total": 1.5}] * 2)
-    assert {request.headers["webhook-id"] for request in http_service.requests} == {action.public_id}
+    ids = {request.headers[name] for request in http_service.requests for name in ("webhook-id", "X-Correlation-ID")}
+    assert ids == {action.public_id}
 
 
 @pytest.mark.parametrize(
