@@ -33,8 +33,10 @@ class Traps:
         with self.lock:
             self.armed[moment].append(trap)
         while not trap.sprung.wait(0.1):
-            if self.stop.is_set():
-                raise Missed
+            with self.lock:
+                if self.stop.is_set() and trap in self.armed[moment]:
+                    self.armed[moment].remove(trap)
+                    raise Missed
         if trap.error:
             raise trap.error
 
