@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Sequence
 from typing import Any
 
-ROWS_SHOWN = 100
+from project.flows.ask.records import ROWS_SHOWN
+
 NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|DOUBLE|FLOAT|DECIMAL[^\[]*")
 NAMES_A_THING = re.compile(
     r"(?:.*[_ ])?(?:id|year|quarter|month|week|hour|code|zip)|.*(?:年|年度|月|月份|編號|代碼)", re.IGNORECASE
@@ -26,26 +27,32 @@ def written(number: float | None) -> str:
     return f"{number:.4g}" if abs(number) < 0.01 else f"{number:,.4f}".rstrip("0").rstrip(".")
 
 
-def table(result: dict[str, Any], cited: Collection[int]) -> dict[str, Any]:
-    """The first rows, and any later one that the answer cites."""
+def table(result: dict[str, Any]) -> dict[str, Any]:
     measures = [is_measure(*pair) for pair in zip(result["columns"], result["types"], strict=True)]
-
-    def text(cell: Any, kind: str, is_amount: bool) -> str:
-        if is_amount or cell is None:
-            return written(cell)
-        if kind.startswith("TIMESTAMP") and isinstance(cell, str):
-            return cell.removesuffix("T00:00:00").replace("T", " ")
-        return cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
-
-    rows = [
-        (number, list(zip(map(text, row, result["types"], measures), measures, strict=True)))
-        for number, row in enumerate(result["rows"])
-        if number < ROWS_SHOWN or number in cited
+    shown = zip(*result["rows"][:ROWS_SHOWN], strict=True)
+    columns = [
+        _amounts(cells) if is_amount else map(_text, cells) for cells, is_amount in zip(shown, measures, strict=True)
     ]
+    rows = list(zip(*columns, strict=True))
     is_one_figure = len(rows) == 1 and len(measures) <= 4 and all(measures)
     return {
         "columns": list(zip(result["columns"], measures, strict=True)),
-        "rows": rows,
+        "rows": [list(zip(row, measures, strict=True)) for row in rows],
         "total": len(result["rows"]),
-        "figures": list(zip(result["columns"], map(written, result["rows"][0]), strict=True)) if is_one_figure else [],
+        "figures": list(zip(result["columns"], rows[0], strict=True)) if is_one_figure else [],
     }
+
+
+def _amounts(cells: Sequence[float | None]) -> list[str]:
+    """With as many decimals each, so that they line up."""
+    texts = list(map(written, cells))
+    places = max(len(text.partition(".")[2]) for text in texts)
+    if not 0 < places <= 4 or any("e" in text for text in texts):
+        return texts
+    return ["—" if cell is None else f"{cell:,.{places}f}" for cell in cells]
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return re.sub(r"^(\d{4}-\d\d-\d\d)T(?:00:00:00$)?", r"\1 ", cell).rstrip()
+    return "—" if cell is None else json.dumps(cell, ensure_ascii=False)

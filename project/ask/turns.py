@@ -115,15 +115,19 @@ class TurnPage:
         assert evidence
         assert self.answer
         part = {"finding": finding, "evidence": evidence, "anchor": self._anchor(index)}
-        spans = [span for line in self.answer.lines for span in line]
         if finding.part.needs == "documents":
-            urls, hits = {span.url for span in spans}, evidence.result["hits"]
+            urls = {span.url for line in self.answer.lines for span in line}
+            hits = [{**hit, "text": _under_heading(hit)} for hit in evidence.result["hits"]]
             cited = [hit for hit in hits if hit["url"] in urls] or hits[:3]
             return {**part, "hits": cited, "more_hits": [hit for hit in hits if hit not in cited]}
-        rows = {span.row for span in spans if span.part == index and span.row is not None}
         return {
             **part,
-            "table": tables.table(evidence.result, rows),
+            "table": tables.table(evidence.result),
             "chart": charts.chart(evidence.result),
             "saved": urlencode({"sql": evidence.query, "title": finding.part.question[:100]}),
         }
+
+
+def _under_heading(hit: dict[str, Any]) -> str:
+    """The heading is shown above the passage already."""
+    return str(hit["text"].removeprefix(f"{hit['heading']}\n").strip() or hit["text"])

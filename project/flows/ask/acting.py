@@ -74,7 +74,7 @@ def _payload(state: State, recipients: list[str], title: str, text: str) -> dict
 def after_check_action(state: State) -> str:
     """Propose what has been checked, or redraft once what could not be traced"""
     if state.get("payload"):
-        return "propose"
+        return END if state.input.get("dry_run") else "propose"
     return END if state.get("recomposed") or not state.get("message_faults") else "recompose"
 
 

@@ -14,6 +14,7 @@ from project.flows.ask.records import Caveat, Period
 
 DAY = timedelta(days=1)
 MOST_PROBES = 4
+ROW_SPANS = {"month": range(28, 32), "quarter": range(89, 93), "year": range(365, 367)}
 # How a query shows that it divides time, finest first.
 GRAINS = {
     "week": r"\b(?:year)?week(?:ofyear)?\s*\(|'weeks?'|\(\s*week\s+from|%[WUV]",
@@ -55,6 +56,10 @@ class Coverage:
             for before, after in pairwise(days)
             if (after - before).days > max(7, 4 * self.usual_gap)
         ]
+        # A row a month stands for its whole month.
+        if grain := next((name for name, gaps in ROW_SPANS.items() if self.usual_gap in gaps), None):
+            periods = list(_divided(self.whole, grain))
+            self.whole, self.usual_gap = Stretch(periods[0].first, periods[-1].last), 1
 
     def covered(self, period: Stretch) -> int:
         return period.shared_with(self.whole) - sum(period.shared_with(hole) for hole in self.holes)
@@ -73,7 +78,7 @@ class Coverage:
         used = [period for period in edges if self._is_used(period)]
         if not used:
             return None
-        opening = _("“%(table)s” only partly covers the time that this is about, so totals may mislead.")
+        opening = _("“%(table)s” covers these dates only in part, so comparing their totals may mislead.")
         return Caveat(" ".join([opening % {"table": self.table}, *map(self._worded, used)]), self.url)
 
     def _periods(self, asked: Period | None) -> list[Stretch]:
@@ -85,6 +90,13 @@ class Coverage:
         self.named = [Stretch(first, after - DAY) for first, after in pairwise(bounds)]
         if asked and asked.first <= asked.last and not self.named:
             self.named = [Stretch(asked.first, asked.last)]
+        yesterday = self.probe.state.now.date() - DAY
+        if (
+            not self.named
+            and re.search(r"(?i)current_(date|time)|\b(now|today)\(", sql)
+            and self.ends_before(yesterday)
+        ):
+            self.named = [Stretch(self.whole.last + DAY, yesterday)]
         if not grain:
             return self.named
         beyond = [period for period in self.named if not self.covered(period)]
@@ -102,7 +114,7 @@ class Coverage:
         values = {"first": period.first, "last": period.last, "covered": covered, "days": period.length}
         if not covered:
             return _("From %(first)s to %(last)s it has no data.") % values
-        words = _("From %(first)s to %(last)s it covers %(covered)d of %(days)d days, with %(rate)s rows a day in all.")
+        words = _("From %(first)s to %(last)s it covers %(covered)d of %(days)d days, with %(rate)s rows a day.")
         return words % {**values, "rate": f"{rows / covered:,.1f}"}
 
 

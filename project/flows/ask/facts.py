@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from project.flows.ask import figures
 from project.flows.ask.figures import Day
-from project.flows.ask.records import Calculation, Cell, Finding, Span
+from project.flows.ask.records import CELL_SHOWN, ROWS_SHOWN, Calculation, Cell, Finding, Span
 from workflows import Evidence
 
 WHOLE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?")
@@ -18,6 +18,8 @@ IN_PERCENT = re.compile(r"%|pct|percent|百分|_pp$", re.IGNORECASE)
 A_RATE = re.compile(r"rate|share|ratio|change|growth|margin|率|比|幅", re.IGNORECASE)
 A_CHANGE = re.compile(r"change|growth|delta|變化|變動|成長|增減", re.IGNORECASE)
 A_CAUSE = re.compile(r"reason|cause|原因|理由|肇因", re.IGNORECASE)
+# Text that the SQL itself supplies may name a bucket, such as 'Over 24 hours', but is no source to quote.
+LONGEST_BUCKET = 24
 
 
 @dataclass(frozen=True)
@@ -38,14 +40,23 @@ class Wording:
     explains: bool = False
 
 
+@dataclass(frozen=True)
+class Label:
+    """A cell by which a sentence may name its row: some text, or a date."""
+
+    value: str | Day
+    part: int
+    row: int
+    column: str
+
+
 @dataclass
 class Facts:
     numbers: list[Number] = field(default_factory=list)
     wordings: list[Wording] = field(default_factory=list)
     days: list[tuple[Day, Span]] = field(default_factory=list)
     pages: list[tuple[int, Span]] = field(default_factory=list)
-    # The text cells of each row, by part and row.
-    labels: dict[tuple[int, int], list[str]] = field(default_factory=dict)
+    labels: list[Label] = field(default_factory=list)
     names: set[str] = field(default_factory=set)
 
     def add_text(self, text: str, origin: Span, *, explains: bool = False, numbers: bool = True) -> None:
@@ -64,6 +75,17 @@ def fold(text: str) -> str:
     return re.sub(r"(?<![a-z0-9]) | (?![a-z0-9])", "", " ".join(text.split()))
 
 
+def as_a_whole(text: str) -> str:
+    """A pattern for the text, where it is not part of a longer word or number."""
+    before = r"(?<![A-Za-z0-9])(?<![0-9][.,])" if re.match(r"[A-Za-z0-9]", text) else ""
+    after = r"(?![A-Za-z0-9]|[.,][0-9])" if re.search(r"[A-Za-z0-9]$", text) else ""
+    return before + re.escape(text) + after
+
+
+def has_whole(folded: str, text: str) -> bool:
+    return bool(text) and text in folded and bool(re.search(as_a_whole(text), folded))
+
+
 def gather(findings: Sequence[Finding], calculations: Sequence[Calculation] = (), asked: str = "") -> Facts:
     facts = Facts()
     shown = [(index, each, each.evidence) for index, each in enumerate(findings) if each.is_shown and each.evidence]
@@ -80,39 +102,43 @@ def gather(findings: Sequence[Finding], calculations: Sequence[Calculation] = ()
 
 def typed_columns(evidence: Evidence) -> set[str]:
     """Columns whose number was written into the SQL, as in `SELECT 42 AS total`, and so was read from nowhere."""
-    constant = r"[-+*/\d\s.()']*\d[-+*/\d\s.()']*(?:::\w+\s*)?"
-    return {
-        name
-        for name in evidence.result["columns"]
-        if re.search(rf'(?:\bselect\s|,){constant}(?:as\s+)?"?{re.escape(name)}(?!\w)', evidence.query, re.IGNORECASE)
-        and not name.isdigit()
-    } | {name for name in evidence.result["columns"] if re.fullmatch(constant, name) and _is_selected(name, evidence)}
+    constant = r"(?:\bselect\s|,)[-+\s']*\d[-+*/\d\s.']*(?:::\w+\s*)?"
 
+    def is_typed(name: str) -> bool:
+        named = rf'{constant}(?<![\d.])(?:as\s+)?"?{re.escape(name)}(?!\w)'
+        bare = rf"(?:\bselect\s|,)\s*{re.escape(name)}\s*(?:,|from\b)"
+        return bool(re.search(bare if re.fullmatch(r"-?[\d.]+", name) else named, evidence.query, re.IGNORECASE))
 
-def _is_selected(name: str, evidence: Evidence) -> bool:
-    return bool(re.search(rf"(?:\bselect\s|,)\s*{re.escape(name)}\s*(?:,|from\b)", evidence.query, re.IGNORECASE))
+    return set(filter(is_typed, evidence.result["columns"]))
 
 
 def _add_rows(facts: Facts, index: int, evidence: Evidence) -> None:
     result, typed = evidence.result, typed_columns(evidence)
-    facts.names |= {*result["columns"], *result["tables"]}
-    # Only a cause that the table itself records: a query can call any column "reason".
-    records_causes = any(A_CAUSE.search(name) for names in result["tables"].values() for name in names)
-    for number, row in enumerate(result["rows"]):
+    # A query can call a column anything, so only the table's own names and one-word names are trusted.
+    own = {name for names in result["tables"].values() for name in names}
+    facts.names |= {*own, *result["tables"], *(name for name in result["columns"] if re.fullmatch(r"\w+", name))}
+    records_causes = any(map(A_CAUSE.search, own))
+    written = set(re.findall(r"(?i)(?:\bselect|\bthen|\belse|,)\s*'([^']*)'(?!\s*[,)])", evidence.query))
+    for number, row in enumerate(result["rows"][:ROWS_SHOWN]):
         source = _("%(source)s, row %(row)d") % {"source": evidence.source, "row": number + 1}
         origin = Span("", evidence.url, source, index, number)
         for column, kind, cell in zip(result["columns"], result["types"], row, strict=True):
             for value in _leaves(cell):
-                if isinstance(value, str):
-                    is_text = kind.startswith("VARCHAR")
-                    text = value if is_text else value.replace("T", " ")
-                    facts.add_text(
-                        text, origin, explains=records_causes and is_text, numbers=is_text and column not in typed
-                    )
-                    facts.labels.setdefault((index, number), []).extend([value] if is_text else [])
-                elif column not in typed:
-                    facts.numbers.append(_number(Decimal(str(value)), column, kind, origin))
-        facts.days += [(day, origin) for day in _numbered_days(result["columns"], row)]
+                if not isinstance(value, str):
+                    facts.numbers += [] if column in typed else [_number(Decimal(str(value)), column, kind, origin)]
+                elif day := figures.whole_day(value):
+                    facts.add_text(value.replace("T", " "), origin, numbers=False)
+                    facts.labels.append(Label(day, index, number, column))
+                elif value not in written:
+                    is_cause = records_causes and (column not in own or bool(A_CAUSE.search(column)))
+                    facts.add_text(value[:CELL_SHOWN], origin, explains=is_cause)
+                    facts.labels.append(Label(value[:CELL_SHOWN], index, number, column))
+                elif len(value) <= LONGEST_BUCKET:
+                    facts.names.add(value)
+                    facts.labels.append(Label(value, index, number, column))
+        for day in _numbered_days(result["columns"], row):
+            facts.days.append((day, origin))
+            facts.labels.append(Label(day, index, number, ""))
 
 
 def _leaves(cell: Any) -> Iterator[str | int | float]:

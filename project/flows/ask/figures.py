@@ -44,14 +44,14 @@ _UNIT, _DIGIT, _WORD = "".join(UNITS), "".join(DIGITS), "|".join(sorted(WORDS, k
 _SCALE = "|".join(SCALES)
 _MEASURES = "件筆個元人張次天日倍成%名位項家週年月分秒小則份台種類"
 CODE = re.compile(
-    r"https?://[^\s<>\"”」)，。]*[^\s<>\"”」)，。.,;]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?<![\d.])\d\d?:\d\d(?::\d\d)?(?!\d)"
+    r"https?://[^\s<>\"”」)，。]*[^\s<>\"”」)，。.,;]|[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|(?<![\d.])\d\d?:\d\d(?::\d\d)?(?!\d)"
     r"|\b(?!(?:USD|TWD|NTD|HKD|EUR|GBP|JPY|RMB|CNY)\d)(?:[A-Z]+-|[A-Za-z]+_?)\d\w*(?:[.-]\d+)*",
     re.ASCII,
 )
 FIGURE = re.compile(
     rf"""(?P<sign>(?<![\w%)])[-+](?:[A-Z]{{0,3}}[$€£¥])?)?(?P<of100>百分之)?
     (?:
-        (?P<han>(?:(?:{_NUMBER})\ ?[{_UNIT}]+(?!分)\ ?)+(?:(?<!\ )\d+(?![\d.,]))?
+        (?P<han>(?:(?:{_NUMBER})\ ?[{_UNIT}]+(?!分)\ ?)+(?:(?<!\ )(?:{_NUMBER}))?
             |(?<![第週期{_DIGIT}{_UNIT}])[{_DIGIT}十][{_DIGIT}{_UNIT}]*(?:點[{_DIGIT}]+[{_UNIT}]*)?)
       | (?P<digits>{_NUMBER})(?:(?P<letter>bn|mn|[kmb])\b|\ (?P<scale>{_SCALE})\b)?
       | \b(?P<words>(?:{_WORD}|a(?=\ (?:{_SCALE})))(?:(?:[ -]|(?<=hundred)\ and\ )(?:{_WORD}|{_SCALE}))*)\b
@@ -118,6 +118,12 @@ def read(text: str) -> tuple[list[Figure], list[Mention]]:
     return list(_figures(text)), mentions
 
 
+def whole_day(cell: str) -> Day | None:
+    """The date, if the cell holds nothing but a month, a date or a moment in ISO form."""
+    found = re.fullmatch(r"(?P<y>\d{4})-(?P<m>\d\d)(?:-(?P<d>\d\d)(?:[T ][\d:.]+)?)?", cell, re.ASCII)
+    return _day(found.groupdict()) if found else None
+
+
 def _day(parts: dict[str, str | None]) -> Day | None:
     year, month, day = (int(given) if (given := parts.get(key)) else None for key in "ymd")
     if name := parts.get("name"):
@@ -177,6 +183,8 @@ def _decimal(digits: str) -> tuple[Decimal, Decimal]:
 
 
 def _chinese(text: str) -> tuple[Decimal, Decimal]:
+    """三百 is exactly 300, while 3.5萬 and 三萬 are rounded."""
+    is_spelled = not re.search(r"[\d點]", text)
     text = re.sub(rf"[{_DIGIT}點]+", lambda run: "".join(str(DIGITS.get(c, ".")) for c in run[0]), text)
     terms: list[Decimal] = []
     step, unit = Decimal(1), 1
@@ -192,7 +200,7 @@ def _chinese(text: str) -> tuple[Decimal, Decimal]:
                 value += terms.pop()
             value, step = value * unit, step * unit
         terms.append(value)
-    return sum(terms, Decimal()), step if step >= 1000 or step < 1 else Decimal(1)
+    return sum(terms, Decimal()), Decimal(1) if is_spelled and step < 1000 else step
 
 
 def _english(text: str) -> tuple[Decimal, Decimal]:

@@ -11,6 +11,8 @@ from project.flows.ask.routing import is_direct
 from workflows import END, Invalid, PermanentError, State, TemporaryError, ask_claude, describe_sources, query, search
 
 MOST_RETRIES = 2
+# In bytes. Every part's result must fit in one value of the state.
+LARGEST_RESULT = 750_000
 SHORTEST_PAUSE, LONGEST_PAUSE = 2, 120
 
 
@@ -46,7 +48,10 @@ def which_tool(state: State) -> str:
 
 def run_query(state: State) -> None:
     with _fetching(state) as finding:
-        finding.evidence = query(state, finding.query, for_claude=not is_direct(state), keep=False)
+        evidence = query(state, finding.query, for_claude=not is_direct(state), keep=False)
+        if len(evidence.model_dump_json().encode()) > LARGEST_RESULT:
+            raise Invalid(_("The result is too large to answer from. Choose fewer columns, or filter or group it."))
+        finding.evidence = evidence
 
 
 def run_search(state: State) -> None:

@@ -7,7 +7,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from workflows import Evidence, State, query
+from workflows import Evidence, Invalid, State, query
 
 SECONDS = 5
 
@@ -40,7 +40,7 @@ class Probe:
         view = f"WITH {quoted(table)} AS (SELECT {select} FROM main.{quoted(table)} WHERE {where})"
         try:
             after = self.run(f"{view} FROM (\n{self.sql.rstrip().rstrip(';')}\n)", max_rows=100_000).result
-        except Exception:  # Some valid queries can't be nested. Warning needlessly is the safer mistake.
+        except (Invalid, TimeoutError):  # Some valid queries can't be nested. Warning needlessly is the safer mistake.
             return True
         return _comparable(before["rows"]) != _comparable(after["rows"])
 

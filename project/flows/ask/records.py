@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import date
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -12,9 +12,16 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_vali
 from workflows import Evidence
 
 MOST_PARTS = 6
+# As much of a result as Claude and the page are shown, and so as much as an answer may rest on.
+ROWS_SHOWN, CELL_SHOWN = 100, 500
 LONGEST_QUESTION, LONGEST_SQL, LONGEST_SEARCH = 2_000, 20_000, 200
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]*$")]
+
+
+def _field(title: Any, **rules: Any) -> Any:
+    """With a title that is translated when it is shown."""
+    return Field(title=title, **rules)
 
 
 class Question(BaseModel):
@@ -22,12 +29,11 @@ class Question(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    question: Text = Field(min_length=1, max_length=LONGEST_QUESTION, title=gettext_lazy("Question"))  # type: ignore[call-overload]
-    follows: Text = Field(default="", max_length=40, title=gettext_lazy("The id of the run that it follows up"))  # type: ignore[call-overload]
-    sql: Text = Field(default="", max_length=LONGEST_SQL, title=gettext_lazy("SQL to run, without Claude"))  # type: ignore[call-overload]
-    search: Text = Field(
-        default="", max_length=LONGEST_SEARCH, title=gettext_lazy("Words to search for, without Claude")
-    )  # type: ignore[call-overload]
+    question: Text = _field(gettext_lazy("Question"), min_length=1, max_length=LONGEST_QUESTION)
+    follows: Text = _field(gettext_lazy("The id of the run that it follows up"), default="", max_length=40)
+    sql: Text = _field(gettext_lazy("SQL to run, without Claude"), default="", max_length=LONGEST_SQL)
+    search: Text = _field(gettext_lazy("Words to search for, without Claude"), default="", max_length=LONGEST_SEARCH)
+    dry_run: bool = _field(gettext_lazy("Draft any email or task, but don't propose it"), default=False)
 
     @model_validator(mode="after")
     def _one_tool(self) -> Self:

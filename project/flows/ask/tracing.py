@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from project.flows.ask import figures
-from project.flows.ask.facts import Facts, Number, fold, is_label
+from project.flows.ask.facts import Facts, Number, as_a_whole, fold, has_whole, is_label
 from project.flows.ask.figures import Day, Figure
 from project.flows.ask.records import Span
+from project.flows.ask.subjects import named_in, subjects
 
 QUOTATION = re.compile(r"“[^”]+”|\"[^\"\n]+\"|「[^」]+」|『[^』]+』|(?<!\w)‘[^’]+’(?!\w)|(?<![\w'])'[^'\n]+'(?!\w)")
 SENTENCE_END = re.compile(r"[。！？]+\s*|(?<!\bvs)(?<!\bp)(?<!\be\.g)(?<!\bi\.e)[.!?]+\s+(?![a-z])")
@@ -80,14 +81,14 @@ def _spans(sentence: str, marks: list[Mark]) -> list[Span]:
 
 
 def _marks(sentence: str, facts: Facts) -> Iterator[Mark]:
-    rest, named = sentence, _named_rows(sentence, facts)
+    rest = sentence
     for found in QUOTATION.finditer(sentence):
         if fold(found[0]).strip(".,") not in map(fold, facts.names):
             yield found.start(), found.end(), _quoted(found[0], facts)
         rest = figures.blank(rest, *found.span())
-    labels = {label for row in named for label in facts.labels[row]} | facts.names
-    for label in sorted(filter(is_label, labels), key=len, reverse=True):
-        rest = re.sub(_whole(label), lambda found: "\x00" * len(found[0]), rest, flags=re.IGNORECASE)
+    labels = {each.value for each in named_in(sentence, facts) if isinstance(each.value, str)} | facts.names
+    for label in sorted((each for each in labels if any(figures.read(each)) and is_label(each)), key=len, reverse=True):
+        rest = re.sub(as_a_whole(label), lambda found: "\x00" * len(found[0]), rest, flags=re.IGNORECASE)
     for found in PAGE.finditer(rest):
         page = int(found[1] or found[2])
         yield found.start(), found.end(), next((origin for number, origin in facts.pages if number == page), None)
@@ -96,29 +97,12 @@ def _marks(sentence: str, facts: Facts) -> Iterator[Mark]:
     for mention in mentions:
         value = mention.value
         yield mention.start, mention.end, _quoted(value, facts) if isinstance(value, str) else _dated(value, facts)
-    for figure in numbers:
-        origin = _counted(figure, facts, named)
+    for figure, subject in zip(numbers, subjects(sentence, numbers, facts), strict=True):
+        fitting = (each.origin for each in facts.numbers if _states(figure, each) and subject.allows(each.origin))
+        origin = min(fitting, key=lambda origin: not subject.names(origin), default=None)
         if origin is None and re.fullmatch(r"(19|20)\d\d", rest[figure.start : figure.end]):
             origin = _dated((int(figure.value), None, None), facts)
         yield figure.start, figure.end, origin
-
-
-def _whole(text: str) -> str:
-    """A pattern for the text, where it is not part of a longer word or number."""
-    before = r"(?<![A-Za-z0-9])(?<![0-9][.,])" if re.match(r"[A-Za-z0-9]", text) else ""
-    after = r"(?![A-Za-z0-9]|[.,][0-9])" if re.search(r"[A-Za-z0-9]$", text) else ""
-    return before + re.escape(text) + after
-
-
-def _has(folded: str, text: str) -> bool:
-    return bool(text) and text in folded and bool(re.search(_whole(text), folded))
-
-
-def _named_rows(sentence: str, facts: Facts) -> set[tuple[int, int]]:
-    folded = fold(sentence)
-    named = {label for labels in facts.labels.values() for label in labels if len(label) > 1}
-    named = {label for label in named if _has(folded, fold(label)) and is_label(label)}
-    return {row for row, labels in facts.labels.items() if named.intersection(labels)}
 
 
 def _pieces(quotation: str) -> list[str]:
@@ -129,7 +113,7 @@ def _pieces(quotation: str) -> list[str]:
 def _quoted(quotation: str, facts: Facts, *, explaining: bool = False) -> Span | None:
     """Its pieces, between any ellipses, must all be in one passage or cell, in order."""
     pieces = _pieces(quotation)
-    pattern = ".*?".join(map(_whole, pieces))
+    pattern = ".*?".join(map(as_a_whole, pieces))
     for wording in facts.wordings:
         if (wording.explains or not explaining) and pieces and pieces[0] in wording.folded:  # noqa: SIM102
             if re.search(pattern, wording.folded):
@@ -142,7 +126,9 @@ def _explains(sentence: str, facts: Facts) -> bool:
     quoted = [found[0] for found in QUOTATION.finditer(sentence) if len(found[0][1:-1].encode()) >= 18]
     recorded = (each.folded for each in facts.wordings if each.explains and each.origin.row is not None)
     folded = fold(sentence)
-    return any(_quoted(each, facts, explaining=True) for each in quoted) or any(_has(folded, each) for each in recorded)
+    return any(_quoted(each, facts, explaining=True) for each in quoted) or any(
+        has_whole(folded, each) for each in recorded
+    )
 
 
 def _dated(said: Day, facts: Facts) -> Span | None:
@@ -153,22 +139,6 @@ def _dated(said: Day, facts: Facts) -> Span | None:
         if year_holds and all(part in (None, truth) for part, truth in zip(said[1:], known[1:], strict=True)):
             return origin
     return None
-
-
-def _counted(figure: Figure, facts: Facts, named: set[tuple[int, int]]) -> Span | None:
-    """Where a sentence names rows of a result, a figure from that result must come from one of them."""
-    parts = {part for part, _row in named}
-    fitting = [
-        number.origin
-        for number in facts.numbers
-        if _states(figure, number)
-        and (number.origin.part not in parts or number.origin.row is None or _row(number.origin) in named)
-    ]
-    return min(fitting, key=lambda origin: _row(origin) not in named, default=None)
-
-
-def _row(origin: Span) -> tuple[int | None, int | None]:
-    return origin.part, origin.row
 
 
 def _states(figure: Figure, number: Number) -> bool:

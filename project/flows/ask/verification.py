@@ -11,11 +11,12 @@ from project.flows.ask.coverage import Coverage
 from project.flows.ask.facts import typed_columns
 from project.flows.ask.probing import Probe
 from project.flows.ask.records import Caveat, Finding
-from workflows import Evidence, State
+from workflows import Evidence, Invalid, State
 
 # A run can stand still between a look-up and its verification, while no worker is alive.
 OLDEST = timedelta(minutes=15)
 MOST_COLUMNS = 6
+DATED = ("DATE", "TIMESTAMP")
 
 
 def verify(state: State, finding: Finding, sources: dict[str, Any], *, for_claude: bool) -> None:
@@ -63,17 +64,18 @@ def _inspect(finding: Finding, probe: Probe, tables: list[dict[str, Any]]) -> No
         for table in tables
         for column in table["columns"]
         if column["name"] in result["tables"][table["name"]] and column["filled"]
+        if column["type"] in DATED or (column["type"] == "VARCHAR" and column["distinct"] <= labels.MOST_LABELS)
     ]
     coverages = []
     for table, column in named[:MOST_COLUMNS]:
         try:
-            if column["type"] in ("DATE", "TIMESTAMP"):
+            if column["type"] in DATED:
                 coverages.append(Coverage(probe, table, column["name"]))
                 finding.caveats += filter(None, [coverages[-1].caveat(asked)])
-            elif column["type"] == "VARCHAR" and column["distinct"] <= labels.MOST_LABELS:
+            else:
                 finding.caveats += labels.caveats(probe, table, column["name"])
-        except TimeoutError:
-            unchecked = _("There was no time to check the column “%(name)s” for gaps and near-identical labels.")
+        except (Invalid, TimeoutError):
+            unchecked = _("The column “%(name)s” could not be checked for gaps and near-identical labels.")
             finding.caveats.append(Caveat(unchecked % column))
     if asked and coverages and all(each.ends_before(asked.first) for each in coverages):
         problem = _("“%(table)s” ends on %(last)s, before the period that was asked about begins.")
