@@ -39,6 +39,15 @@ def test_approved(ask, claude, answered):
     assert (type(sent), sent.to, sent.body) == (Email, ["ops@example.com"], "Billing has 31 tickets.")
 
 
+def test_a_dry_run_shows_the_draft_and_proposes_nothing(ask, claude, answered):
+    claude.say(message("ops@example.com"))
+
+    trial = ask(QUESTION, dry_run=True)
+
+    assert (trial.status, trial.actions) == ("completed", [])
+    assert trial.result.endswith("body: Billing has 31 tickets.")
+
+
 def test_rejected(ask, claude, answered):
     claude.say(message("ops@example.com"))
 

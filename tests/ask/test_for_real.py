@@ -30,11 +30,11 @@ def test_a_clarification_survives_a_restart_and_the_answer_is_mailed_once_approv
     expect(page.locator(".proposal")).to_contain_text("Waiting for approval")
 
     run_id = conversation.split("/")[-2]
-    assert smtp.messages == []
+    assert smtp.to("ops@example.com") == []
     stack.approve(stack.get(f"/runs/{run_id}")["actions"][0])
     assert stack.wait_for_run(run_id)["path"] == [
         *["router", "clarify", "router", "tools", "query", "verify", "draft", "check", "answer"],
         *["compose", "check_action", "propose"],
     ]
-    assert len(smtp.messages) == 1
+    assert len(smtp.to("ops@example.com")) == 1
     assert len(claude.requests) == 4

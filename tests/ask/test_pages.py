@@ -44,7 +44,8 @@ def test_without_a_key_the_page_offers_the_builder_and_no_question_box(browsing,
 def test_the_builder_filters_groups_and_measures(browsing, add_source):
     add_source(
         "sales.csv",
-        'when,"shop ""name""",total: NT$\n2026-01-05 09:00,O\'Neil,10\n2026-02-07 18:30,O\'Neil,20\n2026-02-08 10:00,Wu,\n',
+        'when,"shop ""name""",total: NT$\n2026-01-05 09:00,O\'Neil,10\n'
+        "2026-02-07 18:30,O'Neil,20\n2026-02-08 10:00,Wu,\n",
     )
     shop, total = 'shop "name"', "total: NT$"
 

@@ -208,6 +208,17 @@ def test_passages_that_do_not_answer_go_back_to_the_search(ask, claude):
     assert trial.state["answer"].missing == []
 
 
+def test_a_part_that_is_looked_up_again_takes_its_dependents_with_it(ask, claude):
+    lacking = draft("", unanswered=[{"part": "count", "lacking": "This is the smallest."}])
+    claude.say(plan(data(f"{BY_CATEGORY} OFFSET 1"), documents(depends_on=["count"])), {"query": "Login"}, lacking)
+    claude.say({"query": BY_CATEGORY}, {"query": "Billing"}, draft(f"Billing is {DEFINITION}."))
+
+    trial = ask("Which category has the most tickets, and how is it defined?")
+
+    assert [finding.query for finding in trial.state["findings"]] == [BY_CATEGORY, "Billing"]
+    assert trial.warnings == []
+
+
 def test_an_invented_figure_is_redrafted(ask, claude):
     claude.say(plan(data()), draft("Billing has 45 tickets."), draft("Billing has 31 tickets."))
 

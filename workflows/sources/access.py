@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
-from workflows.people import Role, has_role, require_role
+from workflows.people import COMMAND_LINE, Role, has_role, require_role
 from workflows.refusals import NotAllowed
 from workflows.sources.models import Source
 
@@ -19,7 +19,7 @@ class SourceForbidden(NotAllowed, PermissionError):
 
 def usable_by(user: "User | None") -> QuerySet[Source]:
     sources = Source.objects.all()
-    if user and not user.is_active:
+    if user and not user.is_active and user.username != COMMAND_LINE:
         return sources.none()
     if user is None or user.reads_everything:
         return sources

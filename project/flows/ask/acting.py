@@ -56,12 +56,16 @@ def check_action(state: State) -> None:
     elif named and not recipients:
         notes.append(_("Nothing was proposed, because it has no recipient."))
     else:
+        if state.get("plan").action.kind == "task" and len(recipients) > 1:
+            notes.append(_("A task has one assignee, so it names only “%(recipient)s”.") % {"recipient": recipients[0]})
         caveats = dict.fromkeys(caveat.text for each in state.get("findings") for caveat in each.caveats)
         text = "\n\n".join([body.text, *caveats])
         state.set("payload", _payload(state, recipients, title.text or _("An answer from your data"), text))
     for note in notes:
         answering.warn_once(state, note)
-    state.set("action_notes", notes)
+    if state.get("payload") and state.input.get("dry_run"):
+        fields = (answering.escaped(f"{name}: {value}") for name, value in state.get("payload").items() if value)
+        state.result += "\n\n".join(["", f"**{_('Drafted, and not proposed:')}**", *fields])
 
 
 def _payload(state: State, recipients: list[str], title: str, text: str) -> dict[str, Any]:

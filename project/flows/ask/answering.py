@@ -69,6 +69,7 @@ def check(state: State) -> None:
         for finding in state.get("findings"):
             if finding.part.id in lacking and finding.status == "verified" and not finding.part.asks_why:
                 finding.status, finding.problem, finding.rewrite = "failed", lacking[finding.part.id], True
+                lookups.reopen_dependents(state.get("findings"), finding)
         if lookups.may_retry(state):
             state.set("draft", Draft(answer=""))
 
@@ -135,8 +136,8 @@ def _markdown(result: Answer, caveats: list[str], shown: list[Finding]) -> str:
     blocks = ["\n".join("".join(map(_linked, line)).rstrip() for line in result.lines)]
     if result.missing:
         blocks += [f"**{_('This answer is partial.') if shown else _('This could not be answered.')}**"]
-        blocks += ["\n".join(f"- {_escaped(text)}" for text in result.missing)]
-    blocks += [f"> {_escaped(text)}" for text in caveats]
+        blocks += ["\n".join(f"- {escaped(text)}" for text in result.missing)]
+    blocks += [f"> {escaped(text)}" for text in caveats]
     blocks += [_evidence(each) for each in shown]
     return "\n\n".join(filter(None, blocks))
 
@@ -147,10 +148,10 @@ def _evidence(finding: Finding) -> str:
     if finding.part.needs == "documents":
         hits = evidence.result["hits"]
         places = [_linked(Span(_("%(source)s, page %(page)s") % hit, hit["url"])) for hit in hits]
-        return "\n".join(f"- {place}: {_escaped(hit['text'][:300])}" for place, hit in zip(places, hits, strict=True))
+        return "\n".join(f"- {place}: {escaped(hit['text'][:300])}" for place, hit in zip(places, hits, strict=True))
     columns, rows = evidence.result["columns"], evidence.result["rows"]
     cells = [columns, ["---"] * len(columns), *rows[:20]]
-    table = "\n".join(f"| {' | '.join('' if cell is None else _escaped(str(cell)) for cell in row)} |" for row in cells)
+    table = "\n".join(f"| {' | '.join('' if cell is None else escaped(str(cell)) for cell in row)} |" for row in cells)
     source = _("%(source)s (rows: %(count)s)") % {"source": evidence.source, "count": f"{len(rows):,}"}
     return f"{table}\n\n{_linked(Span(source, evidence.url))}"
 
@@ -160,5 +161,5 @@ def _linked(span: Span) -> str:
     return f"[{text}]({span.url})" if span.url else text
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return _linked(Span(" ".join(text.split())))

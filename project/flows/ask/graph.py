@@ -53,7 +53,7 @@ ask = Workflow(
             "verify",
             lookups.verify,
             label=_("Verify the evidence"),
-            max_visits=ROUNDS * MOST_PARTS + lookups.MOST_RETRIES,
+            max_visits=(ROUNDS + lookups.MOST_RETRIES) * MOST_PARTS,
             then=Route(lookups.after_verify, to=["tools", "retry", "draft", "answer"]),
         ),
         Step(

@@ -115,6 +115,14 @@ def after_verify(state: State) -> str:
     return "draft" if any(each.is_shown for each in state.get("findings")) and not is_direct(state) else "answer"
 
 
+def reopen_dependents(findings: list[Finding], changed: Finding) -> None:
+    """They were looked up with a result that is about to be replaced."""
+    for index, each in enumerate(findings):
+        if changed.part.id in each.part.depends_on:
+            findings[index] = Finding(each.part)
+            reopen_dependents(findings, each)
+
+
 def retry(state: State) -> None:
     state.set("retries", state.get("retries", 0) + 1)
     state.set("ready", [each for each in state.get("findings") if each.status == "failed"])
