@@ -35,7 +35,7 @@ class Document(NamedTuple):
     public_id: str
     version: int
     number: int
-    index: str
+    index_blob: str
     size: int
 
 
@@ -68,7 +68,7 @@ def _best(documents: list[Document], text: str) -> list[tuple[Document, Passage]
     from workflows.sources.documents.ranking import SHORTLIST, Question, Shortlisted
 
     question = Question(text)
-    indexes = [_indexes.get(each.index, each.size, partial(_load, each.index)) for each in documents]
+    indexes = [_indexes.get(each.index_blob, each.size, partial(_load, each.index_blob)) for each in documents]
     found, weights = candidates(indexes, question.terms, SHORTLIST)
     places = [(documents[each.index].version, each.passage) for each in found]
     nearby = [(version, number + step) for version, number in places[:5] for step in (-1, 1)]

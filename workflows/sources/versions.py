@@ -150,7 +150,7 @@ def discard(version: Version, keeping: Blob | None = None) -> None:
     while batch := list(version.passages.values_list("pk", flat=True)[:2000]):
         Passage.objects.filter(pk__in=batch).delete()
     version.delete()
-    _delete_unused(Blob.objects.filter(pk__in=used).exclude(pk=keeping.pk if keeping else None))
+    _delete_unused(Blob.objects.filter(pk__in=list(filter(None, used))).exclude(pk=keeping.pk if keeping else 0))
 
 
 def _delete_unused(candidates: QuerySet[Blob]) -> None:

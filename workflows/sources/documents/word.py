@@ -37,7 +37,7 @@ def read_docx(path: Path) -> Iterator[Page]:
             if text := clean(text).strip(" |\n\t"):
                 page.append(Paragraph(text, heading or bool(NUMBERED_HEADING.fullmatch(text))))
         for mark in block.iter("{*}footnoteReference", "{*}endnoteReference"):
-            if text := notes.get((_tag(mark).removesuffix("Reference"), mark.get(ID))):
+            if text := notes.get((_tag(mark).removesuffix("Reference"), mark.get(ID)), ""):
                 page.append(Paragraph(text))
         if block in section_ends:
             yield page

@@ -73,9 +73,9 @@ class AppendForm(forms.Form):
     file = file_field(required=True)
     key = forms.ChoiceField(label=_("Key column"), help_text=_("A row with a known key replaces the earlier one."))
 
-    def __init__(self, table: Table, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, table: Table, data: Any = None, uploads: Any = None) -> None:
         last = table.version.originals.last()
-        super().__init__(*args, initial={"key": last.key if last else ""}, auto_id="append_%s", **kwargs)
+        super().__init__(data, uploads, initial={"key": last.key if last else ""}, auto_id="append_%s")
         self.fields["key"].choices = [(each.name, each.name) for each in table.columns]  # type: ignore[attr-defined]
 
 
@@ -84,17 +84,17 @@ class SettingsForm(forms.Form):
     groups = forms.ModelMultipleChoiceField(
         Group.objects.order_by("name"), label=_("Groups"), required=False, widget=forms.CheckboxSelectMultiple
     )
-    people = forms.ModelMultipleChoiceField(
+    people: "forms.ModelMultipleChoiceField[User]" = forms.ModelMultipleChoiceField(
         None, label=_("People"), required=False, to_field_name="public_id", widget=forms.CheckboxSelectMultiple
     )
     max_age_minutes = forms.IntegerField(
         label=_("Fetch the link again after (minutes)"), min_value=0, max_value=changes.LONGEST_AGE_MINUTES
     )
 
-    def __init__(self, source: Source, *args: Any) -> None:
+    def __init__(self, source: Source, data: Any = None) -> None:
         initial = {"everyone": source.everyone, "groups": source.groups.all(), "people": source.people.all()}
-        super().__init__(*args, initial={**initial, "max_age_minutes": source.max_age_minutes})
-        people = get_user_model().objects.filter(is_active=True).exclude(pk=source.owner_id).order_by("username")
+        super().__init__(data, initial={**initial, "max_age_minutes": source.max_age_minutes})
+        people = get_user_model().objects.filter(is_active=True).exclude(pk=source.owner_id or 0).order_by("username")
         self.fields["people"].queryset = people  # type: ignore[attr-defined]
         for name, wanted in {
             "groups": Group.objects.exists(),
@@ -119,14 +119,14 @@ class TableForm(forms.Form):
         choices=[("", _("Automatic")), ("drop", _("Leave them out")), ("keep", _("Keep them"))],
     )
 
-    def __init__(self, source: Source, table: Table, correction: Correction, *args: Any) -> None:
+    def __init__(self, source: Source, table: Table, correction: Correction, data: Any = None) -> None:
         initial = {
             "version": table.version.number,
             "header_row": table.header_row,
             "range": correction.range or table.range,
             "totals": correction.totals,
         }
-        super().__init__(*args, initial=initial)
+        super().__init__(data, initial=initial)
         self.source, self.table = source, table
         self.columns = [column for column in table.columns if not column.misfits_of]
         chosen = {name.casefold(): reading for name, reading in correction.types.items()}

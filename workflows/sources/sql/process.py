@@ -58,7 +58,8 @@ def run(sql: str, params: Any, tables: dict[str, str], zone: str, max_rows: int)
             casts = ", ".join(f"#{number}::{kind}" for number, kind in enumerate(types, 1))
             [(bare,)] = db.cursor().execute("SELECT json_deserialize_sql(json_serialize_sql(?))", [sql]).fetchall()
             db.execute(f"SELECT {casts} FROM ({bare})", params)
-        rows, size = [], 0
+        rows: list[Any] = []
+        size = 0
         while (row := db.fetchone()) is not None:
             values = plain(row)
             size += len(str(values))

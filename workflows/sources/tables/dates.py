@@ -61,7 +61,7 @@ def date_form(text: str, order: str, compact: bool) -> DateForm | None:
         if match := pattern.fullmatch(text):
             return _form(match, "year", "month", "day", roc=match.groupdict().get("roc") is not None)
     if match := _TRIPLE.fullmatch(text):
-        year, month, day = _ORDERS[order]
+        year, month, day = tuple(_ORDERS[order])
         if len(match[day]) <= 2 <= len(match[year]):
             return _form(match, year, month, day, roc=order == "date-roc")
     if compact:
