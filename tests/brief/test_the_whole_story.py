@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.cast import PASSWORD
@@ -37,6 +38,7 @@ def power_cut(page, stack):
     page.goto(address)
 
 
+@pytest.mark.timeout(360)
 def test_from_the_first_link_to_an_email_sent_once(new_stack, new_page, smtp, claude, weather):
     weather.rain = 70
     stack = new_stack(empty=True).up(EMAIL_URL=smtp.url, COUNTERSIGN_LEASE_SECONDS="4", **claude.env, **weather.env)

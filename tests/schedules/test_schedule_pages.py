@@ -4,6 +4,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from pydantic import BaseModel
 
+from tests.support.brief import change
 from workflows import Step, Workflow
 from workflows.definitions import registry
 from workflows.schedules import changes
@@ -75,6 +76,13 @@ def test_an_incomplete_choice_is_explained(client, bad):
 
     assert (reply.status_code, Schedule.objects.count()) == (422, 0)
     assert "errorlist" in client.get(reverse("schedule_preview"), typed(**bad)).text
+
+
+def test_the_form_says_when_a_result_could_not_be_emailed(client, requester, request):
+    assert "saved to your outbox" in client.get(NEW).text
+    request.getfixturevalue("smtp")
+    change(requester, email="")
+    assert "You have no email address" in client.get(NEW).text
 
 
 def test_only_workflows_that_one_may_start_are_offered(client):

@@ -1,9 +1,11 @@
+import re
 from datetime import timedelta
 
 import pytest
 
 from approvals import testing
 from approvals.models import Action
+from project.ask import sample
 from project.flows.watch.terms import Terms
 from project.watch import changes, standing
 from tests.watch.conftest import OPS, TERMS
@@ -44,6 +46,17 @@ def test_drafted_at_nine_and_checked_again_when_approved_at_three(rates, request
     [message] = smtp.to(OPS)
     assert "Hong Kong: conversion rate fell 15%, from 5 (2027-02-22) to 4.25 (2027-03-01)" in message.text
     assert Run.objects.get(workflow="watch").path == [*CHECKED, "propose"] * 2
+
+
+def test_the_samples_monthly_query_finds_hong_kongs_fall(check, requester, no_workers, set_clock):
+    set_clock("2027-03-08T08:30Z")
+    sample.load(requester)
+    advance(1)
+    [sql] = [each["fields"]["sql"] for each in sample.suggestions(False) if "Conversion" in each["label"]]
+
+    [email] = check(sql=sql, finished_only=True).pending
+
+    assert re.fullmatch(r"Hong Kong 香港: conversion pct fell 1[12](\.\d)?%", email.subject)
 
 
 def test_a_redraft_that_finds_the_figure_recovered_proposes_nothing(rates, check):

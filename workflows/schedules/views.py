@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Prefetch, QuerySet
@@ -106,6 +107,10 @@ def _form(
 ) -> HttpResponse:
     data = request.POST if request.method == "POST" else None
     form, inputs = ScheduleForm(data, initial=initial), input_form(workflow, data, initial_input)
+    if not settings.EMAIL_URL:
+        form.fields["email_result"].help_text = _("No mail server is set up, so it is saved to your outbox instead.")
+    elif not request.user.email:
+        form.fields["email_result"].help_text = _("You have no email address. Add one in Settings.")
     if form.is_valid() and inputs.is_valid():
         try:
             save(input=inputs.input, **form.terms)
