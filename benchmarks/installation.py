@@ -53,6 +53,7 @@ def installation(postgres: Postgres | None = None) -> Iterator[Stack]:
             cleanup.callback(redis.stop)
         made = Stack(folder, postgres.url if postgres else "", redis)
         cleanup.callback(made.kill_everything)
-        made.env[ADDRESS] = str(folder / "marks")
+        # The tests' watch on the network would slow every call, and is no part of the product.
+        made.env |= {ADDRESS: str(folder / "marks"), "PYTHONPATH": ""}
         made.add_workflows("benchmarks.flows").add_cast()
         yield made
