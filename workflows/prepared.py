@@ -4,16 +4,14 @@ The ORM spends several times longer building a short query than the database spe
 says so, and the ORM everywhere else: they send no signals, and take plain values only.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from enum import Enum
 from functools import cache, wraps
 from typing import Any, TypeVar, TypeVarTuple, cast
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.backends.utils import CursorWrapper
-from django.db.models import Expression, Model, QuerySet
+from django.db.models import Expression, JSONField, Model, QuerySet
 from django.db.models.expressions import DatabaseDefault
 from django.db.models.query import get_related_populators
 
@@ -22,15 +20,28 @@ Stored = TypeVar("Stored", bound=Model)
 Arguments = TypeVarTuple("Arguments")
 
 
-@contextmanager
-def executed(sql: str, values: Sequence[Any] | Mapping[str, Any]) -> Iterator[CursorWrapper]:
-    """PostgreSQL plans it once for each connection. SQLite does that for every statement."""
+def execute(sql: str, values: Sequence[Any] | Mapping[str, Any]) -> list[tuple[Any, ...]]:
+    """The rows of a statement that returns some. PostgreSQL plans it once for each connection."""
     connection: Any = connections[DEFAULT_DB_ALIAS]
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            cursor.cursor = connection.Database.Cursor(connection.connection)
-        cursor.execute(sql, values)
-        yield cursor
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            return cursor.execute(sql, values).fetchall()
+    connection.validate_no_broken_transaction()
+    connection.close_if_health_check_failed()
+    if connection.connection is None:
+        connection.ensure_connection()
+    # A cursor that is given the same statement again keeps its converters, which take longer to find than to use.
+    opened, cursors = connection.__dict__.get("prepared_cursors", (None, {}))
+    if opened is not connection.connection:
+        connection.prepared_cursors = _, cursors = connection.connection, {}
+    if connection.queries_logged:
+        connection.queries_log.append({"sql": sql, "time": "0"})
+    with connection.wrap_database_errors:
+        cursor = cursors.pop(sql, None) or connection.Database.Cursor(connection.connection)
+        rows = cursor.execute(sql, values).fetchall()
+    if len(rows) <= 1:  # A cursor holds on to its last result.
+        cursors[sql] = cursor
+    return rows
 
 
 def query(build: Callable[[*Arguments], QuerySet[Any, Row]]) -> Callable[[*Arguments], list[Row]]:
@@ -54,9 +65,8 @@ def insert(row: Stored) -> Stored:
     for field in fields:
         if isinstance(getattr(row, field.attname), DatabaseDefault):
             setattr(row, field.attname, field.db_default)
-    values = [_plain(field.get_db_prep_save(getattr(row, field.attname), connection)) for field in fields]
-    with executed(sql, values) as cursor:
-        [(row.pk,)] = cursor.fetchall()
+    values = [_stored(field, getattr(row, field.attname), connection) for field in fields]
+    [(row.pk,)] = execute(sql, values)
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
 
@@ -66,8 +76,7 @@ def update(model: type[Model], where: Mapping[str, Any], **values: Any) -> int:
     connection = connections[DEFAULT_DB_ALIAS]
     sql, fields = _update(model, tuple(values), tuple(where))
     given = zip(fields, [*values.values(), *where.values()], strict=True)
-    with executed(sql, [_plain(field.get_db_prep_save(value, connection)) for field, value in given]) as cursor:
-        return int(cursor.rowcount)
+    return len(execute(sql, [_stored(field, value, connection) for field, value in given]))
 
 
 def save(row: Model, *names: str) -> None:
@@ -91,9 +100,9 @@ def _count_up(model: type[Model], column: str) -> "_Select":
 
 @cache
 def _insert(model: type[Model]) -> tuple[str, list[Any]]:
-    fields = [field for field in model._meta.fields if not field.primary_key]
+    fields = [field for field in model._meta.fields if field is not model._meta.auto_field]
     columns, marks = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
-    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks}) RETURNING id", fields
+    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks}) RETURNING {model._meta.pk.column}", fields
 
 
 @cache
@@ -101,7 +110,13 @@ def _update(model: type[Model], names: tuple[str, ...], keys: tuple[str, ...]) -
     fields: list[Any] = [model._meta.get_field(name) for name in names + keys]
     terms = [f'"{field.column}" = %s' for field in fields]
     changes, conditions = ", ".join(terms[: len(names)]), " AND ".join(terms[len(names) :])
-    return f"UPDATE {model._meta.db_table} SET {changes} WHERE {conditions}", fields
+    return f"UPDATE {model._meta.db_table} SET {changes} WHERE {conditions} RETURNING 1", fields
+
+
+def _stored(field: Any, value: Any, connection: Any) -> Any:
+    if value is None or (type(value) in (str, int, bool) and not isinstance(field, JSONField)):
+        return value
+    return _plain(field.get_db_prep_save(value, connection))
 
 
 def _plain(value: Any) -> Any:
@@ -132,8 +147,7 @@ class _Select:
         adapt = self.compiler.connection.ops.adapt_datetimefield_value
         given = [adapt(value) if isinstance(value, datetime) else value for value in arguments]
         values = [_plain(given[value.index] if isinstance(value, _Argument) else value) for value in self.values]
-        with executed(self.sql, values) as cursor:
-            rows = cursor.fetchall()
+        rows = execute(self.sql, values)
         return [self._built(row) for row in self.compiler.apply_converters(rows, self.converters)]
 
     def _built(self, row: list[Any]) -> Any:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Max, QuerySet
 
 from approvals import signing
@@ -13,9 +13,6 @@ from workflows.redaction import storable
 
 if TYPE_CHECKING:
     from project.accounts.models import User
-
-_COLUMNS = [field.attname for field in AuditEntry._meta.fields]
-_INSERT = f"INSERT INTO approvals_auditentry ({', '.join(_COLUMNS)}) VALUES ({', '.join(['%s'] * len(_COLUMNS))})"
 
 
 def record(
@@ -71,9 +68,7 @@ def _append(entry: AuditEntry, actor: "User | None", reason: str, rule: str, det
             entry.number, entry.previous = _highest_number() + 1, "broken"
         entry.at = clock.now()
         entry.signature = entry.expected_signature()
-        row = {**vars(entry), "at": connection.ops.adapt_datetimefield_value(entry.at)}
-        with prepared.executed(_INSERT, [row[name] for name in _COLUMNS]):
-            pass
+        prepared.insert(entry)
         head.number, head.last = entry.number, entry.signature
         head.signature = head.expected_signature()
         prepared.save(head, "number", "last", "signature")

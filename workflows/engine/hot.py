@@ -9,11 +9,10 @@ from typing import Any
 
 from django.db import connection, transaction
 
-from workflows import codec
+from workflows import codec, prepared
 from workflows.engine.executing import Goto, Record
 from workflows.engine.loading import pack
 from workflows.models import Branch
-from workflows.prepared import executed
 
 LOCK_RUN = "UPDATE workflows_run SET revision = revision + 1 WHERE id = %(run)s"
 MOVE_BRANCH = """
@@ -70,8 +69,7 @@ def finish_and_start_next(branch: Branch, record: Record, move: Goto, kind: str,
     }
     if connection.vendor == "sqlite":
         return _one_by_one(values | {"now": connection.ops.adapt_datetimefield_value(now)})
-    with executed(ALL_AT_ONCE, values) as cursor:
-        return next((started for (started,) in cursor.fetchall()), None)
+    return next((started for (started,) in prepared.execute(ALL_AT_ONCE, values)), None)
 
 
 @transaction.atomic
