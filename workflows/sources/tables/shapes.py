@@ -44,8 +44,11 @@ class Shapes:
         return {kind_of(cell) for (cell,) in sample} - {"empty"} == {"text"}
 
     def group(self) -> None:
+        # translate is slow, so it sees each value once, and plain digits not at all.
+        pattern = f"if(regexp_full_match({self.cell}, '[0-9]+'), repeat('9', strlen({self.cell})), {self.pattern})"
+        counted = f"SELECT {self.cell}, count(*) AS times FROM body WHERE length({self.cell}) <= 60 GROUP BY 1"
         for row in self.db.execute(
-            f"""SELECT {self.pattern}, count(*), min({self.value}) FROM body WHERE length({self.cell}) <= 60
+            f"""SELECT {pattern}, sum(times), min({self.value}) FROM ({counted})
             GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {MOST_SHAPES}"""
         ).fetchall():
             shape = Shape(*row)
