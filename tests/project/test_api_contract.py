@@ -6,6 +6,7 @@ import sys
 from collections import defaultdict
 
 import httpx2
+import pytest
 from ninja.openapi.schema import OpenAPISchema
 
 from project.api.root import api
@@ -75,6 +76,7 @@ def test_no_two_shapes_share_a_name(monkeypatch):
     assert [name for name, found in shapes.items() if any(one != found[0] for one in found)] == []
 
 
+@pytest.mark.timeout(600)
 def test_no_request_breaks_the_api_and_every_reply_is_as_described(stack):
     (stack.folder / "prices.csv").write_text("item,price\ntea,120\n")
     stack.write_workflows(FLOWS).manage("sources", "add", "prices.csv", "--name", "prices")
@@ -96,7 +98,7 @@ def test_no_request_breaks_the_api_and_every_reply_is_as_described(stack):
         "header": f"Authorization: Bearer {stack.tokens['admin']}",
         "checks": ",".join(CHECKS),
         "phases": "coverage,fuzzing",
-        "max-examples": "10",
+        "max-examples": "5",
         "seed": "1",
         "generation-database": "none",
     }

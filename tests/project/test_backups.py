@@ -11,9 +11,11 @@ from tests.support.servers import wait_for
 from workflows.refusals import Conflict, Invalid
 
 COUNTING = """
+import time
 from workflows import Step, Workflow
 
 def count(state):
+    time.sleep(0.1)
     state.set("count", state.get("count", 0) + 1)
     state.result = state.get("count")
 
@@ -37,7 +39,7 @@ def test_a_backup_made_under_load_restores_into_postgresql_and_every_run_finishe
     stop, file = threading.Event(), stack.folder / "backup.zip"
 
     def keep_busy():
-        while not stop.wait(0.01):
+        while not stop.wait(0.05):
             if len(stack.sql(UNFINISHED)) < 8:
                 stack.start_run("counting")
 

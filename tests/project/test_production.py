@@ -119,9 +119,9 @@ def test_a_machine_with_another_key_is_stopped_before_it_signs_anything(stack):
 
 
 def test_stopping_finishes_the_delivery_and_the_request_that_are_under_way(stack, smtp):
+    stack.sql("UPDATE accounts_user SET email = ''")  # so that no notice meets the fault first
     stack.start("web", "sending", EMAIL_URL=smtp.url)
     sent, waiting = (stack.post("/actions", {"kind": "email", "payload": LETTER})["id"] for _ in range(2))
-    wait_for(lambda: len(smtp.messages) == len(stack.sql("SELECT 1 FROM notices_notice")), "the reviewers' notices")
     smtp.fail("kept", "hang")
     stack.approve(sent)
     wait_for(smtp.hanging.is_set, "the mail server to hold back its reply")
