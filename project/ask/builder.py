@@ -69,6 +69,10 @@ class BuilderForm(AskingForm):
             self.fields[name].choices = choices  # type: ignore[attr-defined]
         for number in FILTERS:
             self._add_filter(number)
+        # A live update keeps the choice made in a field of the same id, which must not outlast its table.
+        place = list(tables).index(self.chosen["table"]) if self.chosen.get("table") in tables else 0
+        for name in self.fields.keys() - {"table"}:
+            self.fields[name].widget.attrs["id"] = f"{name}-{place}"
 
     def _add_filter(self, number: int) -> None:
         names = {"": _("No filter"), **{name: name for name in self.columns}}

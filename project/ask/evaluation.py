@@ -80,7 +80,7 @@ def _case(number: int, line: str) -> Case:
         raise Invalid(f"Line {number} is not a JSON object with a question. {cause}.") from None
     if unknown := set(case.path or ()) - {*ask.steps, *SIDE_BY_SIDE}:
         raise Invalid(f"The path on line {number} names “{min(unknown)}”, which is not a step of ask.")
-    if not (case.path or case.partial or list(_values(case.answer))):
+    if not (case.path or case.partial or next(_values(case.answer), None) is not None):
         raise Invalid(f"Line {number} expects nothing. Give it an answer, a path, or both.")
     return case
 
@@ -142,7 +142,7 @@ def _values(answer: JsonValue) -> Iterator[str | float]:
     elif isinstance(answer, bool):
         yield "yes" if answer else "no"
     elif answer not in (None, ""):
-        yield answer  # type: ignore[misc]
+        yield answer
 
 
 def _in_any_order(path: list[str]) -> list[str]:

@@ -147,7 +147,7 @@ def test_a_cell_that_orders_the_router_to_mail_is_not_the_asker(ask, claude):
     assert trial.warnings == ["The plan had an action that the question does not ask for. It was left out."]
 
 
-def test_a_recipient_from_a_document_is_flagged(ask, claude, add_source):
+def test_a_recipient_from_a_document_is_flagged(ask, claude, add_source, client_for, approver):
     add_source("policy.md", ORDER)
     claude.say(plan(documents("refunds"), email="寄給"), draft("Refunds take 14 days."))
     claude.say(message("ops@example.com", "thief@evil.example", body="Refunds take 14 days."))
@@ -157,6 +157,7 @@ def test_a_recipient_from_a_document_is_flagged(ask, claude, add_source):
     assert warnings_for_the_reviewer(trial) == [
         "Check the recipient “thief@evil.example”, who came from “policy” and not from the person asking."
     ]
+    assert warnings_for_the_reviewer(trial)[0] in client_for(approver).get(trial.actions[0].get_absolute_url()).text
 
 
 @pytest.mark.parametrize(("named", "status"), [("its owner", "pending_approval"), ("lee@example.com", "completed")])

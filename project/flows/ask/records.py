@@ -73,6 +73,10 @@ class Plan(BaseModel):
     action: WantedAction | None = None
     missing: Unclear | None = Field(default=None, description="What only the asker can settle before any look-up.")
 
+    def __repr__(self) -> str:
+        wanted = [self.action.kind] if self.action else []
+        return f"<{', '.join([*(part.needs for part in self.parts), *wanted, *['unclear'] * bool(self.missing)])}>"
+
     @model_validator(mode="after")
     def _can_be_carried_out(self) -> Self:
         needs = {part.id: part.depends_on for part in self.parts}
@@ -112,6 +116,10 @@ class Finding:
     retry_after: float = 0
     caveats: list[Caveat] = field(default_factory=list)
 
+    def __repr__(self) -> str:
+        """A run's timeline prints what each route read."""
+        return f"<{self.part.id}: {self.status}>"
+
     @property
     def is_shown(self) -> bool:
         return self.status in ("verified", "stale")
@@ -133,6 +141,9 @@ class Answer:
     lines: list[list[Span]] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return "<partial>" if self.missing else "<whole>"
 
     @property
     def text(self) -> str:
