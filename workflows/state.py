@@ -29,6 +29,8 @@ MAX_VALUE_BYTES = 5_000_000
 INPUT, RESULT, ITEM, ACTION = "$input", "$result", "$item", "$action:"
 # Begins the keys of a step's own bookkeeping, which pages leave out.
 UNSHOWN = "$$"
+# Before a key: its value is an answer that one foreach item asked for, and is that item's alone.
+ASKED = "$$asked:"
 _IMMUTABLE = (str, int, float, bool, type(None), Decimal, datetime)
 
 

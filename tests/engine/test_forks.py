@@ -3,7 +3,7 @@ import operator
 import pytest
 
 from tests.engine.script import Script, attempts, fails, sets
-from workflows import END, ForEachStep, Parallel, QuestionStep, SleepStep, Step, Workflow
+from workflows import END, ForEachStep, MissingInput, Parallel, QuestionStep, SleepStep, Step, Workflow, questions
 from workflows.definitions import registry
 from workflows.engine import runs
 from workflows.testing import advance, run
@@ -166,3 +166,49 @@ def test_a_conflict_can_be_mended_and_retried_without_repeating_the_branches(req
     runs.retry(trial.run, requester)
 
     assert (trial.proceed().state, a.calls, b.calls) == ({"found": [1, 2]}, 1, 1)
+
+
+def test_items_whose_waits_end_together_still_keep_to_the_concurrency():
+    def count(state):
+        state.result = state.run.branches.filter(status__in=["ready", "running"]).count()
+
+    each = Workflow("each", [SleepStep("nap", 60), Step("count", count)])
+    trial = run(Workflow("w", [items(list(range(5))), ForEachStep("e", each, "items", concurrency=2)]))
+    advance(61)
+
+    assert trial.state["e"] == [2, 2, 2, 2, 1]
+
+
+def test_cancelling_keeps_and_undoes_an_answer_that_was_waiting_for_room(requester):
+    undone = []
+    each = Workflow("each", [QuestionStep("q", "?", compensate=lambda s: undone.append(s.get("q"))), sets("after")])
+    trial = run(Workflow("w", [items([1, 2]), ForEachStep("e", each, "items", concurrency=1)]), user=requester)
+    for wait, text in zip(trial.run.waits.order_by("id"), "ab", strict=True):
+        questions.answer(wait, requester, text)
+
+    assert (trial.cancel().status, sorted(undone), attempts(trial, "after")) == ("cancelled", ["a", "b"], [])
+
+
+def test_an_inner_foreach_has_its_own_items_though_the_outer_one_was_changed_in_place():
+    def unpack(state):
+        state.set("lines", state.item.pop("lines"))
+
+    def report(state):
+        state.result = [state.item, state.get("doubled")]
+
+    last = Parallel(Step("report", report))
+    each = Workflow("each", [Step("unpack", unpack), ForEachStep("doubled", lambda line, s: line * 2, "lines"), last])
+    trial = run(Workflow("w", [items([{"id": 7, "lines": [1, 2]}]), ForEachStep("e", each, "items")]))
+
+    assert trial.state["e"] == [[{"id": 7}, [2, 4]]]
+
+
+def test_each_item_keeps_the_answer_to_its_own_missing_input():
+    def price(item, state):
+        if not state.has("price"):
+            raise MissingInput("price", f"What does {item} cost?")
+        return state.get("price")
+
+    trial = run(Workflow("w", [items(["a", "b"]), ForEachStep("e", price, "items")]), answers={"e": ["1", "2"]})
+
+    assert (trial.error, trial.state) == ("", {"items": ["a", "b"], "e": ["1", "2"]})

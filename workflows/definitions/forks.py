@@ -12,7 +12,7 @@ from workflows.definitions.steps import Step
 from workflows.definitions.workflow import Workflow
 from workflows.engine.outcomes import Done, Ended, Fork, Outcome, Start
 from workflows.errors import DefinitionError, PermanentError
-from workflows.state import RESULT, State, encode
+from workflows.state import ASKED, RESULT, State, encode
 
 MAX_ITEMS = 10_000
 
@@ -100,7 +100,7 @@ class ForEachStep(Step):
         for number, item in enumerate(resolution, 1):
             if item.status == "done":
                 values.append(codec.loads(item.writes.get(RESULT, "null")))
-                shared.append({key: text for key, text in item.writes.items() if self._shares(state, key)})
+                shared.append({key: text for key, text in item.writes.items() if self._shares(state, item, key)})
             else:
                 values.append(None)
                 cause = "" if state.run.is_private else item.error
@@ -110,5 +110,6 @@ class ForEachStep(Step):
         state.set(self.result_key, values)
         return Done()
 
-    def _shares(self, state: State, key: str) -> bool:
-        return not key.startswith("$") and (self.shares_writes or key in state._workflow.merge)
+    def _shares(self, state: State, item: Ended, key: str) -> bool:
+        for_the_run = self.shares_writes and ASKED + key not in item.writes
+        return not key.startswith("$") and (for_the_run or key in state._workflow.merge)

@@ -27,8 +27,11 @@ def make_ready(branch: Branch, at: datetime | None = None) -> None:
         JOBS[DRIVE].wake(branch.pk)
 
 
-def wake(run: Run, branch_id: int) -> None:
-    """Queue a branch whose wait is over."""
+def wake(run: Run, branch_id: int, fork_id: int | None) -> None:
+    """Queue a branch whose wait is over. An item gave up its room to wait, and is held until there is some again."""
+    full = fork_id and _room(Attempt.objects.only("concurrency").get(pk=fork_id)) == 0
+    if full and Branch.objects.filter(pk=branch_id, stopping=False).update(status=Status.HELD):
+        return
     prepared.update(Branch, {"id": branch_id}, status=Status.READY, due_at=clock.now(), lease_until=None)
     JOBS[DRIVE].wake(branch_id)
     if run.status == Run.Status.WAITING:
@@ -129,13 +132,7 @@ def _save(branch: Branch) -> None:
 
 def _advance(run: Run, attempt: Attempt) -> None:
     """Let held branches of a fork start while there is room, and wake its parent when none is left."""
-    held = attempt.branches.filter(status=Status.HELD).order_by("index")
-    # An item that waits for a person or a timer takes no room: one slow reviewer would hold up the whole batch.
-    busy = attempt.branches.filter(status__in=[Status.READY, Status.RUNNING]) | attempt.branches.filter(
-        status=Status.WAITING, attempt__kind__in=["parallel", "foreach", "workflow"]
-    )
-    room = None if attempt.concurrency is None else max(attempt.concurrency - busy.count(), 0)
-    for branch in held[:room]:
+    for branch in attempt.branches.filter(status=Status.HELD).order_by("index")[: _room(attempt)]:
         revive(run, branch)
     if attempt.branches.filter(status__in=Branch.LIVE).exists():
         return
@@ -145,6 +142,17 @@ def _advance(run: Run, attempt: Attempt) -> None:
         end(run, parent, Status.STOPPED)
     else:
         make_ready(parent)
+
+
+def _room(attempt: Attempt) -> int | None:
+    """How many more of a fork's branches may be under way. None if there is no limit."""
+    if attempt.concurrency is None:
+        return None
+    # An item that waits for a person or a timer takes no room: one slow reviewer would hold up the whole batch.
+    busy = attempt.branches.filter(status__in=[Status.READY, Status.RUNNING]) | attempt.branches.filter(
+        status=Status.WAITING, attempt__kind__in=["parallel", "foreach", "workflow"]
+    )
+    return max(attempt.concurrency - busy.count(), 0)
 
 
 def suspend(run: Run, branch: Branch) -> None:
@@ -175,7 +183,10 @@ def _stop(branch: Branch, abandon: bool) -> bool:
 
 
 def _stop_branches_of(attempt: Attempt, abandon: bool) -> bool:
-    attempt.branches.filter(status=Status.HELD).update(status=Status.STOPPED)
+    held = attempt.branches.filter(status=Status.HELD)
+    held.filter(attempt=None).update(status=Status.STOPPED)
+    for branch in held:  # Its wait is over, and the step must record how it ended.
+        make_ready(branch)
     live = attempt.branches.filter(status__in=Branch.LIVE).select_related("attempt")
     return all([_stop(branch, abandon) for branch in live])  # noqa: C419 (every one must be told)
 

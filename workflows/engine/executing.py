@@ -20,7 +20,7 @@ from workflows.engine.undoing import Undo
 from workflows.errors import MissingInput, PermanentError
 from workflows.models import Attempt, Branch
 from workflows.redaction import storable
-from workflows.state import ACTION, State, encode
+from workflows.state import ACTION, ASKED, State, encode
 
 log = logging.getLogger(__name__)
 Status = Attempt.Status
@@ -142,6 +142,8 @@ class Execution:
         if resolution is None:
             return unanswered()
         self.state.set(wait.data["missing"], resolution["value"])
+        if self.step.kind == "item":
+            self.state._put(ASKED + wait.data["missing"], True)
         return Again()
 
     def _conclude(self, outcome: Outcome) -> Record:

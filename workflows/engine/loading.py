@@ -88,12 +88,17 @@ class Position:
 
     def _fold(self) -> None:
         undone = self.branch.undoes if self.branch.undoes_id else None
-        above = [row for fork, _index in self.forks for row in _written_before(int(fork))]
+        for fork, _index in self.forks:
+            self._take(_written_before(int(fork)))
+            if ITEM in self.values and Attempt.objects.filter(pk=fork, kind="foreach").exists():
+                del self.values[ITEM]  # An outer item that was changed in place must not hide this foreach's own.
         # A compensation sees the state as its step left it.
-        own = [*_written_before(undone.pk), *_written_by(undone.pk)] if undone else _written_on(self.branch.pk)
+        self._take([*_written_before(undone.pk), *_written_by(undone.pk)] if undone else _written_on(self.branch.pk))
         if self.branch.item_json:
-            self.values[ITEM] = self.branch.item_json
-        for branch_id, step, visit, status, output in above + own:
+            self.values.setdefault(ITEM, self.branch.item_json)
+
+    def _take(self, rows: list[tuple[int, str, int, str, str]]) -> None:
+        for branch_id, step, visit, status, output in rows:
             if branch_id == self.branch.pk and visit:
                 self.visits[step] = visit
             if output and status != Attempt.Status.WAITING:
