@@ -1,7 +1,9 @@
 """Questions that a run asks of people: the kind of wait, and answering one."""
 
+from decimal import InvalidOperation
 from typing import TYPE_CHECKING, Any
 
+import pydantic
 from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
@@ -9,7 +11,7 @@ from django.utils.translation import gettext as _
 from workflows import access, clock
 from workflows.definitions import registry
 from workflows.definitions.pauses import QuestionStep
-from workflows.engine import waits
+from workflows.engine import outages, retries, waits
 from workflows.errors import PermanentError
 from workflows.models import Wait
 from workflows.redaction import storable
@@ -89,10 +91,24 @@ def _value(wait: Wait, text: str) -> Any:
     try:
         value = step.validate(text)
         encode(step.key, value)
-    except ValidationError as error:
-        raise Invalid(" ".join(error.messages)) from None
-    except (ValueError, PermanentError) as error:
-        raise Invalid(str(error)) from None
-    except ArithmeticError:  # Decimal's complaint is not written for people.
-        raise Invalid(_("That is not a number.")) from None
-    return value
+    except Exception as error:
+        if outages.is_outage(error):
+            raise
+        raise Invalid(_complaint(error)) from None
+    # Django's validators, and many like them, only check.
+    return text if value is None else value
+
+
+def _complaint(error: Exception) -> str:
+    """For the person answering. Those of `int`, `float` and `Decimal` are not written for people."""
+    if isinstance(error, ValidationError):
+        return " ".join(error.messages)
+    if isinstance(error, pydantic.ValidationError):
+        return " ".join(problem["msg"].removeprefix("Value error, ") for problem in error.errors())
+    if str(error).startswith("invalid literal for int()"):
+        return _("That is not a whole number.")
+    if isinstance(error, InvalidOperation) or str(error).startswith("could not convert string to float"):
+        return _("That is not a number.")
+    if isinstance(error, ValueError | PermanentError | Invalid):
+        return storable(str(error))
+    return _("That answer could not be checked. %(cause)s") % {"cause": retries.describe(error)}

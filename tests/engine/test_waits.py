@@ -1,8 +1,10 @@
-from datetime import timedelta
+from datetime import date, timedelta
 from decimal import Decimal
 
 import pytest
 from django.contrib.auth.models import Group
+from django.core.validators import validate_email
+from pydantic import TypeAdapter
 
 from tests.engine.script import attempts, sets
 from workflows import END, MissingInput, QuestionStep, SleepStep, Step, Workflow, access, questions
@@ -36,6 +38,29 @@ def test_an_answer_is_validated_and_stored_with_its_type():
             trial.answer(wrong)
 
     assert trial.answer(" 12.50 ").state == {"amount": Decimal("12.50")}
+
+
+def test_a_validator_that_only_checks_leaves_the_answer_as_typed():
+    trial = run(Workflow("w", [QuestionStep("to", "Address?", validate=validate_email)]))
+
+    assert trial.answer("mei@example.com").state == {"to": "mei@example.com"}
+
+
+@pytest.mark.parametrize(
+    ("validate", "told"),
+    [
+        (int, "That is not a whole number."),
+        (lambda text: float(text) / 100, "That is not a number."),
+        (TypeAdapter(date).validate_python, "Input should be a valid date or datetime, input is too short"),
+        ({}.__getitem__, "That answer could not be checked. KeyError: 'lots'"),
+    ],
+)
+def test_a_refused_answer_is_explained_in_plain_words(validate, told):
+    trial = run(Workflow("w", [QuestionStep("q", "?", validate=validate)]))
+    with pytest.raises(Invalid) as refusal:
+        trial.answer("lots")
+
+    assert (str(refusal.value), trial.questions) == (told, ["?"])
 
 
 def test_only_an_offered_choice_is_taken():
