@@ -1,7 +1,8 @@
 """State values as JSON text that gives back the same types.
 
 JSON's own values are written as they are. Anything else is `{"$": tag, "v": …}`. Classes are named by module and
-name, and only pydantic models, dataclasses and enums are ever rebuilt. The tags are a stored format: never change one.
+name, and only pydantic models and URLs, dataclasses, named tuples and enums are ever rebuilt. The tags are a stored
+format: never change one.
 """
 
 import base64
@@ -13,12 +14,13 @@ from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
+from pathlib import Path
 from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from django.utils.functional import Promise
-from pydantic import BaseModel, RootModel
+from pydantic import AnyUrl, BaseModel, RootModel
 
 
 class Unstorable(TypeError):
@@ -66,6 +68,8 @@ def _encode(value: Any) -> Any:
         return {"$": "dict", "v": [[_encode(key), _encode(item)] for key, item in value.items()]}
     if isinstance(value, BaseModel):
         return _instance("model", value, _encode(dict(value)))
+    if isinstance(value, AnyUrl):
+        return _instance("url", value, str(value))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return _instance(
             "dataclass", value, _encode({f.name: getattr(value, f.name) for f in dataclasses.fields(value)})
@@ -92,6 +96,7 @@ _SCALARS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "decimal": (Decimal, str, Decimal),
     "uuid": (UUID, str, UUID),
     "bytes": (bytes, lambda v: base64.b64encode(v).decode(), base64.b64decode),
+    "path": (Path, str, Path),
     "zone": (ZoneInfo, str, ZoneInfo),
 }
 _BUILT_IN: dict[str, Callable[[Any], Any]] = {
@@ -123,7 +128,7 @@ def _decode(found: dict[str, Any]) -> Any:
 
 def _rebuild(tag: str, kind: Any, content: Any) -> Any:
     """Validators and `__post_init__` already ran when the value was made, and running them twice could change it."""
-    if tag == "enum" and issubclass(kind, Enum):
+    if (tag == "enum" and issubclass(kind, Enum)) or (tag == "url" and issubclass(kind, AnyUrl)):
         return kind(content)
     if tag == "model" and issubclass(kind, RootModel):
         return kind.model_construct(content["root"])

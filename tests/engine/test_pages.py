@@ -1,12 +1,14 @@
 import re
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from typing import Literal
+from typing import Annotated, Literal
+from unittest.mock import ANY
+from uuid import UUID, uuid4
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, HttpUrl, StringConstraints
 
 from tests.engine.script import Script, fails, sets
 from workflows import END, ConditionalStep, ForEachStep, QuestionStep, Route, Step, Workflow, clock
@@ -167,6 +169,27 @@ def test_the_start_form_comes_from_the_input_model_and_a_double_click_is_one_run
         "urgent": False,
     }
     assert Run.objects.get().input == expected
+
+
+class Fetch(BaseModel):
+    name: Annotated[str, StringConstraints(strip_whitespace=True)] = Field(validation_alias="Name")
+    site: HttpUrl
+    cached: bool | None = None
+    ticket: UUID = Field(default_factory=uuid4)
+
+
+def test_the_start_form_takes_pydantics_own_types_and_leaves_computed_defaults_to_each_run(client):
+    registry.add(Workflow("w", [sets("a")], input=Fetch))
+    assert client.get("/workflows/w/").context["inputs"]["ticket"].value() is None
+
+    form = {"input-Name": "tea", "input-site": "https://example.com/tea", "once": "x"}
+    assert client.post("/workflows/w/", form).url == client.post("/workflows/w/", form).url
+    assert Run.objects.get().input == {
+        "name": "tea",
+        "site": HttpUrl(form["input-site"]),
+        "cached": None,
+        "ticket": ANY,
+    }
 
 
 def test_a_workflows_page_shows_how_it_has_done(client, requester):

@@ -2,13 +2,14 @@ import dataclasses
 import enum
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, HttpUrl, field_validator
 
 from tests.engine.script import Script
 from workflows import QuestionStep, Step, Workflow, codec
@@ -54,6 +55,7 @@ scalars = st.one_of(
     st.times(),
     st.timedeltas(),
     st.uuids(),
+    st.sampled_from([Path("/tmp/報告.csv"), HttpUrl("https://example.com/?a=1")]),
     st.binary(),
     st.datetimes(timezones=st.none() | st.just(UTC)),
 )

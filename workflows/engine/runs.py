@@ -1,5 +1,6 @@
 """What people do to runs: start, cancel and retry them."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import pydantic
@@ -48,10 +49,16 @@ def start(
     input_json = checked_input(workflow, {} if input is None else input)
     run = Run(workflow=workflow.name, requester=user, input_json=input_json, parent=parent)
     run.reference, run.idempotency_key = short_text(reference.strip()), short_text(idempotency_key or "") or None
-    return queue(run, workflow, workflow.first)[0]
+    return queue(run, workflow, workflow.first, computed=_computed(workflow, input or {}))[0]
 
 
-def queue(run: Run, workflow: Workflow, step: str) -> tuple[Run, Branch | None]:
+def _computed(workflow: Workflow, given: dict[str, Any]) -> set[str]:
+    """The input's fields that a `default_factory` filled in, and that may therefore differ between equal starts."""
+    fields = workflow.input.model_fields if workflow.input else {}
+    return {name for name, info in fields.items() if info.default_factory and not {name, info.alias} & given.keys()}
+
+
+def queue(run: Run, workflow: Workflow, step: str, computed: Iterable[str] = ()) -> tuple[Run, Branch | None]:
     """Store a new run that begins at this step. If its key was used before: that run, and no branch."""
     try:
         with transaction.atomic():
@@ -63,7 +70,8 @@ def queue(run: Run, workflow: Workflow, step: str) -> tuple[Run, Branch | None]:
         if run.idempotency_key is None:
             raise
         first = Run.objects.get(requester=run.requester, idempotency_key=run.idempotency_key)
-        if first.workflow != run.workflow or first.input != run.input:
+        ignored = dict.fromkeys(computed)
+        if first.workflow != run.workflow or first.input | ignored != run.input | ignored:
             raise Conflict(_("That idempotency key already started a run with another workflow or input.")) from None
         return first, None
     return run, branch

@@ -34,7 +34,7 @@ class InputForm(forms.Form):
                 widget=forms.Textarea({"rows": 2}),
             )
         for name, info in (model.model_fields if model else {}).items():
-            self.fields[info.alias or name] = _field(name, info)
+            self.fields[info.validation_alias if isinstance(info.validation_alias, str) else name] = _field(name, info)
 
     def clean(self) -> None:
         if self.errors:
@@ -72,7 +72,8 @@ class _Lines(forms.CharField):
 
 def _field(name: str, info: FieldInfo) -> forms.Field:
     kind = _without_none(info.annotation)
-    default = None if info.is_required() else info.get_default(call_default_factory=True, validated_data={})
+    # A computed default, such as today's date, is left to each run: a schedule would keep the form's for ever.
+    default = None if info.is_required() or info.default_factory else info.default
     options: dict[str, Any] = {
         "label": info.title or name.replace("_", " ").capitalize(),
         "help_text": info.description or "",
@@ -84,20 +85,21 @@ def _field(name: str, info: FieldInfo) -> forms.Field:
         pairs = [*blank, *((text, text) for text in choices)]
         return forms.TypedChoiceField(choices=pairs, coerce=choices.__getitem__, **options)
     if kind is bool:
-        return forms.BooleanField(**{**options, "required": False})
+        may_be_unset = default is None and not info.is_required()
+        return (forms.NullBooleanField if may_be_unset else forms.BooleanField)(**{**options, "required": False})
     if kind is date:
         return forms.DateField(widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"), **options)
     if kind is datetime:
         return forms.DateTimeField(widget=forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M"), **options)
     if kind in (int, float, Decimal):
         return {int: forms.IntegerField, float: forms.FloatField, Decimal: forms.DecimalField}[kind](**options)
-    if typing.get_origin(kind) is list and typing.get_args(kind)[0] in (str, int, float, Decimal, date):
+    if typing.get_origin(kind) is list and {str, int, float, Decimal, date} & set(typing.get_args(kind)):
         return _Lines(**{**options, "help_text": options["help_text"] or _("One to a line.")})
     container = typing.get_origin(kind) or kind
     if isinstance(container, type) and issubclass(container, list | dict | tuple | set | pydantic.BaseModel):
         initial = pydantic.TypeAdapter(Any).dump_python(default, mode="json")
         return forms.JSONField(widget=forms.Textarea({"rows": 3}), **options | {"initial": initial})
-    is_long = any(getattr(rule, "max_length", 0) > LONG_TEXT for rule in info.metadata)
+    is_long = any((getattr(rule, "max_length", 0) or 0) > LONG_TEXT for rule in info.metadata)
     return forms.CharField(widget=forms.Textarea({"rows": 3}) if is_long else forms.TextInput(), **options)
 
 
