@@ -1,6 +1,8 @@
 """What a step may raise to tell the engine what to do, and what the engine raises at a bad definition."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
 
 
 class DefinitionError(ValueError):
@@ -12,11 +14,16 @@ class PermanentError(Exception):
 
 
 class TemporaryError(Exception):
-    """Worth another try, no sooner than `retry_after` seconds if the other side named a time."""
+    """Worth another try, no sooner than `retry_after` if the other side named a time: seconds, or a header's text."""
 
-    def __init__(self, message: str, *, retry_after: float | None = None) -> None:
+    def __init__(self, message: str = "", *, retry_after: float | timedelta | str | None = None) -> None:
         super().__init__(message)
-        self.retry_after = retry_after
+        self.retry_after: float | None = None
+        if isinstance(retry_after, timedelta):
+            self.retry_after = retry_after.total_seconds()
+        elif retry_after is not None:
+            with suppress(ValueError):  # A header may hold a date instead, and then the backoff has to do.
+                self.retry_after = float(retry_after)
 
 
 class MissingInput(Exception):

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from tests.engine.script import Script, attempts, fails, sets
 from workflows import END, ConditionalStep, PermanentError, Route, Step, TemporaryError, Workflow, clock
+from workflows.definitions import registry
 from workflows.engine import runs
 from workflows.refusals import Invalid
 from workflows.testing import Trial, advance, drain, run
@@ -95,10 +96,9 @@ def test_permission_and_validation_errors_are_not_retried(error):
     assert step.calls == 1
 
 
-def test_backoff_doubles_and_retry_after_is_honoured(requester):
-    from workflows.definitions import registry
-
-    step = Script(OSError(), OSError(), TemporaryError("slow down", retry_after=900), 1)
+@pytest.mark.parametrize("asked", [900, "900", timedelta(minutes=15)])
+def test_backoff_doubles_and_retry_after_is_honoured(requester, asked):
+    step = Script(OSError(), OSError(), TemporaryError("slow down", retry_after=asked), 1)
     trial = Trial(runs.start(registry.add(Workflow("w", [Step("a", step, retries=3, retry_delay=10)])), requester))
     drain()
     for calls, least, most in [(1, 10, 12.5), (2, 20, 25), (3, 900, 900)]:

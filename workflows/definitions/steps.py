@@ -40,6 +40,12 @@ def purpose(function: Callable[..., Any]) -> str:
     return documented.splitlines()[0] if documented else "" if name == "<lambda>" else name
 
 
+def _defers(function: Any) -> bool:
+    """Whether calling it would run none of its code, so that it would seem to have succeeded."""
+    kinds = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
+    return any(is_kind(function) for is_kind in kinds)
+
+
 class Route:
     """An edge chosen at run time: `choose(state)` returns one of the names in `to`."""
 
@@ -109,7 +115,7 @@ class Step:
     def _check(self) -> None:
         problems = {
             "it needs a function or a Workflow": not (callable(self.function) or self.inner),
-            "async functions are not supported": inspect.iscoroutinefunction(self.function),
+            "async functions and generators are not supported": _defers(self.function) or _defers(self.compensate),
             "retries must be a whole number, 0 or more": not isinstance(self.retries, int) or self.retries < 0,
             "timeout must be more than 0": self.timeout == 0,
             "compensate must be a function": self.compensate is not None and not callable(self.compensate),
@@ -165,8 +171,8 @@ class ConditionalStep(Step):
         self, name: str, function: "Callable[..., Any] | Workflow", condition: Callable[[State], Any], **options: Any
     ) -> None:
         super().__init__(name, function, **options)
-        if not callable(condition):
-            raise DefinitionError(f"Step “{name}”: condition must be a function of the state.")
+        if not callable(condition) or _defers(condition):
+            raise DefinitionError(f"Step “{name}”: condition must be a plain function of the state.")
         self.condition = condition
 
     def applies(self, state: State) -> bool:
