@@ -80,6 +80,5 @@ def test_a_fault_in_a_translation_is_found(catalog, tmp_path, good, bad, fault):
     assert problem.startswith(f"zh-hant: {fault}")
 
 
-@pytest.mark.xfail(strict=True, reason="the catalog is not complete yet")
 def test_every_string_is_translated(settings):
     assert editing.review(settings.ASSETS, save=False) == []
