@@ -16,6 +16,7 @@ from approvals.statuses import Risk
 from workflows.errors import PermanentError
 from workflows.redaction import storable
 from workflows.refusals import Invalid, Refused
+from workflows.validation import explain_all
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -42,7 +43,7 @@ def check(kind_name: str, payload: Any, requester: "User") -> Draft:
         model = kind.model_validate_json(json.dumps(payload))
         model._destination = json.loads(json.dumps(model.resolve(requester)))
     except ValidationError as error:
-        raise Invalid(storable(_explain(error))) from None
+        raise Invalid(storable(explain_all(error))) from None
     except (ValueError, PermanentError) as error:
         raise Invalid(storable(str(error))) from None
     if (risk := model.risk()) not in Risk.values:
@@ -97,7 +98,7 @@ def model_from(draft: Draft) -> Kind:
     try:
         model = registry.get(draft.kind).model_validate_json(json.dumps(draft.payload))
     except ValidationError as error:
-        raise Invalid(storable(_explain(error))) from None
+        raise Invalid(storable(explain_all(error))) from None
     read = dump(model)
     if any(not _same(read.get(name), value, model, name) for name, value in draft.payload.items()):
         raise Invalid(_("This kind's validators change the payload each time they read it, so it cannot be signed."))
@@ -123,21 +124,3 @@ def _same(read: Any, stored: Any, model: Kind, name: str) -> bool:
     if isinstance(getattr(model, name, None), set | frozenset):
         return sorted(read, key=repr) == sorted(stored, key=repr)
     return bool(read == stored)
-
-
-def _explain(error: ValidationError) -> str:
-    problems = []
-    for found in error.errors()[:5]:
-        where = ".".join(map(str, found["loc"]))[:100]
-        problem = {
-            "missing": _("This is required."),
-            "extra_forbidden": _("This kind has no such field."),
-            "string_type": _("This must be text."),
-            "string_too_long": _("This is longer than the limit of %(max_length)s characters."),
-            "too_long": _("This has more than the limit of %(max_length)s items."),
-            "literal_error": _("This must be one of: %(expected)s."),
-            "value_error": "%(error)s",
-        }.get(found["type"])
-        problem = problem % found.get("ctx", {}) if problem else f"{found['msg']}."
-        problems.append(f"{where}: {problem}" if where else problem)
-    return " ".join(problems)

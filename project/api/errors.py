@@ -9,6 +9,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from project import error_pages
 from workflows.refusals import Refused
+from workflows.validation import explain
 
 
 def install(api: NinjaAPI) -> None:
@@ -38,7 +39,7 @@ def _http_error(request: HttpRequest, error: Any) -> HttpResponse:
 
 
 def _invalid(request: HttpRequest, error: Any) -> HttpResponse:
-    problems = [{"field": _field(problem["loc"]), "message": _message(problem)} for problem in error.errors]
+    problems = [{"field": _field(problem["loc"]), "message": explain(problem)} for problem in error.errors]
     detail = " ".join(f"{problem['field']}: {problem['message']}" for problem in problems[:10])
     return JsonResponse({"detail": detail, "errors": problems[:100]}, status=422)
 
@@ -46,32 +47,3 @@ def _invalid(request: HttpRequest, error: Any) -> HttpResponse:
 def _field(location: tuple[Any, ...]) -> str:
     """Without where it was sent, or the name that a route's code gives to the whole body."""
     return ".".join(map(str, location[2 if location[0] == "body" else 1 :])) or str(location[0])
-
-
-def _message(problem: dict[str, Any]) -> str:
-    kind, limits = problem["type"], problem.get("ctx", {})
-    if kind == "value_error":
-        return str(limits["error"])
-    sentences = {
-        "missing": _("This is required."),
-        "extra_forbidden": _("There is no such field."),
-        "literal_error": _("This must be one of: %(expected)s."),
-        "enum": _("This must be one of: %(expected)s."),
-        "string_too_short": _("This must be at least %(min_length)s characters long."),
-        "string_too_long": _("This must be at most %(max_length)s characters long."),
-        "too_short": _("This must have at least %(min_length)s items."),
-        "too_long": _("This must have at most %(max_length)s items."),
-        "greater_than": _("This must be more than %(gt)s."),
-        "greater_than_equal": _("This must be at least %(ge)s."),
-        "less_than": _("This must be less than %(lt)s."),
-        "less_than_equal": _("This must be at most %(le)s."),
-        "string_type": _("This must be text."),
-        "int": _("This must be a whole number."),
-        "float": _("This must be a number."),
-        "bool": _("This must be true or false."),
-        "list": _("This must be a list."),
-        "dict": _("This must be an object."),
-        "date": _("This must be a date, such as 2027-01-31."),
-        "datetime": _("This must be a time, such as 2027-01-31T09:00:00+08:00."),
-    }
-    return (sentences.get(kind) or sentences.get(kind.partition("_")[0]) or _("This value is not valid.")) % limits

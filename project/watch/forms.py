@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from project.accounts.models import User
 from project.flows.watch.terms import Check, Terms
 from workflows.people import Role
+from workflows.validation import explain
 
 COLUMNS = ("figure_column", "period_column", "name_column")
 
@@ -70,7 +71,7 @@ class CheckForm(QueryForm):
             self.terms = self.model.model_validate(given)
         except ValidationError as error:
             for problem in error.errors():
-                self.add_error(None, problem["msg"].removeprefix("Value error, "))
+                self.add_error(None, explain(problem))
 
 
 class WatchForm(CheckForm):

@@ -44,7 +44,7 @@ def test_a_repeated_key_gives_the_same_action_to_the_same_agent_only(api_for, re
     [
         ({"kind": "fax", "payload": {}}, "no kind of action named “fax”"),
         ({"kind": "email", "payload": {"to": [OPS]}}, "subject: This is required."),
-        ({"kind": "email", "payload": {**LETTER, "bcc": [OPS]}}, "bcc: This kind has no such field."),
+        ({"kind": "email", "payload": {**LETTER, "bcc": [OPS]}}, "bcc: There is no such field."),
         ({"kind": "email", "payload": {**LETTER, "to": []}}, "at least one recipient"),
         ({"kind": "email", "payload": {**LETTER, "to": [f"{OPS}\r\nBcc: x@x.test"]}}, "not an email address"),
         ({"kind": "email", "payload": {**LETTER, "to": ["x%x.test@example.com"]}}, "not an email address"),

@@ -170,8 +170,8 @@ def test_a8_an_edit_passes_the_same_checks_and_policy(admin, propose, approver, 
 
     said = [
         "does not allow sending to spy@evil.test",
-        "title: This kind has no such",
-        "kind: This kind",
+        "title: There is no such",
+        "kind: There is no such",
         "at least one",
     ]
     assert all(part in refusal for part, refusal in zip(said, refusals(action), strict=True))

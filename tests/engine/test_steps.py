@@ -170,7 +170,7 @@ def test_input_is_validated_by_its_model():
     workflow = Workflow("w", [Step("a", lambda s: s.set("input", s.input))], input=Order)
 
     assert run(workflow, {"quantity": "3"}).state == {"input": {"quantity": 3}}
-    with pytest.raises(Invalid, match="quantity: Field required"):
+    with pytest.raises(Invalid, match="quantity: This is required"):
         run(workflow, {})
 
 

@@ -18,6 +18,7 @@ from workflows.models import Branch, Run
 from workflows.redaction import storable
 from workflows.refusals import Conflict, Invalid
 from workflows.state import INPUT, encode
+from workflows.validation import explain_all
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -137,7 +138,6 @@ def checked_input(workflow: Workflow, given: Any) -> str:
     try:
         return encode(INPUT, workflow.input.model_validate(given).model_dump() if workflow.input else given)
     except pydantic.ValidationError as error:
-        found = (f"{'.'.join(map(str, one['loc'])) or 'input'}: {one['msg']}" for one in error.errors())
-        raise Invalid(_("The input is not valid. %(problems)s") % {"problems": storable("; ".join(found))}) from None
+        raise Invalid(_("The input is not valid. %(problems)s") % {"problems": storable(explain_all(error))}) from None
     except PermanentError as error:
         raise Invalid(str(error)) from None

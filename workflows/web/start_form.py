@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from pydantic.fields import FieldInfo
 
 from workflows.definitions.workflow import Workflow
+from workflows.validation import explain
 
 LONG_TEXT = 200
 
@@ -50,7 +51,7 @@ class InputForm(forms.Form):
         except pydantic.ValidationError as error:
             for problem in error.errors():
                 name = problem["loc"][0] if problem["loc"] else None
-                self.add_error(str(name) if name in self.fields else None, problem["msg"].removeprefix("Value error, "))
+                self.add_error(str(name) if name in self.fields else None, explain(problem))
         self.input = json.loads(pydantic.TypeAdapter(dict[str, Any]).dump_json(given))
 
 

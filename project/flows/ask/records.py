@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from datetime import date
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
+from project.flows.fields import titled
 from workflows import Evidence
 
 MOST_PARTS = 6
@@ -19,21 +20,16 @@ LONGEST_QUESTION, LONGEST_SQL, LONGEST_SEARCH = 2_000, 20_000, 200
 Text = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]*$")]
 
 
-def _field(title: Any, **rules: Any) -> Any:
-    """With a title that is translated when it is shown."""
-    return Field(title=title, **rules)
-
-
 class Question(BaseModel):
     """With `sql` or `search`, that is run as it is, `question` is only its title, and Claude is not asked."""
 
     model_config = ConfigDict(extra="forbid")
 
-    question: Text = _field(gettext_lazy("Question"), min_length=1, max_length=LONGEST_QUESTION)
-    follows: Text = _field(gettext_lazy("The id of the run that it follows up"), default="", max_length=40)
-    sql: Text = _field(gettext_lazy("SQL to run, without Claude"), default="", max_length=LONGEST_SQL)
-    search: Text = _field(gettext_lazy("Words to search for, without Claude"), default="", max_length=LONGEST_SEARCH)
-    dry_run: bool = _field(gettext_lazy("Draft any email or task, but don't propose it"), default=False)
+    question: Text = titled(gettext_lazy("Question"), min_length=1, max_length=LONGEST_QUESTION)
+    follows: Text = titled(gettext_lazy("The id of the run that it follows up"), default="", max_length=40)
+    sql: Text = titled(gettext_lazy("SQL to run, without Claude"), default="", max_length=LONGEST_SQL)
+    search: Text = titled(gettext_lazy("Words to search for, without Claude"), default="", max_length=LONGEST_SEARCH)
+    dry_run: bool = titled(gettext_lazy("Draft any email or task, but don't propose it"), default=False)
 
     @model_validator(mode="after")
     def _one_tool(self) -> Self:

@@ -5,7 +5,10 @@ from hashlib import sha256
 from typing import Literal, Self
 
 from django.utils.translation import gettext as _
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from django.utils.translation import gettext_lazy, pgettext_lazy
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from project.flows.fields import titled
 
 CHANGES = ("falls", "rises", "changes")
 
@@ -15,16 +18,16 @@ class Check(BaseModel):
 
     model_config = ConfigDict(str_strip_whitespace=True)
 
-    title: str = Field(min_length=1, max_length=200)
-    sql: str = Field(title="SQL", min_length=1, max_length=20_000)
-    condition: Literal["above", "below", "falls", "rises", "changes"]
+    title: str = titled(gettext_lazy("Name"), min_length=1, max_length=200)
+    sql: str = titled(gettext_lazy("Query"), min_length=1, max_length=20_000)
+    condition: Literal["above", "below", "falls", "rises", "changes"] = titled(gettext_lazy("When the figure"))
     # For a change, a percentage.
-    threshold: Decimal = Field(max_digits=24, decimal_places=8)
-    figure_column: str = ""
-    period_column: str = ""
-    name_column: str = ""
-    finished_only: bool = False
-    stale_after_days: int | None = Field(default=None, ge=1, le=3650)
+    threshold: Decimal = titled(gettext_lazy("Amount"), max_digits=24, decimal_places=8)
+    figure_column: str = titled(gettext_lazy("Column with the figure"), default="")
+    period_column: str = titled(gettext_lazy("Column with the period"), default="")
+    name_column: str = titled(gettext_lazy("Column with the name"), default="")
+    finished_only: bool = titled(gettext_lazy("Leave out a period that is not over"), default=False)
+    stale_after_days: int | None = titled(gettext_lazy("Stale after (days)"), default=None, ge=1, le=3650)
 
     @model_validator(mode="after")
     def _a_change_has_a_size(self) -> Self:
@@ -40,10 +43,10 @@ class Check(BaseModel):
 class Terms(Check):
     model_config = ConfigDict(extra="forbid")
 
-    propose: Literal["email", "task"] = "email"
-    to: str = Field(default="", max_length=2000)
-    assignee: str = Field(default="", max_length=150)
-    note: str = Field(default="", max_length=2000)
+    propose: Literal["email", "task"] = titled(gettext_lazy("Propose"), default="email")
+    to: str = titled(pgettext_lazy("email", "To"), default="", max_length=2000)
+    assignee: str = titled(gettext_lazy("Assign to"), default="", max_length=150)
+    note: str = titled(gettext_lazy("Opening words"), default="", max_length=2000)
 
     @model_validator(mode="after")
     def _an_email_has_a_recipient(self) -> Self:
