@@ -47,6 +47,10 @@ _SETTINGS = {
     "conditions": _("Conditions"),
     "daily_cap": _("Daily cap"),
     "enabled": _("On"),
+    "effect": _("Effect"),
+    "use": _("Used for"),
+    "active": _("Active"),
+    "email": _("Email"),
 }
 
 _VALUES = {

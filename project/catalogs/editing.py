@@ -1,5 +1,6 @@
 """Finds the strings to translate, with Babel and Django's template scanner, so that gettext need not be installed."""
 
+import ast
 import re
 from io import BytesIO
 from pathlib import Path
@@ -44,9 +45,12 @@ def _extract(root: Path) -> Catalog:
 
 def _as_python(path: Path) -> bytes:
     text = path.read_text(encoding="utf-8")
+    if path.suffix == ".py":
+        # Before Python 3.12, Babel can't see into an f-string.
+        fields = (node.value for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FormattedValue))
+        return "\n".join([text, *map(ast.unparse, fields)]).encode()
     # The scanner keeps the template's indentation, which is no valid Python's.
-    code = text if path.suffix == ".py" else re.sub(r"(?m)^[ \t]+", "", templatize(text, origin=str(path)))
-    return code.encode()
+    return re.sub(r"(?m)^[ \t]+", "", templatize(text, origin=str(path))).encode()
 
 
 def _merged(found: Catalog, path: Path, locale: str) -> Catalog:

@@ -80,5 +80,12 @@ def test_a_fault_in_a_translation_is_found(catalog, tmp_path, good, bad, fault):
     assert problem.startswith(f"zh-hant: {fault}")
 
 
+def test_a_string_inside_an_f_string_is_found(tmp_path):
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project/code.py").write_text("""heading = f"## {_('Gaps')}"\n""")
+
+    assert editing.review(tmp_path, save=False) == ["zh-hant: untranslated: 'Gaps'"]
+
+
 def test_every_string_is_translated(settings):
     assert editing.review(settings.ASSETS, save=False) == []
