@@ -3,7 +3,10 @@
 from datetime import datetime
 from typing import Any, Literal
 
+from django.utils import timezone
+from django.utils.translation import gettext as _
 from ninja import Field, Schema
+from pydantic import field_validator
 
 from approvals.audit.chain import transitions_of
 from approvals.models import OUTSIDE, Action, Delivery
@@ -16,7 +19,14 @@ class EvidenceIn(Schema):
     result: Any = None
     source: str = ""
     url: str = ""
-    at: datetime | None = None
+    at: datetime | None = Field(None, description="When it was read. Without an offset, in your own time zone.")
+
+    @field_validator("at")
+    @classmethod
+    def _a_real_time(cls, at: datetime | None) -> datetime | None:
+        if at and not 1970 <= at.year < 9999:
+            raise ValueError(_("This must be a time, such as 2027-01-31T09:00:00+08:00."))
+        return timezone.make_aware(at) if at and timezone.is_naive(at) else at
 
 
 class Proposal(Schema):

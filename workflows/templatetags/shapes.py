@@ -1,0 +1,25 @@
+"""How a result can be drawn. It may come from anyone's step or agent, so a key's name proves nothing."""
+
+from typing import Any
+
+from django import template
+
+register = template.Library()
+
+
+@register.filter
+def is_table(result: Any) -> bool:
+    if not isinstance(result, dict) or not _all_are(result.get("rows"), list, tuple):
+        return False
+    return bool(result.get("columns")) and _all_are(result["columns"], str)
+
+
+@register.filter
+def is_passages(result: Any) -> bool:
+    if not isinstance(result, dict) or not result.get("hits") or not _all_are(result["hits"], dict):
+        return False
+    return all(isinstance(hit.get("text"), str) for hit in result["hits"])
+
+
+def _all_are(items: Any, *types: type) -> bool:
+    return isinstance(items, list | tuple) and all(isinstance(item, types) for item in items)
