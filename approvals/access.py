@@ -44,13 +44,14 @@ def require_reader(user: "User") -> None:
 
 
 def for_admins_and_auditors(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """Both may read the page. Only an admin may post to it, and anyone else's try is recorded."""
+    """Both may read the page. Only an admin may post to it, and a post that is refused is recorded."""
 
     @wraps(view)
     def guarded(request: Request, **arguments: Any) -> HttpResponse:
         if request.method == "POST":
-            with refusals_recorded(request.user, "change the policy"):
+            with refusals_recorded(request.user, f"POST {request.path}"):
                 require_role(request.user, Role.ADMIN)
+                return view(request, **arguments)
         require_reader(request.user)
         return view(request, **arguments)
 

@@ -140,6 +140,10 @@ class StandingForm(Form):
             del self.fields["groups"]
 
 
+class PersonForm(StandingForm):
+    reason = forms.CharField(label=_("Why the change? (optional)"), required=False, max_length=1000)
+
+
 class InvitationForm(StandingForm):
     username = _username()
     field_order = ["username"]

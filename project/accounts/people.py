@@ -57,11 +57,13 @@ def add(actor: User | None, name: str, role: str, *, groups: Iterable[Group] = (
 
 
 @transaction.atomic
-def change(actor: User | None, user: User, *, groups: Iterable[Group] | None = None, **fields: Any) -> User:
+def change(
+    actor: User | None, user: User, *, groups: Iterable[Group] | None = None, reason: str = "", **fields: Any
+) -> User:
     """Change what an admin decides: `role`, `email`, `is_active` and groups."""
     lock(actor)
     was_admin = User.objects.filter(pk=user.pk, role=Role.ADMIN, is_active=True).exists()
-    user = _apply(actor, user, fields, groups)
+    user = _apply(actor, user, fields, groups, reason)
     if was_admin and not User.objects.filter(role=Role.ADMIN, is_active=True).exists():
         raise Conflict(_("This is the only admin. Make someone else an admin first."))
     return user
@@ -72,7 +74,9 @@ def change_own(user: User, *, email: str, language: str, time_zone: str, city: s
     return _apply(user, user, {"email": email, "language": language, "time_zone": time_zone, "city": city}, None)
 
 
-def _apply(actor: User | None, user: User, fields: dict[str, Any], groups: Iterable[Group] | None) -> User:
+def _apply(
+    actor: User | None, user: User, fields: dict[str, Any], groups: Iterable[Group] | None, reason: str = ""
+) -> User:
     user = User.objects.select_for_update(no_key=True).get(pk=user.pk)
     before = _standing(user)
     for name, value in fields.items():
@@ -83,7 +87,8 @@ def _apply(actor: User | None, user: User, fields: dict[str, Any], groups: Itera
         user.groups.set(groups)
     after = {name: value for name, value in _standing(user).items() if value != before[name]}
     if after:
-        audit.record(actor, "user.changed", user.username, before={name: before[name] for name in after}, after=after)
+        before = {name: before[name] for name in after}
+        audit.record(actor, "user.changed", user.username, reason=reason, before=before, after=after)
     return user
 
 

@@ -2,12 +2,12 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from project.access import admins_change_auditors_read
+from approvals.access import for_admins_and_auditors
 from project.status import checks
 from workflows.web.request import Request
 
 
-@admins_change_auditors_read
+@for_admins_and_auditors
 def status(request: Request) -> HttpResponse:
     context = {
         "findings": checks.run(outside=request.method == "POST"),

@@ -28,8 +28,9 @@ def test_a_change_of_role_and_group_is_audited(admin, requester, client_for):
     client.post("/users/groups/", {"name": "財務"})
     form = {"email": requester.email, "role": "reviewer", "groups": [Group.objects.get().pk]}
 
-    client.post(requester.get_absolute_url(), form)
+    client.post(requester.get_absolute_url(), {**form, "reason": "Covers for Mei"})
 
+    assert AuditEntry.objects.latest("number").reason == "Covers for Mei"
     assert last_audited() == (
         "admin",
         "user.changed",
@@ -40,6 +41,16 @@ def test_a_change_of_role_and_group_is_audited(admin, requester, client_for):
 
     client.post("/users/groups/remove/", {"name": "財務"})
     assert last_audited() == ("admin", "group.removed", "財務", {"members": ["requester"]})
+
+
+def test_a_refused_change_of_people_or_tokens_is_audited(requester, auditor, client_for):
+    person, token = requester.get_absolute_url(), Token.objects.issue(requester)[0]
+    for address in (person, f"{person}deactivate/", "/users/invite/", "/users/groups/"):
+        assert client_for(requester).post(address, {"role": "admin"}).status_code == 403
+        assert last_audited() == ("requester", "attempt.refused", "", {"attempt": f"POST {address}"})
+
+    client_for(auditor).post(f"/settings/tokens/{token.public_id}/revoke/")
+    assert last_audited() == ("auditor", "attempt.refused", "", {"attempt": "revoke a token"})
 
 
 def test_deactivation_ends_sessions_tokens_and_sign_in_until_it_is_undone(admin, requester, client_for, client):

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from approvals.audit.refusals import refusals_recorded
 from project.accounts import forms, passwords, people, throttle, tokens
 from project.accounts.models import Token
 from project.accounts.views.entrance import client_address
@@ -53,6 +54,7 @@ def token_list(request: Request) -> HttpResponse:
 def revoke_token(request: Request, public_id: str) -> HttpResponse:
     known = Token.objects.all() if request.user.reads_everything else request.user.tokens.all()
     token = get_object_or_404(known, public_id=public_id)
-    tokens.revoke(request.user, token)
+    with refusals_recorded(request.user, "revoke a token"):
+        tokens.revoke(request.user, token)
     messages.success(request, _("The token is revoked."))
     return redirect("tokens" if token.user == request.user else token.user)

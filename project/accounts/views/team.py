@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from approvals.access import for_admins_and_auditors
 from approvals.models import Switches
-from project.access import admins_change_auditors_read
 from project.accounts import forms, groups, passwords, people
 from project.accounts.models import User
 from project.accounts.views.posted import posted
@@ -22,7 +22,7 @@ from workflows.web.request import Request
 PAGE_SIZE = 50
 
 
-@admins_change_auditors_read
+@for_admins_and_auditors
 def everyone(request: Request) -> HttpResponse:
     search = request.GET.get("q", "").replace("\x00", "").strip()[:254]
     found = people.everyone().order_by("-is_active", "username").prefetch_related("groups")
@@ -38,6 +38,7 @@ def everyone(request: Request) -> HttpResponse:
 
 
 @never_cache
+@for_admins_and_auditors
 def invite(request: Request) -> HttpResponse:
     require_role(request.user, Role.ADMIN)
     form = forms.InvitationForm(posted(request))
@@ -48,11 +49,11 @@ def invite(request: Request) -> HttpResponse:
     return render(request, "accounts/invite.html", {"form": form})
 
 
-@admins_change_auditors_read
+@for_admins_and_auditors
 def person(request: Request, public_id: str) -> HttpResponse:
     found = get_object_or_404(people.everyone(), public_id=public_id)
     initial = {"email": found.email, "role": found.role, "groups": found.groups.all()}
-    form = forms.StandingForm(posted(request), initial=initial)
+    form = forms.PersonForm(posted(request), initial=initial)
     if form.is_valid():
         with form.showing_refusals():
             found = people.change(request.user, found, **form.cleaned_data)
@@ -68,7 +69,7 @@ def person(request: Request, public_id: str) -> HttpResponse:
 
 
 @require_POST
-@admins_change_auditors_read
+@for_admins_and_auditors
 def set_active(request: Request, public_id: str, active: bool) -> HttpResponse:
     return redirect(
         people.change(request.user, get_object_or_404(people.everyone(), public_id=public_id), is_active=active)
@@ -77,7 +78,7 @@ def set_active(request: Request, public_id: str, active: bool) -> HttpResponse:
 
 @require_POST
 @never_cache
-@admins_change_auditors_read
+@for_admins_and_auditors
 def password_link(request: Request, public_id: str) -> HttpResponse:
     return _offer_link(request, get_object_or_404(people.everyone(), public_id=public_id))
 
@@ -89,7 +90,7 @@ def _offer_link(request: Request, person: User) -> HttpResponse:
     return redirect("users")
 
 
-@admins_change_auditors_read
+@for_admins_and_auditors
 def group_list(request: Request) -> HttpResponse:
     form = forms.GroupForm(posted(request))
     if form.is_valid():
@@ -101,7 +102,7 @@ def group_list(request: Request) -> HttpResponse:
 
 
 @require_POST
-@admins_change_auditors_read
+@for_admins_and_auditors
 def remove_group(request: Request) -> HttpResponse:
     form = forms.GroupForm(request.POST)
     if form.is_valid():
