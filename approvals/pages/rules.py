@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from approvals import conditions, policies, signing
 from approvals.access import for_admins_and_auditors
 from approvals.kinds import registry
-from approvals.models import Rule
+from approvals.models import Policy, Rule
 from approvals.pages.policy import policy_named_by
 from approvals.pages.policy_forms import MOST_CONDITIONS, ConditionForm, RuleForm, typed_conditions
 from approvals.replay import replay
@@ -23,7 +23,7 @@ from workflows.web.request import Request
 @require_http_methods(["GET", "HEAD", "POST"])
 @for_admins_and_auditors
 def edit(request: Request, public_id: str = "") -> HttpResponse:
-    rule = _find(public_id) if public_id else Rule(policy=policy_named_by(request), effect=Rule.Effect.AUTOMATIC)
+    rule = _find(public_id) if public_id else _new(policy_named_by(request))
     initial = {name: getattr(rule, name) for name in policies.RULE_FIELDS}
     form = RuleForm(request.POST or None, initial={**initial, "seen": policies.fingerprint(rule)})
     rows = typed_conditions(request.POST) if form.is_bound else rule.conditions
@@ -70,6 +70,11 @@ def change(request: Request, public_id: str) -> HttpResponse:
 
 def _find(public_id: str) -> Rule:
     return get_object_or_404(Rule.objects.select_related("policy"), public_id=public_id)
+
+
+def _new(policy: Policy) -> Rule:
+    """It starts from the policy's quorum, or "finance above 5,000" would quietly need fewer people than 50 does."""
+    return Rule(policy=policy, effect=Rule.Effect.AUTOMATIC, quorum=policy.quorum)
 
 
 def _checked(rows: list[dict[str, str]]) -> list[dict[str, str]]:

@@ -83,6 +83,11 @@ def test_a_bad_rule_is_refused_with_its_cause(as_admin, typed, says):
     assert says in text_of(reply)
 
 
+def test_a_new_rule_asks_for_as_many_approvals_as_its_policy(as_admin):
+    as_admin.post(EDIT, {**POLICY, "quorum": 2})
+    assert as_admin.get(NEW_RULE).context["form"]["quorum"].value() == 2
+
+
 def test_the_switches(as_admin):
     for typed in ({"paused": "on", "reason": "Incident"}, {"just_me": "on"}, {"own_domains": "a.test b.test"}):
         as_admin.post("/policy/switch/", typed)
