@@ -17,8 +17,8 @@ LONG_TEXT = 1000
 class Editor:
     """One field. A value whose text was left alone comes back exactly as it was."""
 
-    def __init__(self, name: str, value: Any, schema: dict[str, Any]) -> None:
-        options = schema.get("anyOf", [schema])
+    def __init__(self, name: str, value: Any, schema: dict[str, Any], defined: dict[str, Any]) -> None:
+        options = [defined.get(one.get("$ref", "").rpartition("/")[2], one) for one in schema.get("anyOf", [schema])]
         self.name, self.value, self.schema = name, value, options[0]
         self.optional = {"type": "null"} in options
         self.type = self.schema.get("type")
@@ -78,9 +78,10 @@ class PayloadForm(forms.Form):
     def __init__(self, kind: type[Kind], payload: dict[str, Any], data: Any = None) -> None:
         super().__init__(data)
         self.payload = payload
-        schemas = kind.model_json_schema(by_alias=False).get("properties", {})
+        schema = kind.model_json_schema(by_alias=False)
+        schemas, defined = schema.get("properties", {}), schema.get("$defs", {})
         names = [name for name in payload if name not in kind.locked_fields]
-        self.editors = [Editor(name, payload[name], schemas.get(name, {})) for name in names]
+        self.editors = [Editor(name, payload[name], schemas.get(name, {}), defined) for name in names]
         self.fields = {editor.name: editor.field() for editor in self.editors}
         self.locked = {name: value for name, value in payload.items() if name in kind.locked_fields and value}
 

@@ -54,6 +54,7 @@ def test_a5_changed_facts_show_old_beside_new_and_need_approval(sales, requester
     parts = ["When it was drafted", ">12<", "Just before sending", ">37<", "Redraft with the new", "as it stands<"]
     places = [page.index(part) for part in parts]
     assert places == sorted(places)
+    assert ">37<" in text_of(client_for(approver).get(f"{action.get_absolute_url()}edit/"))
     assert ">Facts changed<" in text_of(client_for(approver).get("/inbox/"))
 
     with pytest.raises(Conflict, match="this is now version 2"):

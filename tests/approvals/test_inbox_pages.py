@@ -1,12 +1,15 @@
 """The inbox and an action's pages, without a browser."""
 
 import re
+from enum import StrEnum
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from approvals import ActionStep, Email, decisions, proposals
+from approvals import ActionStep, Email, Kind, decisions, proposals
+from approvals.kinds import registry
+from approvals.pages.editing import PayloadForm
 from tests.support.approvals import ASKED, LETTER, OPS, SENT, actions_of, decide, fresh, refusals, statuses, text_of
 from workflows import Evidence, Step, Workflow
 from workflows.testing import drain, run
@@ -70,6 +73,37 @@ def test_the_card_shows_evidence_and_warnings_above_a_button_that_names_the_cons
     assert re.findall(r'class="address outside">(\S+)', page) == [OPS, "b@partner.test"]
 
 
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"hits": 4711},
+        {"hits": [4711]},
+        {"hits": [{"id": 4711}]},
+        {"hits": {"total": 4711}},
+        {"columns": 4711, "rows": []},
+        {"columns": ["boxes"], "rows": [4711]},
+        {"columns": ["boxes"], "rows": [{"boxes": 4711}]},
+        {"columns": ["boxes"], "data": [[4711]]},
+    ],
+    ids=str,
+)
+def test_evidence_that_only_resembles_a_table_is_shown_whole(api_for, client_for, requester, approver, result):
+    proposal = {"kind": "email", "payload": LETTER, "evidence": [{"result": result}]}
+    action = api_for(requester).post("/actions", proposal).json()
+    assert "4711" in text_of(client_for(approver).get(f"/inbox/{action['id']}/")).partition("Evidence")[2]
+
+
+def test_evidence_without_an_offset_was_read_in_its_users_zone(api_for, client_for, requester, approver):
+    def propose(at):
+        return api_for(requester).post("/actions", {"kind": "email", "payload": LETTER, "evidence": [{"at": at}]})
+
+    requester.time_zone = "Asia/Taipei"
+    requester.save()
+    page = client_for(approver).get(f"/inbox/{propose('2020-01-02T09:00:00').json()['id']}/")
+    assert "2 Jan 2020, 01:00" in text_of(page)
+    assert propose("0001-01-01T00:00:00+08:00").status_code == 422
+
+
 def test_deciding_moves_on_to_the_next_item(client_for, propose, approver):
     first, second, client = propose(), propose(), client_for(approver)
     assert decide(client, second, "approve").url == first.get_absolute_url()
@@ -111,6 +145,19 @@ def test_a7_an_edited_recipient_gets_the_one_mail(client_for, propose, approver,
     kept = [(version.payload["to"], version.payload["body"]) for version in action.versions.order_by("number")]
     assert kept == [([OPS], "One\nTwo"), (["new@partner.test"], "One\nTwo")]
     assert f"<del>{OPS}</del><ins>new@partner.test</ins>" in text_of(client.get(action.get_absolute_url()))
+
+
+def test_the_editor_offers_the_choices_of_an_enum(monkeypatch):
+    monkeypatch.setattr(registry, "register", lambda kind: None)
+    Way = StrEnum("Way", ["card", "bank"])
+
+    class Refund(Kind, name="refund"):
+        way: Way | None = None
+
+        def execute(self, sending): ...
+
+    form = PayloadForm(Refund, {"way": None}, {"payload-way": "bank"})
+    assert (re.findall(r'option value="(\w*)"', str(form)), form.edited()) == (["", "card", "bank"], {"way": "bank"})
 
 
 def test_a9_the_requester_is_refused_on_every_route(client_for, api_for, admin, smtp):
