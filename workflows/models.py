@@ -194,6 +194,10 @@ class Branch(models.Model):
             )
         ]
 
+    @property
+    def is_main_line(self) -> bool:
+        return self.fork_id is None and self.undoes_id is None
+
 
 class Attempt(Spending):
     """One try at one visit to a step."""

@@ -1,6 +1,8 @@
 """A Celery worker on threads, which hands its work back when it is told to stop."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from queue import LifoQueue
 from typing import Any
 
 from celery.concurrency.thread import TaskPool
@@ -18,18 +20,21 @@ class Pool(TaskPool):
     """Holds up the consumer while every thread is busy, which leaves the backlog to other workers.
 
     Celery's prefetch limit would too, but with threads it notices a free one only at its next poll, up to 2 s later.
+    The thread that worked last works next: its database connection is warm, and the others need never open one.
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.free = threading.Semaphore(self.limit)
+        self.free: LifoQueue[ThreadPoolExecutor] = LifoQueue()
+        for _ in range(self.limit):
+            self.free.put(ThreadPoolExecutor(max_workers=1))
 
     def on_apply(self, *args: Any, **kwargs: Any) -> Any:
-        self.free.acquire()
+        self.executor = thread = self.free.get()
         if heartbeat.stopping.is_set():
             threading.Event().wait()  # Consume no more. The sweep repeats the one message in hand.
         result = super().on_apply(*args, **kwargs)
-        result.f.add_done_callback(lambda _: self.free.release())
+        result.f.add_done_callback(lambda _: self.free.put(thread))
         return result
 
 

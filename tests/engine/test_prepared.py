@@ -12,7 +12,7 @@ from workflows.definitions import registry
 from workflows.engine import hot, leases, runs
 from workflows.engine.executing import Goto, Record
 from workflows.engine.jobs import without_broker
-from workflows.engine.locks import lock_run
+from workflows.engine.locks import lock_run, touch
 from workflows.models import Attempt, Branch, Run
 
 
@@ -30,7 +30,8 @@ def test_rows_come_back_as_the_orm_gives_them(claimed):
     [found] = find(branch.pk, clock.now())
 
     assert model_to_dict(found) == model_to_dict(Branch.objects.get())
-    assert model_to_dict(found.attempt) == model_to_dict(attempt) == model_to_dict(Attempt.objects.get())
+    assert model_to_dict(found.attempt) == model_to_dict(Attempt.objects.get())
+    assert (found.attempt.pk, found.attempt.started_at) == (attempt.pk, attempt.started_at)
     assert model_to_dict(run) == model_to_dict(Run.objects.get())
     assert find(branch.pk, branch.due_at - timedelta(microseconds=1)) == []
 
@@ -45,13 +46,16 @@ def test_an_update_changes_only_rows_that_match(claimed):
 
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize("change", [{"fence": 99}, {"stopping": True}])
-def test_a_commit_that_waited_for_the_runs_lock_sees_what_happened_meanwhile(claimed, change):
+@pytest.mark.parametrize("is_last", [False, True])
+def test_a_commit_that_waited_for_the_runs_lock_sees_what_happened_meanwhile(claimed, change, is_last):
     run, branch, _attempt = claimed
-    started = []
+    committed, move = [], Goto("b", 1)
 
     def commit():
-        move = Goto("b", 1)
-        started.append(hot.finish_and_start_next(branch, Record("completed", move), move, "step", clock.now()))
+        if is_last:
+            committed.append(hot.complete_run(branch, Record("completed", move), "null", clock.now()))
+        else:
+            committed.append(hot.finish_and_start_next(branch, Record("completed", move), move, "step", clock.now()))
         connection.close()
 
     worker = threading.Thread(target=commit)
@@ -62,5 +66,28 @@ def test_a_commit_that_waited_for_the_runs_lock_sees_what_happened_meanwhile(cla
         Branch.objects.update(**change)
     worker.join()
 
-    assert started == [None]
-    assert list(run.attempts.values_list("step", "status")) == [("a", "running")]
+    assert [bool(one) for one in committed] == [False]
+    assert list(run.attempts.values_list("step", "status", "run__status")) == [("a", "running", "running")]
+
+
+@pytest.mark.parametrize("meanwhile", ["claimed", "cancelled", "touched"])
+def test_a_claim_is_judged_again_if_the_run_changed_after_it_was_read(requester, monkeypatch, meanwhile):
+    workflow = registry.add(Workflow("one", [Step("a", print)]), replace=True)
+    with without_broker():
+        run = runs.start(workflow, requester)
+    branch_id, store = run.branches.get().pk, hot.claim
+    interrupt = {
+        "claimed": lambda: leases.claim(branch_id),
+        "cancelled": lambda: runs.cancel(run, requester),
+        "touched": lambda: touch(run.pk),
+    }[meanwhile]
+
+    def late(*args):
+        monkeypatch.setattr(hot, "claim", store)
+        interrupt()
+        return store(*args)
+
+    monkeypatch.setattr(hot, "claim", late)
+
+    assert bool(leases.claim(branch_id)) == (meanwhile == "touched")
+    assert run.branches.get().fence == run.attempts.count() == (meanwhile != "cancelled")

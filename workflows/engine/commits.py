@@ -9,9 +9,8 @@ from django.db.models import QuerySet
 
 from workflows import clock, codec, prepared
 from workflows.definitions.shapes import END
-from workflows.engine import branches, waits
+from workflows.engine import branches, hot, waits
 from workflows.engine.executing import End, Goto, Halt, OpenWait, Record, Retry
-from workflows.engine.hot import columns
 from workflows.engine.leases import LeaseLost
 from workflows.engine.loading import Position
 from workflows.engine.locks import lock_run
@@ -22,9 +21,20 @@ from workflows.state import RESULT
 Status = Branch.Status
 
 
-@transaction.atomic
 def finish(position: Position, record: Record, resumed: Attempt | None) -> None:
     """Commit the record and give up the lease."""
+    branch, record = position.branch, with_earlier_notes(record, resumed) if resumed else record
+    is_last = branch.is_main_line and record.move == End(Status.DONE)
+    if not (is_last and hot.complete_run(branch, record, _result(position, record), clock.now())):
+        _finish(position, record, resumed)
+
+
+def _result(position: Position, record: Record) -> str:
+    return record.writes.get(RESULT) or position.values.get(RESULT, "null")
+
+
+@transaction.atomic
+def _finish(position: Position, record: Record, resumed: Attempt | None) -> None:
     claimed, move = position.branch, record.move
     run = lock_run(claimed.run_id)
     branch = next(iter(_still_held(claimed.pk, claimed.fence, claimed.attempt_id)), None)
@@ -35,9 +45,10 @@ def finish(position: Position, record: Record, resumed: Attempt | None) -> None:
 
     if isinstance(move, OpenWait | Fork) and branch.stopping:
         record = Record(Attempt.Status.CANCELLED, move := End(Status.STOPPED))
-    _store(attempt_id, with_earlier_notes(record, resumed) if resumed else record)
-    if branch.fork_id is None and branch.undoes_id is None:
-        run.result_json = record.writes.get(RESULT) or position.values.get(RESULT, "null")
+        record = with_earlier_notes(record, resumed) if resumed else record
+    _store(attempt_id, record)
+    if branch.is_main_line:
+        run.result_json = _result(position, record)
     if record.status != Attempt.Status.WAITING:
         branch.attempt = None
     branch.recoveries = 0
@@ -90,7 +101,7 @@ def with_earlier_notes(record: Record, resumed: Attempt) -> Record:
 
 
 def _store(attempt_id: int, record: Record) -> None:
-    values, move = columns(record), record.move
+    values, move = hot.columns(record), record.move
     if isinstance(move, Goto):
         values["went_to"] = move.step
     elif move == End(Status.DONE):

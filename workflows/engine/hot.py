@@ -1,7 +1,8 @@
-"""The commit between two steps, which is most of what the engine does, and so is written in SQL.
+"""The commits that every run makes, which are most of what the engine does, and so are written in SQL.
 
-It finishes one attempt and starts the next in one transaction, under the run's lock and the branch's fence.
-Anything out of the ordinary changes nothing here and is left to `commits.finish`.
+Each is one transaction under the run's lock, and on PostgreSQL one round trip. There, each part reads the one before,
+which orders the locks; and an UPDATE tests its WHERE again on a row that changed while it waited, so a fence is judged
+after the run's lock is held. Anything out of the ordinary changes nothing here, and is left to the caller.
 """
 
 from datetime import datetime
@@ -10,14 +11,29 @@ from typing import Any
 from django.db import connection, transaction
 
 from workflows import codec, prepared
+from workflows.definitions.shapes import END
 from workflows.engine.executing import Goto, Record
 from workflows.engine.loading import pack
-from workflows.models import Branch
+from workflows.models import Attempt, Branch
+
+STILL_HELD = (
+    "id = %(branch)s AND fence = %(fence)s AND attempt_id = %(attempt)s AND status = 'running' AND NOT stopping"
+)
+NEW_ID = "nextval('workflows_attempt_id_seq')"
 
 LOCK_RUN = "UPDATE workflows_run SET revision = revision + 1 WHERE id = %(run)s"
-MOVE_BRANCH = """
-    UPDATE workflows_branch SET step = %(step)s, visit = %(visit)s, failures = 0, recoveries = 0, attempt_id = {next}
-    WHERE id = %(branch)s AND fence = %(fence)s AND attempt_id = %(attempt)s AND status = 'running' AND NOT stopping
+LOCK_UNCHANGED_RUN = """
+    UPDATE workflows_run SET revision = revision + 1, status = %(status)s, started_at = %(started_at)s
+    WHERE id = %(run)s AND revision = %(revision)s
+"""
+LEASE_BRANCH = """
+    UPDATE workflows_branch SET status = 'running', fence = fence + 1, lease_until = %(lease_until)s,
+        attempt_id = coalesce(attempt_id, {next})
+    WHERE id = %(branch)s
+"""
+MOVE_BRANCH = f"""
+    UPDATE workflows_branch SET step = %(step)s, visit = %(visit)s, failures = 0, recoveries = 0, attempt_id = {{next}}
+    WHERE {STILL_HELD}
 """
 FINISH_ATTEMPT = """
     UPDATE workflows_attempt SET status = %(status)s, output_json = %(output_json)s, warnings_json = %(warnings_json)s,
@@ -27,18 +43,31 @@ FINISH_ATTEMPT = """
 """
 START_ATTEMPT = """
     INSERT INTO workflows_attempt (id, run_id, branch_id, step, kind, visit, number, status, queued_at, started_at)
-    SELECT {next}, %(run)s, %(branch)s, %(step)s, %(kind)s, %(visit)s, 1, 'running', %(now)s, %(now)s
+    SELECT {next}, %(run)s, %(branch)s, %(step)s, %(kind)s, %(visit)s, %(number)s, 'running', %(queued_at)s, %(now)s
 """
-# One round trip. Each part reads the one before, which orders the locks; and an UPDATE tests its WHERE again on a
-# row that changed while it waited, so the fence is judged after the run's lock is held.
-ALL_AT_ONCE = f"""
+
+CLAIM = f"""
+    WITH locked AS ({LOCK_UNCHANGED_RUN} RETURNING id),
+    leased AS ({LEASE_BRANCH.format(next=NEW_ID)} AND EXISTS (SELECT FROM locked) RETURNING attempt_id),
+    started AS ({START_ATTEMPT.format(next="attempt_id")} FROM leased WHERE %(is_new)s)
+    SELECT attempt_id FROM leased
+"""
+NEXT_STEP = f"""
     WITH locked AS ({LOCK_RUN} RETURNING id),
-    moved AS (
-        {MOVE_BRANCH.format(next="nextval('workflows_attempt_id_seq')")}
-        AND EXISTS (SELECT FROM locked) RETURNING attempt_id
-    ),
+    moved AS ({MOVE_BRANCH.format(next=NEW_ID)} AND EXISTS (SELECT FROM locked) RETURNING attempt_id),
     finished AS ({FINISH_ATTEMPT} AND EXISTS (SELECT FROM moved))
     {START_ATTEMPT.format(next="attempt_id")} FROM moved RETURNING id
+"""
+COMPLETE_RUN = f"""
+    WITH locked AS (SELECT FROM workflows_run WHERE id = %(run)s AND ending = '' FOR NO KEY UPDATE),
+    ended AS (
+        UPDATE workflows_branch SET status = 'done', attempt_id = NULL, lease_until = NULL, recoveries = 0
+        WHERE {STILL_HELD} AND EXISTS (SELECT FROM locked) RETURNING id
+    ),
+    finished AS ({FINISH_ATTEMPT} AND EXISTS (SELECT FROM ended))
+    UPDATE workflows_run SET revision = revision + 1, status = 'completed', ending = 'completed',
+        result_json = %(result_json)s, finished_at = %(now)s
+    WHERE id = %(run)s AND EXISTS (SELECT FROM ended) RETURNING id
 """
 
 
@@ -55,32 +84,65 @@ def columns(record: Record) -> dict[str, Any]:
     }
 
 
-def finish_and_start_next(branch: Branch, record: Record, move: Goto, kind: str, now: datetime) -> int | None:
-    """The new attempt's id, or None if the lease is lost or the branch has been told to stop."""
-    values = columns(record) | {
-        "run": branch.run_id,
+def claim(branch: Branch, attempt: Attempt) -> int | None:
+    """Store the lease, and the attempt if it is new. Its id, or None if the run has changed since it was read."""
+    run = branch.run
+    values = {
+        "run": run.pk,
+        "revision": run.revision,
+        "status": str(run.status),
+        "started_at": run.started_at,
         "branch": branch.pk,
-        "fence": branch.fence,
-        "attempt": branch.attempt_id,
-        "step": move.step,
-        "visit": move.visit,
-        "kind": kind,
-        "now": now,
+        "lease_until": branch.lease_until,
+        "is_new": attempt.pk is None,
+        "step": attempt.step,
+        "kind": attempt.kind,
+        "visit": attempt.visit,
+        "number": attempt.number,
+        "queued_at": attempt.queued_at,
+        "now": attempt.started_at,
     }
     if connection.vendor == "sqlite":
-        return _one_by_one(values | {"now": connection.ops.adapt_datetimefield_value(now)})
-    return next((started for (started,) in prepared.execute(ALL_AT_ONCE, values)), None)
+        return _one_by_one(values, attempt.pk, LOCK_UNCHANGED_RUN, LEASE_BRANCH)
+    return _at_once(CLAIM, values)
+
+
+def finish_and_start_next(branch: Branch, record: Record, move: Goto, kind: str, now: datetime) -> int | None:
+    """The new attempt's id, or None if the lease is lost or the branch has been told to stop."""
+    values = _ending(branch, record, now)
+    values |= {"step": move.step, "visit": move.visit, "kind": kind, "number": 1, "queued_at": now}
+    if connection.vendor == "sqlite":
+        return _one_by_one(values, None, LOCK_RUN, MOVE_BRANCH, FINISH_ATTEMPT)
+    return _at_once(NEXT_STEP, values)
+
+
+def complete_run(main: Branch, record: Record, result_json: str, now: datetime) -> bool:
+    """Finish the main line's last step. SQLite has no round trips to save, so there this is left to the caller."""
+    values = _ending(main, record, now) | {"step": END, "result_json": result_json}
+    return connection.vendor != "sqlite" and bool(_at_once(COMPLETE_RUN, values))
+
+
+def _ending(branch: Branch, record: Record, now: datetime) -> dict[str, Any]:
+    held = {"run": branch.run_id, "branch": branch.pk, "fence": branch.fence, "attempt": branch.attempt_id}
+    return columns(record) | held | {"now": now}
+
+
+def _at_once(sql: str, values: dict[str, Any]) -> int | None:
+    return next((found for (found,) in prepared.execute(sql, values)), None)
 
 
 @transaction.atomic
-def _one_by_one(values: dict[str, Any]) -> int | None:
+def _one_by_one(values: dict[str, Any], attempt_id: int | None, *updates: str) -> int | None:
+    """Start an attempt, if none is given, and make every update or none."""
+    adapt = connection.ops.adapt_datetimefield_value
+    values = {name: adapt(value) if isinstance(value, datetime) else value for name, value in values.items()}
     with connection.cursor() as cursor:
-        cursor.execute(LOCK_RUN, values)
-        cursor.execute(START_ATTEMPT.format(next="NULL") + "RETURNING id", values)
-        [(started,)] = cursor.fetchall()
-        cursor.execute(MOVE_BRANCH.format(next="%(next)s"), values | {"next": started})
-        if not cursor.rowcount:
-            transaction.set_rollback(True)
-            return None
-        cursor.execute(FINISH_ATTEMPT, values)
-    return int(started)
+        if attempt_id is None:
+            cursor.execute(START_ATTEMPT.format(next="NULL") + "RETURNING id", values)
+            [(attempt_id,)] = cursor.fetchall()
+        for sql in updates:
+            cursor.execute(sql.format(next="%(next)s"), values | {"next": attempt_id})
+            if not cursor.rowcount:
+                transaction.set_rollback(True)
+                return None
+    return attempt_id

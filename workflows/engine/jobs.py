@@ -9,7 +9,9 @@ from datetime import datetime
 from functools import partial
 
 from celery import current_app, shared_task
-from django.db import close_old_connections, transaction
+from django.db import close_old_connections, connection, transaction
+
+from workflows.engine import outages
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +69,9 @@ def has_backlog(queue: str) -> bool:
 @shared_task(name="countersign.job", ignore_result=True)
 def run_job(name: str, row_id: int) -> None:
     close_old_connections()
-    JOBS[name].run(row_id)
+    # A job may be repeated, so its own first statement can test the connection, and save a round trip.
+    connection.health_check_done = True
+    outages.outlast(partial(JOBS[name].run, row_id))
 
 
 @contextmanager

@@ -4,22 +4,22 @@ So a worker presumed dead may come back at any time: it finds the fence moved an
 """
 
 from datetime import datetime
-from typing import Any
 
-from django.contrib.auth import get_user_model
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from workflows import clock, prepared
 from workflows.definitions import registry
-from workflows.engine import branches, changes, heartbeat, outages, sweep
+from workflows.definitions.workflow import Workflow
+from workflows.engine import branches, changes, heartbeat, hot, outages, sweep
 from workflows.engine.executing import MAX_RECOVERIES
 from workflows.engine.locks import lock_run
 from workflows.models import Attempt, Branch, Run
 from workflows.people import speaking_as
 
 Status = Branch.Status
+Claim = tuple[Run, Branch, Attempt]
 
 
 class LeaseLost(Exception):
@@ -31,57 +31,54 @@ def held(branch: Branch) -> QuerySet[Branch]:
     return Branch.objects.filter(pk=branch.pk, fence=branch.fence, status=Status.RUNNING)
 
 
-def claim(branch_id: int) -> tuple[Run, Branch, Attempt] | None:
+def claim(branch_id: int) -> Claim | None:
     """Lease a branch that is due, with the attempt to begin or resume. None if there is nothing to do."""
     # Read before any transaction, so that a repeated message locks nothing.
-    found = _run_of_due(branch_id, clock.now())
-    if not found:
-        return None
-    [(run_id,)] = found
-    workflows = registry.load()
-    with transaction.atomic():
-        run = lock_run(run_id)
-        branch = next(iter(_due(branch_id, clock.now())), None)
-        if branch is None:
-            return None
-        workflow = workflows.get(run.workflow)
-        if not branch.undoes_id and (problem := changes.adopt(run, workflow)):
+    for branch in _due(branch_id, clock.now()):
+        workflow = registry.find(branch.run.workflow)
+        is_current = workflow and workflow.digest == branch.run.definition_id
+        return (_lease(branch, workflow) if is_current else None) or _claim_under_lock(branch, workflow)
+    return None
+
+
+@transaction.atomic
+def _claim_under_lock(seen: Branch, workflow: Workflow | None) -> Claim | None:
+    lock_run(seen.run_id)
+    for branch in _due(seen.pk, clock.now()):
+        if not branch.undoes_id and (problem := changes.adopt(branch.run, workflow)):
             # Its attempt stays attached, so that a retry takes up the answer that it was given.
-            branches.fail_run(run, branch, problem, undo=False)
-            branches.update_status(run)
+            branches.fail_run(branch.run, branch, problem, undo=False)
+            branches.update_status(branch.run)
             return None
-        step = workflow.find(branch.scope, branch.step) if workflow else None
-        attempt = branch.attempt or _start_attempt(branch, "undo" if branch.undoes_id or not step else step.kind)
-        branch.status, branch.fence, branch.attempt = Status.RUNNING, branch.fence + 1, attempt
-        branch.lease_until = heartbeat.lease_until()
-        prepared.save(branch, "status", "fence", "attempt_id", "lease_until")
-        if run.status == Run.Status.QUEUED:
-            run.status, run.started_at = Run.Status.RUNNING, run.started_at or attempt.started_at
-            prepared.save(run, "status", "started_at")
-    [run.requester] = _person(run.requester_id)
-    return run, branch, attempt
-
-
-@prepared.query
-def _run_of_due(branch_id: int, now: datetime) -> QuerySet[Branch, tuple[int]]:
-    return Branch.objects.filter(pk=branch_id, status=Status.READY, due_at__lte=now).values_list("run")
+        return _lease(branch, workflow)
+    return None
 
 
 @prepared.query
 def _due(branch_id: int, now: datetime) -> QuerySet[Branch]:
-    return Branch.objects.filter(pk=branch_id, status=Status.READY, due_at__lte=now).select_related("attempt")
+    due = Branch.objects.filter(pk=branch_id, status=Status.READY, due_at__lte=now)
+    return due.select_related("attempt", "run__requester")
 
 
-@prepared.query
-def _person(user_id: int) -> QuerySet[Any]:
-    return get_user_model().objects.filter(pk=user_id)
+def _lease(branch: Branch, workflow: Workflow | None) -> Claim | None:
+    """None if anything in the run has changed since the branch was read."""
+    run, step = branch.run, workflow.find(branch.scope, branch.step) if workflow else None
+    attempt = branch.attempt or _new_attempt(branch, "undo" if branch.undoes_id or not step else step.kind)
+    branch.status, branch.fence, branch.lease_until = Status.RUNNING, branch.fence + 1, heartbeat.lease_until()
+    if run.status == Run.Status.QUEUED:
+        run.status, run.started_at = Run.Status.RUNNING, run.started_at or attempt.started_at
+    attempt.pk = hot.claim(branch, attempt)
+    if attempt.pk is None:
+        return None
+    branch.attempt, run.revision = attempt, run.revision + 1
+    return run, branch, attempt
 
 
-def _start_attempt(branch: Branch, kind: str) -> Attempt:
+def _new_attempt(branch: Branch, kind: str) -> Attempt:
     earlier = branch.attempts.filter(step=branch.step, visit=branch.visit).count() if branch.fence else 0
-    attempt = Attempt(
+    return Attempt(
         run_id=branch.run_id,
-        branch=branch,
+        branch_id=branch.pk,
         step=branch.step,
         kind=kind,
         visit=branch.visit,
@@ -90,7 +87,6 @@ def _start_attempt(branch: Branch, kind: str) -> Attempt:
         queued_at=branch.due_at,
         started_at=clock.now(),
     )
-    return prepared.insert(attempt)
 
 
 def release(claimed: Branch, *, crashed: bool, only_if_lapsed: bool = False, why: str = "") -> None:
