@@ -59,15 +59,16 @@ def query(build: Callable[[*Arguments], QuerySet[Any, Row]]) -> Callable[[*Argum
     return run
 
 
-def insert(row: Stored) -> Stored:
+def insert(row: Stored, *, if_new: bool = False) -> Stored:
+    """With `if_new`, a row that would break a unique constraint is left unsaved."""
     connection = connections[DEFAULT_DB_ALIAS]
-    sql, fields = _insert(type(row))
+    sql, fields = _insert(type(row), if_new)
     for field in fields:
         if isinstance(getattr(row, field.attname), DatabaseDefault):
             setattr(row, field.attname, field.db_default)
     values = [_stored(field, getattr(row, field.attname), connection) for field in fields]
-    [(row.pk,)] = execute(sql, values)
-    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    for (pk,) in execute(sql, values):
+        row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
     return row
 
 
@@ -99,10 +100,11 @@ def _count_up(model: type[Model], column: str) -> "_Select":
 
 
 @cache
-def _insert(model: type[Model]) -> tuple[str, list[Any]]:
+def _insert(model: type[Model], if_new: bool) -> tuple[str, list[Any]]:
     fields = [field for field in model._meta.fields if field is not model._meta.auto_field]
     columns, marks = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
-    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks}) RETURNING {model._meta.pk.column}", fields
+    ending = f"{'ON CONFLICT DO NOTHING' if if_new else ''} RETURNING {model._meta.pk.column}"
+    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks}) {ending}", fields
 
 
 @cache

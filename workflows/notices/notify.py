@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from workflows import clock
+from workflows import clock, prepared
 from workflows.engine import heartbeat
 from workflows.engine.jobs import SENDING, Job
 from workflows.ids import new_public_id
@@ -48,7 +48,7 @@ def queue(user: "User", subject: str, body: str, *, key: str | None = None, mark
         body=storable(str(body)),
         is_markdown=markdown,
     )
-    Notice.objects.bulk_create([notice], ignore_conflicts=True)
+    prepared.insert(notice, if_new=True)
 
 
 def _claimable() -> QuerySet[Notice]:
