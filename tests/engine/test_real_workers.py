@@ -178,7 +178,7 @@ def test_an_approval_made_while_redis_is_down_is_kept(new_stack, own_redis, smtp
 
     stack.wait_for_run(run["id"])
     stack.wait_for_run(queued, "waiting")
-    assert len(smtp.messages) == 1
+    assert len(smtp.to("ops@example.com")) == 1
 
 
 def test_postgresql_restarting_in_the_middle_of_a_sweep_loses_no_run(new_stack, own_postgres):

@@ -46,7 +46,9 @@ def new_page(browser):
         def note(message):
             # Chromium also logs a form's 4xx reply, which is no fault. A missing file is one.
             refusal = "status of 4" in message.text and "/static/" not in message.location["url"]
-            if message.type == "error" and not refusal:
+            # So does htmx a poll that a click or a new page cut short. One that fails is also logged as sendError.
+            cut_short = message.text.startswith(("htmx:afterRequest", "htmx:sendAbort"))
+            if message.type == "error" and not (refusal or cut_short):
                 page.errors.append(f"{message.text} ({message.location['url']})")
 
         page.on("console", note)
