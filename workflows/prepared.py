@@ -23,7 +23,8 @@ Arguments = TypeVarTuple("Arguments")
 def execute(sql: str, values: Sequence[Any] | Mapping[str, Any]) -> list[tuple[Any, ...]]:
     """The rows of a statement that returns some. PostgreSQL plans it once for each connection."""
     connection: Any = connections[DEFAULT_DB_ALIAS]
-    if connection.vendor == "sqlite":
+    is_watched = connection.execute_wrappers or connection.queries_logged
+    if connection.vendor == "sqlite" or is_watched:
         with connection.cursor() as cursor:
             return cursor.execute(sql, values).fetchall()
     connection.validate_no_broken_transaction()
@@ -34,8 +35,6 @@ def execute(sql: str, values: Sequence[Any] | Mapping[str, Any]) -> list[tuple[A
     opened, cursors = connection.__dict__.get("prepared_cursors", (None, {}))
     if opened is not connection.connection:
         connection.prepared_cursors = _, cursors = connection.connection, {}
-    if connection.queries_logged:
-        connection.queries_log.append({"sql": sql, "time": "0"})
     with connection.wrap_database_errors:
         cursor = cursors.pop(sql, None) or connection.Database.Cursor(connection.connection)
         rows = cursor.execute(sql, values).fetchall()
