@@ -178,6 +178,40 @@ def test_these_do_not(text, evidence, faults):
     assert untraced(text, evidence) == faults
 
 
+@pytest.mark.parametrize(
+    ("text", "faults"),
+    [
+        ("Login has 14 tickets.", ["14"]),
+        ("Login: 14", ["14"]),
+        ("Login has 4 tickets.", ["4"]),
+        ("登入有 30 件。", ["30"]),
+        ("登入有 4 件。", ["4"]),
+        ("Billing refunds take 14 working days, less a 2.5% fee.", []),
+        ("帳務的退款要 14 天。", []),
+        ("Billing is the second of 4 categories.", []),
+        ("There are 4 categories, and Login has 44.", []),
+        ("登入是 4 個類別中最少的。", []),
+    ],
+)
+def test_a_rows_figure_cannot_rest_on_an_equal_number_that_counts_something_else(text, faults):
+    assert untraced(text, CATEGORIES, TERMS) == faults
+
+
+@pytest.mark.parametrize(
+    ("selected", "faults"),
+    [
+        ("round((505 - 900) * 100.0 / 900, 1)", ["43.9"]),
+        ("CAST(43.9 AS DOUBLE)", ["43.9"]),
+        ("max(43.9)", ["43.9"]),
+        ("round(avg(hours), 1)", []),
+        ("count(1) / (2 * 5)", []),
+        ("count (1)", []),
+    ],
+)
+def test_a_number_typed_into_the_query_is_no_evidence_however_it_is_wrapped(selected, faults):
+    assert untraced("It is 43.9.", table("n x", [5, 43.9], sql=f"SELECT n, {selected} AS x FROM t")) == faults
+
+
 def cells(*rows):
     return [{"part": "p", "row": row, "column": "n"} for row in rows]
 

@@ -48,6 +48,31 @@ def test_tainans_two_spellings_are_found_only_where_they_matter(ask, tainan):
     assert warnings("area = '永康區' AND service_name = '路燈故障'") == []
 
 
+def test_a_filter_on_half_of_a_label_is_not_taken_for_none(ask, add_source):
+    add_source("cases.csv", "kind,n\nBilling 帳務,1\nBilling 帳務,2\nLogin,3\nLogin failed,4\n")
+
+    def warnings(where):
+        return ask("Count", sql=f"SELECT count(*) FROM cases WHERE {where}").warnings
+
+    assert "“billing” (rows: 0) and “Billing 帳務” (rows: 2)" in warnings("kind = 'billing'")[0]
+    assert "“帳務” (rows: 0)" in warnings("\"kind\" IN ('Login', '帳務')")[0]
+    assert warnings("kind = 'Login'") == warnings("contains(kind, 'Billing')") == warnings("kind = 'Other'") == []
+
+
+def test_what_the_import_doubted_reaches_the_answer_and_the_action_that_it_bears_on(ask, claude, add_source):
+    add_source("sales.csv", "shop,amount,fee\nA,100,$1\nB,200,€2\nSubtotal,300,\nC,50,$3\n")
+    claude.say(plan(data("SELECT sum(amount) AS total FROM sales"), email="Email"), draft("It is 650."))
+    claude.say(message("ops@example.com", body="It is 650."))
+
+    trial = ask("Email the total to ops@example.com")
+
+    [warning] = trial.warnings
+    assert "a sum would count them twice: 4 (Subtotal)" in warning
+    assert warning in trial.pending[0].body
+    assert "mixes units" in ask("Fees", sql="SELECT shop, fee FROM sales").warnings[0]
+    assert ask("Shops", sql="SELECT shop, amount FROM sales").warnings == []
+
+
 def days(first, last, keep=lambda day: True):
     span = (date.fromisoformat(last) - date.fromisoformat(first)).days + 1
     found = (date.fromisoformat(first) + timedelta(days=n) for n in range(span))

@@ -18,19 +18,28 @@ IN_PERCENT = re.compile(r"%|pct|percent|百分|_pp$", re.IGNORECASE)
 A_RATE = re.compile(r"rate|share|ratio|change|growth|margin|率|比|幅", re.IGNORECASE)
 A_CHANGE = re.compile(r"change|growth|delta|變化|變動|成長|增減", re.IGNORECASE)
 A_CAUSE = re.compile(r"reason|cause|原因|理由|肇因", re.IGNORECASE)
+BRACKETED_CONSTANT = re.compile(
+    r"(?:\b(?:round|cast|abs|max|min|avg)\s?|(?<=[-+*/(,\s])(?<!count )(?<!sum ))\([-+*/\d\s.,']+(?:as\s+\w+\s*)?\)",
+    re.IGNORECASE,
+)
 # Text that the SQL itself supplies may name a bucket, such as 'Over 24 hours', but is no source to quote.
 LONGEST_BUCKET = 24
 
 
 @dataclass(frozen=True)
 class Number:
-    """`plain` is what it may be written as without a percent sign, and `percents` what with one."""
+    """`plain` is what it may be written as without a percent sign, and `percents` what with one.
+
+    `counts` is the word after it in a passage. `is_row_count` marks how many rows a query gave.
+    """
 
     plain: Decimal | None
     percents: tuple[Decimal, ...]
     origin: Span
     is_change: bool = False
     column: str = ""
+    counts: str = ""
+    is_row_count: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,7 +75,14 @@ class Facts:
         for each in found if numbers else ():
             value = each.value * (each.sign or 1)
             plain, percents = (None, (value,)) if each.is_percent else (value, ())
-            self.numbers.append(Number(plain, percents, origin, each.is_change))
+            counts = word_at(text, each.end) if explains and origin.row is None and not each.is_percent else ""
+            self.numbers.append(Number(plain, percents, origin, each.is_change, counts=counts))
+
+
+def word_at(text: str, place: int) -> str:
+    """The start of the next word, which is the same in its plural."""
+    found = re.match(r"[\s-]*(?:([a-z]{3})|個?([\u4e00-\u9fff]))", text[place : place + 10].lower())
+    return found[1] or found[2] if found else ""
 
 
 def fold(text: str) -> str:
@@ -95,19 +111,22 @@ def gather(findings: Sequence[Finding], calculations: Sequence[Calculation] = ()
     for index, finding, evidence in shown:
         if finding.part.needs == "data":
             _add_query(facts, index, evidence, asked)
-        for caveat in finding.caveats:
-            facts.add_text(caveat.text, Span("", caveat.url or evidence.url, evidence.source))
+        for caveat in (each for each in finding.caveats if each.url):
+            facts.add_text(caveat.text, Span("", caveat.url, evidence.source))
     return facts
 
 
 def typed_columns(evidence: Evidence) -> set[str]:
     """Columns whose number was written into the SQL, as in `SELECT 42 AS total`, and so was read from nowhere."""
     constant = r"(?:\bselect\s|,)[-+\s']*\d[-+*/\d\s.']*(?:::\w+\s*)?"
+    sql, replaced = evidence.query, 1
+    while replaced:
+        sql, replaced = BRACKETED_CONSTANT.subn(" 0 ", sql)
 
     def is_typed(name: str) -> bool:
         named = rf'{constant}(?<![\d.])(?:as\s+)?"?{re.escape(name)}(?!\w)'
         bare = rf"(?:\bselect\s|,)\s*{re.escape(name)}\s*(?:,|from\b)"
-        return bool(re.search(bare if re.fullmatch(r"-?[\d.]+", name) else named, evidence.query, re.IGNORECASE))
+        return bool(re.search(bare if re.fullmatch(r"-?[\d.]+", name) else named, sql, re.IGNORECASE))
 
     return set(filter(is_typed, evidence.result["columns"]))
 
@@ -183,7 +202,7 @@ def _add_query(facts: Facts, index: int, evidence: Evidence, asked: str) -> None
     """What the query itself settles: how many rows it gave, its dates, and limits that the asker set ("over 100")."""
     origin = Span("", evidence.url, evidence.source, index)
     if not evidence.result["truncated"]:
-        facts.numbers.append(Number(Decimal(len(evidence.result["rows"])), (), origin))
+        facts.numbers.append(Number(Decimal(len(evidence.result["rows"])), (), origin, is_row_count=True))
     limits = re.findall(r"(?i)(?:[<>=]|\b(?:limit|interval|between|and))\s*'?(\d+(?:\.\d+)?)", evidence.query)
     for figure in figures.read(asked)[0]:
         if {figure.value, figure.value / 100} & set(map(Decimal, limits)):

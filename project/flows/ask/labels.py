@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import combinations
+from collections.abc import Collection, Iterable, Iterator
+from itertools import combinations, islice
 
 from django.utils.translation import gettext as _
 
+from project.flows.ask.facts import has_whole
 from project.flows.ask.probing import Probe, literal, quoted
 from project.flows.ask.records import Caveat
 
@@ -31,7 +32,8 @@ def caveats(probe: Probe, table: str, column: str) -> Iterator[Caveat]:
     seen = {*written, *(cell for row in probe.evidence.result["rows"] for cell in row if isinstance(cell, str))}
     pairs = near_pairs([*counts, *(text for text in written if text not in counts and len(text) <= LONGEST)])
     pairs.sort(key=lambda pair: (not set(pair) & set(written), not set(pair) & seen))
-    for kept, missed in [pair[:: -1 if pair[1] in written else 1] for pair in pairs[:MOST_PROBES]]:
+    pairs = [pair[::-1] if pair[1] in written else pair for pair in pairs]
+    for kept, missed in list(dict.fromkeys([*_halves(probe.sql, column, counts), *pairs]))[:MOST_PROBES]:
         merged = f"* REPLACE (CASE {name} WHEN {literal(missed)} THEN {literal(kept)} ELSE {name} END AS {name})"
         if missed in counts and probe.changes_with(table, select=merged):
             words = _(
@@ -40,6 +42,14 @@ def caveats(probe: Probe, table: str, column: str) -> Iterator[Caveat]:
             )
             sizes = {"kept_rows": f"{counts.get(kept, 0):,}", "missed_rows": f"{counts[missed]:,}"}
             yield Caveat(words % {"column": column, "kept": kept, "missed": missed, **sizes}, found.url)
+
+
+def _halves(sql: str, column: str, labels: Collection[str]) -> Iterator[tuple[str, str]]:
+    """A filter's value that no row has, with the labels that it is a part of: “Billing” and “Billing 帳務”."""
+    compared = rf"{re.escape(column)}\"?\s*(?:=|<>|!=|(?:not\s+)?in\s*\(|is\s+distinct\s+from)((?:[\s,]*'[^']*')+)"
+    for text in re.findall(r"'([^']+)'", " ".join(re.findall(compared, sql, re.IGNORECASE))):
+        if text not in labels:
+            yield from islice(((text, label) for label in labels if has_whole(_plain(label), _plain(text))), 2)
 
 
 def near_pairs(labels: Iterable[str]) -> list[tuple[str, str]]:

@@ -89,7 +89,7 @@ class Plan(BaseModel):
 
 @dataclass
 class Caveat:
-    """A warning that code worked out, with a link to the rows that show it."""
+    """A warning. If it has a link to the rows that show it, an answer may state its figures."""
 
     text: str
     url: str = ""

@@ -18,8 +18,8 @@ A_BASELINE = re.compile(r"(?:\b(?:from|vs\.?|versus|against|than|compared (?:wit
 class Subject:
     """For each column whose values are named, the rows that have one of them. A figure's row must be in all."""
 
-    def __init__(self, labels: Sequence[Label], *, binding: bool = True) -> None:
-        self.binding = binding
+    def __init__(self, labels: Sequence[Label], *, binding: bool, is_in_its_clause: bool) -> None:
+        self.binding, self.is_in_its_clause = binding, is_in_its_clause
         self.rows: dict[tuple[int, str], set[int]] = defaultdict(set)
         for label in labels:
             self.rows[label.part, label.column].add(label.row)
@@ -48,7 +48,8 @@ def subjects(sentence: str, stated: Sequence[Figure], facts: Facts) -> list[Subj
             each for at, named in clauses.items() if figure.start in at for each in named if _column(each) not in listed
         ]
         far = [each for each in everywhere if _column(each) not in map(_column, near)]
-        found.append(Subject([*near, *far], binding=not A_BASELINE.search(sentence[: figure.start])))
+        binding = not A_BASELINE.search(sentence[: figure.start])
+        found.append(Subject([*near, *far], binding=binding, is_in_its_clause=bool(near)))
     return found
 
 

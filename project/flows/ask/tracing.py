@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from project.flows.ask import figures
-from project.flows.ask.facts import Facts, Number, as_a_whole, fold, has_whole, is_label
+from project.flows.ask.facts import Facts, Number, as_a_whole, fold, has_whole, is_label, word_at
 from project.flows.ask.figures import Day, Figure
 from project.flows.ask.records import Span
 from project.flows.ask.subjects import named_in, subjects
@@ -20,6 +20,9 @@ CAUSAL = re.compile(
     r"|attribut\w+ to|explained by|the (?:\w+ )?(?:reason|cause) (?:is|was))\b|因為|由於|導致|造成|原因是|主因|歸因",
     re.IGNORECASE,
 )
+# "Billing is the first of 5", "帳務是 5 類之中最多的"
+AMONG = re.compile(r"\b(?:of|the|all|among|across|these|top) $", re.IGNORECASE)
+KINDS = re.compile(r" ?(?:[種類]|.{1,4}(?:中|裡))")
 
 Mark = tuple[int, int, Span | None]
 
@@ -98,11 +101,23 @@ def _marks(sentence: str, facts: Facts) -> Iterator[Mark]:
         value = mention.value
         yield mention.start, mention.end, _quoted(value, facts) if isinstance(value, str) else _dated(value, facts)
     for figure, subject in zip(numbers, subjects(sentence, numbers, facts), strict=True):
-        fitting = (each.origin for each in facts.numbers if _states(figure, each) and subject.allows(each.origin))
+        equal = (each for each in facts.numbers if _states(figure, each) and subject.allows(each.origin))
+        fitting = (
+            each.origin for each in equal if not (subject.is_in_its_clause and _by_chance(sentence, figure, each))
+        )
         origin = min(fitting, key=lambda origin: not subject.names(origin), default=None)
         if origin is None and re.fullmatch(r"(19|20)\d\d", rest[figure.start : figure.end]):
             origin = _dated((int(figure.value), None, None), facts)
         yield figure.start, figure.end, origin
+
+
+def _by_chance(sentence: str, figure: Figure, number: Number) -> bool:
+    """ "Login has 14 tickets" can't rest on a passage's "14 days", nor on a result's having 14 rows."""
+    if number.is_row_count:
+        return not (AMONG.search(sentence[: figure.start]) or KINDS.match(sentence, figure.end))
+    said = word_at(sentence, figure.end)
+    is_translated = bool(said) and said.isascii() != number.counts.isascii()
+    return not is_translated and number.counts not in sentence.lower()
 
 
 def _pieces(quotation: str) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from project.flows.ask import labels
+from project.flows.ask import doubts, labels
 from project.flows.ask.coverage import Coverage
 from project.flows.ask.facts import typed_columns
 from project.flows.ask.probing import Probe
@@ -17,6 +17,8 @@ from workflows import Evidence, Invalid, State
 OLDEST = timedelta(minutes=15)
 MOST_COLUMNS = 6
 DATED = ("DATE", "TIMESTAMP")
+# The ways to read a table without naming a column.
+WHOLE_ROWS = re.compile(r"(?i)(?:select|distinct|[,.(])\s*\*|\b(?:count\w*|columns)\s*\(|^\s*(?:from|summarize)")
 
 
 def verify(state: State, finding: Finding, sources: dict[str, Any], *, for_claude: bool) -> None:
@@ -47,7 +49,7 @@ def _why_not_evidence(evidence: Evidence) -> str:
     result = evidence.result
     if not result["tables"]:
         return _("The query reads no table, so it is not evidence.")
-    reads = any(result["tables"].values()) or re.search(r"(?i)\*|count|columns|^\s*(from|summarize)", evidence.query)
+    reads = any(result["tables"].values()) or WHOLE_ROWS.search(evidence.query)
     if not reads or typed_columns(evidence) == set(result["columns"]):
         return _("The query only repeats values that were written into it, so it is not evidence.")
     if all(cell is None for row in result["rows"] for cell in row):
@@ -59,6 +61,7 @@ def _inspect(finding: Finding, probe: Probe, tables: list[dict[str, Any]]) -> No
     result, asked = probe.evidence.result, finding.part.period
     if result["truncated"]:
         finding.caveats.append(Caveat(_("The result was cut at row %(row)s.") % {"row": f"{len(result['rows']):,}"}))
+    finding.caveats += map(Caveat, doubts.about_the_tables(probe.evidence, tables))
     named = [
         (table["name"], column)
         for table in tables
