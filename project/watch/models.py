@@ -8,6 +8,12 @@ from django.urls import reverse
 
 from workflows import clock
 from workflows.ids import PublicIdField
+from workflows.models import Run
+from workflows.schedules.models import Tick
+
+
+def is_reported_by_its_schedule(run: Run) -> bool:
+    return Tick.objects.filter(run=run, to_report=True).exists()
 
 
 class Alert(models.Model):
@@ -16,7 +22,7 @@ class Alert(models.Model):
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+", db_index=False)
     # `Terms.key`.
     key = models.CharField(max_length=64)
-    # A digest of the thing's name, which is a cell of any length.
+    # Digests of the thing's name, which is a cell of any length, and of the period that it changed in.
     about = models.CharField(max_length=64)
     run = models.ForeignKey("workflows.Run", models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=clock.now)
@@ -25,8 +31,8 @@ class Alert(models.Model):
         constraints = [models.UniqueConstraint(fields=["owner", "key", "about"], name="one_proposal_while_it_is_true")]
 
     @staticmethod
-    def digest(name: str) -> str:
-        return sha256(name.encode(errors="replace")).hexdigest()
+    def digest(*texts: str) -> str:
+        return "".join(sha256(text.encode(errors="replace")).hexdigest()[:32] for text in texts)
 
 
 class Pin(models.Model):

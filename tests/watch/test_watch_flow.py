@@ -1,13 +1,16 @@
 import re
 from datetime import timedelta
+from unittest.mock import DEFAULT, Mock
 
 import pytest
 
 from approvals import testing
 from approvals.models import Action
 from project.ask import sample
+from project.flows.watch import flow
 from project.flows.watch.terms import Terms
 from project.watch import changes, standing
+from project.watch.models import Alert
 from tests.watch.conftest import OPS, TERMS
 from workflows.models import Run
 from workflows.sources import changes as sources
@@ -98,6 +101,30 @@ def test_it_proposes_again_after_clearing_but_not_after_a_gap_in_the_data(rates,
     assert proposed == ["12%", "16%"]
 
 
+@pytest.mark.parametrize(
+    ("terms", "subjects"),
+    [({}, ["12%", "25%"]), ({"condition": "below", "threshold": 4.5}, ["4.5"])],
+    ids=["a change", "a threshold"],
+)
+def test_another_fall_in_a_later_period_is_news_and_staying_low_is_not(rates, check, add_source, terms, subjects):
+    rates()
+    trials = [check(**terms)]
+    add_source("rates.csv", "week,region,conversion_rate\n2027-03-01,Hong Kong,4.4\n2027-03-08,Hong Kong,3.3\n")
+
+    trials += [check(**terms), check(**terms)]
+
+    assert [email.subject[-3:] for trial in trials for email in trial.pending] == subjects
+    assert Alert.objects.count() == 1
+
+
+def test_the_reviewer_is_told_that_a_sum_may_count_a_total_row(check, add_source):
+    add_source("sales.csv", "shop,amount\nA,100\nSubtotal,100\nB,50\n")
+
+    trial = check(sql="SELECT sum(amount) FROM sales", condition="above", threshold=200)
+
+    assert (len(trial.pending), "count them twice" in trial.warnings[0]) == (1, True)
+
+
 def test_one_regions_alert_does_not_hide_anothers(rates, check):
     rates()
     check()
@@ -162,6 +189,28 @@ def test_bad_data_fails_the_check_and_its_owner_is_told_once(rates, requester, o
     )
     assert [told in each.detail for each in standing.in_trouble(requester)] == [True]
     assert not Action.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("sql", "told"),
+    [("FROM rates WHERE false", "gave no rows"), ("FROM missing", "no table called"), ("FROM rates", "too slow")],
+)
+def test_a_check_with_no_schedule_also_tells_its_owner_once(rates, check, requester, monkeypatch, sql, told):
+    rates()
+    if told == "too slow":
+        monkeypatch.setattr(flow, "query", Mock(side_effect=TimeoutError(told)))
+
+    assert [check(sql=sql).status, check(sql=sql).status] == ["failed", "failed"]
+
+    [notice] = requester.notices.all()
+    assert (notice.subject, told in notice.body) == ("Your watch “Conversion” could not be checked", True)
+
+
+def test_a_time_out_that_passes_is_not_reported(rates, check, requester, monkeypatch):
+    rates()
+    monkeypatch.setattr(flow, "query", Mock(wraps=flow.query, side_effect=[TimeoutError(), TimeoutError(), DEFAULT]))
+
+    assert (len(check().pending), requester.notices.count()) == (1, 0)
 
 
 def test_stale_data_proposes_nothing_though_the_condition_holds(rates, check, set_clock):

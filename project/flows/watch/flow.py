@@ -2,7 +2,11 @@
 
 An `Alert` row stands for each thing that has been proposed and is still true. It goes when that thing is seen to be
 healthy or its proposal expires, and never because data is missing. The row is unique, so two runs can't both propose.
+A change belongs to its period, so another fall a week later is news.
 """
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -11,44 +15,64 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from approvals import ActionStep, Email, Kind, Task
+from project.flows.ask.doubts import about_the_tables
 from project.flows.watch import wording
 from project.flows.watch.judging import MOST_ROWS, Finding, Verdict, judge, last_updated
 from project.flows.watch.series import Unjudgeable
 from project.flows.watch.terms import Terms
 from project.flows.writing import as_text, bullets
-from project.watch.models import Alert
-from workflows import END, Route, State, Step, Workflow, describe_sources, notify, query
+from project.watch.models import Alert, is_reported_by_its_schedule
+from workflows import END, Invalid, PermanentError, Route, State, Step, Workflow, describe_sources, notify, query
 
-REDRAFTS = 3
+REDRAFTS, RETRIES = 3, 2
 
 
 def read(state: State) -> None:
     # After a send-back, nothing that this run proposed still stands.
     _alerts(state).filter(run=state.run).delete()
     known = len(state.warnings)
-    result = query(state, _terms(state).sql, max_rows=MOST_ROWS).result
-    # A linked source that could not be fetched is answered from its old copy, with a warning.
-    if (doubts := state.warnings[known:]) and not result["truncated"]:
-        raise Unjudgeable(_("The data is stale. %(cause)s") % {"cause": " ".join(doubts)})
-    updated_at = last_updated(result, describe_sources(state, for_claude=False).result)
-    state.set("reading", {"result": result, "updated_at": updated_at, "now": state.now})
+    with _reporting_bad_data(state):
+        evidence = query(state, _terms(state).sql, max_rows=MOST_ROWS)
+        # A linked source that could not be fetched is answered from its old copy, with a warning.
+        if (causes := state.warnings[known:]) and not evidence.result["truncated"]:
+            raise Unjudgeable(_("The data is stale. %(cause)s") % {"cause": " ".join(causes)})
+    result, described = evidence.result, describe_sources(state, for_claude=False).result
+    state.set("reading", {"result": result, "updated_at": last_updated(result, described), "now": state.now})
+    state.set("doubts", about_the_tables(evidence, described["tables"]))
 
 
 def verify(state: State) -> None:
-    terms = _terms(state)
-    if gaps := wording.gaps(_verdict(state)):
+    with _reporting_bad_data(state):
+        verdict = _verdict(state)
+    if gaps := wording.gaps(verdict):
         state.warn(gaps)
-        subject = _("Your watch “%(title)s” could be checked only in part") % {"title": terms.title}
-        body = f"{gaps}\n\n{settings.COUNTERSIGN_URL}{state.run.get_absolute_url()}"
-        notify(state.user, subject, body, key=f"watch-gaps:{terms.key}:{state.now.date()}")
+        _tell_owner(state, "gaps", _("Your watch “%(title)s” could be checked only in part"), gaps)
+
+
+@contextmanager
+def _reporting_bad_data(state: State) -> Iterator[None]:
+    try:
+        yield
+    except (Invalid, PermanentError, PermissionError, TimeoutError) as error:
+        tries_again = isinstance(error, TimeoutError) and state.run.attempts.filter(step="read").count() <= RETRIES
+        if not (tries_again or is_reported_by_its_schedule(state.run)):
+            _tell_owner(state, "failed", _("Your watch “%(title)s” could not be checked"), str(error))
+        raise
+
+
+def _tell_owner(state: State, topic: str, subject: str, text: str) -> None:
+    """At most once a day."""
+    terms, body = _terms(state), f"{text}\n\n{settings.COUNTERSIGN_URL}{state.run.get_absolute_url()}"
+    notify(state.user, subject % {"title": terms.title}, body, key=f"watch-{topic}:{terms.key}:{state.now.date()}")
 
 
 def decide(state: State) -> None:
     terms, verdict = _terms(state), _verdict(state)
-    healthy = {Alert.digest(finding.name) for finding in verdict.where(False)}
+    period = verdict.periods[-1].label if terms.compares_periods else ""
+    met = {Alert.digest(finding.name, period): finding for finding in verdict.where(True)}
+    judged = {Alert.digest(finding.name) for finding in verdict.findings if finding.holds is not None}
     standing = set(_alerts(state).values_list("about", flat=True))
-    _alerts(state).filter(about__in=healthy & standing).delete()
-    met = {Alert.digest(finding.name): finding for finding in verdict.where(True)}
+    _alerts(state).filter(about__in=[about for about in standing - met.keys() if about[:32] in judged]).delete()
     claims = [Alert(owner=state.user, key=terms.key, about=about, run=state.run) for about in met.keys() - standing]
     Alert.objects.bulk_create(claims, ignore_conflicts=True)
     mine = set(_alerts(state).filter(run=state.run).values_list("about", flat=True))
@@ -56,8 +80,8 @@ def decide(state: State) -> None:
 
     if mine:
         outcome = _("The condition is met.")
-        if verdict.is_unfinished:
-            state.warn(wording.unfinished(verdict))
+        for caveat in filter(None, [wording.unfinished(verdict), *state.get("doubts")]):
+            state.warn(caveat)
     elif met:
         outcome = _("The condition is still met. It was proposed before, so nothing new is.")
     else:
@@ -112,7 +136,9 @@ def _alerts(state: State) -> QuerySet[Alert]:
 watch = Workflow(
     "watch",
     [
-        Step("read", read, label=gettext_lazy("Run the query"), retries=2, retry_delay=5, max_visits=1 + REDRAFTS),
+        Step(
+            "read", read, label=gettext_lazy("Run the query"), retries=RETRIES, retry_delay=5, max_visits=1 + REDRAFTS
+        ),
         Step("verify", verify, label=gettext_lazy("Verify the data"), requires=("reading",)),
         Step("decide", decide, label=gettext_lazy("Judge the condition"), then=Route(anything_new, ["propose", END])),
         ActionStep(
