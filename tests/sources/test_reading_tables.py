@@ -67,6 +67,50 @@ def test_a_big5_file_reads_as_its_utf_8_copy_does_and_says_so(text):
     assert "read as Big5" in table.warnings[0]
 
 
+@pytest.mark.parametrize("word", ["男", "是", "元", "王小明", "台北", "林", "香港", "陳", "退貨", "黃珮瑄"])
+def test_a_file_with_one_chinese_word_is_read_as_big5_or_says_that_it_may_be(word):
+    table = read(f"id,name\n1,{word}\n2,Smith and partners\n".encode("cp950"))
+
+    assert table.rows[0] == [1, word] or f"could be Big5 or Windows-1252 (“{word}”" in table.warnings[0]
+
+
+@pytest.mark.parametrize("word", ["Genève", "Åsa", "25°C (hot)", "µg", "Größe", "São Paulo", "it´s", "Café", "£5 off"])
+def test_a_file_with_one_western_word_is_read_so_or_says_that_it_may_be(word):
+    table = read(f"id,name\n1,{word}\n2,Smith and partners\n".encode("cp1252"))
+
+    assert table.rows[0] == [1, word] or "could be Big5 or Windows-1252" in table.warnings[0]
+
+
+def test_a_file_that_could_be_either_shows_both_readings():
+    [warning] = read("id,unit\n1,°C\n".encode("cp1252")).warnings
+
+    assert "could be Big5 or Windows-1252 (“蚓” / “°C”)" in warning
+
+
+def test_hong_kongs_own_characters_are_read():
+    table = read("姓名,地區\n陳大文,深水埗\n李小明,鰂魚涌\n".encode("big5hkscs"))
+
+    assert (table.rows[1], "Big5-HKSCS" in table.warnings[0]) == (["李小明", "鰂魚涌"], True)
+    with pytest.raises(Invalid, match="Save it as UTF-8"):
+        read("姓名,城市,金额\n张三,北京,100\n李四,上海,200\n".encode("gbk"))
+
+
+def test_google_forms_write_their_zone_with_one_digit():
+    values, _told = column("Timestamp", ["2024/03/05 2:03:11 PM GMT+8", "2024/03/05 2:03:11 PM GMT+5:30"])
+
+    assert list(map(str, values)) == ["2024-03-05 06:03:11", "2024-03-05 08:33:11"]
+
+
+@pytest.mark.parametrize("name", ["月份", "App version", "code"])
+def test_the_tenth_month_or_version_is_not_the_first(name):
+    assert column(name, ["113.1", "113.10"])[0] == ["113.1", "113.10"]
+    assert column(name, ["4.0", "10.0"])[0] == [4, 10]
+
+
+def test_one_column_with_decimal_commas_is_not_two():
+    assert read("price\n1,5\n2,75\n3\n").rows == [[1.5], [2.75], [3]]
+
+
 DRESSED = {
     "Sales report": "Sales report\n\n" + CLEAN,
     "Exported": "Exported,2024-04-01\nBy,Finance\nUnit,TWD\n\n" + CLEAN,

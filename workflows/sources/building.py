@@ -12,12 +12,12 @@ from workflows.sources.documents.pages import Paragraph
 from workflows.sources.documents.passages import cut
 from workflows.sources.documents.reading import read_pages
 from workflows.sources.models import Import, Original, Passage, Source, Table, Version
-from workflows.sources.notes import Note, note
+from workflows.sources.notes import Note, encoding_notes, note
 from workflows.sources.tables.appending import append
 from workflows.sources.tables.blocks import unique
 from workflows.sources.tables.reading import MAIN, read_tables
 from workflows.sources.tables.schema import Correction, ReadTable
-from workflows.sources.text import clean, shorten
+from workflows.sources.text import clean, encoding_of, shorten
 
 Mode = Import.Mode
 
@@ -76,6 +76,9 @@ def _build_document(version: Version, original: Original, folder: Path) -> list[
     rows = (Passage(version=version, number=number, **vars(each)) for number, each in enumerate(passages))
     while batch := list(islice(rows, 500)):
         Passage.objects.bulk_create(batch)
+    if not original.filename.lower().endswith((".pdf", ".docx")):
+        data = blobs.local(original.blob).read_bytes()
+        return encoding_notes(data, encoding_of(data))
     # A scan often has a page number stamped on it as text.
     scanned = [number for number, page in enumerate(pages, 1) if not any(map(_has_words, page))]
     return [note("scanned_pages", pages=_spans(scanned))] if scanned and is_pdf else []

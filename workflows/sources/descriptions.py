@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from project.accounts.models import User
 
 # These quote whole rows, so they may hold a private column's values.
-QUOTING_ROWS = {"rows_above", "rows_below", "second_header", "totals", "totals_left_out"}
+QUOTING_ROWS = {"rows_above", "rows_below", "second_header", "totals", "totals_left_out", "encoding_unsure"}
 
 
 def describe(user: "User | None", for_claude: bool) -> dict[str, Any]:

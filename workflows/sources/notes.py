@@ -6,6 +6,8 @@ from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel
 
+from workflows.sources.text import rival_readings
+
 Level = Literal["question", "warning", "info"]
 
 WORDING: dict[str, tuple[Level, str | Promise]] = {
@@ -45,6 +47,13 @@ WORDING: dict[str, tuple[Level, str | Promise]] = {
         _("In “%(column)s”, %(value)s is read as %(result)s. If that is wrong, set the column's type."),
     ),
     "encoding": ("info", _("The file is read as %(encoding)s. If its letters look wrong, save it as UTF-8.")),
+    "encoding_unsure": (
+        "warning",
+        _(
+            "The file could be Big5 or Windows-1252 (%(text)s), and is read as %(encoding)s. "
+            "If that is wrong, save it as UTF-8 and add it again."
+        ),
+    ),
     "to_utc": ("info", _("“%(column)s” has times in several zones, so all are converted to UTC.")),
     "similar_labels": (
         "warning",
@@ -119,7 +128,9 @@ def note(code: str, column: str = "", **values: str | int) -> Note:
     return Note(code=code, column=column, values=values)
 
 
-def encoding_notes(encoding: str) -> list[Note]:
+def encoding_notes(data: bytes, encoding: str) -> list[Note]:
     """Nothing in a file proves that it has one of the older encodings."""
-    name = {"cp950": "Big5", "cp1252": "Windows-1252"}.get(encoding, encoding)
+    name = {"cp950": "Big5", "big5hkscs": "Big5-HKSCS", "cp1252": "Windows-1252"}.get(encoding, encoding)
+    if rivals := rival_readings(data, encoding):
+        return [note("encoding_unsure", text=" / ".join(f"“{word}”" for word in rivals), encoding=name)]
     return [] if encoding.startswith(("utf", "ascii")) else [note("encoding", encoding=name)]

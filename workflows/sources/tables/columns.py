@@ -13,6 +13,8 @@ TYPED_SHARE = 0.9
 NAMED_AS_CODE = re.compile(
     r"(?<![a-z])(id|no|code|sku|ref|zip|phone)(?![a-z])|(?-i:[a-z](No|Id|ID|Code))$|[號碼]$", re.I
 )
+# In these, 1.10 is not 1.1.
+NAMED_AS_DOTTED = re.compile(r"(?:version|(?<![a-z])code|版本|年月|月份|[代編][號碼])$|^month$", re.I)
 
 
 @dataclass
@@ -53,6 +55,8 @@ def consider(name: str, shapes: Shapes, reading: Reading | None) -> Candidate:
 
 def _is_code(name: str, shapes: Shapes, winner: Conversion) -> bool:
     some_are_not_numbers = winner.reading == "number" and winner.fitting < shapes.values
+    if winner.type == "DOUBLE" and NAMED_AS_DOTTED.search(name):
+        return bool(shapes.one("count(*)", rf"regexp_matches({shapes.cell}, '\.\d*[1-9]')")[0]) or winner.codes
     return winner.codes or (some_are_not_numbers and bool(NAMED_AS_CODE.search(name)))
 
 

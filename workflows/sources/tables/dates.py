@@ -19,7 +19,7 @@ _TIME = (
     r"(?: ?[(（]?(?:星期|週|周)?[一二三四五六日][)）]?)?"
     r"(?:(?:,? +|T| at |(?<=[日)）]))(?P<before>上午|下午)? ?(?P<hour>\d\d?)[:時點](?P<minute>\d\d)分?"
     r"(?::?(?P<second>\d\d(?:\.\d+)?)秒?)? ?(?P<after>[ap]m)? ?"
-    r"(?:(?P<utc>Z|UTC|GMT)?(?P<offset>[-+]\d\d(?::?\d\d)?)?))?"
+    r"(?:(?P<utc>Z|UTC|GMT)?(?P<offset>[-+](?:\d\d(?::?\d\d)?|(?<=[TC].)\d(?::\d\d)?))?))?"
 )
 _NAME = r"(?P<name>[a-z]{3,9})\.?"
 _TRIPLE = re.compile(_WEEKDAY + r"(?P<a>\d\d?)(?P<mark>[-/.]) ?(?P<b>\d\d?)(?P=mark) ?(?P<c>\d{4}|\d\d?)" + _TIME, re.I)
@@ -110,4 +110,5 @@ def _form(match: re.Match[str], year: str, month: str, day: str, roc: bool) -> D
 def _offset(match: re.Match[str]) -> str:
     start, end = match.span("offset")
     minutes = f"{{0}}[{end - 1}:{end}]::INT" if end - start > 3 else "0"
-    return f"{match['offset'][0]}({{0}}[{start + 2}:{start + 3}]::INT * 60 + {minutes})"
+    hours_end = start + (3 if match["offset"][2:3].isdigit() else 2)
+    return f"{match['offset'][0]}({{0}}[{start + 2}:{hours_end}]::INT * 60 + {minutes})"

@@ -11,7 +11,8 @@ from django.utils.translation import gettext as _
 
 from workflows.refusals import Invalid
 from workflows.sources import limits
-from workflows.sources.notes import encoding_notes
+from workflows.sources.notes import Note, encoding_notes
+from workflows.sources.tables.cells import kind_of
 from workflows.sources.tables.sheets import Row, Sheet
 from workflows.sources.text import encoding_of, not_text
 
@@ -21,22 +22,22 @@ SEPARATORS = "\t;|,"
 
 def read_delimited(path: Path) -> Sheet:
     csv.field_size_limit(limits.CELL_CHARACTERS)
-    encoding = _encoding(path)
+    encoding, notes = _encoding(path)
     head = [line[:20_000] for line in islice(_lines(path, encoding), 200)]
     declared = re.fullmatch(r'"?sep=(.)"?[\r\n]*', head[0]) if head else None
     separator = declared[1] if declared else _separator(head)
     rows = _rows(_lines(path, encoding), separator, skip=1 if declared else 0)
-    return Sheet("", rows, separator, notes=encoding_notes(encoding))
+    return Sheet("", rows, separator, notes=notes)
 
 
-def _encoding(path: Path) -> str:
+def _encoding(path: Path) -> tuple[str, list[Note]]:
     data = path.read_bytes()
     encoding = encoding_of(data)
     if re.match(rb"(\xef\xbb\xbf)?\s*<(!doctype|html|table|\?xml)", data[:200], re.IGNORECASE):
         raise Invalid(_("This is a web page, not a table. Open it in a spreadsheet program and save it as XLSX."))
     if re.search("[\x01-\x08]", data[:4000].decode(encoding, "ignore")):
         raise Invalid(_("This file is not text. Save it as CSV or XLSX and try again."))
-    return encoding
+    return encoding, encoding_notes(data, encoding)
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
@@ -50,6 +51,10 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
 
 def _separator(head: list[str]) -> str:
     """The one that splits the most lines into the same number of cells."""
+    # Where the comma is the decimal mark, a table of one column is saved with no semicolon and no quotation marks.
+    name, *values = [line.strip() for line in head if line.strip()] or [""]
+    if not set(name) & set(SEPARATORS) and "," in "".join(values) and {*map(kind_of, values)} == {"number"}:
+        return ";"
     scores = {}
     for separator in SEPARATORS:
         widths = [len(row) for row in csv.reader(head[:50], delimiter=separator, skipinitialspace=True) if row]
