@@ -45,10 +45,11 @@ def claim(branch_id: int) -> Claim | None:
 def _claim_under_lock(seen: Branch, workflow: Workflow | None) -> Claim | None:
     lock_run(seen.run_id)
     for branch in _due(seen.pk, clock.now()):
-        if not branch.undoes_id and (problem := changes.adopt(branch.run, workflow)):
+        run = branch.run
+        if not branch.undoes_id and (problem := changes.adopt(run, workflow)):
             # Its attempt stays attached, so that a retry takes up the answer that it was given.
-            branches.fail_run(branch.run, branch, problem, undo=False)
-            branches.update_status(branch.run)
+            branches.fail_run(run, branch, problem, undo=False)
+            branches.update_status(run)
             return None
         return _lease(branch, workflow)
     return None
