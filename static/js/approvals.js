@@ -31,6 +31,11 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
+// Deciding moves on, so the second half of a double click can land on the next action's button, unread.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("[name=decision]")) event.preventDefault();
+});
+
 document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-preset]")) {
     reason().value = [reason().value.trim(), target.textContent].filter(Boolean).join("\n");

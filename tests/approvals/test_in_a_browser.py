@@ -44,6 +44,22 @@ def test_the_inbox_by_keyboard(reviewing, page, propose):
     assert outcomes == [("approved", ""), ("pending_approval", ""), *[("rejected", "Duplicate")] * 2]
 
 
+def test_a_double_click_does_not_approve_the_next_action_too(reviewing, page, propose):
+    first, second = propose(subject="One"), propose(subject="Two")
+    reviewing(first.get_absolute_url())
+    page.click("[value=approve]")
+    expect(page.locator("h1")).to_have_text("Two")
+
+    page.hover("[value=approve]")
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+
+    page.fill("#reason", "No")
+    with page.expect_navigation():
+        page.click("[value=reject]")
+    assert (fresh(first).status, fresh(second).status) == ("approved", "rejected")
+
+
 def test_t3_a_reason_is_typed_through_ten_refreshes(reviewing, page, propose, second_approver, outsider):
     action = decisions.edit(propose(), second_approver, 1, {"to": "a@x.test", "subject": "S", "body": "line\n" * 60})
     reviewing(action.get_absolute_url())
