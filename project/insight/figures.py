@@ -8,11 +8,14 @@ from decimal import Decimal
 from statistics import median
 from typing import Any
 
+from django.conf import settings
 from django.db.models import Avg, Count, F, Q, QuerySet, Sum
 from django.db.models.functions import TruncDate
+from django.utils import translation
 from django.utils.translation import gettext as _
 
 from approvals.models import Action, Decision
+from approvals.pages.words import PRESET_REASONS
 from project.accounts.models import User
 from workflows import clock
 from workflows.definitions import registry
@@ -110,7 +113,19 @@ def _waits(waits: list[timedelta]) -> list[Bar]:
 
 
 def _reasons(reasons: list[str]) -> list[Bar]:
+    """A preset counts in whichever language it was chosen, and whatever was typed below it."""
+    presets = {}
+    for language, _name in settings.LANGUAGES:
+        with translation.override(language):
+            presets |= {_gist(str(preset)): preset for preset in PRESET_REASONS}
+    counted = []
+    for reason in reasons:
+        chosen = {str(presets[line]) for line in map(_gist, reason.splitlines()) if line in presets}
+        counted += sorted(chosen) or [reason]
+    as_typed = {_gist(reason): reason for reason in counted}
+    return [Bar(as_typed[key], count) for key, count in Counter(filter(None, map(_gist, counted))).most_common(TOP)]
+
+
+def _gist(reason: str) -> str:
     """Reasons that differ only in capitals, spacing or a closing mark count as one."""
-    keys = [" ".join(reason.casefold().split()).rstrip(".!。！") for reason in reasons]
-    as_typed = dict(zip(keys, reasons, strict=True))
-    return [Bar(as_typed[key], count) for key, count in Counter(filter(None, keys)).most_common(TOP)]
+    return " ".join(reason.casefold().split()).rstrip(".!。！")

@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from django.utils import translation
 
 from approvals import decisions
 from project.insight.figures import Figures
@@ -63,3 +64,12 @@ def test_decisions_are_timed_and_like_reasons_are_counted_together(propose, appr
     assert [(bar.label, bar.value) for bar in figures.reasons] == [("Wrong total.", 2), ("<b>Too soon</b>", 1)]
     assert "&lt;b&gt;Too soon" in page.text
     assert "Nothing to chart yet" in client_for(outsider).get("/insight/").text
+
+
+def test_a_preset_reason_is_counted_in_either_language_and_with_a_note(propose, approver, admin):
+    with translation.override("zh-hant"):
+        in_chinese = translation.gettext("Wrong recipient")
+    for reason in (in_chinese, "Wrong recipient\nIt should go to Mei.", "Duplicate\nWrong recipient"):
+        decisions.reject(propose(), approver, 1, reason)
+
+    assert [(bar.label, bar.value) for bar in Figures(admin, 7).reasons] == [("Wrong recipient", 3), ("Duplicate", 1)]
