@@ -76,7 +76,7 @@ def _request(action: Action, occasion: str) -> list[str]:
     about = _("Workflow: %(workflow)s. Risk: %(risk)s. It expires at %(deadline)s.") % {
         "workflow": action.workflow_label,
         "risk": action.get_risk_display(),
-        "deadline": f"{timezone.localtime(action.deadline):%Y-%m-%d %H:%M %Z}",
+        "deadline": f"{timezone.localtime(action.deadline):%Y-%m-%d %H:%M} ({timezone.get_current_timezone_name()})",
     }
     return [subject % {"kind": action.kind_label, "requester": action.requester}, about, action.reason]
 

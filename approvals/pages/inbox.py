@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
@@ -115,4 +116,5 @@ def reject_many(request: Request) -> HttpResponse:
         messages.success(
             request, ngettext("Rejected %(n)d action.", "Rejected %(n)d actions.", rejected) % {"n": rejected}
         )
-    return go_to(request, "inbox")
+    filters = request.GET.urlencode()
+    return go_to(request, f"{reverse('inbox')}?{filters}" if filters else "inbox")

@@ -132,6 +132,9 @@ def test_bulk_reject_takes_only_the_versions_that_were_shown(client_for, propose
     assert "Rejected 1 action." in page
     assert "was not rejected. You looked at version 1" in page
 
+    [address] = re.findall(r'id="bulk".*? action="(.*?)"', text_of(client.get("/inbox/?kind=email&page=2")))
+    assert client.post(address, {"action": ticked, "reason": "Duplicate"}).url == "/inbox/?kind=email"
+
 
 def test_a7_an_edited_recipient_gets_the_one_mail(client_for, propose, approver, smtp):
     action, client = propose(body="One\nTwo"), client_for(approver)
