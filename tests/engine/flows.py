@@ -78,3 +78,6 @@ overlapping = Workflow(
         Parallel(Step("a", lambda s: meet("a", s)), Step("b", lambda s: meet("b", s)), ForEachStep("e", meet, "items")),
     ],
 )
+
+
+chatty = Workflow("chatty", [Step("here", lambda s: print("one")), Step("apart", lambda s: print("two"), timeout=60)])

@@ -226,6 +226,8 @@ def test_run_workflow_needs_no_worker(stack):
     done = stack.manage("run_workflow", "overlapping", "--json")
     assert json.loads(done.stdout)["status"] == "completed"
     assert "completed  load" in done.stderr
+    printing = stack.manage("run_workflow", "chatty", "--json")
+    assert (json.loads(printing.stdout)["path"], "one\n" in printing.stderr) == (["here", "apart"], True)
 
     assert "Waiting for an answer from requester" in stack.manage("run_workflow", "asks", "--user", "requester").stdout
     failed = stack.manage("run_workflow", "stuck", check=False)

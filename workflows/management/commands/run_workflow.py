@@ -1,5 +1,10 @@
 import json
+import logging
+import os
+import sys
 from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
@@ -35,10 +40,12 @@ class Command(PlainCommand):
             raise CommandError(f"--input is not JSON: {error}.") from None
         self.progress, self.printed = self.stderr if options["json"] else self.stdout, set[int]()
         self.progress.style_func = None
-        with without_broker():
-            run = runs.start(runs.find_workflow(name, listed_only=True), self._user(options["user"]), given)
-        self.progress.write(f"{run.label}: {settings.COUNTERSIGN_URL}{run.get_absolute_url()}")
-        run = foreground.follow(run, self._print_steps)
+        logging.getLogger("workflows.engine.executing").setLevel(logging.ERROR)  # The progress says it already.
+        with _printing_to_stderr() if options["json"] else nullcontext():
+            with without_broker():
+                run = runs.start(runs.find_workflow(name, listed_only=True), self._user(options["user"]), given)
+            self.progress.write(f"{run.label}: {settings.COUNTERSIGN_URL}{run.get_absolute_url()}")
+            run = foreground.follow(run, self._print_steps)
 
         for warning in run.warnings:
             self.progress.write(f"Warning: {warning}")
@@ -59,10 +66,25 @@ class Command(PlainCommand):
 
     def _print_steps(self, run: Run) -> None:
         ended = run.attempts.exclude(kind="parallel").exclude(finished_at=None).order_by("finished_at", "id")
-        for pk, step, status, start, end, error in ended.values_list(
-            "pk", "step", "status", "started_at", "finished_at", "error"
+        for pk, step, kind, index, status, start, end, error in ended.values_list(
+            "pk", "step", "kind", "branch__index", "status", "started_at", "finished_at", "error"
         ):
             if end and pk not in self.printed:
                 self.printed.add(pk)
                 cause = "" if run.is_private else error
-                self.progress.write(f"  {status:<10} {step}  {duration(end - start)}  {cause}".rstrip())
+                label = {"item": f"{step}, item {index + 1}", "undo": f"undo {step}"}.get(kind, step)
+                self.progress.write(f"  {status:<10} {label}  {duration(end - start)}  {cause}".rstrip())
+                self.progress.flush()
+
+
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """By descriptor, since a step with a timeout prints from a process of its own."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(stdout, 1)
+        os.close(stdout)
