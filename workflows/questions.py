@@ -17,6 +17,7 @@ from workflows.models import Wait
 from workflows.redaction import storable
 from workflows.refusals import Conflict, Invalid, NotAllowed
 from workflows.state import encode
+from workflows.validation import explain_all
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -104,7 +105,7 @@ def _complaint(error: Exception) -> str:
     if isinstance(error, ValidationError):
         return " ".join(error.messages)
     if isinstance(error, pydantic.ValidationError):
-        return " ".join(problem["msg"].removeprefix("Value error, ") for problem in error.errors())
+        return explain_all(error)
     if str(error).startswith("invalid literal for int()"):
         return _("That is not a whole number.")
     if isinstance(error, InvalidOperation) or str(error).startswith("could not convert string to float"):

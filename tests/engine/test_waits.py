@@ -51,7 +51,7 @@ def test_a_validator_that_only_checks_leaves_the_answer_as_typed():
     [
         (int, "That is not a whole number."),
         (lambda text: float(text) / 100, "That is not a number."),
-        (TypeAdapter(date).validate_python, "Input should be a valid date or datetime, input is too short"),
+        (TypeAdapter(date).validate_python, "This must be a date, such as 2027-01-31."),
         ({}.__getitem__, "That answer could not be checked. KeyError: 'lots'"),
     ],
 )

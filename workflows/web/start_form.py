@@ -50,8 +50,9 @@ class InputForm(forms.Form):
             self.model.model_validate(given)
         except pydantic.ValidationError as error:
             for problem in error.errors():
-                name = problem["loc"][0] if problem["loc"] else None
-                self.add_error(str(name) if name in self.fields else None, explain(problem))
+                name, *inside = [str(part) for part in problem["loc"]] or [""]
+                message = f"{'.'.join(inside)}: {explain(problem)}" if inside else explain(problem)
+                self.add_error(name if name in self.fields else None, message)
         self.input = json.loads(pydantic.TypeAdapter(dict[str, Any]).dump_json(given))
 
 
@@ -99,7 +100,8 @@ def _field(name: str, info: FieldInfo) -> forms.Field:
     container = typing.get_origin(kind) or kind
     if isinstance(container, type) and issubclass(container, list | dict | tuple | set | pydantic.BaseModel):
         initial = pydantic.TypeAdapter(Any).dump_python(default, mode="json")
-        return forms.JSONField(widget=forms.Textarea({"rows": 3}), **options | {"initial": initial})
+        options |= {"initial": initial, "help_text": options["help_text"] or _("As JSON.")}
+        return forms.JSONField(widget=forms.Textarea({"rows": 3}), **options)
     is_long = any((getattr(rule, "max_length", 0) or 0) > LONG_TEXT for rule in info.metadata)
     return forms.CharField(widget=forms.Textarea({"rows": 3}) if is_long else forms.TextInput(), **options)
 
