@@ -127,6 +127,7 @@ def brief_steps(reader_of: Callable[[State], User]) -> list[Step]:
                 "calendar",
                 for_reader(get_events),
                 condition=lambda state: state.get("has_calendar"),
+                explanation=gettext_lazy("Runs only if you have a calendar in Sources."),
                 label=gettext_lazy("Calendar"),
                 required=False,
             ),
@@ -134,6 +135,7 @@ def brief_steps(reader_of: Callable[[State], User]) -> list[Step]:
                 "figures",
                 for_reader(brief_figures.gather),
                 condition=lambda state: state.get("has_pins"),
+                explanation=gettext_lazy("Runs only if you have pinned a query."),
                 label=gettext_lazy("Pinned figures"),
                 required=False,
             ),
@@ -144,23 +146,21 @@ def brief_steps(reader_of: Callable[[State], User]) -> list[Step]:
             "rain_reminder",
             for_reader(remind_of_rain),
             condition=lambda state: state.get("will_rain"),
+            explanation=gettext_lazy("Runs only when the chance of rain is over 40 percent."),
             label=gettext_lazy("Rain reminder"),
             required=False,
         ),
         ConditionalStep(
             "compose",
             for_reader(compose),
-            condition=claude_is_set_up,
+            condition=lambda state: has_claude(),
+            explanation=gettext_lazy("Runs only when Claude is set up."),
             label=gettext_lazy("Compose with Claude"),
             required=False,
             retries=2,
         ),
         Step("finish", for_reader(finish), label=gettext_lazy("Finish the brief"), requires=("now",)),
     ]
-
-
-def claude_is_set_up(state: State) -> bool:
-    return has_claude()
 
 
 daily_brief = Workflow(

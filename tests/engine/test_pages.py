@@ -62,6 +62,12 @@ def test_the_timeline_says_why_steps_were_skipped_and_edges_taken(page_of):
     assert "Its route chose “End”. (Is it dry?: chance = 10)" in text
 
 
+def test_a_condition_may_be_explained_in_its_authors_words(page_of):
+    text = page_of(Workflow("w", [ConditionalStep("rain", print, lambda s: s.has("wet"), explanation="Only in rain.")]))
+
+    assert ("Only in rain." in text, "wet = None" in text) == (True, False)
+
+
 def test_a_retrying_step_shows_its_attempts_left_and_next_time(client, requester):
     retrying = runs.start(registry.add(Workflow("w", [fails("a", retries=3, retry_delay=60)])), requester)
     drain()
@@ -84,6 +90,23 @@ def test_whatever_a_run_holds_stays_text(page_of):
         text = page_of(Workflow("w", [Step(tag, nasty)], label=tag), **query)
         assert "&lt;img" in text
         assert not re.search(r"<img src=(x|\"http)|href=\"javascript", text)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"columns": 5, "rows": 4242},
+        {"columns": ["a"], "rows": [4242]},
+        {"columns": ["a"], "rows": [[1]], "total": 4242},
+        {"hits": 4242},
+        {"hits": [4242]},
+    ],
+)
+def test_a_result_that_only_looks_like_a_table_or_passages_is_shown_whole(page_of, result):
+    def find(state):
+        state.result = result
+
+    assert re.search(r'id="result".*4242.*id="steps"', page_of(Workflow("w", [Step("a", find), sets("b")])), re.S)
 
 
 def test_a_private_workflows_items_are_shown_to_nobody(page_of):
@@ -175,6 +198,7 @@ class Fetch(BaseModel):
     name: Annotated[str, StringConstraints(strip_whitespace=True)] = Field(validation_alias="Name")
     site: HttpUrl
     cached: bool | None = None
+    refunds: list[Refund] = []
     ticket: UUID = Field(default_factory=uuid4)
 
 
@@ -183,11 +207,14 @@ def test_the_start_form_takes_pydantics_own_types_and_leaves_computed_defaults_t
     assert client.get("/workflows/w/").context["inputs"]["ticket"].value() is None
 
     form = {"input-Name": "tea", "input-site": "https://example.com/tea", "once": "x"}
+    refused = client.post("/workflows/w/", form | {"input-refunds": '[{"order": "PO-1"}]'})
+    assert refused.context["inputs"].errors == {"refunds": ["0.amount: This is required."]}
     assert client.post("/workflows/w/", form).url == client.post("/workflows/w/", form).url
     assert Run.objects.get().input == {
         "name": "tea",
         "site": HttpUrl(form["input-site"]),
         "cached": None,
+        "refunds": [],
         "ticket": ANY,
     }
 

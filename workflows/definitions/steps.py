@@ -163,17 +163,23 @@ class Step:
 
 
 class ConditionalStep(Step):
-    """Runs only if `condition(state)` is true, and is otherwise shown as skipped."""
+    """Runs only if `condition(state)` is true, and is otherwise shown as skipped. `explanation` says so in words."""
 
     conditional = True
 
     def __init__(
-        self, name: str, function: "Callable[..., Any] | Workflow", condition: Callable[[State], Any], **options: Any
+        self,
+        name: str,
+        function: "Callable[..., Any] | Workflow",
+        condition: Callable[[State], Any],
+        *,
+        explanation: Any = "",
+        **options: Any,
     ) -> None:
         super().__init__(name, function, **options)
         if not callable(condition) or _defers(condition):
             raise DefinitionError(f"Step “{name}”: condition must be a plain function of the state.")
-        self.condition = condition
+        self.condition, self.explanation = condition, explanation
 
     def applies(self, state: State) -> bool:
         with state._explaining() as reason:

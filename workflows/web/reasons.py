@@ -6,10 +6,13 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from workflows.definitions.shapes import END
+from workflows.definitions.steps import ConditionalStep, Step
 from workflows.definitions.workflow import Workflow
 
 
-def explain(reasons: list[dict[str, Any]], workflow: Workflow | None, scope: Sequence[str]) -> list[str]:
+def explain(
+    reasons: list[dict[str, Any]], workflow: Workflow | None, scope: Sequence[str], of: Step | None
+) -> list[str]:
     def label(name: str) -> str:
         step = workflow.find(scope, name) if workflow else None
         return str(step.label) if step else _("End") if name == END else name
@@ -17,6 +20,8 @@ def explain(reasons: list[dict[str, Any]], workflow: Workflow | None, scope: Seq
     sentences = []
     for reason in reasons:
         match reason:
+            case {"kind": "condition"} if isinstance(of, ConditionalStep) and of.explanation:
+                sentences.append(str(of.explanation))
             case {"kind": "condition", "holds": True}:
                 sentences.append(_("Ran, because its condition held.") + _grounds(reason))
             case {"kind": "condition"}:

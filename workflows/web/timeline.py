@@ -121,7 +121,7 @@ class Timeline:
             step = self.workflow.find(branch.scope, attempt.step) if self.workflow else None
             row.label = self._label(attempt, step)
             row.hidden = self.run.is_private and bool(branch.item_json)
-            row.notes = [] if row.hidden else explain(attempt.reasons, self.workflow, branch.scope)
+            row.notes = [] if row.hidden else explain(attempt.reasons, self.workflow, branch.scope, step)
             is_latest = self._by_branch[branch.pk][-1] == row.entry
             if step and is_latest and attempt.status == Status.FAILED and branch.status == "ready" and branch.failures:
                 retries = max(step.retries, LEAST_RETRIES) if branch.undoes_id else step.retries
