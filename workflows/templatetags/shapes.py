@@ -11,14 +11,16 @@ register = template.Library()
 def is_table(result: Any) -> bool:
     if not isinstance(result, dict) or not _all_are(result.get("rows"), list, tuple):
         return False
-    return bool(result.get("columns")) and _all_are(result["columns"], str)
+    # Any key but a query's own would go unseen.
+    shows_all = result.keys() <= {"columns", "rows", "types", "truncated", "tables"}
+    return shows_all and bool(result.get("columns")) and _all_are(result["columns"], str)
 
 
 @register.filter
 def is_passages(result: Any) -> bool:
-    if not isinstance(result, dict) or not result.get("hits") or not _all_are(result["hits"], dict):
+    if not isinstance(result, dict) or result.keys() != {"hits"} or not _all_are(result["hits"], dict):
         return False
-    return all(isinstance(hit.get("text"), str) for hit in result["hits"])
+    return bool(result["hits"]) and all(isinstance(hit.get("text"), str) for hit in result["hits"])
 
 
 def _all_are(items: Any, *types: type) -> bool:
