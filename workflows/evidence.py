@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from workflows import clock
 
@@ -18,6 +18,8 @@ class Evidence(BaseModel):
     Pages draw a `result` of `{"columns": [...], "rows": [[...]]}` as a table, one of
     `{"hits": [{"source", "page", "text", "url"}]}` as passages, and anything else as JSON.
     """
+
+    model_config = ConfigDict(extra="forbid")
 
     tool: str = ""
     query: str = ""

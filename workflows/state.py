@@ -4,6 +4,7 @@ Values are held encoded and decoded afresh for each attempt. So a failed attempt
 in place is noticed, by encoding it again, and stored like one that was set.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -32,6 +33,8 @@ UNSHOWN = "$$"
 # Before a key: its value is an answer that one foreach item asked for, and is that item's alone.
 ASKED = "$$asked:"
 _IMMUTABLE = (str, int, float, bool, type(None), Decimal, datetime)
+# The engine's own keys, and characters that no database stores.
+_BAD_KEY = re.compile(r"^\$|[\x00\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,9 @@ def encode(key: str, value: Any) -> str:
 
 
 class State:
+    # So that `state.total = 5`, which nothing would store, is an error.
+    __slots__ = ("_evidence", "_now", "_position", "_read", "_reasons", "_stored", "_values", "_warnings", "_written")
+
     def __init__(self, position: "Position") -> None:
         self._position = position
         self._stored: Mapping[str, str] = position.values
@@ -85,7 +91,7 @@ class State:
         return key in self._values or key in self._stored
 
     def set(self, key: str, value: Any) -> None:
-        if not isinstance(key, str) or key.startswith("$") or not key.isprintable():
+        if not isinstance(key, str) or _BAD_KEY.search(key):
             raise PermanentError(_("A state key must be text that doesn't start with $, not %(key)r.") % {"key": key})
         self._put(key, value)
 
@@ -138,7 +144,7 @@ class State:
         return self._position.failed_steps()
 
     def add_evidence(self, evidence: Evidence | None = None, /, **fields: Any) -> Evidence:
-        self._evidence.append(evidence or Evidence(**fields))
+        self._evidence.append(Evidence.model_validate(fields if evidence is None else evidence))
         return self._evidence[-1]
 
     @property

@@ -169,3 +169,18 @@ def test_secrets_and_nul_reach_no_stored_error_or_output(settings):
 
     assert trial.state == {"value": "key=[secret]"}
     assert trial.error == "“b” failed: RuntimeError: [secret]\ufffd?"
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize(
+    "slip", [lambda state: setattr(state, "total", 5), lambda state: state.add_evidence(query="q", total=5)]
+)
+def test_what_nothing_would_store_fails_its_step_by_name(slip):
+    assert "total" in run(Workflow("w", [Step("a", slip)])).error
+
+
+@pytest.mark.django_db
+def test_a_key_may_be_any_unicode():
+    name = "問題\u3000👩\u200d💻"
+
+    assert run(Workflow("w", [QuestionStep(name, "?")]), answers={name: "a"}).state == {name: "a"}
