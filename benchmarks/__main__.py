@@ -8,6 +8,7 @@ from benchmarks.comparison import ROUNDS, compare, ratios
 UNITS = {
     "step": "ms per durable step",
     "throughput": "5-step runs per second",
+    "decided": "ms to store an approval",
     "effect": "ms from approval to its effect",
     "after": "ms from approval, through its effect, to the next step",
     "rejection": "ms from rejection to the next step",

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from statistics import median
 from typing import Any
 
-from benchmarks.marks import ADDRESS, Marks
+from benchmarks.marks import ADDRESS, Marks, mark
 from benchmarks.sizes import LONG
 
 RUNS, DECISIONS = 500, 40
@@ -38,13 +38,18 @@ class Course:
             self.figures["throughput"] = count / (time.monotonic() - began)
 
     def resume(self, park: Callable[[], Any], decide: Callable[[Any], Any], **marks: str) -> None:
-        """Milliseconds from calling `decide` on a run that `park` left waiting, until each of these marks."""
+        """Milliseconds from calling `decide` on a run that `park` left waiting, until each of these marks.
+
+        The mark "returned" is made when that call returns.
+        """
         laps: dict[str, list[float]] = {figure: [] for figure in marks}
         for _ in range(10 + DECISIONS):
             waiting = park()
             time.sleep(0.05)
             began = time.monotonic()
             decide(waiting)
+            if "returned" in marks.values():
+                mark("returned")
             for figure, name in marks.items():
                 laps[figure].append(self.marks.take(name)[0] - began)
         self.figures |= {figure: median(times[10:]) * 1000 for figure, times in laps.items()}

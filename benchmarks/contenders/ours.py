@@ -29,6 +29,7 @@ def main() -> None:
     course.resume(
         lambda: park("gated", "actions"),
         lambda action: decisions.approve(action, approver, 1),
+        decided="returned",
         effect="effect",
         after="after",
     )

@@ -13,8 +13,8 @@ from benchmarks.marks import mark
 from benchmarks.sizes import LONG, SHORT
 
 URL = os.environ["DATABASE_URL"].replace("postgres://", "postgresql://")
-# Its best here of 4, 8, 16, 32 and no limit.
-WORKER_CONCURRENCY = int(os.environ.get("WC", 16)) or None
+# Its best for throughput on two cores, of 4, 8, 16, 32 and no limit.
+WORKER_CONCURRENCY = 16
 
 
 @DBOS.step()
@@ -69,7 +69,9 @@ def main() -> None:
     course.throughput(
         lambda: enqueue("short"), lambda: bool(client.list_workflows(status=["ENQUEUED", "PENDING"], limit=1))
     )
-    course.resume(park, lambda run: client.send(run, "approved", "decision"), effect="effect", after="after")
+    course.resume(
+        park, lambda run: client.send(run, "approved", "decision"), decided="returned", effect="effect", after="after"
+    )
     course.report()
     client.destroy()
 
