@@ -117,6 +117,9 @@ MONTHS = table("month n change_pct", ["2015-04", 900, 0.5], ["2015-05", 505, -43
 CATEGORIES = table(
     "category n", ["Billing 帳務", 1405], ["Login 登入", 44], ["9盞以下路燈", 87], ["Windows 11", 125_030_000]
 )
+MARKETS = table(
+    "month market hours", ["2026-10", "Macau", 2.91], ["2026-11", "Macau", 2.55], ["2026-10", "Taiwan", 3.42]
+)
 TERMS = passage("A refund is paid within 14 days,\nless a fee of 2.5%. It’s final. 退貨期限為到貨後三十天內。")
 
 
@@ -133,6 +136,10 @@ TERMS = passage("A refund is paid within 14 days,\nless a fee of 2.5%. It’s fi
         ("1. Billing: 1405\n2. Login: 44", CATEGORIES),
         ("Page 7 says “a refund is paid within 14 days, less a fee … It's final.” The fee is 2.5%.", TERMS),
         ("規定是「退貨期限為到貨後三十天內」，也就是 30 天。", TERMS),
+        ("It was a 44% fall, from 900 to 505. 有 44% 的降幅。", MONTHS),
+        ("Macau fell from 2.91 in Oct to 2.55 in Nov. In November it was 2.55, down from 2.91.", MARKETS),
+        ("Billing has 1,405, ahead of Login's 44.", CATEGORIES),
+        ("Nov 3 had 41. 民國115年11月3日有 41 件。", table("day n", ["2026-11-03", 41])),
         ("It is 12.3%.", table("pct", [12.3], sql="SELECT round(100.0 * a / b, 1) AS pct FROM t")),
         ("T-1042 came at 09:30 on 3 March 2026.", table("id at", ["T-1042", "2026-03-03T09:30:00"])),
     ],
@@ -145,6 +152,17 @@ def test_these_stand(text, evidence):
     ("text", "evidence", "faults"),
     [
         ("It rose 44%.", MONTHS, ["44%"]),
+        ("It was a 44% increase.", MONTHS, ["44%"]),
+        ("It is 44% higher.", MONTHS, ["44%"]),
+        ("有 44% 的成長。", MONTHS, ["44%"]),
+        ("It rose from 900 to 505.", MONTHS, ["505"]),
+        ("從 505 件降到 900 件。", MONTHS, ["900"]),
+        ("Macau fell from 3.42 to 2.55.", MARKETS, ["3.42"]),
+        ("In Nov, Macau was at 2.91.", MARKETS, ["2.91"]),
+        ("十一月是 2.91。", MARKETS, ["2.91"]),
+        ("Taiwan is at 342%.", MARKETS, ["342%"]),
+        ("Billing (44) is ahead of Login (1,405).", CATEGORIES, ["44", "1,405"]),
+        ("See www.other.example for more.", TERMS, ["www.other.example"]),
         ("It fell 0.5%.", MONTHS, ["0.5%"]),
         ("The change was 50%.", MONTHS, ["50%"]),
         ("May had 900.", MONTHS, ["900"]),

@@ -169,8 +169,8 @@ def _leaves(cell: Any) -> Iterator[str | int | float]:
 
 
 def _number(value: Decimal, column: str, kind: str, origin: Span) -> Number:
-    """A count of 12 is not 12%, and 0.5 in a column of percentages is not 50%."""
-    percents: tuple[Decimal, ...] = (value, value * 100)
+    """A count of 12 is not 12%, 9.5 hours is not 950%, and 0.5 in a column of percentages is not 50%."""
+    percents: tuple[Decimal, ...] = (value, value * 100) if abs(value) <= 1 or A_RATE.search(column) else (value,)
     if IN_PERCENT.search(column):
         percents = (value,)
     elif WHOLE.fullmatch(kind):

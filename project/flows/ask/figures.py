@@ -32,9 +32,10 @@ DATES = [
     re.compile(pattern, re.ASCII)
     for pattern in (
         rf"{_START}{_YEAR}[-/](?P<m>\d\d?)(?:[-/](?P<d>\d\d?))?(?!\d)",
+        r"民國 ?(?P<roc>\d{2,3}) ?年(?: ?(?P<m>\d\d?) ?月(?: ?(?P<d>\d\d?) ?[日號])?)?",
         rf"{_START}(?:{_YEAR} ?年 ?)?(?P<m>\d\d?) ?月(?: ?(?P<d>\d\d?) ?[日號])?",
         rf"{_START}{_YEAR} ?年",
-        rf"\b{_MONTH} {_DAY}(?:,? {_YEAR})?(?=$|[^ ]| (?:to|and|through|until|at|the|[-–]) ?)",
+        rf"\b{_MONTH} {_DAY}(?:,? {_YEAR})?(?=$|[^ ]| (?:to|and|through|until|at|the|had|was|saw|[-–]) ?)",
         rf"{_START}{_DAY} {_MONTH}(?:,? {_YEAR})?",
         rf"\b{_MONTH},? {_YEAR}",
     )
@@ -44,7 +45,7 @@ _UNIT, _DIGIT, _WORD = "".join(UNITS), "".join(DIGITS), "|".join(sorted(WORDS, k
 _SCALE = "|".join(SCALES)
 _MEASURES = "件筆個元人張次天日倍成%名位項家週年月分秒小則份台種類"
 CODE = re.compile(
-    r"https?://[^\s<>\"”」)，。]*[^\s<>\"”」)，。.,;]|[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|(?<![\d.])\d\d?:\d\d(?::\d\d)?(?!\d)"
+    r"(?:https?://|\bwww\.)[^\s<>\"”」)，。]*[^\s<>\"”」)，。.,;]|[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|(?<![\d.])\d\d?:\d\d(?::\d\d)?(?!\d)"
     r"|\b(?!(?:USD|TWD|NTD|HKD|EUR|GBP|JPY|RMB|CNY)\d)(?:[A-Z]+-|[A-Za-z]+_?)\d\w*(?:[.-]\d+)*",
     re.ASCII,
 )
@@ -64,9 +65,12 @@ FIGURE = re.compile(
 _HEDGE = r"(?:about|around|roughly|approximately|nearly|almost|some|~|約|近|大概)"
 HEDGED = re.compile(rf"{_HEDGE} ?(?:[A-Z]{{0,3}}[$€£¥])?$", re.IGNORECASE)
 DIRECTIONS = {
-    1: r"\b(?:rose|rise|risen|grew|growth|grown|increased?|up|gained|climbed)|上升|成長|增加|增長|提高|上漲",
-    -1: r"\b(?:fell|fall|fallen|dropped|drop|decreased?|declined?|down|shrank)|下降|減少|下滑|衰退|降低|下跌",
+    1: r"\b(?:rose|rise|risen|rising|grew|growth|grown|increased?|up|gain(?:ed)?|climbed|jump(?:ed)?|surged|higher)\b"
+    r"|上?升|成長|增加|增長|提高|上?漲|[增升漲]幅",
+    -1: r"\b(?:fell|fall|fallen|falling|dropped|drop|decreased?|declined?|down|shrank|slipped|plunged|lower)\b"
+    r"|下?降|減少|下滑|衰退|降低|下?跌|[減降跌]幅",
 }
+_MONEY = r"(?:[A-Z]{0,3}[$€£¥])?"
 
 
 @dataclass(frozen=True)
@@ -126,6 +130,8 @@ def whole_day(cell: str) -> Day | None:
 
 def _day(parts: dict[str, str | None]) -> Day | None:
     year, month, day = (int(given) if (given := parts.get(key)) else None for key in "ymd")
+    if roc := parts.get("roc"):
+        year = int(roc) + 1911
     if name := parts.get("name"):
         month = [each[:3] for each in MONTHS].index(name[:3]) + 1
     return (year, month, day) if (month or 1) <= 12 and (day or 1) <= 31 else None
@@ -144,7 +150,7 @@ def _figures(text: str) -> Iterator[Figure]:
         if value and step >= 1 and HEDGED.search(before):
             step, is_rough = max(step, Decimal(10) ** int(value.normalize().as_tuple().exponent)), True
         slack = min(step / 2, value * ROUGHEST) if is_rough else step / 2
-        direction = _direction(before)
+        direction = _direction(before, text[found.end() : found.end() + 20] if found["percent"] else "")
         sign = {"-": -1, "+": 1}.get((found["sign"] or " ")[0], direction)
         end = found.start() + len(found[0].rstrip())
         yield Figure(found.start(), end, value, slack, bool(found["percent"] or found["of100"]), sign, bool(direction))
@@ -216,9 +222,21 @@ def _english(text: str) -> tuple[Decimal, Decimal]:
     return Decimal(total + group), Decimal(SCALES.get(words[-1], 1) if words[-1] != "hundred" else 1)
 
 
-def _direction(before: str) -> int:
-    """ "Fell by about 12%" has one. "Fell to 12%" has none."""
+def _direction(before: str, after: str) -> int:
+    """ "Fell by about 12%" and "a 12% fall" have one. "Fell to 12%" has none."""
     for sign, words in DIRECTIONS.items():
         if re.search(rf"(?:{words})(?:了| by| of)? ?(?:{_HEDGE} ?)?$", before, re.IGNORECASE):
             return sign
+    for sign, words in DIRECTIONS.items():
+        if re.match(rf"(?: (?=[a-z])| ?的)(?:{words})(?! from \d| to \d)", after, re.IGNORECASE):
+            return sign
     return 0
+
+
+def goes_the_wrong_way(sentence: str, first: Figure, second: Figure) -> bool:
+    """As in "rose from 900 to 505" and "從 505 件降到 900 件"."""
+    before, between = sentence[: first.start], sentence[first.end : second.start]
+    moved = second.value * (second.sign or 1) - first.value * (first.sign or 1)
+    against = DIRECTIONS[1 if moved < 0 else -1]
+    english = re.search(rf"(?i)(?:{against}) from {_MONEY}$", before) and re.search(rf" to {_MONEY}$", between)
+    return bool(moved and (english or (re.search("[從由]", before) and re.search(rf"(?:{against})[到至] ?$", between))))

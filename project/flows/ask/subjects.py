@@ -9,10 +9,16 @@ from project.flows.ask.facts import Facts, Label, fold, has_whole, is_label
 from project.flows.ask.figures import Day, Figure
 from project.flows.ask.records import Span
 
-CLAUSE_END = re.compile(r"[,;] |[，；、]| (?:and|but|while|whereas) ")
-BARE_MONTH = re.compile(rf"\b({'|'.join(figures.MONTHS)})\b")
+CLAUSE_END = re.compile(r"[,;] |[，；、]| (?:and|but|while|whereas) |(?<=[\d%件])[)）]")
+CHINESE_MONTHS = [*"一二三四五六七八九十", "十一", "十二"]
+BARE_MONTHS = [
+    re.compile(rf"\b(?:{name}|{name[:3]})\b|(?<!十){chinese}月")
+    for name, chinese in zip(figures.MONTHS, CHINESE_MONTHS, strict=True)
+]
 # "In May it was 505, down from 900": the 900 is of a row that is not named.
-A_BASELINE = re.compile(r"(?:\b(?:from|vs\.?|versus|against|than|compared (?:with|to))|[從由較比])[ A-Z$]{0,5}$")
+AN_EARLIER = re.compile(r"(?:\bfrom|[從由])[ A-Z$]{0,5}$")
+ANOTHER = re.compile(r"(?:\b(?:vs\.?|versus|against|than|compared (?:with|to))|[較比])[ A-Z$]{0,5}$")
+POSSESSIVE = re.compile(r"['’]s\b")
 
 
 class Subject:
@@ -42,14 +48,17 @@ def subjects(sentence: str, stated: Sequence[Figure], facts: Facts) -> list[Subj
         _column(label) for at, named in clauses.items() if not any(f.start in at for f in stated) for label in named
     }
     everywhere = named_in(sentence, facts)
+    dated = {label.part for label in facts.labels if not isinstance(label.value, str)}
     found = []
     for figure in stated:
         near = [
             each for at, named in clauses.items() if figure.start in at for each in named if _column(each) not in listed
         ]
         far = [each for each in everywhere if _column(each) not in map(_column, near)]
-        binding = not A_BASELINE.search(sentence[: figure.start])
-        found.append(Subject([*near, *far], binding=binding, is_in_its_clause=bool(near)))
+        before, labels = sentence[: figure.start], [*near, *far]
+        if AN_EARLIER.search(before):  # It is the same thing, at another time.
+            labels = [each for each in labels if each.part in dated and isinstance(each.value, str)]
+        found.append(Subject(labels, binding=not ANOTHER.search(before), is_in_its_clause=bool(near)))
     return found
 
 
@@ -58,12 +67,10 @@ def _column(label: Label) -> tuple[int, str]:
 
 
 def named_in(text: str, facts: Facts) -> list[Label]:
-    folded = fold(text)
+    folded = f"{fold(text)},{fold(re.sub(POSSESSIVE, '', text))}"
     days: list[Day] = [each.value for each in figures.read(text)[1] if isinstance(each.value, tuple)]
     months = {day[1] for day in days}
-    days += [
-        (None, n, None) for name in BARE_MONTH.findall(text) if (n := figures.MONTHS.index(name) + 1) not in months
-    ]
+    days += [(None, n, None) for n, name in enumerate(BARE_MONTHS, 1) if n not in months and name.search(text)]
 
     def is_named(value: str | Day) -> bool:
         if isinstance(value, str):

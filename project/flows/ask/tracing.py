@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from itertools import pairwise
 
 from project.flows.ask import figures
 from project.flows.ask.facts import Facts, Number, as_a_whole, fold, has_whole, is_label, word_at
@@ -100,6 +101,7 @@ def _marks(sentence: str, facts: Facts) -> Iterator[Mark]:
     for mention in mentions:
         value = mention.value
         yield mention.start, mention.end, _quoted(value, facts) if isinstance(value, str) else _dated(value, facts)
+    backwards = [second for first, second in pairwise(numbers) if figures.goes_the_wrong_way(sentence, first, second)]
     for figure, subject in zip(numbers, subjects(sentence, numbers, facts), strict=True):
         equal = (each for each in facts.numbers if _states(figure, each) and subject.allows(each.origin))
         fitting = (
@@ -108,7 +110,7 @@ def _marks(sentence: str, facts: Facts) -> Iterator[Mark]:
         origin = min(fitting, key=lambda origin: not subject.names(origin), default=None)
         if origin is None and re.fullmatch(r"(19|20)\d\d", rest[figure.start : figure.end]):
             origin = _dated((int(figure.value), None, None), facts)
-        yield figure.start, figure.end, origin
+        yield figure.start, figure.end, None if figure in backwards else origin
 
 
 def _by_chance(sentence: str, figure: Figure, number: Number) -> bool:
