@@ -114,7 +114,7 @@ def _waits(waits: list[timedelta]) -> list[Bar]:
 
 def _reasons(reasons: list[str]) -> list[Bar]:
     """A preset counts in whichever language it was chosen, and whatever was typed below it."""
-    presets = {}
+    presets: dict[str, Any] = {}
     for language, _name in settings.LANGUAGES:
         with translation.override(language):
             presets |= {_gist(str(preset)): preset for preset in PRESET_REASONS}
