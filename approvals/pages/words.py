@@ -51,6 +51,12 @@ _SETTINGS = {
     "use": _("Used for"),
     "active": _("Active"),
     "email": _("Email"),
+    "mailed": _("Sent by email"),
+    "members": _("People"),
+    "token": _("API token"),
+    "scopes": _("It may"),
+    "attempt": _("Tried"),
+    "runs": _("Runs"),
 }
 
 _VALUES = {
