@@ -58,7 +58,7 @@ def test_events_are_given_in_the_zone_asked_for(sources):
     assert sources("list") == [{"sources": []}]
 
 
-def test_a_failure_is_a_plain_sentence_and_leaves_nothing_behind(sources):
+def test_a_failure_is_a_plain_sentence_and_leaves_nothing_behind(sources, caplog):
     for arguments, cause in [
         (["add", "missing.csv"], "can't be read"),
         (["add", "bad.pdf"], "^This file is damaged"),
@@ -70,3 +70,4 @@ def test_a_failure_is_a_plain_sentence_and_leaves_nothing_behind(sources):
         with pytest.raises(CommandError, match=cause):
             sources(*arguments, files={"bad.pdf": "no", "ok.csv": "a,b\n1,2\n"})
     assert not Source.objects.exists()
+    assert caplog.messages == []

@@ -2,7 +2,7 @@
 
 import io
 import random
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import openpyxl
 import pytest
@@ -109,6 +109,10 @@ def test_the_tenth_month_or_version_is_not_the_first(name):
 
 def test_one_column_with_decimal_commas_is_not_two():
     assert read("price\n1,5\n2,75\n3\n").rows == [[1.5], [2.75], [3]]
+
+
+def test_a_duration_of_over_a_day_reads_as_the_sheet_shows_it():
+    assert read(workbook(Data=[["job", "took"], ["a", timedelta(hours=30, seconds=5)]])).rows == [["a", "30:00:05"]]
 
 
 DRESSED = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 
 from workflows.sources.notes import Note
 
@@ -34,4 +34,7 @@ class Sheet:
             return str(value).upper()
         if isinstance(value, datetime) and value.time() == time():
             return str(value.date())
+        if isinstance(value, timedelta):  # As the sheet shows it, which SQL can cast to INTERVAL.
+            minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+            return f"{'-' * (value < timedelta())}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
         return "" if value is None else str(value)

@@ -1,4 +1,5 @@
 import json
+import logging
 import sys
 from argparse import ArgumentParser
 from contextlib import ExitStack
@@ -86,6 +87,10 @@ class Command(PlainCommand):
             raise Invalid("Name the source with --name.")
         name = options["name"] or catalog.sql_name(Path(given).stem)
         with ExitStack() as stack:
+            # A failure is told below, in a sentence. The engine would log it first.
+            engine_log = logging.getLogger("workflows.engine")
+            stack.callback(engine_log.setLevel, engine_log.level)
+            engine_log.setLevel(logging.ERROR)
             origin = changes.Link(given, options["service_account"]) if "://" in given else _open(Path(given), stack)
             source = Source.objects.filter(folded_name=catalog.folded(name), current__isnull=False).first()
             owner = _user(options["owner"]) if options["owner"] else None
