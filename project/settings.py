@@ -95,6 +95,7 @@ MIDDLEWARE = [
     "project.middleware.correlate",
     "project.middleware.known_hosts",
     "django.middleware.security.SecurityMiddleware",
+    "workflows.web.news.no_news",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "project.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",

@@ -6,9 +6,10 @@ from operator import or_
 from typing import TYPE_CHECKING
 
 from django.db.models import Q, QuerySet
-from django.shortcuts import get_object_or_404
+from django.http import Http404
 from django.utils.translation import gettext as _
 
+from workflows import prepared
 from workflows.definitions.workflow import Workflow
 from workflows.models import Run
 from workflows.people import has_role, require_role
@@ -34,10 +35,17 @@ def visible_runs(user: "User") -> QuerySet[Run]:
 
 
 def get_run(user: "User", public_id: str) -> Run:
-    run = get_object_or_404(Run.objects.select_related("requester"), public_id=storable(public_id))
+    run = next(iter(_with_id(storable(public_id))), None)
+    if run is None:
+        raise Http404
     if run.requester_id != user.pk and not visible_runs(user).filter(pk=run.pk).exists():
         raise NotAllowed(_("This run belongs to someone else."))
     return run
+
+
+@prepared.query
+def _with_id(public_id: str) -> QuerySet[Run]:
+    return Run.objects.select_related("requester").filter(public_id=public_id)
 
 
 def may_start(user: "User", workflow: Workflow) -> bool:

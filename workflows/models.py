@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
-from workflows import clock, codec
+from workflows import clock, codec, prepared
 from workflows.ids import PublicIdField
 
 # Columns named `…_json` hold the text that `workflows.codec` wrote.
@@ -126,10 +126,8 @@ class Run(Spending):
     @property
     def warnings(self) -> list[str]:
         """Without those of a private workflow's items."""
-        attempts = self.attempts.exclude(warnings_json="").order_by("id")
-        if self.is_private:
-            attempts = attempts.filter(branch__item_json="")
-        return [text for found in attempts.values_list("warnings_json", flat=True) for text in codec.plain(found)]
+        stored = _warnings_outside_items(self.pk) if self.is_private else _warnings(self.pk)
+        return [text for (found,) in stored for text in codec.plain(found)]
 
     @property
     def input(self) -> dict[str, Any]:
@@ -248,6 +246,17 @@ class Attempt(Spending):
     @property
     def reasons(self) -> list[dict[str, Any]]:
         return list(codec.plain(self.reasons_json or "[]"))
+
+
+@prepared.query
+def _warnings(run_id: int) -> models.QuerySet[Attempt, tuple[str]]:
+    return Attempt.objects.filter(run=run_id).exclude(warnings_json="").order_by("id").values_list("warnings_json")
+
+
+@prepared.query
+def _warnings_outside_items(run_id: int) -> models.QuerySet[Attempt, tuple[str]]:
+    outside = Attempt.objects.filter(run=run_id, branch__item_json="")
+    return outside.exclude(warnings_json="").order_by("id").values_list("warnings_json")
 
 
 class Call(Spending):

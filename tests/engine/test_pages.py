@@ -44,6 +44,16 @@ def test_polling_costs_nothing_until_there_is_news_and_stops_at_the_end(client, 
     assert (last.status_code, "hx-trigger" in last.text) == (286, False)
 
 
+def test_a_cursor_tells_nobody_about_another_run_or_shows_them_news(client, requester):
+    mine, other = (run(Workflow("w", [QuestionStep("q", "Go?")]), user=requester) for _ in range(2))
+    cursor = {"cursor": client.get(mine.run.get_absolute_url()).context["cursor"]}
+    client.logout()
+    assert client.get(other.run.get_absolute_url(), cursor, headers=HTMX).status_code == 401
+
+    mine.answer("yes")
+    assert client.get(mine.run.get_absolute_url(), cursor, headers=HTMX).status_code == 401
+
+
 def test_a_run_that_no_worker_can_take_says_so(client, requester):
     queued = runs.start(registry.add(Workflow("w", [sets("a")])), requester)
 

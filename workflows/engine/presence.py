@@ -6,11 +6,12 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import close_old_connections
+from django.db.models import QuerySet
 
-from workflows import clock
+from workflows import clock, prepared
 from workflows.models import Process
 
 log = logging.getLogger(__name__)
@@ -22,7 +23,12 @@ SILENCE = timedelta(seconds=15)
 
 def alive() -> set[str]:
     """The duties that some live process is doing: the names of queues, and `scheduler`."""
-    return set(Process.objects.filter(seen_at__gte=clock.now() - SILENCE).values_list("duty", flat=True))
+    return {duty for (duty,) in _duties_seen(clock.now() - SILENCE)}
+
+
+@prepared.query
+def _duties_seen(since: datetime) -> QuerySet[Process, tuple[str]]:
+    return Process.objects.filter(seen_at__gte=since).values_list("duty")
 
 
 @contextmanager

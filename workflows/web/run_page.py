@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
@@ -10,14 +11,13 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 from django_htmx.http import HTMX_STOP_POLLING
 
-from workflows import access, codec
+from workflows import access, codec, prepared
 from workflows.definitions import registry
-from workflows.engine import presence, reruns, runs, waits
-from workflows.engine.jobs import RUNS
+from workflows.engine import reruns, runs, waits
 from workflows.ids import new_public_id
-from workflows.models import Attempt, Run, Wait
+from workflows.models import Attempt, Call, Run, Wait
 from workflows.state import UNSHOWN, shown_key
-from workflows.web import graph
+from workflows.web import graph, news
 from workflows.web.request import Request
 from workflows.web.timeline import Row, Timeline
 
@@ -29,10 +29,8 @@ WARNINGS_SHOWN = 20
 @never_cache
 def run_page(request: Request, public_id: str) -> HttpResponse:
     run = access.get_run(request.user, public_id)
-    stalled = run.status != Run.Status.WAITING and not run.is_over and RUNS not in presence.alive()
-    cursor = f"{run.revision}-{int(stalled)}"
-    if request.htmx and request.GET.get("cursor") == cursor:
-        return HttpResponse(status=204)
+    stalled = news.is_stalled(run.status)
+    cursor = news.cursor(run.public_id, run.revision, stalled)
     context = {"run": run, "cursor": cursor, "stalled": stalled, **_overview(request, run), **_steps(request, run)}
     if request.htmx:
         return render(request, "workflows/run.html#live", context, status=HTMX_STOP_POLLING if run.is_over else 200)
@@ -40,22 +38,24 @@ def run_page(request: Request, public_id: str) -> HttpResponse:
 
 
 def _overview(request: Request, run: Run) -> dict[str, Any]:
-    open_waits = run.waits.filter(status=Wait.Status.OPEN).order_by("id")
+    open_waits = _first_open_waits(run.pk)
+    waiting = run.waits.filter(status=Wait.Status.OPEN).count() if len(open_waits) == WAITS_SHOWN else 0
     may_operate, warnings = access.may_operate(request.user, run), run.warnings
-    related = access.visible_runs(request.user).defer("input_json", "result_json")
+    is_related = run.parent_id or _one_child(run.pk)
+    related = access.visible_runs(request.user).defer("input_json", "result_json") if is_related else None
     return {
         "result": codec.plain(run.result_json) if run.status == Run.Status.COMPLETED else None,
         "input": codec.plain(run.input_json),
         "warnings": warnings[:WARNINGS_SHOWN],
         "warning_count": len(warnings),
-        "waits": [_shown(request, wait) for wait in open_waits[:WAITS_SHOWN]],
-        "more_waits": max(open_waits.count() - WAITS_SHOWN, 0),
+        "waits": [_shown(request, wait) for wait in open_waits],
+        "more_waits": max(waiting - WAITS_SHOWN, 0),
         "may_cancel": may_operate and not run.ending,
         "may_retry": may_operate and not runs.why_not_retry(run),
         "starting_points": [step for step, _id in reruns.starting_points(run).values()] if may_operate else [],
         "once": new_public_id(),
-        "parent": related.filter(pk=run.parent_id).first() if run.parent_id else None,
-        "linked": related.filter(parent=run).order_by("id")[:20],
+        "parent": related.filter(pk=run.parent_id).first() if related is not None else None,
+        "linked": related.filter(parent=run).order_by("id")[:20] if related is not None else [],
     }
 
 
@@ -75,15 +75,15 @@ def _steps(request: Request, run: Run) -> dict[str, Any]:
 
 
 def _detail(request: Request, row: Row) -> dict[str, Any]:
-    attempt = Attempt.objects.get(pk=row.entry.pk)
-    evidence, output = codec.plain(attempt.evidence_json or "[]"), codec.plain(attempt.output_json or "{}")
+    attempt, [(evidence_json, output_json)] = row.attempt, _written(row.entry.pk)
+    evidence, output = codec.plain(evidence_json or "[]"), codec.plain(output_json or "{}")
     return {
         "output": [(shown_key(key), value) for key, value in output.items() if not key.startswith(UNSHOWN)],
         "item": codec.plain(row.attempt.branch.item_json or "null"),
         "evidence": [fields | {"at": parse_datetime(fields["at"])} for fields in evidence],
-        "calls": attempt.calls.order_by("id"),
+        "calls": _calls(attempt.pk),
         "traceback": next((reason["text"] for reason in attempt.reasons if reason["kind"] == "traceback"), ""),
-        "waits": [_shown(request, wait) for wait in attempt.waits.exclude(status=Wait.Status.OPEN)],
+        "waits": [_shown(request, wait) for wait in _closed_waits(attempt.pk)],
     }
 
 
@@ -96,3 +96,28 @@ def _shown(request: Request, wait: Wait) -> dict[str, Any]:
         if kind.template
         else "",
     }
+
+
+@prepared.query
+def _first_open_waits(run_id: int) -> QuerySet[Wait]:
+    return Wait.objects.filter(run=run_id, status=Wait.Status.OPEN).order_by("id")[:WAITS_SHOWN]
+
+
+@prepared.query
+def _closed_waits(attempt_id: int) -> QuerySet[Wait]:
+    return Wait.objects.filter(attempt=attempt_id).exclude(status=Wait.Status.OPEN).order_by("id")
+
+
+@prepared.query
+def _one_child(run_id: int) -> QuerySet[Run, tuple[int]]:
+    return Run.objects.filter(parent=run_id).values_list("pk")[:1]
+
+
+@prepared.query
+def _written(attempt_id: int) -> QuerySet[Attempt, tuple[str, str]]:
+    return Attempt.objects.filter(pk=attempt_id).values_list("evidence_json", "output_json")
+
+
+@prepared.query
+def _calls(attempt_id: int) -> QuerySet[Call]:
+    return Call.objects.filter(attempt=attempt_id).order_by("id")

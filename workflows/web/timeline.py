@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.core.paginator import Paginator
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from workflows import clock
+from workflows import clock, prepared
 from workflows.definitions import registry
 from workflows.definitions.steps import Step
 from workflows.engine.undoing import LEAST_RETRIES
@@ -64,13 +65,12 @@ class Timeline:
         self, run: Run, *, chosen: int | None = None, page: int | None = None, all_items: bool = False
     ) -> None:
         self.run, self.workflow, self.all_items = run, registry.find(run.workflow), all_items
-        stored = run.attempts.order_by("id").values_list("pk", "branch", "step", "kind", "visit", "status")
-        self.entries = [Entry(number, *values) for number, values in enumerate(stored, 1)]
+        self.entries = [Entry(number, *values) for number, values in enumerate(_entries(run.pk), 1)]
         self._by_branch: dict[int, list[Entry]] = defaultdict(list)
         for entry in self.entries:
             self._by_branch[entry.branch].append(entry)
         self._by_fork: dict[int | None, list[tuple[int, str]]] = defaultdict(list)
-        for pk, fork, status in run.branches.order_by("id").values_list("pk", "fork", "status"):
+        for pk, fork, status in _branches(run.pk):
             self._by_fork[fork].append((pk, status))
 
         rows = [row for branch, _status in self._by_fork[None] for row in self._rows_of(branch, 0)]
@@ -113,8 +113,10 @@ class Timeline:
         return max(range(len(rows)), key=rank, default=0)
 
     def _fill(self, rows: list[Row]) -> None:
-        attempts = Attempt.objects.select_related("branch").defer("output_json", "evidence_json")
-        found = attempts.in_bulk([row.entry.pk for row in rows])
+        if len(self.entries) <= ROWS_PER_PAGE:
+            found = {attempt.pk: attempt for attempt in _every_attempt(self.run.pk)}
+        else:
+            found = _attempts().in_bulk([row.entry.pk for row in rows])
         for row in rows:
             attempt = row.attempt = found[row.entry.pk]
             branch = attempt.branch
@@ -158,3 +160,23 @@ class Timeline:
             attempt = row.attempt
             row.bar = axis.span(attempt.started_at, attempt.finished_at or now)
             row.queued = axis.span(attempt.queued_at, attempt.started_at) if row.queued_for else None
+
+
+@prepared.query
+def _entries(run_id: int) -> QuerySet[Attempt, tuple[int, int, str, str, int, str]]:
+    attempts = Attempt.objects.filter(run=run_id).order_by("id")
+    return attempts.values_list("pk", "branch", "step", "kind", "visit", "status")
+
+
+@prepared.query
+def _branches(run_id: int) -> QuerySet[Branch, tuple[int, int | None, str]]:
+    return Branch.objects.filter(run=run_id).order_by("id").values_list("pk", "fork", "status")
+
+
+def _attempts() -> QuerySet[Attempt]:
+    return Attempt.objects.select_related("branch").defer("output_json", "evidence_json")
+
+
+@prepared.query
+def _every_attempt(run_id: int) -> QuerySet[Attempt]:
+    return _attempts().filter(run=run_id)

@@ -1,0 +1,56 @@
+"""Whether a run's open page has anything to learn. Most polls have not, so they are answered before any other work."""
+
+from collections.abc import Callable
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import Resolver404, resolve
+from django.utils.crypto import constant_time_compare, salted_hmac
+
+from workflows import prepared
+from workflows.engine import presence
+from workflows.engine.jobs import RUNS
+from workflows.models import Run
+from workflows.redaction import storable
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+
+def is_stalled(status: str) -> bool:
+    return status not in (Run.Status.WAITING, *Run.FINAL) and RUNS not in presence.alive()
+
+
+def cursor(public_id: str, revision: int, stalled: bool) -> str:
+    """Signed, so that only someone who was shown the run as it is can be told that it is still so."""
+    return salted_hmac(__name__, f"{public_id} {revision} {stalled}", algorithm="sha256").hexdigest()[:20]
+
+
+def no_news(get_response: Handler) -> Handler:
+    """Middleware, which must come before the session and the user are read: that is most of what it saves."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        seen = request.GET.get("cursor") if request.headers.get("HX-Request") else None
+        if seen and request.method == "GET" and _is_current(request.path_info, seen):
+            return HttpResponse(status=204, headers={"Cache-Control": "no-store"})
+        return get_response(request)
+
+    return middleware
+
+
+def _is_current(path: str, seen: str) -> bool:
+    try:
+        page = resolve(path)
+    except Resolver404:
+        return False
+    if page.url_name != "run":
+        return False
+    public_id = storable(page.kwargs["public_id"])
+    return any(
+        constant_time_compare(seen, cursor(public_id, revision, is_stalled(status)))
+        for revision, status in _standing(public_id)
+    )
+
+
+@prepared.query
+def _standing(public_id: str) -> QuerySet[Run, tuple[int, str]]:
+    return Run.objects.filter(public_id=public_id).values_list("revision", "status")
