@@ -24,7 +24,6 @@ COPY = "from benchmarks.scale.copies import copy_run; copy_run({run!r}, {count})
 
 
 def pages_and_idling(stack: Stack) -> None:
-    stack.sql("UPDATE accounts_user SET email = ''")  # Nobody needs ten thousand notices.
     stack.up().wait_for_workers()
     run = stack.wait_for_run(stack.start_run("ten"))["id"]
     cookies, times = [cookie_for(stack, who) for who in PEOPLE], []
@@ -32,7 +31,8 @@ def pages_and_idling(stack: Stack) -> None:
         stack.shell(COPY.format(run=run, count=FINISHED * tenths // 10))
         for _ in range(tenths):
             stack.shell(START.format(count=WAITING // 10))
-            wait_for(lambda: not _busy(stack), "the runs to reach their approvals", seconds=900)
+            wait_for(lambda: not _busy(stack), "the runs to reach their approvals", seconds=900, pause=1)
+            stack.sql("UPDATE notices_notice SET status = 'sent'")  # Nobody needs thirty thousand notices.
         if stack.env["DATABASE_URL"]:
             stack.sql("VACUUM ANALYZE")
         [(waiting,)] = stack.sql("SELECT public_id FROM workflows_run ORDER BY id DESC LIMIT 1")

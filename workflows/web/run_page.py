@@ -1,5 +1,7 @@
 """A run's page. While the run lasts it polls with a cursor, and the same template draws each refresh."""
 
+import threading
+from contextlib import nullcontext
 from typing import Any
 
 from django.db.models import QuerySet
@@ -23,12 +25,18 @@ from workflows.web.timeline import Row, Timeline
 
 WAITS_SHOWN = 10
 WARNINGS_SHOWN = 20
+# Drawing is all Python, so a crowd of threads that do it at once only fight over the interpreter.
+_refreshing = threading.Semaphore(2)
 
 
 @require_safe
 @never_cache
 def run_page(request: Request, public_id: str) -> HttpResponse:
-    run = access.get_run(request.user, public_id)
+    with _refreshing if request.htmx else nullcontext():
+        return _draw(request, access.get_run(request.user, public_id))
+
+
+def _draw(request: Request, run: Run) -> HttpResponse:
     stalled = news.is_stalled(run.status)
     cursor = news.cursor(run.public_id, run.revision, stalled)
     context = {"run": run, "cursor": cursor, "stalled": stalled, **_overview(request, run), **_steps(request, run)}
