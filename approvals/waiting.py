@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from approvals import gate, history, proposals
@@ -93,8 +93,8 @@ def _action_of(wait: Wait) -> Action:
 
 
 @access.also_visible
-def runs_to_judge(user: "User") -> Q:
-    return Q(Exists(Action.objects.visible_to(user).filter(run=OuterRef("pk")))) if user.is_reviewer else Q()
+def runs_to_judge(user: "User") -> QuerySet[Action] | None:
+    return Action.objects.visible_to(user) if user.is_reviewer else None
 
 
 waits.register(ActionWait())

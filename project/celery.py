@@ -24,7 +24,7 @@ def _broker() -> dict[str, Any]:
     return {
         "broker_url": "filesystem://localhost",
         "broker_transport": "project.stack.folder_queue:Transport",
-        "broker_transport_options": {"folder": str(settings.COUNTERSIGN_HOME / "queue"), "polling_interval": 0.02},
+        "broker_transport_options": {"folder": str(settings.COUNTERSIGN_HOME / "queue")},
     }
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import reduce
 from operator import or_
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import Http404
 from django.utils.translation import gettext as _
 
@@ -19,11 +19,12 @@ from workflows.refusals import NotAllowed
 if TYPE_CHECKING:
     from project.accounts.models import User
 
-_rules: list[Callable[["User"], Q]] = []
+Rule = Callable[["User"], QuerySet[Any] | None]
+_rules: list[Rule] = []
 
 
-def also_visible(rule: Callable[["User"], Q]) -> Callable[["User"], Q]:
-    """Register runs that a person may see beside their own. An empty Q adds none, and none may join to many rows."""
+def also_visible(rule: Rule) -> Rule:
+    """Register rows, each with a `run`, that let a person see those runs beside their own."""
     _rules.append(rule)
     return rule
 
@@ -31,7 +32,25 @@ def also_visible(rule: Callable[["User"], Q]) -> Callable[["User"], Q]:
 def visible_runs(user: "User") -> QuerySet[Run]:
     if user.reads_everything:
         return Run.objects.all()
-    return Run.objects.filter(reduce(or_, [rule(user) for rule in _rules], Q(requester=user)))
+    others = [Q(Exists(rows.filter(run=OuterRef("pk")))) for rows in _grounds(user)]
+    return Run.objects.filter(reduce(or_, others, Q(requester=user)))
+
+
+def first_visible(user: "User", runs: QuerySet[Run], count: int, *, newest: bool) -> list[Run]:
+    """The newest or oldest of these that they may see, without reading through all that they may not."""
+    sign = "-" if newest else ""
+    theirs = (runs if user.reads_everything else runs.filter(requester=user)).order_by(f"{sign}id")[:count]
+    if user.reads_everything or not (grounds := _grounds(user)):
+        return list(theirs)
+    ids = set(theirs.values_list("pk", flat=True))
+    for rows in grounds:
+        wanted = rows.filter(Exists(runs.filter(pk=OuterRef("run")))).order_by(f"{sign}run_id")
+        ids.update(wanted.values_list("run_id", flat=True).distinct()[:count])
+    return list(runs.filter(pk__in=ids).order_by(f"{sign}id")[:count])
+
+
+def _grounds(user: "User") -> list[QuerySet[Any]]:
+    return [rows for rule in _rules if (rows := rule(user)) is not None]
 
 
 def get_run(user: "User", public_id: str) -> Run:

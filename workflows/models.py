@@ -83,6 +83,7 @@ class Run(Spending):
         indexes = [
             models.Index(fields=["requester", "-id"], name="runs_by_requester"),
             models.Index(fields=["workflow", "-id"], name="runs_by_workflow"),
+            models.Index(fields=["requester", "workflow", "-id"], name="runs_by_requester_and_workflow"),
             models.Index(fields=["status", "-id"], name="runs_by_status"),
             models.Index(fields=["created_at"], name="runs_by_date"),
         ]

@@ -45,9 +45,9 @@ waits.register(Question())
 
 
 @access.also_visible
-def _asked_of_their_group(user: "User") -> Q:
+def _asked_of_their_group(user: "User") -> QuerySet[Wait] | None:
     groups = list(user.groups.values_list("name", flat=True))
-    return Q(pk__in=Wait.objects.filter(kind="question", group__in=groups).values("run")) if groups else Q()
+    return Wait.objects.filter(kind="question", group__in=groups) if groups else None
 
 
 def waiting_for(user: "User") -> QuerySet[Wait]:

@@ -203,7 +203,7 @@ class Migration(migrations.Migration):
                 ('signature', models.CharField(max_length=64)),
                 ('created_at', models.DateTimeField(default=workflows.clock.now)),
                 ('action', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='decisions', to='approvals.action')),
-                ('actor', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='decisions', to=settings.AUTH_USER_MODEL)),
+                ('actor', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='decisions', to=settings.AUTH_USER_MODEL)),
                 ('version', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='decisions', to='approvals.version')),
             ],
         ),
@@ -218,6 +218,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='action',
             index=models.Index(fields=['requester', '-id'], name='actions_by_requester'),
+        ),
+        migrations.AddIndex(
+            model_name='action',
+            index=models.Index(condition=models.Q(('requester_may_approve', True)), fields=['requester', 'id'], name='actions_for_their_requester'),
         ),
         migrations.AddIndex(
             model_name='action',
@@ -274,6 +278,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='decision',
             index=models.Index(fields=['rule_id', 'created_at'], name='decisions_by_rule'),
+        ),
+        migrations.AddIndex(
+            model_name='decision',
+            index=models.Index(fields=['actor', 'action'], name='decisions_by_actor'),
         ),
         migrations.AddConstraint(
             model_name='decision',

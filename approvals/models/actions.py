@@ -118,6 +118,9 @@ class Action(models.Model):
                 name="actions_that_ask_people",
             ),
             models.Index(fields=["requester", "-id"], name="actions_by_requester"),
+            models.Index(
+                fields=["requester", "id"], condition=Q(requester_may_approve=True), name="actions_for_their_requester"
+            ),
             models.Index(fields=["kind", "-id"], name="actions_by_kind"),
             # Partial, so that the sweep reads only rows that have such a time, however many are waiting.
             *(

@@ -79,7 +79,9 @@ class Decision(models.Model):
     number = models.IntegerField()
     verdict = models.CharField(max_length=16, choices=Verdict)
     # A person or an automatic rule. The rule is named and not linked, so that the record outlives it.
-    actor = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="decisions")
+    actor = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="decisions", db_index=False
+    )
     rule_id = models.CharField(max_length=32, blank=True)
     rule_name = models.CharField(max_length=100, blank=True)
     reason = models.TextField(blank=True)
@@ -90,7 +92,10 @@ class Decision(models.Model):
     created_at = models.DateTimeField(default=clock.now)
 
     class Meta:
-        indexes = [models.Index(fields=["rule_id", "created_at"], name="decisions_by_rule")]
+        indexes = [
+            models.Index(fields=["rule_id", "created_at"], name="decisions_by_rule"),
+            models.Index(fields=["actor", "action"], name="decisions_by_actor"),
+        ]
         constraints = [
             models.CheckConstraint(
                 condition=Q(actor=None) & ~Q(rule_id="") | Q(actor__isnull=False, rule_id=""),

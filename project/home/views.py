@@ -30,7 +30,7 @@ def home(request: Request) -> HttpResponse:
     briefs = mine.filter(workflow="daily_brief", created_at__gte=datetime.combine(today, time(), user.zone))
     latest = briefs.exclude(status=Run.Status.CANCELLED).first()
     recent = list(mine[:SHOWN])
-    actions = list(Action.objects.waiting_for(user).select_related("requester").order_by("id")[: SHOWN + 1])
+    actions = list(Action.objects.waiting_for(user)[: SHOWN + 1])
     asked = list(questions.waiting_for(user)[:SHOWN])
     missing = sorted({*QUEUES, presence.SCHEDULER} - presence.alive())
     failing = standing.in_trouble(user)[:SHOWN]

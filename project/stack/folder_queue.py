@@ -15,6 +15,8 @@ from uuid import uuid4
 from kombu.transport import filesystem, virtual
 from kombu.utils.json import dumps, loads
 
+BUSY_PAUSE_SECONDS, IDLE_PAUSE_SECONDS = 0.005, 0.05
+
 
 class Channel(filesystem.Channel):
     # Routing stays in memory; only broadcasts need the shipped transport's control folder.
@@ -57,7 +59,7 @@ class Channel(filesystem.Channel):
 
     def _names(self, queue: str) -> list[str]:
         try:
-            return os.listdir(f"{self.transport_options['folder']}/{queue}")  # noqa: PTH208 (50 times a second)
+            return os.listdir(f"{self.transport_options['folder']}/{queue}")  # noqa: PTH208 (many times a second)
         except FileNotFoundError:
             return []
 
@@ -69,3 +71,13 @@ class Channel(filesystem.Channel):
 
 class Transport(filesystem.Transport):
     Channel = Channel
+    polling_interval = IDLE_PAUSE_SECONDS
+
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+        """One message often leads to another, so look more often until a whole `timeout` has passed without any."""
+        try:
+            super().drain_events(connection, timeout)
+        except TimeoutError:
+            self.polling_interval = IDLE_PAUSE_SECONDS
+            raise
+        self.polling_interval = BUSY_PAUSE_SECONDS

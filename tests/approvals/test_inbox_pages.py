@@ -11,7 +11,7 @@ from approvals import ActionStep, Email, Kind, decisions, proposals
 from approvals.kinds import registry
 from approvals.pages.editing import PayloadForm
 from tests.support.approvals import ASKED, LETTER, OPS, SENT, actions_of, decide, fresh, refusals, statuses, text_of
-from workflows import Evidence, Step, Workflow
+from workflows import Evidence, Parallel, Step, Workflow
 from workflows.testing import drain, run
 
 HTMX = {"HX-Request": "true"}
@@ -245,3 +245,19 @@ def test_a_receipt_is_for_those_who_may_see_the_action(client_for, propose, appr
     assert all(part in page for part in (action.current.payload_hash, action.decisions.get().signature, "Fine by me"))
     assert "Broken" not in page
     assert client_for(outsider).get(url).status_code == 403
+
+
+def test_a_reviewer_pages_through_their_own_runs_and_those_that_they_judge(client_for, requester, approver):
+    letter = Email(to=["ops@example.com"], subject="Hi", body="Hi")
+    mails = Workflow("mails", [Parallel(ActionStep("one", lambda s: letter), ActionStep("two", lambda s: letter))])
+    quiet, visible, client = Workflow("quiet", [Step("a", lambda s: None)]), [], client_for(approver)
+    for _ in range(17):
+        visible += [run(mails, user=requester).run, run(quiet, user=approver).run]
+        run(quiet, user=requester)
+
+    first = client.get("/runs/").context
+    second = client.get("/runs/", {"before": first["older"]}).context
+
+    assert [*first["runs"], *second["runs"]] == visible[::-1]
+    assert client.get("/runs/", {"after": second["newer"]}).context["runs"] == first["runs"]
+    assert client.get("/runs/", {"workflow": "quiet"}).context["runs"] == visible[::-2]

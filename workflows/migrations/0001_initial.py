@@ -173,6 +173,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='run',
+            index=models.Index(fields=['requester', 'workflow', '-id'], name='runs_by_requester_and_workflow'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
             index=models.Index(fields=['status', '-id'], name='runs_by_status'),
         ),
         migrations.AddIndex(

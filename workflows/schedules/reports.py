@@ -2,6 +2,7 @@
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext as _
 
 from workflows import clock, codec
@@ -14,7 +15,9 @@ from workflows.schedules.models import Schedule, Tick
 
 @every(1)
 def report_finished_runs() -> None:
-    finished = Tick.objects.filter(to_report=True, run__status__in=Run.FINAL).select_related("run", "schedule__owner")
+    # As a join, SQLite would start from every run that has ever ended.
+    has_ended = Exists(Run.objects.filter(pk=OuterRef("run"), status__in=Run.FINAL))
+    finished = Tick.objects.filter(has_ended, to_report=True).select_related("run", "schedule__owner")
     for tick in finished[:100]:
         with transaction.atomic(), speaking_as(tick.schedule.owner):
             if Tick.objects.filter(pk=tick.pk, to_report=True).update(to_report=False) and tick.run:

@@ -71,23 +71,23 @@ def run_list(request: Request) -> HttpResponse:
     form = Filters(request)
     context: dict[str, Any] = {"form": form}
     if form.is_valid():
-        runs = (
-            form.apply(access.visible_runs(request.user)).select_related("requester").defer("input_json", "result_json")
-        )
-        context |= _page(runs, form.cleaned_data["before"], form.cleaned_data["after"])
+        runs = form.apply(Run.objects.select_related("requester").defer("input_json", "result_json"))
+        context |= _page(request, runs, form.cleaned_data["before"], form.cleaned_data["after"])
     context["filtered"] = form.has_changed()
     return render(request, "workflows/run_list.html", context)
 
 
-def _page(runs: QuerySet[Run], before: str, after: str) -> dict[str, Any]:
+def _page(request: Request, runs: QuerySet[Run], before: str, after: str) -> dict[str, Any]:
     edge = (
         Run.objects.filter(public_id=before or after).values_list("pk", flat=True).first() if before or after else None
     )
     if edge and after:
-        found = list(runs.filter(pk__gt=edge).order_by("id")[: PER_PAGE + 1])
+        found = access.first_visible(request.user, runs.filter(pk__gt=edge), PER_PAGE + 1, newest=False)
         page, has_newer, has_older = found[:PER_PAGE][::-1], len(found) > PER_PAGE, True
     else:
-        found = list((runs.filter(pk__lt=edge) if edge else runs).order_by("-id")[: PER_PAGE + 1])
+        found = access.first_visible(
+            request.user, runs.filter(pk__lt=edge) if edge else runs, PER_PAGE + 1, newest=True
+        )
         page, has_newer, has_older = found[:PER_PAGE], bool(edge), len(found) > PER_PAGE
     return {
         "runs": page,
