@@ -73,10 +73,10 @@ class Transport(filesystem.Transport):
     Channel = Channel
     polling_interval = IDLE_PAUSE_SECONDS
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
-        """One message often leads to another, so look more often until a whole `timeout` has passed without any."""
+    def drain_events(self, connection: Any, **options: Any) -> None:
+        """One message often leads to another, so look more often until a wait for one has timed out."""
         try:
-            super().drain_events(connection, timeout)
+            super().drain_events(connection, **options)
         except TimeoutError:
             self.polling_interval = IDLE_PAUSE_SECONDS
             raise
