@@ -73,10 +73,10 @@ class Transport(filesystem.Transport):
     Channel = Channel
     polling_interval = IDLE_PAUSE_SECONDS
 
-    def drain_events(self, connection: Any, **options: Any) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **options: Any) -> None:
         """One message often leads to another, so look more often until a wait for one has timed out."""
         try:
-            super().drain_events(connection, **options)
+            super().drain_events(connection, timeout, **options)
         except TimeoutError:
             self.polling_interval = IDLE_PAUSE_SECONDS
             raise
