@@ -11,6 +11,7 @@ pytest.register_assert_rewrite(*pytest_plugins)
 MARKED_BY_FIXTURE = {
     "stack": {"new_stack"},
     "browser": {"browser"},
+    "once": {"browser", "own_postgres"},
     "database": {"db", "transactional_db", "live_server", "django_db_setup", "new_stack", "stack_template"},
 }
 

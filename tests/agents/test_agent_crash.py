@@ -1,3 +1,5 @@
+import pytest
+
 from tests.agents.replies import calling, results
 from tests.support.servers import wait_for
 
@@ -40,6 +42,7 @@ agent = Workflow("agent", [AgentStep("work", lambda s: f"It is {s.now}.", [meet,
 '''
 
 
+@pytest.mark.once
 def test_tools_overlap_and_a_crash_repeats_only_the_call_in_flight(stack, claude):
     together = calling(("meet", {"me": "a", "other": "b"}), ("meet", {"me": "b", "other": "a"}))
     claude.say(together, calling(dig={}), "Found gold.")

@@ -61,6 +61,7 @@ def test_a_delivery_that_is_tried_again_is_one_email(team, smtp, monkeypatch):
     assert len(smtp.messages) == 3
 
 
+@pytest.mark.once
 def test_after_its_worker_is_killed_the_batch_goes_on_and_each_person_gets_one_brief(stack, smtp, claude):
     begun, killed = threading.Event(), threading.Event()
 

@@ -28,7 +28,7 @@ def test_typing_focus_panels_and_scroll_survive_live_refreshes(stack, page):
     assert page.evaluate("[scrollY, document.getElementById('about').open]") == [120, True]
 
     box.press("Enter")
-    expect(page.locator(".wait")).to_contain_text("invalid literal")
+    expect(page.locator(".wait")).to_contain_text("not a whole number")
     box.fill("12")
     box.press("Enter")
     expect(page.locator(".wait")).to_contain_text("Sure?")

@@ -113,6 +113,7 @@ def test_repeated_and_early_messages_run_a_step_once(stack):
     assert float(gap) >= 3
 
 
+@pytest.mark.once
 def test_a_step_that_kills_its_worker_fails_only_its_own_run(stack):
     bystander = start_held(install(stack).up())
     poisonous = stack.start_run("poisonous")
@@ -221,6 +222,7 @@ def test_a_database_outage_longer_than_a_lease_fails_nothing_and_drops_no_work(n
     assert stack.sql("SELECT outcome FROM approvals_delivery") == [("done",)]
 
 
+@pytest.mark.once
 def test_run_workflow_needs_no_worker(stack):
     install(stack, lease=30)
     done = stack.manage("run_workflow", "overlapping", "--json")

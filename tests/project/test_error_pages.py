@@ -6,7 +6,7 @@ from django.test import Client
 def test_a_missing_page_and_a_forbidden_one_keep_the_side_bar(requester, client_for):
     client = client_for(requester)
 
-    for url, status, words in [("/nowhere/", 404, "nothing at this address"), ("/users/", 403, "needs the Admin")]:
+    for url, status, words in [("/nowhere/", 404, "nothing at this address"), ("/users/", 403, "admins and auditors")]:
         response = client.get(url)
         assert (response.status_code, words in response.text, 'class="sidebar"' in response.text) == (
             status,

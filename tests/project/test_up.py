@@ -15,6 +15,7 @@ def wait_until_announced(stack):
     wait_for(lambda: set(stack.sql("SELECT duty FROM workflows_process")) == duties, "every process to announce itself")
 
 
+@pytest.mark.once
 def test_up_starts_from_nothing_replaces_dead_children_and_stops_on_ctrl_c(new_stack):
     stack = new_stack(empty=True).up()
     wait_until_announced(stack)

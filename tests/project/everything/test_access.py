@@ -5,6 +5,7 @@ from collections import defaultdict
 from copy import deepcopy
 from urllib.parse import urlsplit
 
+import pytest
 from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
@@ -87,6 +88,7 @@ def with_other_methods(visits, things):
     yield from visits
 
 
+@pytest.mark.once
 def test_everyone_sees_and_changes_exactly_what_their_role_allows(cast, things):
     visitors = {who: Visitor(user) for who, user in {"stranger": None, **cast}.items()}
     secrets = [ENDPOINT_PATH, settings.COUNTERSIGN_SIGNING_KEY, settings.SECRET_KEY]
