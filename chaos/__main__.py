@@ -91,12 +91,17 @@ def holds(plan: Plan, folder: Path) -> bool:
 
 
 def is_caught(sabotage: Sabotage, plan: Plan, folder: Path) -> bool:
-    plan = replace(plan, runs=20, faults=12, only=sabotage.faults, source=sabotage.apply(folder / "source"))
+    plan = replace(plan, runs=60, faults=36, only=sabotage.faults, source=sabotage.apply(folder / "source"))
     check, played = PROMISES[sabotage.promise], Round(plan, folder, say)
     played.play(until=lambda record: any(check(record)))
-    show(sabotage.promise, breaches := list(check(played.record)))
-    say("The sabotage was caught, as it must be." if breaches else "The sabotage went unnoticed.")
-    return bool(breaches)
+    # A round that was stopped at the expected breach has runs under way, so nothing else can be judged.
+    expected = list(check(played.record))
+    verdict = {sabotage.promise: expected} if expected else judge(played.record)
+    for promise, breaches in verdict.items():
+        show(promise, breaches)
+    caught = any(verdict.values())
+    say("The sabotage was caught, as it must be." if caught else "The sabotage went unnoticed.")
+    return caught
 
 
 def show(promise: str, breaches: list[str]) -> None:

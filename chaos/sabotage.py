@@ -14,7 +14,7 @@ COPIED = ["approvals", "chaos", "locale", "project", "static", "templates", "wor
 class Sabotage:
     # (file, pattern, replacement)
     edits: list[tuple[str, str, str]]
-    # The faults that the safeguard is there for, and the promise that they must then break.
+    # The faults that the safeguard is there for, and the promise whose breach ends the round early.
     faults: tuple[str, ...]
     promise: str
 
