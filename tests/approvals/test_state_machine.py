@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import pairwise
 
+import pytest
 from django.db import transaction
 from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
@@ -31,6 +32,8 @@ from workflows import PermanentError, TemporaryError, Workflow, clock
 from workflows.engine import runs
 from workflows.refusals import Refused
 from workflows.testing import advance, run
+
+pytestmark = pytest.mark.once
 
 LEGAL = {(transition.source, transition.target) for transition in TRANSITIONS}
 PEOPLE = st.sampled_from(["approver", "second_approver", "admin"])

@@ -12,6 +12,8 @@ from ninja.openapi.schema import OpenAPISchema
 from project.api.root import api
 from tests.project.story import LETTER
 
+pytestmark = pytest.mark.once
+
 FLOWS = """
 from workflows import QuestionStep, Workflow
 

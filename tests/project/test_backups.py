@@ -33,6 +33,7 @@ def tables(path):
         }
 
 
+@pytest.mark.once
 def test_a_backup_made_under_load_restores_into_postgresql_and_every_run_finishes(stack, new_stack, request):
     stack.write_workflows(COUNTING).start("web", "runs", COUNTERSIGN_LEASE_SECONDS="3")
     waiting = stack.post("/actions", {"kind": "email", "payload": LETTER})

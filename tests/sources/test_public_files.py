@@ -9,7 +9,7 @@ from tests.support.sources import CASES, hits, rows
 from workflows.sources import importing
 from workflows.sources.agenda import find_events
 
-pytestmark = pytest.mark.skipif(not CASES.is_dir(), reason="needs ../shared")
+pytestmark = [pytest.mark.skipif(not CASES.is_dir(), reason="needs ../shared"), pytest.mark.once]
 
 SQL = {
     "boston_311": [

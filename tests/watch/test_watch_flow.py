@@ -17,6 +17,8 @@ from workflows.sources import changes as sources
 from workflows.sources.models import Source
 from workflows.testing import advance
 
+pytestmark = pytest.mark.once
+
 CHECKED = ["read", "verify", "decide"]
 
 
