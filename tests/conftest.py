@@ -14,6 +14,8 @@ MARKED_BY_FIXTURE = {
     "once": {"browser", "own_postgres"},
     "database": {"db", "transactional_db", "live_server", "django_db_setup", "new_stack", "stack_template"},
 }
+# Workflows built on the engine and the sources, whose own tests run on both databases.
+ON_THE_PUBLIC_API = {"agents", "ask", "watch"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -22,6 +24,8 @@ def pytest_collection_modifyitems(items):
         for marker, fixtures in MARKED_BY_FIXTURE.items():
             if fixtures.intersection(item.fixturenames):
                 item.add_marker(marker)
+        if item.path.parent.name in ON_THE_PUBLIC_API:
+            item.add_marker("once")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -21,7 +21,7 @@ from workflows.definitions import registry
 from workflows.models import Call
 from workflows.testing import run
 
-pytestmark = [pytest.mark.django_db, pytest.mark.once]
+pytestmark = pytest.mark.django_db
 
 
 def add(a: int, b: int = 1):

@@ -7,7 +7,7 @@ from approvals.models import Policy, Rule
 from approvals.testing import approve, reject, send_back
 from tests.support.ask import BY_CATEGORY, TICKETS, data, documents, draft, message, plan, told
 
-pytestmark = [pytest.mark.usefixtures("company"), pytest.mark.once]
+pytestmark = pytest.mark.usefixtures("company")
 
 QUESTION = "Count tickets by category and email it to ops@example.com"
 ANSWERED = ["router", "tools", "query", "verify", "draft", "check", "answer"]

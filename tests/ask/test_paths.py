@@ -11,7 +11,7 @@ from workflows.engine import foreground, runs
 from workflows.engine.jobs import without_broker
 from workflows.testing import advance
 
-pytestmark = [pytest.mark.usefixtures("company"), pytest.mark.once]
+pytestmark = pytest.mark.usefixtures("company")
 
 QUERY = ["tools", "query", "verify"]
 SEARCH = ["tools", "search", "verify"]

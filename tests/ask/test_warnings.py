@@ -8,8 +8,6 @@ from project.flows.ask.labels import near_pairs
 from tests.support.ask import data, draft, message, plan
 from tests.support.sources import CASES
 
-pytestmark = pytest.mark.once
-
 BY_MONTH = "SELECT strftime(requested_datetime, '%Y-%m') AS month, count(*) AS n FROM tainan_1999 GROUP BY 1 ORDER BY 1"
 
 

@@ -123,6 +123,7 @@ def test_a_step_that_kills_its_worker_fails_only_its_own_run(stack):
     stack.wait_for_run(bystander)
 
 
+@pytest.mark.once
 def test_a_timeout_kills_code_that_will_not_stop_and_costs_other_runs_nothing(stack):
     bystander = start_held(install(stack, lease=30).up())
     prompt = stack.wait_for_run(stack.start_run("prompt", {"a": "漢"}))

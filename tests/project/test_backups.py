@@ -73,6 +73,7 @@ def test_a_backup_made_under_load_restores_into_postgresql_and_every_run_finishe
     new.manage("audit", "verify")
 
 
+@pytest.mark.once
 def test_a_damaged_backup_restores_nothing_and_a_whole_one_pauses_what_was_on_its_way(stack, new_stack):
     whole, damaged = stack.folder / "whole.zip", stack.folder / "damaged.zip"
     stack.shell(f"""

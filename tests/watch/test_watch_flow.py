@@ -17,8 +17,6 @@ from workflows.sources import changes as sources
 from workflows.sources.models import Source
 from workflows.testing import advance
 
-pytestmark = pytest.mark.once
-
 CHECKED = ["read", "verify", "decide"]
 
 
