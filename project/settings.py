@@ -31,6 +31,7 @@ SHIPPED_WORKFLOWS = "project.flows"
 
 ANTHROPIC_API_KEY = env.text("ANTHROPIC_API_KEY")
 ANTHROPIC_BASE_URL = env.url("ANTHROPIC_BASE_URL", "https://api.anthropic.com")
+ANTHROPIC_WORKSPACE_ID = env.text("ANTHROPIC_WORKSPACE_ID")
 CWA_API_KEY = env.text("CWA_API_KEY")
 CWA_BASE_URL = env.url("CWA_BASE_URL", "https://opendata.cwa.gov.tw")
 OPEN_METEO_API_KEY = env.text("OPEN_METEO_API_KEY")

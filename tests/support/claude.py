@@ -1,9 +1,11 @@
 """A scriptable Messages API on loopback. It refuses what the real one refuses, and is reached through the real SDK."""
 
 import json
+import re
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -20,6 +22,11 @@ class Reply:
     stop_reason: str = "end_turn"
     usage: dict = field(default_factory=lambda: {"input_tokens": 1000, "output_tokens": 200})
     delay: float = 0
+    stop_details: dict | None = None
+    # What happens in place of the stream's end: "silence", "pings", "drop", or the type of an error.
+    trouble: str = ""
+    # In one piece, as from a gateway that doesn't stream.
+    whole: bool = False
     # An error or a foreign page, in place of a message.
     status: int = 200
     headers: dict = field(default_factory=dict)
@@ -50,6 +57,7 @@ class Claude:
         self.requests, self.headers, self.rejected = [], [], []
         self.called, self.gate = threading.Event(), threading.Event()
         self.gate.set()
+        self.stopped = threading.Event()
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self.server.claude = self
         self.url = f"http://127.0.0.1:{self.server.server_port}"
@@ -77,6 +85,7 @@ class Claude:
 
     def stop(self):
         self.release()
+        self.stopped.set()
         self.server.shutdown()
         self.server.server_close()
 
@@ -130,12 +139,17 @@ def _problems(headers, body):
         yield "this thinking type is not supported"
     if body.get("tool_choice", {}).get("type") in ("any", "tool"):
         yield "a forced tool_choice is not supported"
+    for tool in body.get("tools", ()):
+        if not all(re.fullmatch(r"[\w.-]{1,64}", name, re.A) for name in tool["input_schema"].get("properties", ())):
+            yield "a tool's property names must be ASCII"
     turns = body["messages"]
     if turns[-1]["role"] != "user":
         yield "prefill is not supported"
     for index, turn in enumerate(turns):
         if not turn["content"]:
             yield "content must not be empty"
+        if any(block.keys() - {"type", "text", "citations", "cache_control"} for block in _blocks(turn, "text")):
+            yield "extra inputs are not permitted in a text block"
         if any(block["signature"] != _signature(body, turns[:index]) for block in _blocks(turn, "thinking")):
             yield "thinking was replayed in a changed conversation"
         if asked := {block["id"] for block in _blocks(turn, "tool_use")}:
@@ -175,23 +189,67 @@ def _schema_problems(root):
         yield "too many optional or union-typed properties"
 
 
+def _in_pieces(block):
+    """What a block starts without, and the deltas that fill it in."""
+
+    def halves(kind, name, text):
+        return [{"type": kind, name: half} for half in (text[: len(text) // 2], text[len(text) // 2 :])]
+
+    if block["type"] == "thinking":
+        signature = {"type": "signature_delta", "signature": block["signature"]}
+        return {"thinking": "", "signature": ""}, [*halves("thinking_delta", "thinking", block["thinking"]), signature]
+    if block["type"] == "tool_use":
+        return {"input": {}}, halves("input_json_delta", "partial_json", json.dumps(block["input"]))
+    return {"text": ""}, halves("text_delta", "text", block["text"])
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         reply = self.server.claude.answer(self.path, self.headers, body)
         time.sleep(reply.delay)
-        answer = self.message(body, reply) if reply.raw is None else reply.raw
+        with suppress(ConnectionError):  # The caller timed out or was killed.
+            if reply.raw is None and body.get("stream") and not reply.whole:
+                self.stream(self.message(body, reply), reply.trouble)
+            else:
+                self.answer(reply, self.message(body, reply) if reply.raw is None else reply.raw)
+
+    def answer(self, reply, answer):
         is_page = isinstance(answer, str)
         data = (answer if is_page else json.dumps(answer)).encode()
         headers = {"Content-Type": "text/html" if is_page else "application/json", "Content-Length": len(data)}
-        try:
-            self.send_response(reply.status)
-            for name, value in {**headers, **reply.headers}.items():
-                self.send_header(name, str(value))
-            self.end_headers()
-            self.wfile.write(data)
-        except ConnectionError:
-            pass  # The caller timed out or was killed.
+        self.send_response(reply.status)
+        for name, value in {**headers, **reply.headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def stream(self, message, trouble):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        started = {"content": [], "stop_reason": None, "stop_details": None}
+        self.event("message_start", message={**message, **started, "usage": {**message["usage"], "output_tokens": 1}})
+        self.event("ping")
+        for index, block in enumerate(message["content"]):
+            empty, deltas = _in_pieces(block)
+            self.event("content_block_start", index=index, content_block={**block, **empty})
+            for delta in deltas:
+                self.event("content_block_delta", index=index, delta=delta)
+            self.event("content_block_stop", index=index)
+        if trouble in ("silence", "pings"):
+            while not self.server.claude.stopped.wait(0.02):
+                if trouble == "pings":
+                    self.event("ping")
+        elif trouble.endswith("_error"):
+            self.event("error", error={"type": trouble, "message": "Scripted failure"})
+        elif not trouble:
+            ending = {name: message[name] for name in ("stop_reason", "stop_sequence", "stop_details")}
+            self.event("message_delta", delta=ending, usage={"output_tokens": message["usage"]["output_tokens"]})
+            self.event("message_stop")
+
+    def event(self, name, **data):
+        self.wfile.write(f"event: {name}\ndata: {json.dumps({'type': name, **data})}\n\n".encode())
 
     def message(self, body, reply):
         thinking = {"type": "thinking", "thinking": "Let me think.", "signature": _signature(body, body["messages"])}
@@ -203,6 +261,7 @@ class _Handler(BaseHTTPRequestHandler):
             "content": [thinking, *reply.content],
             "stop_reason": reply.stop_reason,
             "stop_sequence": None,
+            "stop_details": reply.stop_details,
             "usage": reply.usage,
         }
 

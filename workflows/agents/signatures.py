@@ -8,6 +8,7 @@ from typing import Annotated, Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
+from workflows.claude.schemas import PARAMETER_NAME
 from workflows.errors import DefinitionError, PermanentError
 from workflows.state import State
 
@@ -50,6 +51,8 @@ class Signature:
                 raise TypeError(f"“{name}” must be an ordinary named parameter.")
             if hints.get(name) is State or (name == "state" and name not in hints):
                 self.state_parameter = name
+            elif not PARAMETER_NAME.fullmatch(name):
+                raise TypeError(f"Claude takes parameter names of 1 to 64 ASCII letters, digits or _, not “{name}”.")
             elif name not in hints:
                 raise TypeError(f"give “{name}” a type, as in {name}: str.")
             else:

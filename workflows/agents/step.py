@@ -14,6 +14,7 @@ from workflows.agents import conversation
 from workflows.agents.calling import Calling
 from workflows.agents.tools import Tool
 from workflows.agents.turns import Prompt, Turn
+from workflows.claude.schemas import problem_with_output
 from workflows.definitions.joins import join
 from workflows.definitions.steps import Step, check_name
 from workflows.definitions.workflow import Workflow
@@ -56,6 +57,8 @@ class AgentStep(Step):
         for problem, found in problems.items():
             if found:
                 raise DefinitionError(f"Step “{name}”: {problem}.")
+        if output and (problem := problem_with_output(output)):
+            raise DefinitionError(f"Step “{name}”: {problem}.")
 
         def take(*names: str) -> dict[str, Any]:
             return {key: value for key in names if (value := options.pop(key, None)) is not None}

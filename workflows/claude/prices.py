@@ -10,15 +10,19 @@ if TYPE_CHECKING:
 # US dollars for a million tokens: in, out, and read from the cache. An unpublished cache price is a tenth of input.
 PRICES = {
     "claude-fable-5-2": ("8", "40", "0.80"),
+    "claude-fable-5-1": ("10", "50", "1"),
+    "claude-fable-5": ("10", "50", "1"),
     "claude-opus-5-6": ("4", "20", "0.20"),
     "claude-opus-5-5": ("4", "20", "0.20"),
     "claude-opus-5": ("5", "25", "0.50"),
     "claude-sonnet-5-6": ("2", "10", "0.20"),
     "claude-sonnet-5-5": ("2", "10", "0.20"),
+    "claude-sonnet-5": ("2", "10", "0.20"),
     "claude-haiku-5-5": ("0.10", "0.50", "0.01"),
+    "claude-haiku-4-5": ("1", "5", "0.10"),
 }
 # Priced at nothing, a model that is not listed would slip under every cost budget.
-DEAREST = "claude-fable-5-2"
+DEAREST = max(PRICES, key=lambda model: Decimal(PRICES[model][1]))
 # Past this many input tokens, the whole call costs this many times more.
 LONG_PROMPTS = {"claude-haiku-5-5": (100_000, 5)}
 
