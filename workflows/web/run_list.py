@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy as _
 from workflows import access
 from workflows.definitions import registry
 from workflows.models import Run
+from workflows.text_search import containing
 from workflows.web.request import Request
 
 PER_PAGE = 30
@@ -62,7 +63,7 @@ class Filters(forms.Form):
             runs = runs.filter(created_at__lt=_midnight(wanted["until"] + timedelta(days=1)))
         if text := wanted["q"]:
             named = [name for name in registry.load() if text.casefold() in f"{name} {registry.label(name)}".casefold()]
-            found = Q(reference__icontains=text) | Q(input_json__icontains=text) | Q(error__icontains=text)
+            found = containing(text, "reference", "input_json", "error")
             runs = runs.filter(found | Q(public_id__startswith=text) | Q(workflow__in=named))
         return runs
 
