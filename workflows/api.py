@@ -16,6 +16,7 @@ from workflows.models import Run, Wait
 from workflows.redaction import storable
 from workflows.web.request import Request
 from workflows.web.scopes import needs
+from workflows.wording import for_reader
 
 router = Router(tags=["Runs"])
 # Under a name of its own, since the OpenAPI description keeps one shape to a name and actions have a Status too.
@@ -61,7 +62,7 @@ class QuestionOut(Schema):
 
     @staticmethod
     def resolve_question(wait: Wait) -> str:
-        return str(wait.data["question"])
+        return for_reader(wait.data["question"])
 
     @staticmethod
     def resolve_choices(wait: Wait) -> list[str]:
@@ -102,6 +103,14 @@ class RunOut(RunRow):
     @staticmethod
     def resolve_result(run: Run) -> Any:
         return codec.plain(run.result_json)
+
+    @staticmethod
+    def resolve_error(run: Run) -> str:
+        return for_reader(run.error)
+
+    @staticmethod
+    def resolve_warnings(run: Run) -> list[str]:
+        return [for_reader(warning) for warning in run.warnings]
 
     @staticmethod
     def resolve_actions(run: Run) -> list[str]:

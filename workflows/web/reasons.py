@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from workflows.definitions.shapes import END
 from workflows.definitions.steps import ConditionalStep, Step
 from workflows.definitions.workflow import Workflow
+from workflows.wording import for_reader
 
 
 def explain(
@@ -32,7 +33,7 @@ def explain(
                 message = _("“%(step)s” had reached its limit of %(count)d visits, so the run went to “%(other)s”.")
                 sentences.append(message % {"step": label(step), "count": visits, "other": label(target)})
             case {"kind": "note", "text": text}:
-                sentences.append(text)
+                sentences.append(for_reader(text))
     return sentences
 
 
