@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from workflows import access, clock
+from workflows.coroutines import call
 from workflows.definitions import registry
 from workflows.definitions.pauses import QuestionStep
 from workflows.engine import outages, retries, waits
@@ -90,7 +91,7 @@ def _value(wait: Wait, text: str) -> Any:
     if not isinstance(step, QuestionStep) or step.validate is None or wait.attempt.kind != step.kind:
         return text
     try:
-        value = step.validate(text)
+        value = call(step.validate, text)
         encode(step.key, value)
     except Exception as error:
         if outages.is_outage(error):

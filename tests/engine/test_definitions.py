@@ -10,7 +10,7 @@ def route(*to):
 
 
 async def asynchronous(state):
-    pass
+    yield
 
 
 @pytest.mark.parametrize(
@@ -31,9 +31,9 @@ async def asynchronous(state):
         (lambda: [QuestionStep("q", "?", on_expire="q")], "the cycle q → q is unbounded"),
         (lambda: [sets("a", retries=-1)], "Step “a”: retries"),
         (lambda: [sets("a", timeout="5")], "Step “a”: timeout"),
-        (lambda: [Step("a", asynchronous)], "Step “a”: async"),
-        (lambda: [Step("a", lambda state: (yield))], "Step “a”: async functions and generators"),
-        (lambda: [sets("a", compensate=asynchronous)], "Step “a”: async"),
+        (lambda: [Step("a", asynchronous)], "Step “a”: generators"),
+        (lambda: [Step("a", lambda state: (yield))], "Step “a”: generators"),
+        (lambda: [sets("a", compensate=asynchronous)], "Step “a”: generators"),
         (lambda: [ConditionalStep("a", print, asynchronous)], "Step “a”: condition must be a plain function"),
         (lambda: [Step("a", Workflow("inner", [sets("b")]), retries=1)], "on the steps inside"),
         (lambda: [ForEachStep("a", print, "items", concurrency=0)], "Step “a”: concurrency"),

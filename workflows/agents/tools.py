@@ -11,6 +11,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from pydantic_core import PydanticSerializationError, to_json
 
+from workflows import coroutines
 from workflows.agents import conversation
 from workflows.agents.signatures import Signature
 from workflows.definitions.shapes import END
@@ -76,7 +77,7 @@ class Tool(Step):
         call = conversation.running_calls(state)[state._position.branch.index]
         if given := ", ".join(f"{name}: {as_text(value)}" for name, value in call["arguments"].items()):
             state._reasons.append({"kind": "note", "text": Truncator(" ".join(given.split())).chars(LONGEST_NOTE)})
-        return self.signature.call(state, copy.deepcopy(call["arguments"]))
+        return coroutines.call(self.signature.call, state, copy.deepcopy(call["arguments"]))
 
     def _keep_result(self, state: State) -> None:
         value = self._call(state)

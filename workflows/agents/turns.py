@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from workflows.agents import conversation, plans
 from workflows.agents.calling import Calling
 from workflows.claude.asking import answer_in, call_claude, text_of
+from workflows.coroutines import call
 from workflows.definitions.shapes import END
 from workflows.definitions.steps import Detour, Step
 from workflows.engine.outcomes import Done, Outcome
@@ -69,7 +70,7 @@ class Turn(Step):
 
     def _open(self, state: State) -> Any:
         """Fix what every turn must send alike, whatever the clock, the state or a deploy changes later."""
-        prompt, system = (given(state) if callable(given) else given for given in (self.prompt, self.system))
+        prompt, system = (call(given, state) if callable(given) else given for given in (self.prompt, self.system))
         if not (isinstance(prompt, str) and prompt.strip() and isinstance(system, str)):
             raise PermanentError(_("Its prompt and its system prompt must be text, and the prompt can't be empty."))
         conversation.add(state, "user", storable(prompt))

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from workflows import codec
+from workflows.coroutines import call
 from workflows.definitions.joins import absorb
 from workflows.definitions.steps import Step
 from workflows.definitions.workflow import Workflow
@@ -45,14 +46,14 @@ class _Item(Step):
     kind = "item"
 
     def begin(self, state: State) -> Outcome:
-        value = self.function(state.item, state)
+        value = call(self.function, state.item, state)
         state.result = None if value is state else value
         return Done()
 
     def undo(self, state: State) -> Outcome:
         if self.compensate is None:
             return super().undo(state)
-        self.compensate(state.item, state)
+        call(self.compensate, state.item, state)
         return Done()
 
 

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import reduce
+from functools import partial, reduce
 
 from django.utils.translation import gettext as _
 
 from workflows import codec
+from workflows.coroutines import call
 from workflows.engine.outcomes import Done, Ended, Fail, Outcome, Rejected
 from workflows.errors import PermanentError
 from workflows.state import ACTION, State, shown_key
@@ -34,7 +35,7 @@ def absorb(state: State, writes: Iterable[dict[str, str]]) -> None:
     for key, values in written.items():
         merge = state._workflow.merge.get(shown_key(key))
         if merge:
-            state._put(key, reduce(merge, values))
+            state._put(key, reduce(partial(call, merge), values))
         elif len(values) == 1 or key.startswith(ACTION):
             state._put(key, values[-1])
         else:

@@ -7,6 +7,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from workflows import clock
+from workflows.coroutines import call
 from workflows.definitions.steps import Detour, Seconds, Step, to_seconds
 from workflows.engine.outcomes import Done, Fail, Outcome, Suspend
 from workflows.errors import DefinitionError, PermanentError
@@ -60,8 +61,9 @@ class QuestionStep(Step):
         if self.group and not Group.objects.filter(name=self.group).exists():
             message = _("There is no group called “%(group)s” to ask. Add it on the People page and retry.")
             return Fail(message % {"group": self.group}, spare=True)
-        choices = self.choices(state) if callable(self.choices) else self.choices
-        return ask(self.function(state), choices, seconds=self.deadline, group=self.group, allow_other=self.allow_other)
+        choices = call(self.choices, state) if callable(self.choices) else self.choices
+        question = call(self.function, state)
+        return ask(question, choices, seconds=self.deadline, group=self.group, allow_other=self.allow_other)
 
     def resume(self, state: State, resolution: dict[str, Any] | None) -> Outcome:
         if resolution is None:
@@ -84,7 +86,7 @@ class SleepStep(Step):
         super().__init__(name, seconds if callable(seconds) else lambda state: seconds, **options)
 
     def begin(self, state: State) -> Outcome:
-        length = self.function(state)
+        length = call(self.function, state)
         if not isinstance(length, datetime):
             return Suspend("timer", {}, clock.now() + timedelta(seconds=to_seconds(length, "Its length")))
         if length.tzinfo is None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from django.utils.translation import gettext as _
 
+from workflows.coroutines import call
 from workflows.definitions.joins import join
 from workflows.definitions.shapes import END
 from workflows.engine.outcomes import Done, Fail, Fork, Outcome, Start
@@ -40,10 +41,8 @@ def purpose(function: Callable[..., Any]) -> str:
     return documented.splitlines()[0] if documented else "" if name == "<lambda>" else name
 
 
-def _defers(function: Any) -> bool:
-    """Whether calling it would run none of its code, so that it would seem to have succeeded."""
-    kinds = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
-    return any(is_kind(function) for is_kind in kinds)
+def _yields(function: Any) -> bool:
+    return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
 
 
 class Route:
@@ -56,7 +55,7 @@ class Route:
 
     def follow(self, state: State) -> str:
         with state._explaining() as reason:
-            target = self.choose(state)
+            target = call(self.choose, state)
             if target not in self.to:
                 message = _("Its route chose %(target)r, which is not one of: %(targets)s.")
                 raise PermanentError(message % {"target": target, "targets": ", ".join(self.to)})
@@ -115,7 +114,7 @@ class Step:
     def _check(self) -> None:
         problems = {
             "it needs a function or a Workflow": not (callable(self.function) or self.inner),
-            "async functions and generators are not supported": _defers(self.function) or _defers(self.compensate),
+            "generators are not supported": _yields(self.function) or _yields(self.compensate),
             "retries must be a whole number, 0 or more": not isinstance(self.retries, int) or self.retries < 0,
             "timeout must be more than 0": self.timeout == 0,
             "compensate must be a function": self.compensate is not None and not callable(self.compensate),
@@ -136,7 +135,7 @@ class Step:
     def begin(self, state: State) -> Outcome:
         if self.inner:
             return Fork([Start(self.inner.first, inner=True)])
-        returned = self.function(state)
+        returned = call(self.function, state)
         if isinstance(returned, dict):
             raise PermanentError(_("It returned a dict, which would be lost. Store values with state.set()."))
         return Done()
@@ -151,7 +150,7 @@ class Step:
     def undo(self, state: State) -> Outcome:
         if self.compensate is None:
             return Fail(_("The step no longer has a compensate function."))
-        self.compensate(state)
+        call(self.compensate, state)
         return Done()
 
     def detours(self) -> list[Detour]:
@@ -177,12 +176,12 @@ class ConditionalStep(Step):
         **options: Any,
     ) -> None:
         super().__init__(name, function, **options)
-        if not callable(condition) or _defers(condition):
+        if not callable(condition) or _yields(condition):
             raise DefinitionError(f"Step “{name}”: condition must be a plain function of the state.")
         self.condition, self.explanation = condition, explanation
 
     def applies(self, state: State) -> bool:
         with state._explaining() as reason:
-            holds = bool(self.condition(state))
+            holds = bool(call(self.condition, state))
             reason.update(kind="condition", by=purpose(self.condition), holds=holds)
         return holds
