@@ -8,14 +8,16 @@ from django.db.models.functions import Lower
 from django.utils.translation import gettext as _
 
 from approvals.models import Switches
+from workflows.notices.addresses import wire_domain
 from workflows.refusals import Invalid
 
 DOMAIN = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
+ITEM = re.compile(r'(?:"[^"\r\n]*"(?= *<)|[^,;，；、\r\n])+')
 
 
 def split(text: str) -> list[str]:
-    """The items of a list as people type one."""
-    return [part.strip() for part in re.split(r"[,;，；、\r\n]", text) if part.strip()]
+    """The items of a list as people type one. A name in quotes may hold a comma."""
+    return [part.strip() for part in ITEM.findall(text) if part.strip()]
 
 
 def domain_of(address: str) -> str:
@@ -25,10 +27,7 @@ def domain_of(address: str) -> str:
 def read_domains(text: str) -> list[str]:
     domains = []
     for typed in " ".join(split(text)).split():
-        try:
-            domain = typed.removeprefix("@").encode("idna").decode().lower()
-        except UnicodeError:
-            domain = ""
+        domain = wire_domain(typed.removeprefix("@")).lower()
         if not DOMAIN.fullmatch(domain):
             raise Invalid(_("“%(text)s” is not a domain. Write it like example.com.") % {"text": typed[:100]})
         domains.append(domain)

@@ -44,7 +44,9 @@ def _run(argv: list[str]) -> None:
 
     from project import key_check, logs, schema
     from workflows.errors import DefinitionError
+    from workflows.notices import mail
     from workflows.redaction import redact
+    from workflows.refusals import Invalid
 
     logs.catch_strays()
     refuse_shadows(settings.COUNTERSIGN_WORKFLOWS)
@@ -52,6 +54,10 @@ def _run(argv: list[str]) -> None:
         return print(_overview(Path(argv[0]).name))
     if argv[1:] in (["version"], ["--version"]):
         return print(f"Countersign {VERSION}")
+    try:
+        mail.check_settings()
+    except Invalid as error:
+        raise BadSetting(str(error)) from error
     command = argv[1]
     try:
         if command in get_commands() and command not in UNPREPARED and not {"-h", "--help"} & set(argv):

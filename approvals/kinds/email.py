@@ -1,3 +1,4 @@
+import re
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from django.conf import settings
@@ -10,6 +11,7 @@ from approvals.kinds.base import Kind, OutcomeUnknown, Sending
 from approvals.wording import Reason
 from workflows.errors import PermanentError, TemporaryError
 from workflows.notices import mail
+from workflows.notices.addresses import name_and_address
 from workflows.refusals import Invalid
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 MOST_RECIPIENTS = 100
 A_CROWD = 10
 LONGEST_ADDRESS = 254
+OUTER_NEWLINES = re.compile(r"\A\s*[\r\n]\s*|\s*[\r\n]\s*\Z")
 
 
 class Email(Kind, name="email", label=gettext_lazy("Email")):
@@ -37,8 +40,14 @@ class Email(Kind, name="email", label=gettext_lazy("Email")):
     @field_validator("to", "cc")
     @classmethod
     def _as_sent(cls, typed: list[str]) -> list[str]:
-        """A look-alike domain shows in its ASCII form. Bad addresses are left for `resolve`, which records why."""
-        return list(dict.fromkeys(_wire_form(address.strip()) or address for address in typed))
+        """Bare addresses, so that no name or look-alike domain can disguise one. `resolve` refuses the bad ones."""
+        return list(dict.fromkeys(_wire_form(name_and_address(text)[1]) or text for text in typed))
+
+    @field_validator("subject")
+    @classmethod
+    def _without_outer_newlines(cls, subject: str) -> str:
+        """Spaces alone are kept: subjects that begin or end with one have been signed."""
+        return OUTER_NEWLINES.sub("", subject)
 
     def resolve(self, requester: "User") -> dict[str, Any]:
         if not self.to:

@@ -52,7 +52,7 @@ def run(*, outside: bool) -> list[Finding]:
         _try("broker", _("Broker"), _broker, _broker_fix()),
         _try("workers", _("Workers"), _workers, _("Run “countersign up”, or “countersign worker”.")),
         _try("scheduler", _("Scheduler"), _scheduler, _("Run “countersign up”, or “countersign scheduler”.")),
-        _try("mail", _("Mail"), lambda: _mail(outside), _("Check the host, port and password in EMAIL_URL.")),
+        _try("mail", _("Mail"), lambda: _mail(outside), _("Check EMAIL_URL, and that it may send as EMAIL_FROM.")),
         _try("weather", _("Weather"), lambda: _weather(outside), _("Check the city in Settings, and CWA_API_KEY.")),
         _try("claude", "Claude", lambda: _claude(outside), _("Check ANTHROPIC_API_KEY and COUNTERSIGN_MODEL.")),
     ]
@@ -132,7 +132,7 @@ def _mail(outside: bool) -> str:
     if not outside:
         raise Untried(mail.destination())
     mail.check()
-    return _("%(server)s took the connection. Nothing was sent.") % {"server": mail.destination()}
+    return _("%(server)s accepted the sender. Nothing was sent.") % {"server": mail.destination()}
 
 
 def _weather(outside: bool) -> str:

@@ -47,9 +47,81 @@ def test_no_header_can_hold_a_second_one(db, field, gap):
     assert not mail.is_saved(mail.message_id("one"))
 
 
-def test_an_international_domain_is_encoded(smtp):
-    assert mail.send(letter(to=["ann@台灣.example"])).accepted == ["ann@台灣.example"]
-    assert smtp.messages[0].recipients == ["ann@xn--kpry57d.example"]
+@pytest.mark.parametrize(
+    ("typed", "sent"),
+    [
+        ("台灣.example", "xn--kpry57d.example"),
+        ("straße.example", "xn--strae-oqa.example"),
+        ("Bücher。example", "xn--bcher-kva.example"),
+        ("old_host.Example", "old_host.Example"),
+    ],
+)
+def test_an_international_domain_is_encoded_as_idna_2008(smtp, typed, sent):
+    assert mail.send(letter(to=[f"ann@{typed}"])).accepted == [f"ann@{typed}"]
+    assert smtp.messages[0].recipients == [f"ann@{sent}"]
+
+
+@pytest.mark.parametrize(
+    ("site", "sender", "name"),
+    [
+        ("https://desk.example.com", "ops@example.org", "desk.example.com"),
+        ("http://127.0.0.1:8000", "Ops <ops@example.org>", "example.org"),
+        ("http://desk.localhost", "ops@example.org", "example.org"),
+        ("http://[::1]:8000", "countersign@localhost", "this-machine"),
+    ],
+)
+def test_the_server_is_greeted_with_a_real_name(smtp, settings, monkeypatch, site, sender, name):
+    monkeypatch.setattr("socket.gethostname", lambda: "this-machine")
+    settings.COUNTERSIGN_URL = site
+
+    mail.send(letter(sender=sender))
+
+    assert smtp.messages[0].greeting == name
+
+
+@pytest.mark.parametrize(
+    ("sender", "name"),
+    [
+        ("ops@example.com", ""),
+        ("Acme, Inc. <ops@example.com>", "Acme, Inc."),
+        ('"Acme, Inc." <ops@example.com>', "Acme, Inc."),
+        ("ops@example.com (Acme)", "Acme"),
+    ],
+)
+def test_a_sender_may_be_written_in_the_usual_ways(smtp, settings, sender, name):
+    settings.EMAIL_FROM = sender
+    mail.check_settings()
+
+    mail.send(letter())
+
+    [written] = smtp.messages[0]["From"].addresses
+    assert (written.display_name, written.addr_spec) == (name, "ops@example.com")
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [
+        *(("EMAIL_FROM", value) for value in ("Acme", "Acme ops@example.com", "a@example.com, b@example.com")),
+        *(("EMAIL_FROM", value) for value in ("Acme <ops>", "營運@example.com", "A\nB <ops@example.com>")),
+        ("EMAIL_FROM", "Acme <ops@example.com"),
+        ("EMAIL_URL", "smtps://me:pässword@127.0.0.1"),
+        ("EMAIL_URL", "smtps://me:p%C3%A4ssword@127.0.0.1"),
+    ],
+)
+def test_a_setting_that_would_fail_every_email_is_named(settings, setting, value):
+    setattr(settings, setting, value)
+
+    with pytest.raises(Invalid, match=setting):
+        mail.check_settings()
+
+
+def test_the_check_finds_a_sender_that_the_server_refuses(smtp):
+    mail.check()
+    smtp.fail("mail", "550 Not your address")
+
+    with pytest.raises(Invalid, match="550 Not your address"):
+        mail.check()
+    assert smtp.messages == []
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,11 @@ def test_a_dot_env_file_is_read_as_notepad_saves_it(stack):
 
 
 @pytest.mark.once
+def test_a_bad_sender_stops_the_start(stack):
+    assert complaint(stack, "up", "--port", stack.port, EMAIL_FROM="Operations").startswith("EMAIL_FROM must be")
+
+
+@pytest.mark.once
 def test_an_unreachable_database_is_named_without_its_password(stack):
     said = complaint(stack, "up", DATABASE_URL=f"postgres://app:hunter2@127.0.0.1:{free_port()}/app")
 

@@ -14,7 +14,7 @@ PHASES = ("mail", "rcpt", "data", "body", "kept", "quit")
 
 
 class Smtp:
-    """`messages` holds what was kept, each with `.recipients`, `.return_path` and `.text`.
+    """`messages` holds what was kept, each with `.recipients`, `.return_path`, `.greeting` and `.text`.
 
     `fail(phase, how, times=1)` scripts a fault. `how` is a reply such as "451 Busy", or "drop", or "hang" (until
     `release()`, after which the phase goes on normally; `hanging` is set meanwhile). The phases:
@@ -89,6 +89,7 @@ class Smtp:
             return reply
         message = email.message_from_bytes(envelope.content, policy=email.policy.default)
         message.recipients, message.return_path = list(envelope.rcpt_tos), envelope.mail_from
+        message.greeting = session.host_name
         message.text = message.get_body(("plain",)).get_content().replace("\r\n", "\n").removesuffix("\n")
         self.messages.append(message)
         return await self.fault("kept", server) or "250 Queued"

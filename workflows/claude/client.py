@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from workflows import correlation
 from workflows.cutoff import Cutoff
 from workflows.errors import PermanentError, TemporaryError
-from workflows.redaction import storable
+from workflows.redaction import redact, storable
 from workflows.refusals import Invalid
 
 if TYPE_CHECKING:
@@ -156,7 +156,7 @@ def _by_class(error: "APIStatusError") -> Exception:
     status = STATUSES.get(str(found.get("type")), 500) if error.response.is_success else error.status_code
     message = _("Claude answered %(status)s: %(reason)s") % {
         "status": status,
-        "reason": storable(str(found.get("message") or error.response.reason_phrase))[:500],
+        "reason": storable(redact(str(found.get("message") or error.response.reason_phrase)))[:500],
     }
     if status == 401:
         return PermanentError(_("Claude did not accept the API key. Check ANTHROPIC_API_KEY."))

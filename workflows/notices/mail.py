@@ -1,5 +1,6 @@
 """Sending one email: by SMTP when `EMAIL_URL` is set, otherwise into the outbox."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,8 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from workflows.notices import smtp
-from workflows.notices.message import Mail, Outcome, Receipt, message_id, wire_address
+from workflows.notices.addresses import name_and_address, wire_address
+from workflows.notices.message import Mail, Outcome, Receipt, message_id
 from workflows.notices.models import SavedMail
 from workflows.refusals import Invalid
 
@@ -69,5 +71,23 @@ def destination() -> str:
 
 
 def check() -> None:
-    """Connect to the mail server and sign in, sending nothing. Raises `Invalid` with the reason."""
-    smtp.check(smtp.Server.parse(settings.EMAIL_URL))
+    """Connect to the mail server, sign in and name the sender, sending nothing. Raises `Invalid` with the reason."""
+    smtp.check(smtp.Server.parse(settings.EMAIL_URL), _blank().return_path)
+
+
+def check_settings() -> None:
+    """Raises `Invalid`, naming the setting, if one of them would make every email fail."""
+    destination()
+    _name, address = name_and_address(settings.EMAIL_FROM)
+    try:
+        _blank().encode()
+        # The standard library's parser guesses at what it can't read: all that it may drop is a comment.
+        wire_address(re.sub(r" *\([^()]*\)$", "", address))
+    except Invalid:
+        raise Invalid(
+            _("EMAIL_FROM must be one address, such as ops@example.com or Countersign <ops@example.com>.")
+        ) from None
+
+
+def _blank() -> Mail:
+    return Mail(to=[], subject="", body="", message_id="")

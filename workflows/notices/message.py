@@ -1,7 +1,7 @@
 """An email, its form on the wire, and what became of it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from email import policy
 from email.header import Header
@@ -14,9 +14,9 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from workflows import clock
+from workflows.notices.addresses import name_and_address, wire_address
 from workflows.refusals import Invalid
 
-ADDRESS = re.compile(r"[\w!#$%&'*+/=?^`{|}~.-]+@[\w.-]+", re.ASCII)
 # Control characters, and the other code points that some readers take for the end of a line.
 BREAKS = re.compile("[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]")
 LONGEST_HEADER = 900
@@ -39,6 +39,8 @@ class Receipt:
     detail: str = ""
     # It went to the outbox, not to a mail server.
     saved: bool = False
+    # Those of the refused addresses that the server asked us to try again later.
+    deferred: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,19 +56,26 @@ class Mail:
     # Sent by a machine, so out-of-office replies should leave it alone.
     automatic: bool = False
     correlation_id: str = ""
+    # Named in the headers, but not to be given this copy: an earlier try has dealt with them.
+    leave_out: Collection[str] = ()
 
     @property
     def recipients(self) -> list[str]:
-        return list(dict.fromkeys([*self.to, *self.cc]))
+        return [address for address in dict.fromkeys([*self.to, *self.cc]) if address not in self.leave_out]
 
     @property
     def return_path(self) -> str:
-        return wire_address(parseaddr(self.sender)[1] or self.sender)
+        return wire_address(self._from[1] or self.sender)
+
+    @property
+    def _from(self) -> tuple[str, str]:
+        name, address = name_and_address(_one_line(self.sender))
+        return (name, address) if name else parseaddr(address)
 
     def encode(self) -> bytes:
         """Raises `Invalid` if a header would not stay on its own line."""
         headers = {
-            "From": formataddr((parseaddr(_one_line(self.sender))[0], self.return_path)),
+            "From": formataddr((self._from[0], self.return_path)),
             "To": ",\n ".join(map(wire_address, self.to)),
             "Cc": ",\n ".join(map(wire_address, self.cc)),
             "Reply-To": self.reply_to and wire_address(self.reply_to),
@@ -92,19 +101,6 @@ class Mail:
 def message_id(key: str) -> str:
     """The same id for the same key, so that every try at one email can be traced as one."""
     return f"<{sha256(key.encode()).hexdigest()[:32]}@countersign>"
-
-
-def wire_address(address: str) -> str:
-    """A bare address as SMTP wants it. Raises `Invalid` for anything else."""
-    local, _at, domain = address.rpartition("@")
-    try:
-        encoded = f"{local}@{domain.encode('idna').decode()}"
-    except UnicodeError:
-        encoded = ""
-    # A reader would decode "=?…?=" into some other address than the one that was approved.
-    if not ADDRESS.fullmatch(encoded) or "=?" in encoded:
-        raise Invalid(_("“%(address)s” is not an email address that can be sent to.") % {"address": address})
-    return encoded
 
 
 def _one_line(text: str) -> str:

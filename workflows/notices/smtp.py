@@ -6,17 +6,19 @@ from "the server may have it", so this never calls `sendmail`, which hides the p
 
 import re
 import smtplib
+import socket
 import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import unquote, urlsplit
 
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from workflows.notices.message import Mail, Outcome, Receipt, wire_address
-from workflows.redaction import storable
+from workflows.notices.addresses import wire_address, wire_domain
+from workflows.notices.message import Mail, Outcome, Receipt
+from workflows.redaction import redact, storable
 from workflows.refusals import Invalid
 
 TIMEOUT_SECONDS = 20.0
@@ -26,6 +28,7 @@ GOODBYE_SECONDS = 2.0
 PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 CLOSING = 421
+FULL_NAME = re.compile(r"([a-z0-9-]+\.)+(?!localhost$)[a-z][a-z0-9-]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,9 @@ class Server:
             raise Invalid(
                 _("EMAIL_URL should look like smtp://host:25, smtp+tls://user:password@host:587 or smtps://host:465.")
             )
+        username, password = unquote(parts.username or ""), unquote(parts.password or "")
+        if not (username + password).isascii():
+            raise Invalid(_("The user name and password in EMAIL_URL must be ASCII. Choose another password."))
         # A password never crosses a network in the clear.
         exposed = parts.scheme == "smtp" and bool(parts.username) and host not in THIS_MACHINE
         return cls(
@@ -55,8 +61,8 @@ class Server:
             port or usual_port,
             implicit_tls=parts.scheme == "smtps",
             starttls=parts.scheme == "smtp+tls" or exposed,
-            username=unquote(parts.username or ""),
-            password=unquote(parts.password or ""),
+            username=username,
+            password=password,
         )
 
 
@@ -65,8 +71,7 @@ def deliver(server: Server, mail: Mail, before_data: Callable[[], object]) -> Re
     with _hanging_up() as opened:
         refusals: dict[str, tuple[int, bytes]] = {}
         try:
-            line = _connect(server, opened)
-            _expect(line.mail(mail.return_path), 250)
+            line = _begin(server, mail.return_path, opened)
             for address in mail.recipients:
                 code, text = line.rcpt(wire_address(address))
                 if code == CLOSING:
@@ -78,24 +83,24 @@ def deliver(server: Server, mail: Mail, before_data: Callable[[], object]) -> Re
 
         refused = {address: _reply(*reply) for address, reply in refusals.items()}
         accepted = [address for address in mail.recipients if address not in refused]
+        deferred = [address for address, (code, _text) in refusals.items() if code < 500]
         if not accepted:
-            for_good = all(code >= 500 for code, _text in refusals.values())
             detail = _("The mail server refused every recipient.")
-            return Receipt(Outcome.REFUSED if for_good else Outcome.NOT_SENT, refused=refused, detail=detail)
+            return Receipt(Outcome.NOT_SENT if deferred else Outcome.REFUSED, [], refused, detail, deferred=deferred)
         if before_data() is False:
             return Receipt(Outcome.NOT_SENT, detail=_("Sending was stopped before the message left."))
         try:
             _expect(line.docmd("DATA"), 354)
         except OSError as error:
-            return _failed_early(error, refused)
-        return _hand_over(line, content, accepted, refused)
+            return replace(_failed_early(error, refused), deferred=deferred)
+        return replace(_hand_over(line, content, accepted, refused), deferred=deferred)
 
 
-def check(server: Server) -> None:
-    """Connect and sign in, sending nothing. Raises `Invalid` with the reason."""
+def check(server: Server, return_path: str) -> None:
+    """Connect, sign in and name the sender, sending nothing. Raises `Invalid` with the reason."""
     with _hanging_up() as opened:
         try:
-            _connect(server, opened)
+            _begin(server, return_path, opened)
         except (OSError, UnicodeError) as error:
             raise Invalid(_failed_early(error, {}).detail) from error
 
@@ -115,10 +120,16 @@ def _hanging_up() -> Iterator[list[smtplib.SMTP]]:
             line.close()
 
 
-def _connect(server: Server, opened: list[smtplib.SMTP]) -> smtplib.SMTP:
-    # Left to itself smtplib would look this machine's name up, which can take many seconds, and verify no certificate.
-    name = urlsplit(settings.COUNTERSIGN_URL).hostname or ""
-    name = name if name.isascii() and name[-1:].isalpha() and ":" not in name else "[127.0.0.1]"
+def _own_name(return_path: str) -> str:
+    """What to greet the server as. Relays refuse a loopback address, and looking this machine up can take seconds."""
+    machine = wire_domain(socket.gethostname())
+    names = [wire_domain(urlsplit(settings.COUNTERSIGN_URL).hostname or ""), return_path.rpartition("@")[2], machine]
+    return next(filter(FULL_NAME.fullmatch, names), machine or "localhost")
+
+
+def _begin(server: Server, return_path: str, opened: list[smtplib.SMTP]) -> smtplib.SMTP:
+    # Left to itself smtplib would verify no certificate.
+    name = _own_name(return_path)
     line: smtplib.SMTP
     if server.implicit_tls:
         tls = ssl.create_default_context()
@@ -131,6 +142,7 @@ def _connect(server: Server, opened: list[smtplib.SMTP]) -> smtplib.SMTP:
     line.ehlo_or_helo_if_needed()
     if server.username:
         line.login(server.username, server.password)
+    _expect(line.mail(return_path), 250)
     return line
 
 
@@ -142,7 +154,7 @@ def _hand_over(line: smtplib.SMTP, content: bytes, accepted: list[str], refused:
         line.send(re.sub(rb"(?m)^\.", b"..", content) + b".\r\n")
         code, text = line.getreply()
     except OSError as error:
-        code, reply = 0, storable(str(error))
+        code, reply = 0, _quoted(error)
     else:
         reply = _reply(code, text)
     if code == 250:
@@ -162,9 +174,13 @@ def _failed_early(error: Exception, refused: dict[str, str]) -> Receipt:
     if isinstance(error, smtplib.SMTPResponseException):
         detail = _("The mail server answered: %(reply)s") % {"reply": _reply(error.smtp_code, error.smtp_error)}
         return Receipt(Outcome.REFUSED if error.smtp_code >= 500 else Outcome.NOT_SENT, refused=refused, detail=detail)
-    detail = _("The connection to the mail server failed: %(reason)s") % {"reason": storable(str(error))}
+    detail = _("The connection to the mail server failed: %(reason)s") % {"reason": _quoted(error)}
     return Receipt(Outcome.NOT_SENT, refused=refused, detail=detail)
 
 
 def _reply(code: int, text: bytes | str) -> str:
-    return storable(f"{code} {text.decode(errors='replace') if isinstance(text, bytes) else text}")[:500]
+    return _quoted(f"{code} {text.decode(errors='replace') if isinstance(text, bytes) else text}")
+
+
+def _quoted(said: object) -> str:
+    return storable(redact(str(said)))[:500]
