@@ -1,17 +1,21 @@
 """The Celery app. A message only wakes a worker, so nothing here tries hard to deliver one: it tries to be quick."""
 
+import ssl
 from typing import Any
 
 from celery import Celery
 from django.conf import settings
 
 PATIENCE_SECONDS = 1
+VERIFIED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 
 
 def _broker() -> dict[str, Any]:
     if settings.REDIS_URL:
         return {
             "broker_url": settings.REDIS_URL,
+            # Left to itself Celery verifies no certificate. Options in the URL replace these, and verify by default.
+            "broker_use_ssl": VERIFIED if settings.REDIS_URL.lower().startswith("rediss:") else False,
             "broker_transport_options": {
                 "socket_timeout": PATIENCE_SECONDS,
                 "socket_connect_timeout": PATIENCE_SECONDS,

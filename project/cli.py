@@ -17,6 +17,8 @@ UNPREPARED = {"check", "doctor", "makemigrations", "migrate", "restore", "showmi
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        sys.exit("Countersign does not run on Windows itself. Run “wsl --install”, then install it inside WSL.")
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
     # Last, so that a stray file in the current folder can't replace a library.
     sys.path.append(str(Path.cwd()))

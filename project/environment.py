@@ -4,7 +4,7 @@ import math
 import os
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 import dj_database_url
 from dotenv import load_dotenv
@@ -68,6 +68,15 @@ def url(name: str, default: str = "", *, schemes: tuple[str, ...] = ("https", "h
     return value.rstrip("/")
 
 
+def redis_url(name: str) -> str:
+    value = url(name, schemes=("redis", "rediss"))
+    # Celery would take a word that it doesn't know to mean "verify nothing".
+    words = parse_qs(urlsplit(value).query).get("ssl_cert_reqs", [])
+    if set(words) - {"required", "optional", "none", "CERT_REQUIRED", "CERT_OPTIONAL", "CERT_NONE"}:
+        raise BadSetting(f"{name} may have ssl_cert_reqs=required, optional or none. Without it, it is required.")
+    return value
+
+
 def site_url(name: str, default: str) -> str:
     value = url(name, default)
     parts = urlsplit(value)
@@ -87,7 +96,7 @@ def folder(name: str, default: str) -> Path:
     return path
 
 
-def database(name: str, default_file: Path, *, lease_seconds: float) -> dict[str, Any]:
+def database(name: str, default_file: Path) -> dict[str, Any]:
     try:
         found = dict(dj_database_url.parse(text(name))) if text(name) else {"ENGINE": "sqlite3", "NAME": default_file}
     except ValueError:
@@ -107,12 +116,5 @@ def database(name: str, default_file: Path, *, lease_seconds: float) -> dict[str
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
         }
     else:
-        config["OPTIONS"] = {
-            "connect_timeout": 5,
-            # Only `workflows.prepared` is affected: the ORM binds its values in the client.
-            "prepare_threshold": 0,
-            # A process frozen inside a transaction must not hold a run's lock for longer than it could hold its lease.
-            "options": f"-c idle_in_transaction_session_timeout={int(max(lease_seconds, 5) * 1000)}",
-            **config.get("OPTIONS", {}),
-        }
+        config.update(ENGINE="project.postgres", OPTIONS={"connect_timeout": 5, **config.get("OPTIONS", {})})
     return config

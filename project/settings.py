@@ -38,13 +38,14 @@ CWA_API_KEY = env.text("CWA_API_KEY")
 CWA_BASE_URL = env.url("CWA_BASE_URL", "https://opendata.cwa.gov.tw")
 OPEN_METEO_API_KEY = env.text("OPEN_METEO_API_KEY")
 OPEN_METEO_BASE_URL = env.url("OPEN_METEO_BASE_URL")
+OPEN_METEO_GEOCODING_URL = env.url("OPEN_METEO_GEOCODING_URL")
 EMAIL_URL = env.url("EMAIL_URL", schemes=("smtp", "smtps", "smtp+tls"))
 EMAIL_FROM = env.text("EMAIL_FROM", "Countersign <countersign@localhost>")
 GITHUB_TOKEN = env.text("COUNTERSIGN_GITHUB_TOKEN")
 GITHUB_REPOSITORY = env.text("COUNTERSIGN_GITHUB_REPOSITORY")
 GITHUB_API_URL = env.url("COUNTERSIGN_GITHUB_API_URL", "https://api.github.com")
 GOOGLE_SERVICE_ACCOUNT_FILE = env.text("GOOGLE_SERVICE_ACCOUNT_FILE")
-REDIS_URL = env.url("REDIS_URL", schemes=("redis", "rediss"))
+REDIS_URL = env.redis_url("REDIS_URL")
 
 DEBUG = False
 # `project.middleware.known_hosts` checks the host instead, because it can also admit any IP address and explain itself.
@@ -137,11 +138,7 @@ TEMPLATES = [
     }
 ]
 
-DATABASES = {
-    "default": env.database(
-        "DATABASE_URL", COUNTERSIGN_HOME / "countersign.sqlite3", lease_seconds=COUNTERSIGN_LEASE_SECONDS
-    )
-}
+DATABASES = {"default": env.database("DATABASE_URL", COUNTERSIGN_HOME / "countersign.sqlite3")}
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hant", "繁體中文")]

@@ -67,6 +67,8 @@ def _try(name: str, label: str, check: Callable[[], str], fix: str) -> Finding:
         state, detail, fix = State.UNTRIED, str(untried), ""
     except BadSetting as error:
         state, detail, fix = State.FAILED, str(error), ""
+    except schema.TooOld as error:
+        state, detail, fix = State.FAILED, str(error), error.fix
     except DatabaseError:
         state, detail, fix = State.UNTRIED, _("This can't be tried until the database works."), ""
     except Exception as error:
@@ -103,6 +105,8 @@ def _broker() -> str:
 
 
 def _broker_fix() -> str:
+    if settings.REDIS_URL.startswith("rediss:"):
+        return _("Check that Redis is running and that REDIS_URL is right. Name a private authority in SSL_CERT_FILE.")
     if settings.REDIS_URL:
         return _("Check that Redis is running and that REDIS_URL is right.")
     return _("Check the disk and the permissions of COUNTERSIGN_HOME.")

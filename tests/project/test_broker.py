@@ -1,12 +1,14 @@
+import json
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from queue import Empty
 
 import pytest
+import trustme
 from kombu import Connection
 
-from tests.support.servers import free_port, wait_for
+from tests.support.servers import Redis, free_port, wait_for
 
 ECHO = """
 from pathlib import Path
@@ -93,3 +95,28 @@ def test_publishing_gives_up_on_a_broker_that_does_not_answer(stack, broker):
     published, seconds = said.split()
     assert published == "False"
     assert float(seconds) < 5, said
+
+
+@pytest.mark.parametrize(
+    ("name", "trusted_by", "works"),
+    [
+        ("127.0.0.1", "nobody", False),
+        ("other.example", "file", False),
+        ("127.0.0.1", "file", True),
+        ("other.example", "url", False),
+        ("127.0.0.1", "url", True),
+    ],
+)
+@pytest.mark.once
+def test_redis_over_tls_must_prove_who_it_is(stack, tmp_path, request, name, trusted_by, works):
+    authority, trusted = trustme.CA(), tmp_path / "authority.pem"
+    authority.cert_pem.write_to_path(trusted)
+    authority.issue_cert(name).private_key_and_cert_chain_pem.write_to_path(tmp_path / "redis.pem")
+    redis = Redis(tmp_path / "redis.pem").start()
+    request.addfinalizer(redis.stop)
+    stack.env["REDIS_URL"] = redis.url + (f"?ssl_ca_certs={trusted}" if trusted_by == "url" else "")
+    stack.env.update({"SSL_CERT_FILE": str(trusted)} if trusted_by == "file" else {})
+
+    broker = json.loads(stack.manage("doctor", "--json", check=False).stdout)["checks"][1]
+
+    assert (broker["state"] == "ok", "CERTIFICATE_VERIFY_FAILED" in broker["detail"]) == (works, not works)

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from project import VERSION, environment
+from project import VERSION, cli, environment
 from tests.support.servers import free_port
 
 
@@ -39,6 +39,13 @@ def test_a_dot_env_file_is_read_as_notepad_saves_it(stack):
     (stack.folder / ".env").write_bytes("\ufeffCOUNTERSIGN_LEASE_SECONDS = soon\r\n".encode())
 
     assert complaint(stack, "up").startswith("COUNTERSIGN_LEASE_SECONDS must be a number")
+
+
+def test_windows_is_pointed_to_wsl(monkeypatch):
+    monkeypatch.setattr("sys.platform", "win32")
+
+    with pytest.raises(SystemExit, match="inside WSL"):
+        cli.main()
 
 
 @pytest.mark.once
@@ -78,11 +85,12 @@ def test_a_module_with_a_taken_name_is_told_to_change_it(stack, name):
         (environment.url, "example.com"),
         (environment.url, "https://user:hunter2@example.com:port"),
         (lambda name: environment.site_url(name, ""), "https://example.com/countersign"),
+        (environment.redis_url, "rediss://:hunter2@localhost?ssl_cert_reqs=REQUIRED"),
         (lambda name: environment.number(name, 1, least=1, most=9), "nan"),
         (lambda name: environment.folder(name, ""), __file__),
-        (lambda name: environment.database(name, "", lease_seconds=1), "mysql://user:hunter2@localhost/app"),
-        (lambda name: environment.database(name, "", lease_seconds=1), "postgres://user:hunter2#@localhost/app"),
-        (lambda name: environment.database(name, "", lease_seconds=1), "hunter2"),
+        (lambda name: environment.database(name, ""), "mysql://user:hunter2@localhost/app"),
+        (lambda name: environment.database(name, ""), "postgres://user:hunter2#@localhost/app"),
+        (lambda name: environment.database(name, ""), "hunter2"),
     ],
 )
 def test_a_bad_setting_is_named_and_its_secret_is_not(monkeypatch, read, value):

@@ -2,6 +2,7 @@ import json
 import logging
 
 import pytest
+from django.db import connection
 
 from project.accounts import passwords
 from project.logs import LineFormatter
@@ -28,6 +29,16 @@ def test_a_new_installation_says_what_is_off_and_what_is_not_running(db):
 
     assert list(states(findings).values()) == ["ok", "ok", "failed", "failed", "off", "off", "off"]
     assert all(finding.fix for finding in findings[2:])
+
+
+def test_a_sqlite_that_is_too_old_needs_attention(db, monkeypatch):
+    monkeypatch.setattr(connection, "vendor", "sqlite")
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr("sqlite3.sqlite_version", "3.34.1")
+
+    database = checks.run(outside=False)[0]
+
+    assert (database.state, "3.34.1" in database.detail, "newer SQLite" in database.fix) == ("failed", True, True)
 
 
 def test_the_page_calls_outside_only_when_an_admin_asks(everything, admin, client_for, smtp, claude):

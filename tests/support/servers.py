@@ -1,4 +1,4 @@
-"""Real PostgreSQL and Redis servers that belong to one test, which may stop and restart them."""
+"""Real PostgreSQL, PgBouncer and Redis servers that belong to one test, which may stop and restart them."""
 
 import os
 import shutil
@@ -42,12 +42,15 @@ def program(*names):
 
 
 class Redis:
-    def __init__(self):
+    def __init__(self, certificate=None):
+        """With `certificate`, a file that also holds its key, it speaks only TLS."""
         self.program, self.port = program("redis-server"), free_port()
-        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.url = f"{'rediss' if certificate else 'redis'}://127.0.0.1:{self.port}/0"
+        tls = ["--tls-cert-file", certificate, "--tls-key-file", certificate, "--tls-auth-clients", "no"]
+        self.listening = ["--port", 0, "--tls-port", self.port, *tls] if certificate else ["--port", self.port]
 
     def start(self):
-        command = [self.program, "--port", str(self.port), "--bind", "127.0.0.1", "--save", ""]
+        command = [self.program, *map(str, self.listening), "--bind", "127.0.0.1", "--save", ""]
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=tempfile.gettempdir())
         wait_for(lambda: is_listening(self.port), "Redis to start")
         return self
@@ -101,6 +104,29 @@ class Postgres:
     def _control(self, *arguments):
         command = [self.pg_ctl, "-D", f"{self.folder}/data", *arguments]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL, user=self.user, cwd=self.folder)
+
+
+class PgBouncer:
+    """In transaction mode. It takes its sessions in turn, so whatever is left in one is soon missed, or met again."""
+
+    def __init__(self, postgres):
+        self.program, self.postgres, self.port = program("pgbouncer"), postgres, free_port()
+        self.url = f"postgres://postgres@127.0.0.1:{self.port}/postgres"
+
+    def start(self):
+        config = Path(self.postgres.folder, "pgbouncer.ini")
+        config.write_text(
+            f"[databases]\npostgres = host=127.0.0.1 port={self.postgres.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\ndefault_pool_size = 5\nserver_round_robin = 1\nserver_login_retry = 1\n"
+        )
+        self.process = subprocess.Popen([self.program, config], stderr=subprocess.DEVNULL, user=self.postgres.user)
+        wait_for(lambda: is_listening(self.port), "PgBouncer to start")
+        return self
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
 
 
 @pytest.fixture

@@ -14,13 +14,21 @@ PAUSE_SECONDS = 0.25
 # SQLSTATEs: a failed connection, a server that is stopping or starting, a session that idled in a transaction.
 CONNECTION_ENDED = ("08", "57P", "25P03")
 
+# A pooler keeps a new connection waiting while the database is down, and does not refuse it.
+SLOW_CONNECTION_SECONDS = 1
+
 _ended_at = float("-inf")
+
+
+def mark_as_ours(error: Error) -> None:
+    """For the PostgreSQL backend to call. Without this, an error is taken to come from some database of a step's."""
+    vars(error)["from_our_database"] = True
 
 
 def is_outage(error: BaseException | None) -> bool:
     """Whether it comes, however it has been wrapped, of losing the connection to our own database."""
-    while error and connection.vendor == "postgresql":
-        if isinstance(error, OperationalError | InterfaceError | InternalError):
+    while error:
+        if isinstance(error, OperationalError | InterfaceError | InternalError) and "from_our_database" in vars(error):
             # There is no state if the server never answered.
             state = getattr(error.__cause__, "sqlstate", None)
             return state is None or state.startswith(CONNECTION_ENDED)
@@ -32,6 +40,7 @@ def wait_out(stop: threading.Event | None = None) -> bool:
     """Connect afresh, however long that takes. True if the database was down, and not only this connection."""
     global _ended_at
     was_down, stop = False, stop or threading.Event()
+    began = time.monotonic()
     while not (stop.is_set() or connection.in_atomic_block):
         try:
             connection.close()
@@ -40,7 +49,7 @@ def wait_out(stop: threading.Event | None = None) -> bool:
         except Error:
             was_down = True
             stop.wait(PAUSE_SECONDS)
-    if was_down:
+    if was_down := was_down or time.monotonic() - began > SLOW_CONNECTION_SECONDS:
         _ended_at = time.monotonic()
     return was_down
 
