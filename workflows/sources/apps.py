@@ -11,8 +11,8 @@ class SourcesConfig(AppConfig):
         from workflows.sources import agenda, importing, queries, searches, versions
 
         registry.add(importing.import_source)
-        replays(queries.TOOL)(queries.replay)
-        replays(queries.TOOL_FOR_CLAUDE)(queries.replay)
+        for tool in queries.TOOLS.values():
+            replays(tool)(queries.replay)
         replays(searches.TOOL)(searches.replay)
         replays(agenda.TOOL)(agenda.replay)
         every(300)(versions.clear_out)

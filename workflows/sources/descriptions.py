@@ -6,13 +6,10 @@ from workflows.sources import catalog
 from workflows.sources.freshness import as_of
 from workflows.sources.models import Source, Table
 from workflows.sources.notes import Note
-from workflows.sources.queries import visible_columns
+from workflows.sources.queries import visible_columns, visible_notes
 
 if TYPE_CHECKING:
     from project.accounts.models import User
-
-# These quote whole rows, so they may hold a private column's values.
-QUOTING_ROWS = {"rows_above", "rows_below", "second_header", "totals", "totals_left_out", "encoding_unsure"}
 
 
 def describe(user: "User | None", for_claude: bool) -> dict[str, Any]:
@@ -27,14 +24,6 @@ def describe(user: "User | None", for_claude: bool) -> dict[str, Any]:
 def describe_table(table: Table, for_claude: bool) -> dict[str, Any]:
     source = table.version.source
     columns = visible_columns(table, for_claude)
-    hiding = len(columns) < len(table.columns_json)
-    shown = {"", *(column.name for column in columns)}
-    notes = []
-    for note in table.notes:
-        if hiding and note.code in QUOTING_ROWS:
-            note.values |= {"text": "…", "rows": "…"}
-        if note.column in shown and not (hiding and note.code in ("new_columns", "correction_unused", "appended")):
-            notes.append(_worded(note))
     return {
         "name": table.name,
         "source": source.name,
@@ -46,7 +35,7 @@ def describe_table(table: Table, for_claude: bool) -> dict[str, Any]:
         "header_row": table.header_row,
         "rows": table.rows,
         "columns": [column.model_dump() for column in columns],
-        "notes": notes,
+        "notes": [_worded(note) for note in visible_notes(table, for_claude)],
     }
 
 

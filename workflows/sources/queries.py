@@ -16,6 +16,7 @@ from workflows.evidence import Evidence
 from workflows.sources import access, blobs, catalog, limits
 from workflows.sources.freshness import Warn, freshen
 from workflows.sources.models import Table
+from workflows.sources.notes import Note
 from workflows.sources.sql import sandbox, statements
 from workflows.sources.sql.quoting import identifier, literal
 from workflows.sources.sql.sandbox import BadQuery, BadSyntax
@@ -27,8 +28,8 @@ from workflows.sources.text import shorten
 if TYPE_CHECKING:
     from project.accounts.models import User
 
-TOOL = "sql"
-TOOL_FOR_CLAUDE = "sql_for_claude"
+# What stored evidence is called, by the `for_claude` that reads it again in the same way.
+TOOLS = {False: "sql", True: "sql_for_claude", None: "sql_with_blanks"}
 
 Params = list[Any] | tuple[Any, ...] | dict[str, Any] | None
 
@@ -39,10 +40,11 @@ def run_query(
     params: Params = None,
     *,
     warn: Warn,
-    for_claude: bool = False,
+    for_claude: bool | None = False,
     max_rows: int = limits.RESULT_ROWS,
     seconds: float | None = None,
 ) -> Evidence:
+    """Private columns are read if `for_claude` is False, don't exist if it is True, and are blank if it is None."""
     params = _bindable(sql, params)
     try:
         statement = statements.inspect(sql)
@@ -52,23 +54,44 @@ def run_query(
     tables = _tables(user, statement.tables)
     if freshen([table.version.source for table in tables], warn):
         tables = _tables(user, statement.tables)
-    request = {
-        "sql": sql,
-        "params": params,
-        "tables": {table.name: str(_file(table, for_claude)) for table in tables},
-        "zone": user.zone.key if user else "UTC",
-        "max_rows": max(1, min(max_rows, limits.MOST_RESULT_ROWS)),
-    }
-    result = sandbox.ask(request, min(seconds or limits.QUERY_SECONDS, limits.QUERY_SECONDS))
+    private = [each.name for table in tables for each in table.columns if not _may_reach_claude(table, each)]
+    if for_claude is None and not private:
+        for_claude = False
+
+    def run(for_claude: bool | None) -> dict[str, Any]:
+        request = {
+            "sql": sql,
+            "params": params,
+            "tables": {table.name: str(_file(table, for_claude)) for table in tables},
+            "zone": user.zone.key if user else "UTC",
+            "max_rows": max(1, min(max_rows, limits.MOST_RESULT_ROWS)),
+        }
+        return sandbox.ask(request, min(seconds or limits.QUERY_SECONDS, limits.QUERY_SECONDS))
+
+    if for_claude is None and (named := [name for name in private if name.casefold() in statement.columns]):
+        # A sum of blanks would be a wrong figure. The name may be another table's or an alias, which only DuckDB knows.
+        try:
+            run(for_claude=True)
+        except BadQuery as error:
+            problem = _(
+                "“%(name)s” is marked never to be sent to Claude. Leave it out of the query or, if the result will "
+                "not reach Claude, pass for_claude=False."
+            )
+            raise BadQuery(problem % {"name": named[0]}) from error
+    result = run(for_claude)
+    if for_claude is None and statement.reads_unnamed:
+        result["withheld"] = private
     result["tables"] = {
         table.name: [
-            each.name for each in visible_columns(table, for_claude) if each.name.casefold() in statement.columns
+            each.name
+            for each in visible_columns(table, for_claude is not False)
+            if each.name.casefold() in statement.columns
         ]
         for table in tables
     }
     sources = {table.version.source.name: str(table.version.number) for table in tables}
     return Evidence(
-        tool=TOOL_FOR_CLAUDE if for_claude else TOOL,
+        tool=TOOLS[for_claude],
         query=sql,
         params=params,
         result=result,
@@ -98,7 +121,7 @@ def replay(user: "User", earlier: Evidence) -> Evidence:
         earlier.query,
         earlier.params,
         warn=None,
-        for_claude=earlier.tool == TOOL_FOR_CLAUDE,
+        for_claude=next(way for way, tool in TOOLS.items() if tool == earlier.tool),
         max_rows=rows if before.get("truncated") else max(rows + 1, limits.RESULT_ROWS),
     )
     # Someone who sorts the sheet changes the order of unordered rows, and the last digit of a sum, but no fact.
@@ -123,10 +146,23 @@ def _same_rows(before: list[list[Any]], after: list[list[Any]], ordered: bool) -
 
 
 def visible_columns(table: Table, for_claude: bool) -> list[Column]:
+    return [column for column in table.columns if not for_claude or _may_reach_claude(table, column)]
+
+
+def visible_notes(table: Table, for_claude: bool) -> list[Note]:
+    """A note on a column quotes that column. Any other may quote any cell, so Claude gets its numbers but no text."""
+    if not (for_claude and table.version.source.private_columns):
+        return table.notes
+    shown = {column.name for column in visible_columns(table, for_claude)}
+    notes = [note for note in table.notes if not note.column or note.column in shown]
+    for note in (note for note in notes if not note.column):
+        note.values |= {name: "…" for name, value in note.values.items() if isinstance(value, str)}
+    return notes
+
+
+def _may_reach_claude(table: Table, column: Column) -> bool:
     source = table.version.source
-    if for_claude and source.is_withheld:
-        return []
-    return [column for column in table.columns if not (for_claude and source.is_private(column))]
+    return not (source.private_columns and (source.is_private(column) or source.is_withheld))
 
 
 def _bindable(sql: str, params: Params) -> Params:
@@ -157,15 +193,18 @@ def _tables(user: "User | None", names: set[str]) -> list[Table]:
     return tables
 
 
-def _file(table: Table, for_claude: bool) -> Path:
-    """The table's Parquet file. Claude gets a copy without the private columns, so no query can reach them."""
+def _file(table: Table, for_claude: bool | None) -> Path:
+    """The table's Parquet file, or a copy that lacks the private values, so that no query or error can quote one."""
     path = blobs.local(table.parquet)
-    columns = visible_columns(table, for_claude)
+    columns = visible_columns(table, for_claude is not False)
     if len(columns) == len(table.columns_json):
         return path
     if not columns:
         raise access.SourceForbidden(_("No column of “%(name)s” may be sent to Claude.") % {"name": table.name})
-    selected = ", ".join(identifier(column.name) for column in columns)
+    selected = ", ".join(
+        ("" if column in columns else f"NULL::{column.type} AS ") + identifier(column.name)
+        for column in (columns if for_claude else table.columns)
+    )
     reduced = path.with_suffix("." + sha256(selected.encode()).hexdigest()[:16])
     if not reduced.exists():
         with blobs.caching(reduced) as copy, workbench(copy.parent) as db:

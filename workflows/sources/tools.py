@@ -23,7 +23,7 @@ def query(
     sql: str,
     params: list[Any] | tuple[Any, ...] | dict[str, Any] | None = None,
     *,
-    for_claude: bool = False,
+    for_claude: bool | None = None,
     max_rows: int = limits.RESULT_ROWS,
     seconds: float | None = None,
     keep: bool = True,
@@ -31,9 +31,13 @@ def query(
 ) -> Evidence:
     """Run one SELECT. The result has `columns`, `types`, `rows`, `truncated` and `tables`.
 
-    `tables` maps each table that was read to those of its columns that the query names. With `for_claude`,
-    columns marked never to be sent to Claude don't exist. Raises PermissionError for a table that the user may
-    not see, TimeoutError at the time limit, and BadQuery (an `Invalid`) for anything wrong with the SQL.
+    `tables` maps each table that was read to those of its columns that the query names.
+
+    A column marked never to be sent to Claude can't be named, and under `*` it keeps its place but is blank and listed
+    in `withheld`. With `for_claude=True` it does not exist. Only `for_claude=False` reads it.
+
+    Raises PermissionError for a table that the user may not see, TimeoutError at the time limit, and BadQuery (an
+    `Invalid`) for anything wrong with the SQL.
     With `keep=False` the evidence is only returned, for a workflow that checks it before `state.add_evidence`.
     `user` reads as someone else, as for `events`.
     """
@@ -42,6 +46,9 @@ def query(
     )
     if evidence.result["truncated"]:
         state.warn(_("The result was cut at row %(row)s.") % {"row": f"{len(evidence.result['rows']):,}"})
+    if withheld := evidence.result.get("withheld"):
+        blank = _("These columns were read as empty, because they are marked never to be sent to Claude: %(names)s.")
+        state.warn(blank % {"names": ", ".join(withheld)})
     return state.add_evidence(evidence) if keep and user in (None, state.user) else evidence
 
 

@@ -106,7 +106,8 @@ def answer(state: State) -> None:
 
     state.set("answer", result)
     parts = [each.part.model_copy(update={"query": each.query}) for each in findings]
-    state.set("turn", Turn(state.input["question"], typed_now(state), result.text, parts))
+    columns = [name for each in shown if each.evidence for name in each.evidence.result.get("columns", [])]
+    state.set("turn", Turn(state.input["question"], typed_now(state), result.text, parts, columns))
     state.result = _markdown(result, caveats, shown)
 
 

@@ -154,6 +154,8 @@ class Turn:
     typed: list[str]
     answer: str
     parts: list[Part]
+    # Those of its results.
+    columns: list[str] = field(default_factory=list)
 
 
 class Cell(BaseModel):

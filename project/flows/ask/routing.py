@@ -2,12 +2,11 @@
 
 from django.utils.translation import gettext as _
 
-from project.flows.ask import prompts
+from project.flows.ask import history, prompts
 from project.flows.ask.facts import fold
-from project.flows.ask.records import Finding, Part, Plan, Turn
-from workflows import PermanentError, State, ask_claude, earlier_state, has_claude
+from project.flows.ask.records import Finding, Part, Plan
+from workflows import State, ask_claude, has_claude
 
-MOST_TURNS = 6
 MOST_CLARIFICATIONS = 2
 
 
@@ -24,7 +23,7 @@ def typed_now(state: State) -> list[str]:
 
 def make_plan(state: State) -> None:
     if not state.has("turns"):
-        state.set("turns", _earlier_turns(state))
+        state.set("turns", history.earlier_turns(state))
     if reply := state.get("reply"):
         asked = {"question": unclear_question(state), "choices": unclear_choices(state), "reply": reply}
         state.set("clarifications", [*state.get("clarifications", []), asked])
@@ -48,6 +47,7 @@ def _plan(state: State) -> Plan:
                 "query builder or the document search on the Ask page."
             ),
         )
+    state.set("turns", history.fit_for_claude(state, state.get("turns")))
     sources = prompts.sources(state)
     if not any(sources.values()):
         return _no_plan(state, _("There is nothing to ask about yet. Add a table or a document in Sources."))
@@ -70,15 +70,6 @@ def _plan(state: State) -> Plan:
 def _no_plan(state: State, why: str) -> Plan:
     state.set("unplanned", why)
     return Plan(parts=[])
-
-
-def _earlier_turns(state: State) -> list[Turn]:
-    if not state.input.get("follows"):
-        return []
-    earlier = earlier_state(state, state.input["follows"])
-    if earlier is None:
-        raise PermanentError(_("The question that this follows up is not one of yours, or is no longer kept."))
-    return [*earlier.get("turns", []), *filter(None, [earlier.get("turn")])][-MOST_TURNS:]
 
 
 def after_plan(state: State) -> str:

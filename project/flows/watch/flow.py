@@ -32,7 +32,7 @@ def read(state: State) -> None:
     _alerts(state).filter(run=state.run).delete()
     known = len(state.warnings)
     with _reporting_bad_data(state):
-        evidence = query(state, _terms(state).sql, max_rows=MOST_ROWS)
+        evidence = query(state, _terms(state).sql, for_claude=False, max_rows=MOST_ROWS)
         # A linked source that could not be fetched is answered from its old copy, with a warning.
         if (causes := state.warnings[known:]) and not evidence.result["truncated"]:
             raise Unjudgeable(_("The data is stale. %(cause)s") % {"cause": " ".join(causes)})

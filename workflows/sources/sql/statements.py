@@ -25,6 +25,9 @@ class Statement:
     tables: set[str] = field(default_factory=set)
     columns: set[str] = field(default_factory=set)
     ordered: bool = False
+    # It can read a column without naming it: with `*`, by position, or as part of a whole row.
+    reads_unnamed: bool = False
+    row_names: set[str] = field(default_factory=set)
 
 
 def inspect(sql: str) -> Statement:
@@ -36,6 +39,7 @@ def inspect(sql: str) -> Statement:
         _walk(tree, {}, statement, set())
     except RecursionError as error:
         raise BadQuery(_("The query is nested too deeply. Simplify it.")) from error
+    statement.reads_unnamed |= bool(statement.row_names & statement.columns)
     return statement
 
 
@@ -62,6 +66,11 @@ def _walk(node: Any, scope: Scope, found: Statement, visited: set[int]) -> None:
     for entry in node.get("cte_map", {}).get("map", []):
         scope = {**scope, entry["key"].casefold(): (entry["value"], scope)}
     kind = node.get("type")
+    found.columns.update(name.casefold() for name in node.get("using_columns", []))
+    if kind in ("STAR", "POSITIONAL_REFERENCE") or node.get("column_name_alias") or node.get("ref_type") == "NATURAL":
+        found.reads_unnamed = True
+    if kind == "BASE_TABLE":
+        found.row_names.add((node["alias"] or node["table_name"]).casefold())
     if kind == "RECURSIVE_CTE_NODE":
         _walk(node["left"], scope, found, visited)
         scope = {**scope, node["cte_name"].casefold(): (None, scope)}
