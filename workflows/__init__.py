@@ -15,7 +15,7 @@ from workflows.refusals import Invalid
 from workflows.state import State
 
 if TYPE_CHECKING:
-    from workflows.claude import ask_claude, has_claude
+    from workflows.claude import Busy, ask_claude, has_claude
     from workflows.earlier import earlier_state
     from workflows.notices.notify import notify
     from workflows.people import speaking_as
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 __all__ = [
     "END",
     "AgentStep",
+    "Busy",
     "ConditionalStep",
     "DefinitionError",
     "Evidence",
@@ -57,6 +58,7 @@ __all__ = [
 
 # Tools need Django's models, which don't exist yet when this package is first imported.
 _TOOLS = {
+    "Busy": "workflows.claude",
     "ask_claude": "workflows.claude",
     "has_claude": "workflows.claude",
     "notify": "workflows.notices.notify",

@@ -21,12 +21,14 @@ def gather(state: State, reader: User) -> None:
     for pin in reader.pins.all():
         known = len(state.warnings)
         try:
-            result = query(state, pin.sql, user=reader).result
+            result = query(state, pin.sql, for_claude=False, user=reader).result
         except Exception as error:
             failures.append(_("“%(title)s” could not be read. %(cause)s") % {"title": pin.title, "cause": error})
             state.warn(failures[-1])
         else:
-            notes = state.warnings[known:] or _age(last_updated(result, described), state.get("now"))
+            doubts = result.get("doubts", [])
+            problems = [text for text in state.warnings[known:] if text not in doubts]
+            notes = [*doubts, *(problems or _age(last_updated(result, described), state.get("now")))]
             figures.append(written(pin.title, result, notes))
     state.set("figures", figures)
     state.set("figures_missing", failures)

@@ -20,26 +20,27 @@ TREND = 12
 
 def ask(user: User, sql: str) -> tuple[dict[str, Any], list[str]]:
     """The result and its warnings. Whatever stops the query is raised as `Invalid`, to be shown beside it."""
-    doubts: list[str] = []
+    warnings: list[str] = []
     try:
-        return run_query(user, sql, warn=doubts.append, max_rows=MOST_ROWS).result, doubts
+        return run_query(user, sql, warn=warnings.append, max_rows=MOST_ROWS).result, warnings
     except (NotAllowed, TimeoutError) as error:
         raise Invalid(str(error)) from error
 
 
 def preview(user: User, check: Check) -> dict[str, Any]:
     try:
-        result, doubts = ask(user, check.sql)
+        result, warnings = ask(user, check.sql)
     except Invalid as error:
         return {"problems": [str(error)]}
-    shown = {"result": result | {"rows": result["rows"][:5]}}
+    shown = {"result": result | {"rows": result["rows"][:5]}, "doubts": result.get("doubts", [])}
+    problems = [text for text in warnings if text not in shown["doubts"]]
     try:
         updated_at = last_updated(result, describe(user, for_claude=False))
         verdict = judge(check, result, updated_at, clock.now().astimezone(user.zone))
     except Unjudgeable as error:
-        return shown | {"problems": [*doubts, str(error)]}
-    if doubts:
-        return shown | {"problems": doubts}
+        return shown | {"problems": [*problems, str(error)]}
+    if problems:
+        return shown | {"problems": problems}
     met = verdict.where(True)
     findings = [*met, *verdict.where(None), *verdict.where(False)]
     return shown | {

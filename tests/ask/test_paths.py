@@ -146,7 +146,7 @@ def test_permission_denied_is_not_retried(ask, claude, add_source, outsider):
     trial = ask("What do we pay?")
 
     assert trial.path == ["router", *QUERY, "answer"]
-    assert "You may not use “salaries”" in trial.result
+    assert "no table called “salaries” that you may use" in trial.result
     assert "It depends on a part that could not be answered." in trial.result
     assert len(claude.requests) == 1
     assert "salaries" not in claude.prompts[0]
@@ -156,6 +156,7 @@ def test_permission_denied_is_not_retried(ask, claude, add_source, outsider):
     ("sql", "problem"),
     [
         ("SELECT kind FROM tickets", "kind"),
+        ("SELECT count(*) FROM ticket", "no table called"),
         ("SELECT 31 AS tickets", "reads no table"),
         ("WITH unused AS (FROM tickets) SELECT 31", "reads no table"),
         ("SELECT 31 AS total FROM tickets WHERE id = 1", "only repeats values"),
@@ -243,7 +244,7 @@ def test_a_figure_invented_again_is_removed_with_a_warning(ask, claude):
 
 def test_the_evidence_is_still_shown_when_claude_cannot_draft(ask, claude):
     claude.say(plan(data()))
-    claude.fail(529, times=3)
+    claude.fail(529, times=7)
 
     trial = ask("How many billing tickets are there?")
 

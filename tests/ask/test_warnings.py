@@ -69,8 +69,8 @@ def test_what_the_import_doubted_reaches_the_answer_and_the_action_that_it_bears
     [warning] = trial.warnings
     assert "a sum would count them twice: 4 (Subtotal)" in warning
     assert warning in trial.pending[0].body
-    assert "mixes units" in ask("Fees", sql="SELECT shop, fee FROM sales").warnings[0]
-    assert ask("Shops", sql="SELECT shop, amount FROM sales").warnings == []
+    assert "mixes units" in ask("Fees", sql="SELECT shop, fee FROM sales").result
+    assert "mixes units" not in ask("Shops", sql="SELECT shop, amount FROM sales").result
 
 
 def days(first, last, keep=lambda day: True):

@@ -51,7 +51,9 @@ def message(*recipients, title="Tickets by category", body="Billing has 31 ticke
 
 def told(claude, call):
     """What Claude was given in that call."""
-    return json.loads(claude.requests[call]["messages"][0]["content"])
+    request = claude.requests[call]
+    sources = request["system"][0]["text"].rpartition("\n")[2] if isinstance(request["system"], list) else "{}"
+    return json.loads(sources) | json.loads(request["messages"][0]["content"])
 
 
 @pytest.fixture

@@ -169,7 +169,7 @@ def test_a_missing_figure_is_reported_once_a_day_and_the_rest_is_judged(rates, c
     ("spoil", "told"),
     [
         (lambda rates, outsider: rates("", ""), "is empty"),
-        (lambda rates, outsider: Source.objects.update(everyone=False, owner=outsider), "may not use"),
+        (lambda rates, outsider: Source.objects.update(everyone=False, owner=outsider), "that you may use"),
         (lambda rates, outsider: sources.delete(None, Source.objects.get()), "no table called"),
     ],
 )
@@ -267,4 +267,4 @@ def test_the_team_brief_reads_each_pin_with_its_readers_rights(rates, requester,
 
     briefs = {person: person.notices.get().body for person in (requester, outsider, admin)}
     assert ["Hong Kong" in brief for brief in briefs.values()] == [True, False, False]
-    assert "may not use" in briefs[outsider]
+    assert "that you may use" in briefs[outsider]

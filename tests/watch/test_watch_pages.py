@@ -102,7 +102,7 @@ def test_a_preview_shows_nothing_of_a_table_that_one_may_not_use(client, add_sou
 
     for page in ("watch_preview", "pin_preview"):
         text = client.post(reverse(page), TYPED | {"sql": "FROM pay", "condition": "above"}).text
-        assert ("may not use" in text, "Ann" in text) == (True, False)
+        assert ("that you may use" in text, "Ann" in text) == (True, False)
 
 
 def test_pinning_editing_and_unpinning(client, outsider, client_for, monkeypatch):

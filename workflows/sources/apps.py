@@ -8,11 +8,11 @@ class SourcesConfig(AppConfig):
         from workflows.definitions import registry
         from workflows.engine.sweep import every
         from workflows.evidence import replays
-        from workflows.sources import agenda, importing, queries, searches, versions
+        from workflows.sources import agenda, importing, queries, rechecks, searches, versions
 
         registry.add(importing.import_source)
         for tool in queries.TOOLS.values():
-            replays(tool)(queries.replay)
+            replays(tool)(rechecks.replay)
         replays(searches.TOOL)(searches.replay)
         replays(agenda.TOOL)(agenda.replay)
         every(300)(versions.clear_out)

@@ -2,11 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from workflows.sources import catalog
+from workflows.sources import catalog, doubts
 from workflows.sources.freshness import as_of
 from workflows.sources.models import Source, Table
-from workflows.sources.notes import Note
-from workflows.sources.queries import visible_columns, visible_notes
+from workflows.sources.queries import visible_columns
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -35,7 +34,7 @@ def describe_table(table: Table, for_claude: bool) -> dict[str, Any]:
         "header_row": table.header_row,
         "rows": table.rows,
         "columns": [column.model_dump() for column in columns],
-        "notes": [_worded(note) for note in visible_notes(table, for_claude)],
+        "notes": doubts.notes_of(table, for_claude),
     }
 
 
@@ -63,10 +62,6 @@ def describe_source(source: Source) -> dict[str, Any]:
         "as_of": as_of(source) if version else None,
         "size": version.size if version else 0,
         "private_columns": source.private_columns,
-        "notes": [_worded(note) for note in version.notes] if version else [],
+        "notes": [doubts.worded(note) for note in version.notes] if version else [],
         "tables": [describe_table(table, for_claude=False) for table in tables],
     }
-
-
-def _worded(note: Note) -> dict[str, str]:
-    return {"code": note.code, "level": note.level, "column": note.column, "text": str(note)}

@@ -1,9 +1,9 @@
 """SQL over the tables that one user may see."""
 
 import json
-import math
 from datetime import date
 from decimal import Decimal
+from difflib import get_close_matches
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,11 +13,10 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from workflows.evidence import Evidence
-from workflows.sources import access, blobs, catalog, limits
+from workflows.sources import access, blobs, catalog, doubts, limits
 from workflows.sources.freshness import Warn, freshen
 from workflows.sources.models import Table
-from workflows.sources.notes import Note
-from workflows.sources.sql import sandbox, statements
+from workflows.sources.sql import ordering, sandbox, statements
 from workflows.sources.sql.quoting import identifier, literal
 from workflows.sources.sql.sandbox import BadQuery, BadSyntax
 from workflows.sources.sql.values import plain
@@ -32,6 +31,14 @@ if TYPE_CHECKING:
 TOOLS = {False: "sql", True: "sql_for_claude", None: "sql_with_blanks"}
 
 Params = list[Any] | tuple[Any, ...] | dict[str, Any] | None
+
+
+class NoSuchTable(BadQuery, PermissionError):
+    """A table that the user may not see is refused just as one that does not exist, so no name can be guessed."""
+
+    def __init__(self, message: str, is_misspelt: bool = False) -> None:
+        super().__init__(message)
+        self.is_misspelt = is_misspelt
 
 
 def run_query(
@@ -79,6 +86,8 @@ def run_query(
             )
             raise BadQuery(problem % {"name": named[0]}) from error
     result = run(for_claude)
+    if ordering.is_ordered(statement.tree):
+        result["ordered"] = True
     if for_claude is None and statement.reads_unnamed:
         result["withheld"] = private
     result["tables"] = {
@@ -89,6 +98,12 @@ def run_query(
         ]
         for table in tables
     }
+    used = None if statement.reads_unnamed else statement.columns
+    if found := [text for table in tables for text in doubts.on_result(user, table, used, for_claude is not False)]:
+        result["doubts"] = found
+    for text in found:
+        if warn:
+            warn(text)
     sources = {table.version.source.name: str(table.version.number) for table in tables}
     return Evidence(
         tool=TOOLS[for_claude],
@@ -113,51 +128,8 @@ def query_url(sql: str, params: Params = None) -> str:
     return f"{reverse('sources_query')}?{urlencode({'sql': sql, **bound})}"
 
 
-def replay(user: "User", earlier: Evidence) -> Evidence:
-    before = earlier.result if isinstance(earlier.result, dict) else {}
-    rows = len(before.get("rows", []))
-    fresh = run_query(
-        user,
-        earlier.query,
-        earlier.params,
-        warn=None,
-        for_claude=next(way for way, tool in TOOLS.items() if tool == earlier.tool),
-        max_rows=rows if before.get("truncated") else max(rows + 1, limits.RESULT_ROWS),
-    )
-    # Someone who sorts the sheet changes the order of unordered rows, and the last digit of a sum, but no fact.
-    if all(before.get(key) == fresh.result[key] for key in ("columns", "truncated")) and _same_rows(
-        before["rows"], fresh.result["rows"], statements.inspect(earlier.query).ordered
-    ):
-        fresh.result = before
-    return fresh
-
-
-def _same_rows(before: list[list[Any]], after: list[list[Any]], ordered: bool) -> bool:
-    def order(row: list[Any]) -> list[str]:
-        return [f"{cell:.9g}" if isinstance(cell, float) else str(cell) for cell in row]
-
-    def same(old: Any, new: Any) -> bool:
-        floats = isinstance(old, float) and isinstance(new, float)
-        return math.isclose(old, new, rel_tol=1e-13, abs_tol=1e-12) if floats else bool(old == new)
-
-    if not ordered:
-        before, after = sorted(before, key=order), sorted(after, key=order)
-    return len(before) == len(after) and all(all(map(same, old, new)) for old, new in zip(before, after, strict=True))
-
-
 def visible_columns(table: Table, for_claude: bool) -> list[Column]:
     return [column for column in table.columns if not for_claude or _may_reach_claude(table, column)]
-
-
-def visible_notes(table: Table, for_claude: bool) -> list[Note]:
-    """A note on a column quotes that column. Any other may quote any cell, so Claude gets its numbers but no text."""
-    if not (for_claude and table.version.source.private_columns):
-        return table.notes
-    shown = {column.name for column in visible_columns(table, for_claude)}
-    notes = [note for note in table.notes if not note.column or note.column in shown]
-    for note in (note for note in notes if not note.column):
-        note.values |= {name: "…" for name, value in note.values.items() if isinstance(value, str)}
-    return notes
 
 
 def _may_reach_claude(table: Table, column: Column) -> bool:
@@ -181,15 +153,15 @@ def _tables(user: "User | None", names: set[str]) -> list[Table]:
     wanted = {catalog.folded(name) for name in names}
     tables = list(catalog.tables_for(user).filter(folded_name__in=wanted))
     if missing := wanted - {table.folded_name for table in tables}:
-        if hidden := catalog.current_tables().filter(folded_name__in=missing).first():
-            raise access.forbidden(hidden.name)
-        known = ", ".join(map(identifier, catalog.tables_for(user).values_list("name", flat=True)[:50]))
+        usable = list(catalog.tables_for(user).values_list("name", flat=True))
+        known = ", ".join(map(identifier, usable[:50]))
         problem = (
-            _("There is no table called “%(name)s”. The tables are: %(names)s.")
+            _("There is no table called “%(name)s” that you may use. The tables are: %(names)s.")
             if known
-            else _("There is no table called “%(name)s”. Add one in Sources first.")
+            else _("There is no table called “%(name)s” that you may use. Add one in Sources first.")
         )
-        raise BadQuery(problem % {"name": shorten(min(missing)), "names": known})
+        is_misspelt = bool(get_close_matches(min(missing), map(catalog.folded, usable)))
+        raise NoSuchTable(problem % {"name": shorten(min(missing)), "names": known}, is_misspelt)
     return tables
 
 

@@ -31,7 +31,8 @@ def query(
 ) -> Evidence:
     """Run one SELECT. The result has `columns`, `types`, `rows`, `truncated` and `tables`.
 
-    `tables` maps each table that was read to those of its columns that the query names.
+    `tables` maps each table that was read to those of its columns that the query names. `doubts`, if there
+    are any, are the import's open questions that bear on the result. Each is a warning too, unless `keep=False`.
 
     A column marked never to be sent to Claude can't be named, and under `*` it keeps its place but is blank and listed
     in `withheld`. With `for_claude=True` it does not exist. Only `for_claude=False` reads it.
@@ -41,9 +42,13 @@ def query(
     With `keep=False` the evidence is only returned, for a workflow that checks it before `state.add_evidence`.
     `user` reads as someone else, as for `events`.
     """
+    warnings: list[str] = []
     evidence = run_query(
-        user or state.user, sql, params, warn=state.warn, for_claude=for_claude, max_rows=max_rows, seconds=seconds
+        user or state.user, sql, params, warn=warnings.append, for_claude=for_claude, max_rows=max_rows, seconds=seconds
     )
+    for text in warnings:
+        if text not in evidence.result.get("doubts", []) or (keep and text not in state.warnings):
+            state.warn(text)
     if evidence.result["truncated"]:
         state.warn(_("The result was cut at row %(row)s.") % {"row": f"{len(evidence.result['rows']):,}"})
     if withheld := evidence.result.get("withheld"):

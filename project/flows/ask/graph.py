@@ -1,14 +1,49 @@
 """`ask`: a verified answer from the team's tables and documents, and the action that was asked for with it."""
 
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
 from django.utils.translation import gettext_lazy as _
 
 from approvals import ActionStep
 from project.flows.ask import acting, answering, lookups, routing
 from project.flows.ask.records import MOST_PARTS, Question
-from workflows import END, ConditionalStep, ForEachStep, QuestionStep, Route, SleepStep, Step, Workflow
+from workflows import (
+    END,
+    Busy,
+    ConditionalStep,
+    ForEachStep,
+    PermanentError,
+    QuestionStep,
+    Route,
+    SleepStep,
+    State,
+    Step,
+    TemporaryError,
+    Workflow,
+)
 
 # The first draft of an action, and one for each time that a reviewer may send it back.
 ROUNDS = 4
+# A step that calls Claude waits out an overload for a little over two minutes.
+PATIENT: dict[str, Any] = {"retries": 6, "retry_delay": 2}
+# Each reply that is of no use was paid for, so those get fewer tries.
+MOST_BAD_REPLIES = 3
+
+
+def _claude_step(name: str, function: Callable[[State], None], **options: Any) -> Step:
+    @wraps(function)
+    def call(state: State) -> None:
+        try:
+            function(state)
+        except TemporaryError as error:
+            tries = 1 + state.run.attempts.filter(step=name, status="failed").count()
+            if isinstance(error, Busy) or tries < MOST_BAD_REPLIES:
+                raise
+            raise PermanentError(str(error)) from error
+
+    return Step(name, call, **PATIENT, **options)
 
 
 def _one_part() -> Workflow:
@@ -20,6 +55,7 @@ def _one_part() -> Workflow:
                 lookups.write,
                 lookups.needs_writing,
                 label=_("Write the query"),
+                **PATIENT,
                 then=Route(lookups.which_tool, to=["query", "search", END]),
             ),
             Step("query", lookups.run_query, label=_("Query the tables"), then=END),
@@ -31,11 +67,10 @@ def _one_part() -> Workflow:
 ask = Workflow(
     "ask",
     [
-        Step(
+        _claude_step(
             "router",
             routing.make_plan,
             label=_("Plan"),
-            retries=2,
             then=Route(routing.after_plan, to=["clarify", "tools", "answer"]),
         ),
         QuestionStep(
@@ -64,18 +99,17 @@ ask = Workflow(
             then=Route(lookups.after_retry, to=["pause", "tools"]),
         ),
         SleepStep("pause", lookups.pause, label=_("Wait for Claude"), then="tools"),
-        Step("draft", answering.draft, label=_("Draft the answer"), retries=2, required=False),
+        _claude_step("draft", answering.draft, label=_("Draft the answer"), required=False),
         Step(
             "check",
             answering.check,
             label=_("Check the figures"),
             then=Route(answering.after_check, to=["retry", "redraft", "answer"]),
         ),
-        Step(
+        _claude_step(
             "redraft",
             answering.redraft,
             label=_("Redraft the answer"),
-            retries=2,
             required=False,
             max_visits=ROUNDS + lookups.MOST_RETRIES,
             then=Route(answering.after_redraft, to=["check", "answer"]),
@@ -86,18 +120,17 @@ ask = Workflow(
             label=_("Give the answer"),
             then=Route(answering.after_answer, to=["compose", END]),
         ),
-        Step("compose", acting.compose, label=_("Draft the action"), retries=2),
+        _claude_step("compose", acting.compose, label=_("Draft the action")),
         Step(
             "check_action",
             acting.check_action,
             label=_("Check the action"),
             then=Route(acting.after_check_action, to=["recompose", "propose", END]),
         ),
-        Step(
+        _claude_step(
             "recompose",
             acting.recompose,
             label=_("Redraft the action"),
-            retries=2,
             max_visits=ROUNDS,
             then="check_action",
         ),

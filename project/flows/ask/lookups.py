@@ -8,7 +8,18 @@ from django.utils.translation import gettext as _
 from project.flows.ask import prompts, verification
 from project.flows.ask.records import Draft, Finding, Rewritten
 from project.flows.ask.routing import is_direct
-from workflows import END, Invalid, PermanentError, State, TemporaryError, ask_claude, describe_sources, query, search
+from workflows import (
+    END,
+    Busy,
+    Invalid,
+    PermanentError,
+    State,
+    TemporaryError,
+    ask_claude,
+    describe_sources,
+    query,
+    search,
+)
 
 MOST_RETRIES = 2
 # In bytes. Every part's result must fit in one value of the state.
@@ -30,13 +41,13 @@ def write(state: State) -> None:
     state.set("written", finding)
     text = prompts.prompt(
         state,
-        **prompts.sources(state),
         part={"question": old.part.question, "write": "SQL" if old.part.needs == "data" else "a search"},
         depends_on=prompts.evidence([each for each in state.get("findings") if each.part.id in old.part.depends_on]),
         earlier_try=old.query and {"query": old.query, "went_wrong": old.problem},
     )
-    with _failing_into(finding):
-        finding.query = ask_claude(state, text, output=Rewritten, system=prompts.WRITER).query.strip()
+    system = prompts.with_sources(prompts.WRITER, prompts.sources(state))
+    with _failing_into(state, finding):
+        finding.query = ask_claude(state, text, output=Rewritten, system=system, cache=True).query.strip()
 
 
 def which_tool(state: State) -> str:
@@ -62,20 +73,24 @@ def run_search(state: State) -> None:
 @contextmanager
 def _fetching(state: State) -> Iterator[Finding]:
     finding = state.result = Finding(state.item.part, "fetched", state.get("written", state.item).query)
-    with _failing_into(finding):
+    with _failing_into(state, finding):
         yield finding
 
 
 @contextmanager
-def _failing_into(finding: Finding) -> Iterator[None]:
+def _failing_into(state: State, finding: Finding) -> Iterator[None]:
     """A failure becomes part of the finding, so that one budget of retries covers every cause."""
     try:
         yield
     except (PermissionError, PermanentError) as error:
         finding.status, finding.problem = "missing", str(error)
+        if getattr(error, "is_misspelt", False):
+            finding.status, finding.rewrite = "failed", True
     except TimeoutError as error:
         finding.status, finding.problem = "failed", str(error)
     except TemporaryError as error:
+        if isinstance(error, Busy) and state.get("retries", 0) >= MOST_RETRIES:
+            raise  # The run's retries are spent, so the step's own wait for Claude.
         finding.status, finding.problem = "failed", str(error)
         finding.retry_after = min(max(error.retry_after or 0, SHORTEST_PAUSE), LONGEST_PAUSE)
     except Invalid as error:

@@ -50,6 +50,11 @@ def prompt(state: State, **more: Any) -> str:
     return json.dumps({key: value for key, value in context.items() if value}, ensure_ascii=False)
 
 
+def with_sources(instructions: str, described: dict[str, Any]) -> str:
+    """A system prompt that is the same from one question to the next, so that it can be cached."""
+    return f"{instructions}\n\n{json.dumps(described, ensure_ascii=False)}"
+
+
 def sources(state: State) -> dict[str, Any]:
     described = describe_sources(state, for_claude=True).result
     tables = [

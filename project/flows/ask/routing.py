@@ -51,7 +51,9 @@ def _plan(state: State) -> Plan:
     sources = prompts.sources(state)
     if not any(sources.values()):
         return _no_plan(state, _("There is nothing to ask about yet. Add a table or a document in Sources."))
-    plan = ask_claude(state, prompts.prompt(state, **sources), output=Plan, system=prompts.ROUTER)
+    plan = ask_claude(
+        state, prompts.prompt(state), output=Plan, system=prompts.with_sources(prompts.ROUTER, sources), cache=True
+    )
 
     # The router also reads cells and earlier answers, which anyone may have written.
     words = fold(plan.action.asked_with) if plan.action else ""

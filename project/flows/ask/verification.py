@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from project.flows.ask import doubts, labels
+from project.flows.ask import labels
 from project.flows.ask.coverage import Coverage
 from project.flows.ask.facts import typed_columns
 from project.flows.ask.probing import Probe
@@ -61,7 +61,9 @@ def _inspect(finding: Finding, probe: Probe, tables: list[dict[str, Any]]) -> No
     result, asked = probe.evidence.result, finding.part.period
     if result["truncated"]:
         finding.caveats.append(Caveat(_("The result was cut at row %(row)s.") % {"row": f"{len(result['rows']):,}"}))
-    finding.caveats += map(Caveat, doubts.about_the_tables(probe.evidence, tables))
+    # Labels that are almost alike have a closer check below, which is silent where they make no difference.
+    alike = tuple(note["text"] for table in tables for note in table["notes"] if note["code"] == "similar_labels")
+    finding.caveats += [Caveat(text) for text in result.get("doubts", []) if not text.endswith(alike)]
     named = [
         (table["name"], column)
         for table in tables

@@ -15,7 +15,6 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from approvals import ActionStep, Email, Kind, Task
-from project.flows.ask.doubts import about_the_tables
 from project.flows.watch import wording
 from project.flows.watch.judging import MOST_ROWS, Finding, Verdict, judge, last_updated
 from project.flows.watch.series import Unjudgeable
@@ -32,13 +31,15 @@ def read(state: State) -> None:
     _alerts(state).filter(run=state.run).delete()
     known = len(state.warnings)
     with _reporting_bad_data(state):
-        evidence = query(state, _terms(state).sql, for_claude=False, max_rows=MOST_ROWS)
+        evidence = query(state, _terms(state).sql, for_claude=False, max_rows=MOST_ROWS, keep=False)
         # A linked source that could not be fetched is answered from its old copy, with a warning.
         if (causes := state.warnings[known:]) and not evidence.result["truncated"]:
             raise Unjudgeable(_("The data is stale. %(cause)s") % {"cause": " ".join(causes)})
     result, described = evidence.result, describe_sources(state, for_claude=False).result
     state.set("reading", {"result": result, "updated_at": last_updated(result, described), "now": state.now})
-    state.set("doubts", about_the_tables(evidence, described["tables"]))
+    state.add_evidence(evidence)
+    for doubt in result.get("doubts", []):
+        state.warn(doubt)
 
 
 def verify(state: State) -> None:
@@ -80,7 +81,7 @@ def decide(state: State) -> None:
 
     if mine:
         outcome = _("The condition is met.")
-        for caveat in filter(None, [wording.unfinished(verdict), *state.get("doubts")]):
+        if caveat := wording.unfinished(verdict):
             state.warn(caveat)
     elif met:
         outcome = _("The condition is still met. It was proposed before, so nothing new is.")

@@ -22,20 +22,24 @@ Scope = dict[str, tuple[Any, "Scope"]]
 
 @dataclass
 class Statement:
+    tree: dict[str, Any]
     tables: set[str] = field(default_factory=set)
     columns: set[str] = field(default_factory=set)
-    ordered: bool = False
     # It can read a column without naming it: with `*`, by position, or as part of a whole row.
     reads_unnamed: bool = False
     row_names: set[str] = field(default_factory=set)
+
+
+def parse(sql: str) -> dict[str, Any]:
+    return sandbox.ask({"sql": sql}, limits.QUERY_SECONDS)["tree"]
 
 
 def inspect(sql: str) -> Statement:
     if len(sql) > limits.QUERY_CHARACTERS:
         raise BadQuery(_("A query may have %(count)s characters.") % {"count": f"{limits.QUERY_CHARACTERS:,}"})
     try:
-        tree = sandbox.ask({"sql": sql}, limits.QUERY_SECONDS)["tree"]
-        statement = Statement(ordered=any(each["type"] == "ORDER_MODIFIER" for each in tree["modifiers"]))
+        tree = parse(sql)
+        statement = Statement(tree)
         _walk(tree, {}, statement, set())
     except RecursionError as error:
         raise BadQuery(_("The query is nested too deeply. Simplify it.")) from error
