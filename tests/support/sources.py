@@ -51,7 +51,10 @@ def add_source(db):
 def rows(sql, user=None, **options):
     from workflows.sources.queries import run_query
 
-    return run_query(user, sql, warn=pytest.fail, **options).result["rows"]
+    warnings = []
+    result = run_query(user, sql, warn=warnings.append, **options).result
+    assert warnings == result.get("doubts", [])
+    return result["rows"]
 
 
 def hits(text, user=None, **options):
