@@ -37,6 +37,13 @@ class Document(NamedTuple):
     number: int
     index_blob: str
     size: int
+    pages: int
+    filename: str
+
+    @property
+    def is_paged(self) -> bool:
+        """Word lays pages out as it opens a file. Where it stored no break, any page may be the one."""
+        return self.pages > 1 or not self.filename.lower().endswith(".docx")
 
 
 def run_search(user: "User | None", text: str, *, warn: Warn, sources: Sequence[str] = (), limit: int = 5) -> Evidence:
@@ -48,7 +55,7 @@ def run_search(user: "User | None", text: str, *, warn: Warn, sources: Sequence[
         wanted = wanted.filter(pk__in=[catalog.named(user, name, Source.Kind.DOCUMENT).pk for name in sources])
     freshen(wanted.exclude(current__link=""), warn)
     fields = ("name", "public_id", "current", "current__number", "current__index__public_id", "current__index__size")
-    documents = [Document(*row) for row in wanted.values_list(*fields)]
+    documents = [Document(*row) for row in wanted.values_list(*fields, "current__size", "current__originals__filename")]
     hits = [_hit(*found) for found in _best(documents, text)[: max(1, min(limit, MOST_HITS))]]
     found = {hit["source"]: str(hit["version"]) for hit in hits}
     return Evidence(
@@ -123,7 +130,7 @@ def _hit(document: Document, passage: Passage) -> dict[str, Any]:
     page = reverse("source_page", args=[document.public_id, passage.page])
     return {
         "source": document.name,
-        "page": passage.page,
+        "page": passage.page if document.is_paged else None,
         "text": passage.text,
         "heading": passage.heading,
         "version": document.number,
@@ -132,6 +139,8 @@ def _hit(document: Document, passage: Passage) -> dict[str, Any]:
 
 
 def _place(hit: dict[str, Any]) -> str:
+    if hit["page"] is None:
+        return str(hit["heading"])
     return (_("page %(page)s, %(heading)s") if hit["heading"] else _("page %(page)s")) % hit
 
 

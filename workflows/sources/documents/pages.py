@@ -14,6 +14,8 @@ NUMBERED_HEADING = re.compile(
 class Paragraph:
     text: str
     heading: bool = False
+    # A page's header or footer, which is under no heading.
+    in_margin: bool = False
 
 
 Page = list[Paragraph]

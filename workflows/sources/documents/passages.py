@@ -28,7 +28,7 @@ def cut(pages: list[Page]) -> Iterator[Cut]:
     heading = ""
     for number, paragraphs in enumerate(pages, 1):
         text, only_headings = "", True
-        for paragraph in paragraphs:
+        for paragraph in (each for each in paragraphs if not each.in_margin):
             for piece in _pieces(paragraph.text):
                 if not only_headings and (paragraph.heading or len(text.encode()) >= SHORTEST):
                     yield Cut(number, heading, text)
@@ -38,6 +38,8 @@ def cut(pages: list[Page]) -> Iterator[Cut]:
                 heading = shorten(piece, 200) if paragraph.heading else heading
         if text:
             yield Cut(number, heading, text)
+        if margins := "\n\n".join(each.text for each in paragraphs if each.in_margin):
+            yield from (Cut(number, "", piece) for piece in _pieces(margins))
 
 
 def excerpt(text: str, question: str) -> tuple[str, str, str]:

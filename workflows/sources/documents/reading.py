@@ -1,8 +1,8 @@
 """PDF, DOCX, Markdown and text files, as paragraphs that know their page and heading."""
 
 import re
-import threading
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 from django.utils.translation import gettext as _
@@ -13,13 +13,11 @@ from workflows.sources.documents.pages import NUMBERED_HEADING, Page, Paragraph
 from workflows.sources.documents.word import read_docx
 from workflows.sources.text import clean, decode
 
-# PDFium keeps global state: two threads inside it at once crash the process.
-_pdfium = threading.Lock()
 
-
-def read_pages(path: Path, filename: str) -> Iterator[Page]:
+def read_pages(path: Path, filename: str, encoding: str = "") -> Iterator[Page]:
     suffix = Path(filename).suffix.lower()
-    pages = _pdf(path) if suffix == ".pdf" else read_docx(path) if suffix == ".docx" else _text(path, suffix != ".txt")
+    reader = {".pdf": _pdf, ".docx": read_docx}.get(suffix)
+    pages = reader(path) if reader else _text(path, encoding, markdown=suffix != ".txt")
     characters = 0
     for number, page in enumerate(pages, 1):
         characters += sum(len(paragraph.text) for paragraph in page)
@@ -38,24 +36,18 @@ def _check_size(pages: int, characters: int) -> None:
 def _pdf(path: Path) -> Iterator[Page]:
     import pypdfium2 as pdfium
 
+    from workflows.sources.documents.forms import text_with_answers
+
     try:
-        with _pdfium:
-            document = pdfium.PdfDocument(path)
-        try:
-            with _pdfium:
-                count = len(document)
-                _check_size(count, 0)
-                bookmarks = {"".join(mark.get_title().split()) for mark in document.get_toc()}
-            for index in range(count):
-                with _pdfium:
-                    page = document[index]
-                    text = page.get_textpage().get_text_range()
-                    page.close()
+        with closing(pdfium.PdfDocument(path)) as document:
+            document.init_forms()
+            _check_size(len(document), 0)
+            bookmarks = {"".join(mark.get_title().split()) for mark in document.get_toc()}
+            for index in range(len(document)):
+                with closing(document[index]) as page:
+                    text = text_with_answers(page)
                 # PDFium marks where it joined a word that was hyphenated over two lines.
                 yield _lines(clean(re.sub("[\x02\ufffe\xad]", "", text)), bookmarks)
-        finally:
-            with _pdfium:
-                document.close()
     except pdfium.PdfiumError as error:
         if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
             raise archives.password_protected() from error
@@ -78,8 +70,8 @@ def _lines(text: str, bookmarks: set[str]) -> Page:
     return paragraphs
 
 
-def _text(path: Path, markdown: bool) -> Iterator[Page]:
-    text = decode(path.read_bytes())
+def _text(path: Path, encoding: str, *, markdown: bool) -> Iterator[Page]:
+    text = decode(path.read_bytes(), encoding) if encoding else decode(path.read_bytes())
     _check_size(text.count("\f"), len(text))
     for page in text.rstrip().split("\f"):
         yield _markdown(page) if markdown else _lines(page, set())

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from workflows.sources import archives, limits
+from workflows.sources.documents.numbering import Numbering, W
 from workflows.sources.documents.pages import NUMBERED_HEADING, Page, Paragraph
 from workflows.sources.text import clean
 
-ID = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}id"
+ID = f"{W}id"
+PAGE_NUMBER = re.compile(r"\W*\d{0,4}\W*")
 
 
 def read_docx(path: Path) -> Iterator[Page]:
@@ -20,6 +22,9 @@ def read_docx(path: Path) -> Iterator[Page]:
     try:
         document = docx.Document(str(path))
         notes = _notes(document)
+        numbering = Numbering(
+            next(iter(_parts(document, "numbering")), document.styles.element), document.styles.element
+        )
     except Exception as error:  # The library passes on whatever the zip or XML reader raised.
         raise archives.broken(type(error).__name__) from error
     headings = {style.style_id for style in document.styles if _is_heading(style)}
@@ -28,9 +33,10 @@ def read_docx(path: Path) -> Iterator[Page]:
     rendered = bool(body.xpath("(.//w:lastRenderedPageBreak)[1]"))
     section_ends = [] if rendered else _sections_before_a_new_page(body)
     page: Page = []
+    margins = Margins(document)
     for block in _blocks(body):
         heading = _tag(block) == "p" and block.style in headings
-        for index, text in enumerate(_words(block, rendered).split("\f")):
+        for index, text in enumerate(_words(block, rendered, numbering).split("\f")):
             if index:
                 yield page
                 page = []
@@ -39,10 +45,33 @@ def read_docx(path: Path) -> Iterator[Page]:
         for mark in block.iter("{*}footnoteReference", "{*}endnoteReference"):
             if text := notes.get((_tag(mark).removesuffix("Reference"), mark.get(ID)), ""):
                 page.append(Paragraph(text))
+        page += margins.of(block.find(f"{W}pPr/{W}sectPr"))
         if block in section_ends:
             yield page
             page = []
-    yield page
+    yield page + margins.of(body.sectPr)
+
+
+class Margins:
+    """The headers and footers that readers see. Each text is given once, however many pages repeat it."""
+
+    def __init__(self, document: Any) -> None:
+        self.document = document
+        self.seen: set[str] = set()
+        self.inherited: dict[tuple[str, str], str] = {}
+
+    def of(self, section: Any) -> Page:
+        if section is None:
+            return []
+        for link in section.iterchildren(f"{W}headerReference", f"{W}footerReference"):
+            self.inherited[_tag(link), link.get(f"{W}type")] = link.rId
+        unused = {"first": not section.titlePg_val, "even": not self.document.settings.odd_and_even_pages_header_footer}
+        links = [self.document.part.rels.get(name) for (_, use), name in self.inherited.items() if not unused.get(use)]
+        blocks = (block for link in links if link for block in _blocks(link.target_part.element))
+        texts = dict.fromkeys(clean(_words(block, rendered=True).replace("\f", "")).strip(" |\n\t") for block in blocks)
+        new = [text for text in texts if text not in self.seen and not PAGE_NUMBER.fullmatch(text)]
+        self.seen.update(new)
+        return [Paragraph(text, in_margin=True) for text in new]
 
 
 def _is_heading(style: Any) -> bool:
@@ -52,16 +81,17 @@ def _is_heading(style: Any) -> bool:
 
 def _notes(document: Any) -> dict[tuple[str, str], str]:
     """The text of each footnote and endnote."""
-    from docx.oxml import parse_xml
-
-    parts = [
-        link.target_part for link in document.part.rels.values() if link.reltype.endswith(("footnotes", "endnotes"))
-    ]
     return {
         (_tag(each), each.get(ID)): clean(_words(each, rendered=True).replace("\f", "")).strip()
-        for part in parts
-        for each in parse_xml(part.blob)
+        for part in _parts(document, "footnotes", "endnotes")
+        for each in part
     }
+
+
+def _parts(document: Any, *kinds: str) -> list[Any]:
+    from docx.oxml import parse_xml
+
+    return [parse_xml(link.target_part.blob) for link in document.part.rels.values() if link.reltype.endswith(kinds)]
 
 
 def _sections_before_a_new_page(body: Any) -> list[Any]:
@@ -75,14 +105,14 @@ def _sections_before_a_new_page(body: Any) -> list[Any]:
 
 
 def _blocks(element: Any) -> Iterator[Any]:
-    for child in element:
+    for child in filter(len, element):
         if _tag(child) in ("p", "tr"):
             yield child
         else:
             yield from _blocks(child)
 
 
-def _words(element: Any, rendered: bool) -> str:
+def _words(element: Any, rendered: bool, numbering: Numbering | None = None) -> str:
     """The text of a paragraph or table row with tracked changes accepted, and a form feed where a page begins."""
     tag = _tag(element)
     if tag == "t":
@@ -91,7 +121,10 @@ def _words(element: Any, rendered: bool) -> str:
         return "\n" if rendered else "\f"
     if tag in ("del", "moveFrom", "Fallback", "pPr"):
         return "\f" if tag == "pPr" and not rendered and element.pageBreakBefore_val else ""
-    inner = "".join(_words(child, rendered) for child in element)
+    number = numbering.next(element) if numbering and tag == "p" else ""
+    inner = "".join(_words(child, rendered, numbering) for child in element)
+    if number and (words := inner.lstrip()):  # After any break that puts it on a new page.
+        inner = f"{inner.removesuffix(words)}{number} {words}"
     if tag == "tr" and "\f" in inner:  # Word marks the new page in every cell of the row.
         return "\f" + inner.replace("\f", "")
     after = {"lastRenderedPageBreak": "\f", "br": "\n", "tab": "\t", "noBreakHyphen": "-", "p": " ", "tc": "| "}

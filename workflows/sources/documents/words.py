@@ -17,6 +17,8 @@ QUESTION_WORDS = re.compile("請問|為什麼|什麼|甚麼|什么|哪一[個位
 
 _CHINESE = re.compile(f"[{CJK}]+")
 _WORD = re.compile(rf"[^\W_{CJK}]+")
+# Such as a clause's number, whose parts are found on every page.
+_DOTTED = re.compile(r"(?<!\d)\d++(?:\.\d++)+")
 _GAP_IN_CHINESE = re.compile(rf"(?<=[{CJK}])\s+(?=[{CJK}])")
 _ACCENTED = re.compile("[\xc0-\u024f]")
 _local = threading.local()
@@ -52,11 +54,12 @@ def spelling(normalised: str) -> str:
 
 
 def all_terms(normalised: str) -> list[str]:
-    return stems(normalised) + _characters(normalised)
+    return stems(normalised) + _characters(normalised) + _DOTTED.findall(normalised)
 
 
 def question_terms(normalised: str) -> list[str]:
-    return stems(spelling(normalised)) + _characters(QUESTION_WORDS.sub(",", normalised)) or all_terms(normalised)
+    telling = stems(spelling(normalised)) + _characters(QUESTION_WORDS.sub(",", normalised))
+    return telling + _DOTTED.findall(normalised) or all_terms(normalised)
 
 
 def _characters(normalised: str) -> list[str]:
