@@ -134,3 +134,10 @@ def test_two_calendars_may_define_one_zone_name_differently():
         zone = f"BEGIN:VTIMEZONE|TZID:Customized Time Zone|{rule}|END:VTIMEZONE|BEGIN:VEVENT".replace("|", "\r\n")
         content = ics("DTSTART;TZID=Customized Time Zone:20240710T120000").replace("BEGIN:VEVENT", zone)
         assert on_10_july(content) == [f"2024-07-10T0{12 - hours}:00:00+00:00"]
+
+
+def test_an_event_of_several_days_says_which_days_its_hours_are_on(add_source, requester, client_for):
+    source = add_source("a.ics", ics("SUMMARY:Fair|DTSTART:20270301T140000Z|DTEND:20270303T110000Z"))
+    client = client_for(requester)
+    for day, hours in {1: "14:00–3 Mar, 11:00", 2: "1 Mar, 14:00–3 Mar, 11:00", 3: "1 Mar, 14:00–11:00"}.items():
+        assert f">{hours}<" in client.get(source.get_absolute_url(), {"date": f"2027-03-0{day}"}).text
