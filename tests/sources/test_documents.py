@@ -119,13 +119,12 @@ def test_scanned_pages_are_reported(add_source):
     assert places("cover") == [("mixed", 1, "")]
 
 
-def test_a_locked_broken_or_endless_file_is_refused_with_its_cause(add_source, monkeypatch):
-    monkeypatch.setattr(limits, "PAGES", 2)
+def test_a_locked_broken_or_endless_file_is_refused_with_its_cause(add_source):
     for name, content, cause in [
         ("locked.pdf", pdf("x", trailer=LOCKED), "password"),
         ("cut.pdf", pdf("x")[:60], "damaged"),
         ("wrong.docx", "plain text", "damaged"),
-        ("long.pdf", pdf("a", "b", "c"), "may have 2 pages"),
+        ("long.pdf", pdf(*"a" * (limits.PAGES + 1)), "may have 10,000 pages"),
         ("blank.txt", " \n", "no text"),
     ]:
         with pytest.raises(AssertionError, match=cause):

@@ -1,8 +1,11 @@
 """One day's events from the calendars that one user may see."""
 
 import threading
+import time
+from dataclasses import dataclass, field
 from datetime import date
-from functools import partial
+from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -12,22 +15,30 @@ from django.utils.translation import gettext as _
 from workflows import clock
 from workflows.evidence import Evidence
 from workflows.refusals import Invalid
-from workflows.sources import blobs, catalog, limits
-from workflows.sources.calendars.reading import Calendar, in_order
+from workflows.sources import blobs, catalog, sandbox
+from workflows.sources.calendars.days import events_on
+from workflows.sources.calendars.reading import in_order
 from workflows.sources.freshness import Warn, freshen
-from workflows.sources.memo import Memo
-from workflows.sources.models import Blob, Source
+from workflows.sources.models import Source
 from workflows.sources.text import clean
+from workflows.wording import for_reader
 
 if TYPE_CHECKING:
     from project.accounts.models import User
 
 TOOL = "events"
+# A calendar that was past a cap is left alone this long, or each request for it would hold a sandbox until the cap.
+REST_SECONDS = 60
 
-# Budgeted by the size of the files; parsed, they take some twenty times as much.
-_calendars: Memo[Calendar] = Memo(3 * limits.MEGABYTE)
-# A parsed calendar remembers the recurrences that it has expanded, and not safely for two threads.
-_expanding = threading.Lock()
+
+@dataclass
+class Reader:
+    """One file is expanded by one sandbox at a time, so that it can't take them all."""
+
+    path: Path
+    turn: threading.Lock = field(default_factory=threading.Lock)
+    refusal: str = ""
+    resting_until: float = 0
 
 
 def find_events(
@@ -67,13 +78,22 @@ def checked_zone(name: str) -> ZoneInfo:
 def _events(source: Source, day: date, zone: ZoneInfo) -> list[dict[str, Any]]:
     assert source.current
     blob = source.current.originals.select_related("blob").get().blob
-    calendar = _calendars.get(blob.public_id, blob.size, partial(_parse, blob))
-    with _expanding:
-        return calendar.on(day, zone)
+    reader = _reader(blobs.local(blob))
+    with reader.turn:
+        if time.monotonic() > reader.resting_until:
+            try:
+                return _expanded(reader.path, day, zone)
+            except sandbox.PastCap as refusal:
+                reader.refusal, reader.resting_until = str(refusal), time.monotonic() + REST_SECONDS
+    raise Invalid(f"{source.name}: {for_reader(reader.refusal)}")
 
 
-def _parse(blob: Blob) -> Calendar:
-    return Calendar(blobs.local(blob).read_bytes())
+_reader = lru_cache(maxsize=1000)(Reader)
+
+
+@lru_cache(maxsize=100)
+def _expanded(path: Path, day: date, zone: ZoneInfo) -> list[dict[str, Any]]:
+    return sandbox.read_calendar(events_on, path, day, zone)
 
 
 def replay(user: "User", earlier: Evidence) -> Evidence:

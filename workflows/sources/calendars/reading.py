@@ -145,4 +145,4 @@ def _broken(events: list[Any]) -> list[Any]:
 
 def _text(event: Any, name: str) -> str:
     value = event.get(name, "")
-    return clean(str(value[0] if isinstance(value, list) else value)).strip()
+    return shorten(clean(str(value[0] if isinstance(value, list) else value)).strip(), 1000)

@@ -1,26 +1,23 @@
-"""The process that runs users' SQL: a line of JSON in, a line of JSON out.
+"""Users' SQL, as a sandbox runs it: JSON in, JSON out, and no Django.
 
-DuckDB's own limits don't cover everything (one huge string is neither counted nor interrupted), so queries run
-here, where the system caps the memory and the parent can kill. It loads no Django and holds no secret.
+DuckDB's own limits don't cover everything: one huge string is neither counted nor interrupted.
 """
 
-import contextlib
 import json
-import resource
-import signal
-import sys
-from typing import Any
-
-import duckdb
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from workflows.sources import limits
 from workflows.sources.sql.quoting import identifier, literal
 from workflows.sources.sql.values import plain
 
-IDLE_SECONDS = 60
+if TYPE_CHECKING:
+    import duckdb
 
 
-def connect(zone: str = "UTC", paths: tuple[str, ...] = ()) -> duckdb.DuckDBPyConnection:
+def connect(zone: str = "UTC", paths: tuple[str, ...] = ()) -> "duckdb.DuckDBPyConnection":
+    import duckdb
+
     db = duckdb.connect(
         config={
             # One thread gives the same row order and the same float sums every time.
@@ -40,8 +37,12 @@ def connect(zone: str = "UTC", paths: tuple[str, ...] = ()) -> duckdb.DuckDBPyCo
     return db
 
 
-def parse(db: duckdb.DuckDBPyConnection, sql: str) -> dict[str, Any]:
-    if [statement.type for statement in db.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
+_parser = cache(connect)
+
+
+def parse(sql: str) -> dict[str, Any]:
+    db = _parser()
+    if [statement.type.name for statement in db.extract_statements(sql)] != ["SELECT"]:
         return {"refused": "not_one_select"}
     tree = json.loads(db.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()[0][0])
     return {"refused": "not_one_select"} if tree["error"] else {"tree": tree["statements"][0]["node"]}
@@ -69,19 +70,13 @@ def run(sql: str, params: Any, tables: dict[str, str], zone: str, max_rows: int)
         return {"columns": columns, "types": types, "rows": rows, "truncated": row is not None}
 
 
-def serve() -> None:
-    with contextlib.suppress(ValueError):  # macOS refuses the limit.
-        resource.setrlimit(resource.RLIMIT_DATA, (3 * limits.QUERY_MEMORY_BYTES,) * 2)
-    parser = connect()
-    for line in sys.stdin:
-        request = json.loads(line)
-        # Should the parent die, the alarm still ends a query that never would.
-        signal.alarm(int(request.pop("seconds")) + IDLE_SECONDS)
-        try:
-            reply = run(**request) if "tables" in request else parse(parser, request["sql"])
-        except (duckdb.OutOfMemoryException, MemoryError):
-            reply = {"refused": "memory"}
-        except (duckdb.Error, RecursionError, OverflowError) as error:
-            reply = {"error": str(error)[:2000]}
-        print(json.dumps(reply), flush=True)
-        signal.alarm(IDLE_SECONDS)
+def answer(asked: str) -> str:
+    import duckdb
+
+    request = json.loads(asked)
+    try:
+        return json.dumps(run(**request) if "tables" in request else parse(request["sql"]), ensure_ascii=False)
+    except duckdb.OutOfMemoryException:
+        raise
+    except (duckdb.Error, RecursionError, OverflowError) as error:
+        return json.dumps({"error": str(error)[:2000]})
