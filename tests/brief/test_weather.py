@@ -1,14 +1,15 @@
 import logging
+import time
 from datetime import datetime
 from pathlib import Path
 
 import pytest
 from django.utils import translation
 
-from tests.support.weather import CWA_KEY
+from tests.support.weather import CWA_KEY, Weather
 from workflows import clock
 from workflows.errors import PermanentError, TemporaryError
-from workflows.sources.weather import read_weather
+from workflows.sources.weather import fetching, open_meteo, read_weather
 from workflows.sources.weather.taiwan import COUNTIES
 
 RECORDED = Path(__file__).parents[3] / "shared" / "data" / "weather"
@@ -143,3 +144,51 @@ def test_the_recorded_open_meteo_replies(weather):
         replay("", "nulls", "2026-10-18T12:00Z")
     with pytest.raises(PermanentError, match="No place called “Anywhere”"):
         replay("_empty", "trimmed", "2026-10-03T12:00Z")
+
+
+def test_cities_may_be_looked_up_on_a_second_host(weather, settings, private_site, request):
+    geocoder = Weather()
+    request.addfinalizer(geocoder.stop)
+    settings.OPEN_METEO_BASE_URL = private_site.url
+    with pytest.raises(PermanentError, match="OPEN_METEO_GEOCODING_URL"):
+        read("London")
+
+    settings.OPEN_METEO_BASE_URL, settings.OPEN_METEO_GEOCODING_URL = weather.url, geocoder.url
+
+    assert (read("London").high, geocoder.routes, weather.routes) == (24, ["search"], ["forecast"])
+
+
+@pytest.mark.parametrize(
+    ("base", "key", "hosts"),
+    [
+        ("", "", ["geocoding-api", "api"]),
+        ("", "paid", ["customer-geocoding-api", "customer-api"]),
+        ("https://customer-api.open-meteo.com", "paid", ["customer-geocoding-api", "customer-api"]),
+    ],
+)
+def test_each_question_goes_to_open_meteos_host_for_it(weather, settings, monkeypatch, base, key, hosts):
+    def answer(service, url, params):
+        asked.append(url.partition("/v1/")[0])
+        return getattr(weather, url.rpartition("/")[2])(params)
+
+    asked = []
+    monkeypatch.setattr(open_meteo, "get_json", answer)
+    settings.OPEN_METEO_BASE_URL, settings.OPEN_METEO_API_KEY = base, key
+
+    read("London")
+
+    assert asked == [f"https://{host}.open-meteo.com" for host in hosts]
+
+
+def test_a_service_that_trickles_is_given_up(settings, private_site, monkeypatch):
+    def trickle(to):
+        to.reply()
+        while True:
+            to.wfile.write(b" ")
+            time.sleep(0.02)
+
+    monkeypatch.setattr(fetching, "TIMEOUT_SECONDS", 0.3)
+    settings.OPEN_METEO_BASE_URL, private_site.pages["/v1/search"] = private_site.url, trickle
+
+    with pytest.raises(TemporaryError):
+        read("London")

@@ -1,22 +1,21 @@
 """Downloading a link, within limits on where it leads, how large it is and how long it takes."""
 
 import contextlib
-import socket
-import threading
 import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from email.message import Message
 from pathlib import Path
-from typing import Any
 
 import httpx2
 from django.utils.translation import gettext as _
 
+from workflows.cutoff import Cutoff
+from workflows.redaction import redact
 from workflows.refusals import Invalid
 from workflows.sources import limits
 from workflows.sources.files import too_large
-from workflows.sources.links.addresses import Unreachable, resolve
+from workflows.sources.links.addresses import Route, Unreachable, route_to
 
 MOST_REDIRECTS = 5
 CONNECT_SECONDS = 10
@@ -66,37 +65,20 @@ def _get(
     url: httpx2.URL, allowed_hosts: Collection[str], headers: dict[str, str], deadline: float
 ) -> Iterator[httpx2.Response]:
     name = url.raw_host.decode()
-    addresses = resolve(name, url.port or (443 if url.scheme == "https" else 80), allowed_hosts)
-    sockets: list[socket.socket] = []
-
-    def trace(event: str, info: dict[str, Any]) -> None:
-        if event.endswith("connect_tcp.complete"):
-            sockets.append(info["return_value"].get_extra_info("socket").dup())
-
-    def hang_up() -> None:
-        for each in sockets:
-            with contextlib.suppress(OSError):
-                each.shutdown(socket.SHUT_RDWR)
-
-    # A time-out on each read would let a server that sends a byte now and then hold on for ever.
-    timer = threading.Timer(deadline - time.monotonic(), hang_up)
-    timer.start()
+    route = route_to(url.scheme, name, url.port or (443 if url.scheme == "https" else 80), allowed_hosts)
     try:
-        # No proxy from the environment: it would look the name up again, unchecked.
-        with httpx2.Client(trust_env=False, headers={**headers, "Host": url.netloc.decode()}) as client:
-            response = _connect(client, url, addresses, {"sni_hostname": name, "trace": trace}, deadline)
-            with contextlib.closing(response):
-                yield response
+        with (
+            Cutoff(deadline - time.monotonic()) as cutoff,
+            _client(route, {**headers, "Host": url.netloc.decode()}, cutoff) as client,
+            contextlib.closing(_connect(client, url, route.hosts, cutoff)) as response,
+        ):
+            yield response
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         if time.monotonic() < deadline:
             raise Unreachable(
                 _("%(host)s could not be read (%(cause)s). Check the link, or try later.")
-                % {"host": url.host, "cause": str(error) or type(error).__name__}
+                % {"host": url.host, "cause": redact(str(error)) or type(error).__name__}
             ) from error
-    finally:
-        timer.cancel()
-        for each in sockets:
-            each.close()
     # Hanging up can look like the end of the file, so the time is checked even after a success.
     if time.monotonic() >= deadline:
         raise Unreachable(
@@ -105,18 +87,26 @@ def _get(
         )
 
 
-def _connect(
-    client: httpx2.Client, url: httpx2.URL, addresses: list[str], extensions: dict[str, Any], deadline: float
-) -> httpx2.Response:
-    left = max(deadline - time.monotonic(), 0.01)
-    timeout = httpx2.Timeout(left, connect=min(left, CONNECT_SECONDS))
-    request = client.build_request("GET", url.copy_with(host=addresses[0]), timeout=timeout, extensions=extensions)
+def _client(route: Route, headers: dict[str, str], cutoff: Cutoff) -> httpx2.Client:
+    tls = httpx2.create_ssl_context()
+    try:
+        # The route has chosen the proxy, so the client must not choose one for itself.
+        return httpx2.Client(trust_env=False, proxy=route.proxy, verify=tls, headers=headers, event_hooks=cutoff.hooks)
+    except (ValueError, ImportError):
+        raise Unreachable(_("The proxy in HTTPS_PROXY or HTTP_PROXY must look like http://host:port.")) from None
+
+
+def _connect(client: httpx2.Client, url: httpx2.URL, hosts: list[str], cutoff: Cutoff) -> httpx2.Response:
+    timeout = httpx2.Timeout(cutoff.seconds_left, connect=min(cutoff.seconds_left, CONNECT_SECONDS))
+    name = url.raw_host.decode()
+    pinned = {"sni_hostname": name} if url.scheme == "https" and hosts[0] != name else {}
+    request = client.build_request("GET", url.copy_with(host=hosts[0]), timeout=timeout, extensions=pinned)
     try:
         return client.send(request, stream=True)
     except (httpx2.ConnectError, httpx2.ConnectTimeout):
-        if len(addresses) == 1:
+        if len(hosts) == 1:
             raise
-        return _connect(client, url, addresses[1:], extensions, deadline)
+        return _connect(client, url, hosts[1:], cutoff)
 
 
 def _check_status(response: httpx2.Response, url: httpx2.URL) -> None:
@@ -125,6 +115,8 @@ def _check_status(response: httpx2.Response, url: httpx2.URL) -> None:
         raise NotShared(
             _("%(host)s refused access (%(status)s). Share the file with anyone who has the link.") % details
         )
+    if response.status_code == 407:
+        raise Unreachable(_("The proxy wants a user name and password. Put them in HTTP_PROXY and HTTPS_PROXY."))
     if response.status_code == 429 or response.is_server_error:
         raise Unreachable(_("%(host)s is not working just now (%(status)s). Try later.") % details)
     if response.status_code != 200:

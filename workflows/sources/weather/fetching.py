@@ -10,9 +10,16 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from workflows import correlation
+from workflows.cutoff import Cutoff
 from workflows.errors import PermanentError, TemporaryError
 
 TIMEOUT_SECONDS = 8.0
+# Nobody wants their brief held back longer than this for the weather.
+LONGEST_WAIT_SECONDS = 5
+
+
+class NotServed(PermanentError):
+    """That server has no such route."""
 
 
 def get_json(service: str, url: str, params: dict[str, Any]) -> Any:
@@ -21,7 +28,8 @@ def get_json(service: str, url: str, params: dict[str, Any]) -> Any:
     logging.getLogger("httpx2").setLevel(logging.WARNING)
     headers = {"X-Correlation-ID": current} if (current := correlation.current()) else {}
     try:
-        response = httpx2.get(url, params=params, headers=headers, timeout=TIMEOUT_SECONDS, verify=_tls())
+        with Cutoff(TIMEOUT_SECONDS) as cutoff, httpx2.Client(verify=_tls(), event_hooks=cutoff.hooks) as client:
+            response = client.get(url, params=params, headers=headers, timeout=TIMEOUT_SECONDS)
     except httpx2.HTTPError:
         raise TemporaryError(_("%(service)s could not be reached.") % {"service": service}) from None
     status = response.status_code
@@ -30,10 +38,9 @@ def get_json(service: str, url: str, params: dict[str, Any]) -> Any:
     if status != 200:
         message = _("%(service)s answered with error %(status)s.") % {"service": service, "status": status}
         if status < 500 and status not in (408, 429):
-            raise PermanentError(message)
+            raise (NotServed if status == 404 else PermanentError)(message)
         wait = response.headers.get("retry-after", "")
-        if wait.isdecimal() and int(wait) > 60:
-            # Nobody wants their brief held back this long for the weather.
+        if wait.isdecimal() and int(wait) > LONGEST_WAIT_SECONDS:
             raise PermanentError(message)
         raise TemporaryError(message, retry_after=int(wait) if wait.isdecimal() else None)
     with reading(service):

@@ -3,13 +3,14 @@
 import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.utils.translation import gettext as _
 
 from workflows.errors import PermanentError
 from workflows.sources.weather import taiwan
-from workflows.sources.weather.fetching import get_json, reading
+from workflows.sources.weather.fetching import NotServed, get_json, reading
 from workflows.sources.weather.forecast import Forecast, Place, Sky
 
 SERVICE = "Open-Meteo"
@@ -33,7 +34,10 @@ def find(city: str) -> Place:
     """The best match for "Portland", or for "Portland, Maine"."""
     name, *regions = (part.strip() for part in re.split("[,，、]", city))
     language = "zh" if re.search("[\u4e00-\u9fff]", name) else "en"
-    reply = _get("geocoding-api", "/v1/search", {"name": name, "count": 20, "language": language})
+    try:
+        reply = _get(f"{_geocoding_url()}/v1/search", {"name": name, "count": 20, "language": language})
+    except NotServed as error:
+        raise PermanentError(_("The weather server does not look up cities. Set OPEN_METEO_GEOCODING_URL.")) from error
     with reading(SERVICE):
         if not (results := reply.get("results")):
             raise PermanentError(
@@ -55,7 +59,8 @@ def find(city: str) -> Place:
 
 def forecast(place: Place, now: datetime) -> Forecast:
     where = {"latitude": place.latitude, "longitude": place.longitude, "timezone": "auto"}
-    reply = _get("api", "/v1/forecast", {**where, "daily": ",".join(DAILY), "forecast_days": 2})
+    base = settings.OPEN_METEO_BASE_URL or _official("api")
+    reply = _get(f"{base}/v1/forecast", {**where, "daily": ",".join(DAILY), "forecast_days": 2})
     with reading(SERVICE):
         today = (now.astimezone(UTC) + timedelta(seconds=reply["utc_offset_seconds"])).date().isoformat()
         daily = reply["daily"]
@@ -91,7 +96,17 @@ def _credit() -> str:
     return _("Weather data by [Open-Meteo.com](https://open-meteo.com/) (CC BY 4.0), free for non-commercial use only.")
 
 
-def _get(host: str, path: str, params: dict[str, Any]) -> Any:
+def _geocoding_url() -> str:
+    """Open-Meteo looks up places on a second host. A server of one's own is asked for both, unless another is named."""
+    base = settings.OPEN_METEO_BASE_URL
+    own = "" if (urlsplit(base).hostname or "").endswith(".open-meteo.com") else base
+    return settings.OPEN_METEO_GEOCODING_URL or own or _official("geocoding-api")
+
+
+def _official(host: str) -> str:
+    return f"https://{'customer-' if settings.OPEN_METEO_API_KEY else ''}{host}.open-meteo.com"
+
+
+def _get(url: str, params: dict[str, Any]) -> Any:
     key = settings.OPEN_METEO_API_KEY
-    base = settings.OPEN_METEO_BASE_URL or f"https://{'customer-' if key else ''}{host}.open-meteo.com"
-    return get_json(SERVICE, base.rstrip("/") + path, {**params, "apikey": key} if key else params)
+    return get_json(SERVICE, url, {**params, "apikey": key} if key else params)
