@@ -12,6 +12,7 @@ from approvals.models import Action
 from project.home.first_steps import first_steps
 from project.watch import standing
 from workflows import clock, codec, questions
+from workflows.earlier import state_of
 from workflows.engine import presence
 from workflows.engine.jobs import QUEUES
 from workflows.ids import new_public_id
@@ -28,6 +29,9 @@ def home(request: Request) -> HttpResponse:
     today = clock.now().astimezone(user.zone).date()
     mine = user.runs.defer("input_json", "result_json").order_by("-id")
     briefs = mine.filter(workflow="daily_brief", created_at__gte=datetime.combine(today, time(), user.zone))
+    # A rerun from a later step keeps the time of the brief that it repeats.
+    reruns = {run.pk: state_of(run).get("now") for run in briefs.filter(is_rerun=True)}
+    briefs = briefs.exclude(pk__in=[pk for pk, now in reruns.items() if now and now.date() != today])
     latest = briefs.exclude(status=Run.Status.CANCELLED).first()
     recent = list(mine[:SHOWN])
     actions = list(Action.objects.waiting_for(user)[: SHOWN + 1])

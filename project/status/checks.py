@@ -46,12 +46,21 @@ class Untried(Exception):
 
 
 def run(*, outside: bool) -> list[Finding]:
-    """Without `outside`, other people's services are left alone: they can be slow, and Claude charges."""
+    return [*own_parts(), *outside_services(outside)]
+
+
+def own_parts() -> list[Finding]:
     return [
         _try("database", _("Database"), _database, _database_fix()),
         _try("broker", _("Broker"), _broker, _broker_fix()),
         _try("workers", _("Workers"), _workers, _("Run “countersign up”, or “countersign worker”.")),
         _try("scheduler", _("Scheduler"), _scheduler, _("Run “countersign up”, or “countersign scheduler”.")),
+    ]
+
+
+def outside_services(outside: bool) -> list[Finding]:
+    """Without `outside`, other people's services are left alone: they can be slow, and Claude charges."""
+    return [
         _try("mail", _("Mail"), lambda: _mail(outside), _("Check EMAIL_URL, and that it may send as EMAIL_FROM.")),
         _try("weather", _("Weather"), lambda: _weather(outside), _("Check the city in Settings, and CWA_API_KEY.")),
         _try("claude", "Claude", lambda: _claude(outside), _("Check ANTHROPIC_API_KEY and COUNTERSIGN_MODEL.")),

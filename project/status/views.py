@@ -1,14 +1,19 @@
 from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.views.decorators.cache import never_cache
 
 from approvals.access import for_admins_and_auditors
 from project.status import checks
 from workflows.web.request import Request
 
 
+@never_cache
 @for_admins_and_auditors
 def status(request: Request) -> HttpResponse:
+    if request.htmx:
+        # What a press of the button found out about the outside services stays on the page.
+        return render(request, "status/status.html#refresh", {"findings": checks.own_parts()})
     context = {
         "findings": checks.run(outside=request.method == "POST"),
         "address": settings.COUNTERSIGN_URL,

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.brief import change
 from workflows import clock, testing
-from workflows.engine import runs
+from workflows.engine import reruns, runs
 from workflows.engine.jobs import without_broker
 from workflows.schedules import changes as schedules
 from workflows.sources.todos import changes as todos
@@ -31,6 +31,19 @@ def test_it_shows_the_brief_being_made_then_the_brief_until_the_readers_midnight
 
     clock.move(timedelta(hours=1))
     assert "No brief yet today" in client.get("/").text
+
+
+@pytest.mark.parametrize(("step", "is_todays"), [("time", True), ("gather", False), ("finish", False)])
+def test_a_rerun_of_yesterdays_brief_is_todays_only_if_it_read_the_time_again(client, requester, step, is_todays):
+    yesterdays = testing.run("daily_brief", user=requester).run
+    clock.move(timedelta(days=1))
+
+    with without_broker():
+        rerun = reruns.rerun(yesterdays, requester, step)
+    assert client.get("/").context["newer"] == (rerun if is_todays else None)
+    testing.drain()
+
+    assert client.get("/").context["brief"] == (rerun if is_todays else None)
 
 
 def test_a_poll_is_empty_until_there_is_news(client, requester):

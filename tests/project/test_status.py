@@ -52,6 +52,15 @@ def test_the_page_calls_outside_only_when_an_admin_asks(everything, admin, clien
     assert not smtp.messages
 
 
+def test_a_refresh_tries_only_our_own_parts(everything, admin, client_for):
+    Process.objects.filter(duty="scheduler").delete()
+
+    refreshed = client_for(admin).get("/status/", headers={"HX-Request": "true"})
+
+    assert list(states(refreshed.context["findings"])) == ["database", "broker", "workers", "scheduler"]
+    assert "No scheduler is running" in refreshed.text
+
+
 def test_each_outside_failure_comes_with_its_fix(everything, smtp, claude, weather, settings):
     settings.EMAIL_URL = f"smtp://127.0.0.1:{free_port()}"
     claude.fail(401, message=f"Bad key {settings.ANTHROPIC_API_KEY}")

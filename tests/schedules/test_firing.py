@@ -9,6 +9,7 @@ from tests.support.brief import change
 from tests.support.servers import wait_for
 from workflows import QuestionStep, Step, Workflow, clock
 from workflows.definitions import registry
+from workflows.engine import runs
 from workflows.models import Run
 from workflows.refusals import Invalid, NotAllowed
 from workflows.schedules import changes, firing, times
@@ -156,6 +157,33 @@ def test_the_owner_hears_of_failures_once_a_day_even_without_asking_for_results(
     [message] = smtp.messages
     assert message["Subject"] == "Your scheduled “share” failed"
     assert "by zero" in message.text
+
+
+def test_a_failed_run_that_is_retried_is_emailed_once_when_it_completes(requester, smtp, monkeypatch):
+    schedule = changes.create(requester, "share", "0 13 * * *", input={"among": 0})
+    advance(3600)
+    run = schedule.ticks.get().run
+    runs.retry(run, requester)
+    advance(5)
+    assert [message["Subject"] for message in smtp.messages] == ["Your scheduled “share” failed"]
+
+    mended = Step("share", lambda state: setattr(state, "result", "Nobody to share with"))
+    monkeypatch.setitem(registry.load(), "share", Workflow("share", [mended], input=Share))
+    runs.retry(run, requester)
+    for _ in range(2):
+        advance(5)
+
+    assert [message.text.splitlines()[0] for message in smtp.messages[1:]] == ["Nobody to share with"]
+
+
+def test_a_schedule_that_always_fails_keeps_only_its_latest_times(requester, monkeypatch):
+    monkeypatch.setattr(firing, "TICKS_KEPT", 2)
+    schedule = changes.create(requester, "share", "@hourly", input={"among": 0})
+
+    for _ in range(4):
+        advance(3600)
+
+    assert schedule.ticks.count() == 2
 
 
 def test_each_run_needs_the_owners_rights_as_they_are_now(admin, requester, outsider, smtp):

@@ -144,3 +144,13 @@ def test_the_list_takes_the_same_queries_however_long(client, requester):
         counts.append(len(queries))
 
     assert counts[0] == counts[1]
+
+
+def test_a_paused_schedule_lists_no_next_times(client, requester):
+    schedule = changes.create(requester, "daily_brief", "0 7 * * *")
+    assert reverse("schedule_preview") in client.get(schedule.get_absolute_url()).text
+
+    changes.pause(schedule, requester)
+
+    page = client.get(schedule.get_absolute_url()).text
+    assert ("None while it is paused" in page, reverse("schedule_preview") in page) == (True, False)

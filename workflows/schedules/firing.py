@@ -8,6 +8,7 @@ import logging
 from datetime import datetime, timedelta
 
 from django.db import OperationalError, transaction
+from django.db.models import F, Q
 from django.utils.translation import gettext as _
 
 from workflows import clock
@@ -44,7 +45,8 @@ def fire(schedule_id: int) -> None:
     schedule.next_at = next(iter(times.after(now, schedule.cron, schedule.zone)), None)
     schedule.save(update_fields=["next_at"])
     older = list(schedule.ticks.order_by("-id").values_list("pk", flat=True)[TICKS_KEPT:])
-    schedule.ticks.filter(pk__in=older).exclude(to_report=True, run__isnull=False).delete()
+    nothing_to_tell = Q(to_report=False) | Q(run=None) | Q(reported_end=F("run__finished_at"))
+    schedule.ticks.filter(nothing_to_tell, pk__in=older).delete()
 
 
 def _tick(schedule: Schedule, due_at: datetime, now: datetime) -> Tick:

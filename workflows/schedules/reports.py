@@ -1,8 +1,11 @@
 """Telling a schedule's owner how its runs ended."""
 
+from datetime import UTC, datetime
+
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Value
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
 from workflows import clock, codec
@@ -11,16 +14,21 @@ from workflows.models import Run
 from workflows.notices.notify import notify
 from workflows.people import speaking_as
 from workflows.schedules.models import Schedule, Tick
+from workflows.wording import for_reader
+
+NEVER = Value(datetime.fromtimestamp(0, UTC))
 
 
 @every(1)
 def report_finished_runs() -> None:
     # As a join, SQLite would start from every run that has ever ended.
-    has_ended = Exists(Run.objects.filter(pk=OuterRef("run"), status__in=Run.FINAL))
-    finished = Tick.objects.filter(has_ended, to_report=True).select_related("run", "schedule__owner")
-    for tick in finished[:100]:
+    has_ended = Run.objects.filter(pk=OuterRef("run"), status__in=Run.FINAL)
+    has_news = Exists(has_ended.filter(finished_at__gt=Coalesce(OuterRef("reported_end"), NEVER)))
+    for tick in Tick.objects.filter(has_news, to_report=True).select_related("run", "schedule__owner")[:100]:
+        assert tick.run
+        untold = Tick.objects.filter(pk=tick.pk, to_report=True, reported_end=tick.reported_end)
         with transaction.atomic(), speaking_as(tick.schedule.owner):
-            if Tick.objects.filter(pk=tick.pk, to_report=True).update(to_report=False) and tick.run:
+            if untold.update(to_report=tick.run.status == Run.Status.FAILED, reported_end=tick.run.finished_at):
                 _report(tick.schedule, tick.run)
 
 
@@ -40,6 +48,6 @@ def report_trouble(schedule: Schedule, reason: str, page: str) -> None:
     notify(
         schedule.owner,
         _("Your scheduled “%(workflow)s” failed") % {"workflow": schedule.label},
-        f"{reason}\n\n{settings.COUNTERSIGN_URL}{page}",
+        f"{for_reader(reason)}\n\n{settings.COUNTERSIGN_URL}{page}",
         key=f"schedule-failed:{schedule.public_id}:{clock.now().astimezone(schedule.zone).date()}",
     )

@@ -62,6 +62,11 @@ class Graph:
     height: int = 0
     middle: int = 0
 
+    @property
+    def breadth(self) -> str:
+        """A narrow graph shrinks to fit a phone, and a wide one a desktop. A vast one scrolls."""
+        return "narrow" if self.width < 520 else "wide" if self.width < 1300 else "vast"
+
     def draw(self, shape: Lane) -> "Graph":
         width, height, left = _measure(shape)
         self.width, self.height, self.middle = width + 4, height + 2 * GAP + 16, left + 2
