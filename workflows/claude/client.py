@@ -3,6 +3,7 @@
 import json
 import math
 import ssl
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -72,25 +73,27 @@ class Exchange:
     def complete(self, within: float) -> "Message":
         if not has_claude():
             raise PermanentError(_("Claude is not set up. Set ANTHROPIC_API_KEY and restart Countersign."))
+        ends_at = time.monotonic() + within  # Loading the SDK takes some of it.
         import anthropic
         import httpx2
 
         seen, went_silent = None, False
         failure = TemporaryError(_("Something other than Claude answered. Check ANTHROPIC_BASE_URL and any proxy."))
-        with Cutoff(within) as cutoff, _client(cutoff) as client:
+        with Cutoff(ends_at - time.monotonic()) as cutoff, _client(cutoff) as client:
             try:
-                for seen in self._snapshots(client):
-                    if seen.stop_reason:
-                        self.billable = seen
-                        return seen
+                for snapshot in self._snapshots(client):
+                    seen = snapshot
             except anthropic.APIStatusError as error:
                 self.billable = seen and self._estimate(seen)
                 raise _by_class(error) from error
             except (anthropic.APIError, httpx2.HTTPError) as error:
                 went_silent = isinstance(error, anthropic.APITimeoutError | httpx2.TimeoutException)
                 failure = Busy(_("Claude could not be reached."))
-        if cutoff.request_was_sent and (went_silent or cutoff.has_passed):
-            self.billable = self._estimate(seen)
+        if seen and seen.stop_reason:
+            self.billable = seen
+            return seen
+        if cutoff.has_passed or (went_silent and cutoff.request_was_sent):
+            self.billable = self._estimate(seen) if cutoff.request_was_sent else None
             failure = TemporaryError(_("Claude did not answer in time."))
         elif seen:
             self.billable = self._estimate(seen)
@@ -109,6 +112,8 @@ class Exchange:
                     yield whole
                 return
             for event in stream:
+                if event.type == "message_stop":
+                    return
                 if event.type.startswith(("message_", "content_block_")):
                     yield stream.current_message_snapshot
 
