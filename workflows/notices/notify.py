@@ -44,7 +44,7 @@ def queue(user: "User", subject: str, body: str, *, key: str | None = None, mark
     notice = Notice(
         user=user,
         key=sha256((key or new_public_id()).encode(errors="replace")).hexdigest(),
-        subject=BREAKS.sub(" ", storable(str(subject))),
+        subject=BREAKS.sub(" ", storable(str(subject))).strip(),
         body=storable(str(body)),
         is_markdown=markdown,
     )

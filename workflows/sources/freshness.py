@@ -1,8 +1,9 @@
 """Linked sources are fetched again when a tool finds them too old, and always for a recheck."""
 
 from collections.abc import Callable, Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from workflows import clock
@@ -30,7 +31,8 @@ def freshen(sources: Iterable[Source], warn: Warn) -> bool:
             problem = _("“%(name)s” could not be fetched again. %(cause)s") % {"name": source.name, "cause": refusal}
             if warn is None:
                 raise Unreachable(problem) from refusal
-            warn(_("%(problem)s Its copy of %(time)s is used.") % {"problem": problem, "time": as_of(source)})
+            copied = f"{timezone.localtime(datetime.fromisoformat(as_of(source))):%Y-%m-%d %H:%M}"
+            warn(_("%(problem)s Its copy of %(time)s is used.") % {"problem": problem, "time": copied})
     return bool(due)
 
 
