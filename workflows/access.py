@@ -21,12 +21,44 @@ if TYPE_CHECKING:
 
 Rule = Callable[["User"], QuerySet[Any] | None]
 _rules: list[Rule] = []
+_withholding: list[Rule] = []
 
 
 def also_visible(rule: Rule) -> Rule:
     """Register rows, each with a `run`, that let a person see those runs beside their own."""
     _rules.append(rule)
     return rule
+
+
+def withheld(rule: Rule) -> Rule:
+    """Register rows, each with a `run`, that a person may not see. That run is then only an outline to them."""
+    _withholding.append(rule)
+    return rule
+
+
+def sees_values(user: "User", run: Run) -> bool:
+    """Whether they may see what the run was given, worked with and said, and not only which steps it took.
+
+    What an action holds may have come from any earlier value and gone into any later one, so it is all or nothing.
+    """
+    if user.reads_everything or run.requester_id == user.pk:
+        return True
+    copied = [run]
+    while copied[-1].is_rerun and (original := copied[-1].parent):
+        copied.append(original)
+    return not any(rows.filter(run__in=copied).exists() for rows in _withheld_from(user))
+
+
+def with_values(user: "User") -> Q:
+    """The runs whose values they may search. A rerun holds its original's, so it counts only for its requester."""
+    if user.reads_everything:
+        return Q()
+    whole = [~Exists(rows.filter(run=OuterRef("pk"))) for rows in _withheld_from(user)]
+    return Q(requester=user) | Q(*whole, is_rerun=False)
+
+
+def _withheld_from(user: "User") -> list[QuerySet[Any]]:
+    return [rows for rule in _withholding if (rows := rule(user)) is not None]
 
 
 def visible_runs(user: "User") -> QuerySet[Run]:

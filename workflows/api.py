@@ -9,9 +9,10 @@ from django.shortcuts import get_object_or_404
 from ninja import Router, Schema
 from ninja.pagination import paginate
 
-from workflows import access, codec, questions
+from workflows import access, questions
 from workflows.definitions import registry
-from workflows.engine import reruns, runs
+from workflows.engine import presence, reruns, runs
+from workflows.masks import Mask
 from workflows.models import Run, Wait
 from workflows.redaction import storable
 from workflows.web.request import Request
@@ -62,7 +63,7 @@ class QuestionOut(Schema):
 
     @staticmethod
     def resolve_question(wait: Wait) -> str:
-        return for_reader(wait.data["question"])
+        return questions.shown(wait)
 
     @staticmethod
     def resolve_choices(wait: Wait) -> list[str]:
@@ -95,34 +96,46 @@ class RunOut(RunRow):
     result: Any
     error: str
     warnings: list[str]
+    stalled: str
     path: list[str]
     actions: list[str]
     questions: list[QuestionOut]
     usage: Usage
 
     @staticmethod
-    def resolve_result(run: Run) -> Any:
-        return codec.plain(run.result_json)
+    def resolve_result(run: Run, context: Any) -> Any:
+        return Mask(run).plain(run.result_json) if _sees_values(run, context) else None
 
     @staticmethod
-    def resolve_error(run: Run) -> str:
-        return for_reader(run.error)
+    def resolve_error(run: Run, context: Any) -> str:
+        return for_reader(run.error) if _sees_values(run, context) else ""
 
     @staticmethod
-    def resolve_warnings(run: Run) -> list[str]:
-        return [for_reader(warning) for warning in run.warnings]
+    def resolve_warnings(run: Run, context: Any) -> list[str]:
+        return [for_reader(warning) for warning in run.warnings] if _sees_values(run, context) else []
+
+    @staticmethod
+    def resolve_stalled(run: Run) -> str:
+        return presence.why_stalled(presence.lacking(run.pk, run.workflow, run.status), run.workflow)
 
     @staticmethod
     def resolve_actions(run: Run) -> list[str]:
         return list(run.actions.order_by("id").values_list("public_id", flat=True))
 
     @staticmethod
-    def resolve_questions(run: Run) -> list[Wait]:
+    def resolve_questions(run: Run, context: Any) -> list[Wait]:
+        if not _sees_values(run, context):
+            return list(questions.waiting_for(context["request"].user).filter(run=run))
         return list(run.waits.filter(kind="question", status=Wait.Status.OPEN).order_by("id"))
 
     @staticmethod
     def resolve_usage(run: Run) -> Run:
         return run
+
+
+def _sees_values(run: Run, context: Any) -> bool:
+    """A command, which has no request, sees all."""
+    return not context or access.sees_values(context["request"].user, run)
 
 
 class WorkflowOut(Schema):

@@ -316,3 +316,5 @@ class Process(models.Model):
     name = models.CharField(max_length=300)
     duty = models.CharField(max_length=32)
     seen_at = models.DateTimeField()
+    # For a worker of runs: each workflow that it has, with its definition's digest.
+    workflows = models.JSONField(null=True)

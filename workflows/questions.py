@@ -14,11 +14,13 @@ from workflows.definitions import registry
 from workflows.definitions.pauses import QuestionStep
 from workflows.engine import outages, retries, waits
 from workflows.errors import PermanentError
+from workflows.masks import Mask
 from workflows.models import Wait
-from workflows.redaction import storable
+from workflows.redaction import for_database, storable, without_keys
 from workflows.refusals import Conflict, Invalid, NotAllowed
 from workflows.state import encode
 from workflows.validation import explain_all
+from workflows.wording import for_reader
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -39,7 +41,11 @@ class Question(waits.WaitKind):
         return _("Waiting for an answer from %(person)s.") % {"person": wait.group or wait.assignee}
 
     def context(self, wait: Wait, user: "User") -> dict[str, Any]:
-        return {"may_answer": wait.status == Wait.Status.OPEN and may_answer(user, wait)}
+        is_theirs = may_answer(user, wait)
+        return {
+            "may_answer": wait.status == Wait.Status.OPEN and is_theirs,
+            "hidden": not is_theirs and not access.sees_values(user, wait.run),
+        }
 
 
 waits.register(Question())
@@ -49,6 +55,10 @@ waits.register(Question())
 def _asked_of_their_group(user: "User") -> QuerySet[Wait] | None:
     groups = list(user.groups.values_list("name", flat=True))
     return Wait.objects.filter(kind="question", group__in=groups) if groups else None
+
+
+def shown(wait: Wait) -> str:
+    return for_reader(Mask(wait.run).text(wait.data["question"]))
 
 
 def waiting_for(user: "User") -> QuerySet[Wait]:
@@ -71,7 +81,7 @@ def answer(wait: Wait, user: "User", text: str) -> None:
     if not may_answer(user, wait):
         raise NotAllowed(_("This question is for %(person)s.") % {"person": wait.group or wait.assignee})
     if wait.status == Wait.Status.OPEN and not (wait.due_at and wait.due_at <= clock.now()):
-        text, choices = storable(text).replace("\r\n", "\n").strip(), [one.strip() for one in wait.data["choices"]]
+        text, choices = for_database(text).replace("\r\n", "\n").strip(), [one.strip() for one in wait.data["choices"]]
         choice = choices.index(text) if text in choices else None
         if choices and choice is None and not wait.data.get("allow_other"):
             raise Invalid(_("Choose one of: %(choices)s.") % {"choices": ", ".join(choices)})
@@ -87,6 +97,9 @@ def _value(wait: Wait, text: str) -> Any:
     if not text or len(text) > MAX_ANSWER:
         raise Invalid(_("Give an answer of at most %(limit)d characters.") % {"limit": MAX_ANSWER})
     workflow = registry.find(wait.run.workflow)
+    if workflow is None and wait.attempt.kind == QuestionStep.kind:
+        message = _("The answer can't be checked, because this server does not have the workflow “%(name)s”.")
+        raise Conflict(f"{message % {'name': wait.run.workflow}} {registry.advice()}")
     step = workflow.find(wait.attempt.branch.scope, wait.attempt.step) if workflow else None
     if not isinstance(step, QuestionStep) or step.validate is None or wait.attempt.kind != step.kind:
         return text
@@ -113,4 +126,4 @@ def _complaint(error: Exception) -> str:
         return _("That is not a number.")
     if isinstance(error, ValueError | PermanentError | Invalid):
         return storable(str(error))
-    return _("That answer could not be checked. %(cause)s") % {"cause": retries.describe(error)}
+    return _("That answer could not be checked. %(cause)s") % {"cause": retries.describe(error, without_keys)}

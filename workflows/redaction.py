@@ -1,7 +1,14 @@
-"""Keeps this installation's secrets out of whatever is stored, logged or shown."""
+"""Keeps this installation's secrets out of what is logged or shown. Data that a step computes with is never changed.
 
+Masking tells whoever wrote a text whether it held a secret. Keys are too long and random to guess, so they are masked
+everywhere. Passwords are chosen by people, so they are masked only in text that no user wrote: see `masks`.
+"""
+
+import html
 import json
+from collections.abc import Callable
 from functools import lru_cache
+from typing import Any, NamedTuple
 from urllib.parse import quote, quote_plus, unquote, urlsplit
 
 from django.conf import settings
@@ -15,36 +22,77 @@ KEYS = (
     "COUNTERSIGN_SIGNING_KEY",
 )
 URLS = ("EMAIL_URL", "REDIS_URL", "ANTHROPIC_BASE_URL", "CWA_BASE_URL", "OPEN_METEO_BASE_URL", "GITHUB_API_URL")
-# A shorter secret, such as the password "postgres", is also an ordinary word; replacing it would corrupt users' data.
+# A shorter secret, such as the password "postgres", is also an ordinary word, and is masked only inside a URL.
 SHORTEST = 12
 
 
-def redact(text: str) -> str:
-    for secret, mask in _masks(
-        tuple(getattr(settings, name) for name in KEYS),
-        tuple(getattr(settings, name) for name in URLS),
-        str(settings.DATABASES["default"].get("PASSWORD") or ""),
-    ):
-        text = text.replace(secret, mask)
+class Secret(NamedTuple):
+    forms: tuple[str, ...]
+    mask: str = "[secret]"
+    # The ways to write what someone would have had to guess. There are none for a key.
+    guesses: tuple[str, ...] = ()
+
+    @property
+    def is_in_a_url(self) -> bool:
+        return self.mask.endswith("@")
+
+
+def redact(text: str, keep: Callable[[Secret], bool] = lambda secret: False) -> str:
+    """For logs, and for what a service or a driver said. `keep` is asked about each password that is found."""
+    for secret in _secrets():
+        found = [form for form in secret.forms if form in text]
+        if found and not (secret.guesses and keep(secret)):
+            for form in found:
+                text = text.replace(form, secret.mask)
     return text
 
 
+def without_keys(text: str) -> str:
+    return redact(text, keep=lambda password: True)
+
+
 def storable(text: str) -> str:
-    """Redacted text that either database accepts: PostgreSQL refuses NUL, and both refuse lone surrogates."""
-    return redact(text).replace("\x00", "\ufffd").encode(errors="replace").decode()
+    """A message or a label as it is stored, with no key in it."""
+    return for_database(without_keys(text))
+
+
+def for_database(text: str) -> str:
+    """PostgreSQL refuses NUL, and both databases refuse lone surrogates."""
+    return text.replace("\x00", "\ufffd").encode(errors="replace").decode()
+
+
+def throughout(value: Any, mask: Callable[[str], str]) -> Any:
+    """JSON's values with every text masked. A number that is a secret becomes text."""
+    if isinstance(value, dict):
+        return {mask(key): throughout(item, mask) for key, item in value.items()}
+    if isinstance(value, list):
+        return [throughout(item, mask) for item in value]
+    return value if (masked := mask(str(value))) == str(value) else masked
+
+
+def _secrets() -> list[Secret]:
+    return _listed(
+        tuple(getattr(settings, name) for name in KEYS),
+        tuple(getattr(settings, name) for name in URLS),
+        str(settings.DATABASES["default"].get("PASSWORD") or ""),
+    )
 
 
 @lru_cache(maxsize=1)
-def _masks(keys: tuple[str, ...], urls: tuple[str, ...], database_password: str) -> list[tuple[str, str]]:
-    in_urls = [urlsplit(url).password or "" for url in urls]
-    passwords = set(filter(None, [*in_urls, *map(unquote, in_urls), database_password]))
-    masks = {f":{form}@": ":[secret]@" for password in passwords for form in _forms(password)}
-    masks |= {form: "[secret]" for secret in [*keys, *passwords] if len(secret) >= SHORTEST for form in _forms(secret)}
+def _listed(keys: tuple[str, ...], urls: tuple[str, ...], database_password: str) -> list[Secret]:
+    secrets = [Secret(_forms(key)) for key in keys if len(key) >= SHORTEST]
+    for written in filter(None, {*(urlsplit(url).password for url in urls), database_password}):
+        forms = _forms(written, unquote(written))
+        in_a_url = tuple(f":{form}@" for form in forms)
+        is_long = len(unquote(written)) >= SHORTEST
+        secrets.append(Secret(in_a_url, ":[secret]@", forms if is_long else in_a_url))
+        secrets += [Secret(forms, guesses=forms)] if is_long else []
     # Longest first, in case one secret is a part of another.
-    return sorted(masks.items(), key=lambda pair: -len(pair[0]))
+    return sorted(secrets, key=lambda secret: -len(secret.forms[-1]))
 
 
-def _forms(secret: str) -> set[str]:
-    """As it is, and as it looks inside JSON, a Python repr or a URL."""
-    plain = {secret, repr(secret)[1:-1], quote(secret, safe=""), quote_plus(secret)}
-    return plain | {json.dumps(form, ensure_ascii=ascii)[1:-1] for form in plain for ascii in (True, False)}
+def _forms(*secrets: str) -> tuple[str, ...]:
+    """As it is, and as it looks inside JSON, HTML, a Python repr or a URL."""
+    plain = {form for one in secrets for form in (one, repr(one)[1:-1], quote(one, safe=""), quote_plus(one))}
+    plain |= {json.dumps(form, ensure_ascii=ascii)[1:-1] for form in plain for ascii in (True, False)}
+    return tuple(sorted(plain | set(map(html.escape, plain)), key=len, reverse=True))

@@ -18,7 +18,7 @@ from django.utils.translation import gettext as _
 from workflows import clock, codec
 from workflows.errors import PermanentError
 from workflows.evidence import Evidence
-from workflows.redaction import redact, storable
+from workflows.redaction import storable
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -55,14 +55,22 @@ def shown_key(key: str) -> str:
 def encode(key: str, value: Any) -> str:
     """A value's stored form, or a failure that names its key."""
     try:
-        text = redact(codec.dumps(value))
+        text = codec.dumps(value)
     except codec.Unstorable as error:
-        message = _("The value of “%(key)s” can't be stored: %(cause)s.")
+        message = _("The value of “%(key)s” can't be stored. %(cause)s")
         raise PermanentError(message % {"key": shown_key(key), "cause": error}) from None
     if len(text) > MAX_VALUE_BYTES // 4 and len(text.encode()) > MAX_VALUE_BYTES:
         message = _("The value of “%(key)s” is larger than %(limit)d MB. Keep it elsewhere and store its address.")
         raise PermanentError(message % {"key": shown_key(key), "limit": MAX_VALUE_BYTES // 1_000_000})
     return text
+
+
+def decode(key: str, text: str) -> Any:
+    try:
+        return codec.loads(text)
+    except (ImportError, AttributeError, KeyError, TypeError, ValueError) as error:
+        message = _("The value of “%(key)s” can't be read back, because its class has moved or changed: %(cause)s")
+        raise PermanentError(message % {"key": shown_key(key), "cause": error}) from None
 
 
 class State:
@@ -83,7 +91,7 @@ class State:
     def get(self, key: str, default: Any = None) -> Any:
         self._read[key] = None
         if key not in self._values and key in self._stored:
-            self._values[key] = codec.loads(self._stored[key])
+            self._values[key] = decode(key, self._stored[key])
         return self._values.get(key, default)
 
     def has(self, key: str) -> bool:
@@ -132,16 +140,20 @@ class State:
         return sha256(f"{self.run.public_id}/{branch.pk}/{branch.step}/{branch.visit}".encode()).hexdigest()[:32]
 
     def warn(self, message: Any) -> None:
-        self._warnings.append(storable(str(message))[:2000])
+        self._warnings.append(str(message))
 
     @property
     def warnings(self) -> list[str]:
-        return [*self._position.warnings(), *self._warnings]
+        return [*self._position.warnings(), *self._new_warnings()]
 
     @property
     def failed_steps(self) -> list[str]:
         """The optional steps that failed, so that the run went on without them."""
         return self._position.failed_steps()
+
+    def failure(self, step: str) -> str:
+        """Why that optional step failed. Empty if it has not."""
+        return self._position.failure(step)
 
     def add_evidence(self, evidence: Evidence | None = None, /, **fields: Any) -> Evidence:
         self._evidence.append(Evidence.model_validate(fields if evidence is None else evidence))
@@ -183,6 +195,19 @@ class State:
         self._put(ACTION + step, result)
 
     @property
+    def seconds_left(self) -> float | None:
+        """Of the step's own timeout, if it has one."""
+        step = self._position.step
+        return step.timeout - (clock.now() - self._now).total_seconds() if step and step.timeout else None
+
+    def _shown(self, text: str) -> str:
+        """A message as it is stored, for people to read."""
+        return storable(self._position.mask.text(text))
+
+    def _new_warnings(self) -> list[str]:
+        return [self._shown(text)[:2000] for text in self._warnings]
+
+    @property
     def _workflow(self) -> "Workflow":
         return self._position.workflow
 
@@ -207,5 +232,5 @@ class State:
         self._read = {}
         reason: dict[str, Any] = {}
         yield reason
-        read = {shown_key(key): storable(repr(self.get(key)))[:120] for key in list(self._read)[:8]}
+        read = {shown_key(key): self._shown(repr(self.get(key)))[:120] for key in list(self._read)[:8]}
         self._reasons.append({**reason, "read": read})

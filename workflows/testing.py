@@ -88,7 +88,7 @@ class Trial:
         while True:
             drain()
             due_at = Branch.objects.filter(run=self._id, status=Branch.Status.READY).aggregate(at=Min("due_at"))["at"]
-            if due_at is None:
+            if due_at is None or (due_at <= clock.now() and not registry.find(self.run.workflow)):
                 return self
             clock.move(max(due_at - clock.now(), timedelta()))
 

@@ -149,10 +149,3 @@ def test_a_new_gate_behind_a_waiting_run_is_not_bypassed(requester):
         trial.retry()
     with pytest.raises(Conflict):
         reruns.rerun(trial.run, requester, "q")
-
-
-def test_a_run_whose_workflow_was_removed_says_so():
-    trial = run(deploy(QuestionStep("q", "?")))
-    del registry.load()["w"]
-
-    assert "no longer installed" in trial.answer("yes").error

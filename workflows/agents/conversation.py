@@ -29,7 +29,7 @@ class Call(TypedDict):
 
 
 def keep(state: State, key: str, value: Any) -> Any:
-    """Returns the value as later turns will read it. Storing redacts secrets, and every turn must send the same."""
+    """Returns the value as later turns will read it, since every turn must send the same."""
     state._put(key, stored := codec.loads(encode(key, value)))
     return stored
 

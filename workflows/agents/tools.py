@@ -76,14 +76,16 @@ class Tool(Step):
     def _call(self, state: State) -> Any:
         call = conversation.running_calls(state)[state._position.branch.index]
         if given := ", ".join(f"{name}: {as_text(value)}" for name, value in call["arguments"].items()):
-            state._reasons.append({"kind": "note", "text": Truncator(" ".join(given.split())).chars(LONGEST_NOTE)})
+            note = state._shown(" ".join(given.split()))
+            state._reasons.append({"kind": "note", "text": Truncator(note).chars(LONGEST_NOTE)})
         return coroutines.call(self.signature.call, state, copy.deepcopy(call["arguments"]))
 
     def _keep_result(self, state: State) -> None:
         value = self._call(state)
         if _is_action(type(value)):
             raise PermanentError(f"Nothing was proposed or sent: {WRAP_IT}.")
-        conversation.keep(state, conversation.RESULT, as_text(None if value is state else value))
+        text = as_text(None if value is state else value)
+        conversation.keep(state, conversation.RESULT, state._position.mask.for_claude(text))
 
     def _check_as_tool(self, step: Step) -> None:
         problems = {

@@ -73,7 +73,8 @@ class Turn(Step):
         prompt, system = (call(given, state) if callable(given) else given for given in (self.prompt, self.system))
         if not (isinstance(prompt, str) and prompt.strip() and isinstance(system, str)):
             raise PermanentError(_("Its prompt and its system prompt must be text, and the prompt can't be empty."))
-        conversation.add(state, "user", storable(prompt))
+        prompt, system = (storable(state._position.mask.for_claude(text)) for text in (prompt, system))
+        conversation.add(state, "user", prompt)
         tools = [tool.definition for tool in self.calling.tools.values()]
-        terms = {"system": storable(system), "tools": tools, "model": settings.COUNTERSIGN_MODEL, **self.asking}
+        terms = {"system": system, "tools": tools, "model": settings.COUNTERSIGN_MODEL, **self.asking}
         return conversation.keep(state, conversation.TERMS, terms)

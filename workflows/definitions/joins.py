@@ -6,11 +6,10 @@ from functools import partial, reduce
 
 from django.utils.translation import gettext as _
 
-from workflows import codec
 from workflows.coroutines import call
 from workflows.engine.outcomes import Done, Ended, Fail, Outcome, Rejected
 from workflows.errors import PermanentError
-from workflows.state import ACTION, State, shown_key
+from workflows.state import ACTION, State, decode, shown_key
 
 
 def join(state: State, branches: list[Ended]) -> Outcome:
@@ -31,7 +30,7 @@ def absorb(state: State, writes: Iterable[dict[str, str]]) -> None:
     written = defaultdict(list)
     for branch in writes:
         for key, text in branch.items():
-            written[key].append(codec.loads(text))
+            written[key].append(decode(key, text))
     for key, values in written.items():
         merge = state._workflow.merge.get(shown_key(key))
         if merge:

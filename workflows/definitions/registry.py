@@ -6,6 +6,7 @@ import traceback
 from importlib import import_module
 
 from django.conf import settings
+from django.utils.translation import gettext as _
 
 from workflows.definitions.workflow import Workflow
 from workflows.errors import DefinitionError
@@ -13,14 +14,17 @@ from workflows.errors import DefinitionError
 OURS = ("project", "workflows", "approvals")
 
 _workflows: dict[str, Workflow] = {}
+_shipped: set[str] = set()
 _loading = threading.RLock()
 _loaded = False
 
 
-def add(workflow: Workflow, *, replace: bool = False) -> Workflow:
+def add(workflow: Workflow, *, replace: bool = False, shipped: bool = False) -> Workflow:
     if _workflows.setdefault(workflow.name, workflow) is not workflow and not replace:
         raise DefinitionError(f"Two workflows are named “{workflow.name}”. Rename one of them.")
     _workflows[workflow.name] = workflow
+    if shipped:
+        _shipped.add(workflow.name)
     return workflow
 
 
@@ -30,7 +34,7 @@ def load() -> dict[str, Workflow]:
         if not _loaded:
             shipped = import_module(settings.SHIPPED_WORKFLOWS)
             for module in pkgutil.walk_packages(shipped.__path__, f"{shipped.__name__}."):
-                _add_from(module.name)
+                _add_from(module.name, shipped=True)
             for name in settings.COUNTERSIGN_WORKFLOWS:
                 _add_from_user(name)
             _loaded = True
@@ -39,6 +43,10 @@ def load() -> dict[str, Workflow]:
 
 def find(name: str) -> Workflow | None:
     return load().get(name)
+
+
+def is_shipped(name: str) -> bool:
+    return name in load() and name in _shipped
 
 
 def listed() -> list[Workflow]:
@@ -50,9 +58,16 @@ def label(name: str) -> str:
     return str(workflow.label) if workflow else name
 
 
-def _add_from(module: str) -> int:
-    found = [value for value in vars(import_module(module)).values() if isinstance(value, Workflow)]
-    return len([add(workflow) for workflow in found])
+def advice() -> str:
+    return _("Name its module in COUNTERSIGN_WORKFLOWS, and start Countersign again.")
+
+
+def _add_from(module: str, *, shipped: bool = False) -> bool:
+    """Whether it holds a workflow or a kind of action, which registers itself."""
+    found = list(vars(import_module(module)).values())
+    workflows = [add(value, shipped=shipped) for value in found if isinstance(value, Workflow)]
+    kinds = [value for value in found if isinstance(value, type) and hasattr(value, "kind_name")]
+    return bool(workflows) or any(kind.__module__.partition(".")[0] not in OURS for kind in kinds)
 
 
 def _add_from_user(module: str) -> None:
@@ -61,7 +76,7 @@ def _add_from_user(module: str) -> None:
     if package in OURS and not module.startswith(settings.SHIPPED_WORKFLOWS):
         raise DefinitionError(f"{where}, but “{package}” is one of Countersign's own packages. Rename your module.")
     try:
-        count = _add_from(module)
+        is_of_use = _add_from(module)
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
             advice = "Give a module's name, without .py, from the current folder or PYTHONPATH."
@@ -70,5 +85,5 @@ def _add_from_user(module: str) -> None:
         at = f" at line {lines[-1].lineno} of {lines[-1].filename}" if lines else ""
         cause = error if isinstance(error, DefinitionError) else f"{type(error).__name__}: {error}"
         raise DefinitionError(f"{where}, which failed to load{at}. {cause}") from error
-    if not count:
-        raise DefinitionError(f"{where}, which has no Workflow at its top level.")
+    if not is_of_use:
+        raise DefinitionError(f"{where}, which has no Workflow and no Kind at its top level.")

@@ -34,9 +34,7 @@ def adopt(run: Run, workflow: Workflow | None) -> str:
         return ""
     with speaking_as(run.requester):
         if workflow is None:
-            return _("The workflow “%(name)s” is no longer installed. Put it back and retry the run.") % {
-                "name": run.workflow
-            }
+            return _("The workflow “%(name)s” is no longer installed.") % {"name": run.workflow}
         for problem in problems(run, workflow, ahead=True):
             message = _(
                 "The workflow changed while this run waited. %(problem)s Retry it, or run it again from a step."

@@ -6,16 +6,17 @@ from datetime import datetime
 
 from django.conf import settings
 from django.db import OperationalError, connection
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from workflows import clock, correlation
 from workflows.definitions import registry
-from workflows.engine import branches, commits, heartbeat, hot, isolation, leases, outages
+from workflows.engine import branches, commits, heartbeat, hot, isolation, leases, outages, presence
 from workflows.engine.executing import Execution, Goto, Record
 from workflows.engine.jobs import RUNS, Job
 from workflows.engine.loading import Position
 from workflows.errors import PermanentError
-from workflows.models import Attempt, Branch
+from workflows.models import Attempt, Branch, Run
 from workflows.people import speaking_as
 
 log = logging.getLogger(__name__)
@@ -112,6 +113,9 @@ def _start_next(execution: Execution, record: Record) -> bool:
 
 def _due() -> list[tuple[int, datetime]]:
     ready = Branch.objects.filter(status=Branch.Status.READY, due_at__lte=clock.now())
+    # Runs that no worker can take would otherwise fill the list for ever.
+    runnable = list(presence.workflows() or registry.load())
+    ready = ready.filter(Q(run__workflow__in=runnable) | Q(run__ending=Run.Status.CANCELLED))
     return list(ready.order_by("due_at").values_list("pk", "due_at")[:200])
 
 

@@ -8,7 +8,6 @@ from datetime import datetime
 
 from django.utils.translation import gettext as _
 
-from workflows import codec
 from workflows.definitions.pauses import DEFAULT_DEADLINE, ask, unanswered
 from workflows.definitions.shapes import END
 from workflows.definitions.steps import Route, Step
@@ -19,8 +18,7 @@ from workflows.engine.spending import OverBudget
 from workflows.engine.undoing import Undo
 from workflows.errors import MissingInput, PermanentError
 from workflows.models import Attempt, Branch
-from workflows.redaction import storable
-from workflows.state import ACTION, ASKED, State, encode
+from workflows.state import ACTION, ASKED, State, decode, encode
 
 log = logging.getLogger(__name__)
 Status = Attempt.Status
@@ -109,7 +107,7 @@ class Execution:
         """The record of an attempt that raised. Its writes are dropped."""
         if isinstance(error, OverBudget):
             return Record(Status.FAILED, Halt(str(error)), error=str(error))
-        cause = retries.describe(error)
+        cause = self._cause(error)
         log.warning("Step %s failed: %s", self.branch.step, cause)
         # Beginning again after a wait would fork or ask a second time, so a failure while resuming is final.
         seconds = None if self.waiting else retries.delay_after(error, self.step, self.branch.failures)
@@ -119,8 +117,11 @@ class Execution:
             record = self._give_up(Fail(cause))
         if error.__traceback__ and not isinstance(error, PermanentError):
             frames = "".join(traceback.format_tb(error.__traceback__)[-6:])
-            record.reasons.append({"kind": "traceback", "text": storable(frames)})
+            record.reasons.append({"kind": "traceback", "text": self.state._shown(frames)})
         return record
+
+    def _cause(self, error: BaseException) -> str:
+        return retries.describe(error, self.position.mask.text)
 
     def _begin(self) -> Outcome:
         self.state.check_budget()
@@ -135,7 +136,7 @@ class Execution:
 
     def _resume(self, attempt: Attempt) -> Outcome:
         for key, text in unpack(attempt.output_json).items():
-            self.state._put(key, codec.loads(text))
+            self.state._put(key, decode(key, text))
         wait, resolution = self.position.resolution()
         if not (wait and wait.kind == "question" and "missing" in wait.data):
             return self.step.resume(self.state, resolution)
@@ -150,7 +151,7 @@ class Execution:
         match outcome:
             case Done(goto, note, undo_when):
                 if note:
-                    self.state._reasons.append({"kind": "note", "text": storable(note)})
+                    self.state._reasons.append({"kind": "note", "text": self.state._shown(note)})
                 record = self._keep(Status.COMPLETED, lambda: self._next(goto))
                 record.undo_when = "failed cancelled" if self.step.compensate and not goto else undo_when
                 return record
@@ -165,13 +166,15 @@ class Execution:
             case Fail():
                 return self._give_up(outcome)
             case Rejected(message):
-                return self._without_step(Status.REJECTED, message, End(Branch.Status.REJECTED, storable(message)))
+                return self._without_step(
+                    Status.REJECTED, message, End(Branch.Status.REJECTED, self.state._shown(message))
+                )
 
     def _keep(self, status: str, choose_move: Callable[[], Move]) -> Record:
         move = choose_move()  # First, because a route is user code and may write.
         state = self.state
         evidence = encode("evidence", [dict(one) for one in state._evidence]) if state._evidence else ""
-        return Record(status, move, state._writes(), state._warnings, evidence, state._reasons)
+        return Record(status, move, state._writes(), state._new_warnings(), evidence, state._reasons)
 
     def _give_up(self, failure: Fail) -> Record:
         outcome = self.step.give_up(self.state, failure)
@@ -182,7 +185,7 @@ class Execution:
             return record
         named = _("“%(step)s” failed: %(cause)s") % {"step": self.step.label, "cause": failure.message}
         # An item's warning already names its step.
-        summary = storable(failure.message if failure.passed_up or self.step.kind == "item" else named)
+        summary = self.state._shown(failure.message if failure.passed_up or self.step.kind == "item" else named)
         return self._without_step(Status.FAILED, failure.message, End(Branch.Status.FAILED, summary, failure.spare))
 
     def _without_step(self, status: str, cause: str, end: End) -> Record:
@@ -203,10 +206,10 @@ class Execution:
             except Exception as error:
                 if outages.is_outage(error):
                     raise
-                record = Record(status, End(Branch.Status.FAILED, f"{end.error} {retries.describe(error)}"))
+                record = Record(status, End(Branch.Status.FAILED, f"{end.error} {self._cause(error)}"))
             finally:
                 self.position.giving_up = None
-        record.error = storable(cause)
+        record.error = self.state._shown(cause)
         return record
 
     def _next(self, detour: str | None = None) -> Move:

@@ -3,6 +3,7 @@
 So a worker presumed dead may come back at any time: it finds the fence moved and can write nothing.
 """
 
+import time
 from datetime import datetime
 
 from django.db import transaction
@@ -12,14 +13,18 @@ from django.utils.translation import gettext as _
 from workflows import clock, prepared
 from workflows.definitions import registry
 from workflows.definitions.workflow import Workflow
-from workflows.engine import branches, changes, heartbeat, hot, outages, sweep
+from workflows.engine import branches, changes, heartbeat, hot, outages, presence, sweep
 from workflows.engine.executing import MAX_RECOVERIES
+from workflows.engine.jobs import JOBS
 from workflows.engine.locks import lock_run
 from workflows.models import Attempt, Branch, Run
 from workflows.people import speaking_as
 
 Status = Branch.Status
 Claim = tuple[Run, Branch, Attempt]
+
+# So that a message which only a busy worker can use does not spin between the others.
+PASS_ON_SECONDS = 0.1
 
 
 class LeaseLost(Exception):
@@ -37,8 +42,24 @@ def claim(branch_id: int) -> Claim | None:
     for branch in _due(branch_id, clock.now()):
         workflow = registry.find(branch.run.workflow)
         is_current = workflow and workflow.digest == branch.run.definition_id
+        if not is_current and _is_left_to_others(branch, workflow):
+            return None
         return (_lease(branch, workflow) if is_current else None) or _claim_under_lock(branch, workflow)
     return None
+
+
+def _is_left_to_others(branch: Branch, workflow: Workflow | None) -> bool:
+    """During a deploy, workers differ. One that could only fail a run leaves it for one that can go on with it."""
+    run = branch.run
+    if workflow and not any(changes.problems(run, workflow, ahead=True)):
+        return False
+    theirs = presence.workflows().get(run.workflow, set())
+    if run.definition_id in theirs if workflow else theirs:
+        time.sleep(PASS_ON_SECONDS)
+        JOBS[branches.DRIVE].publish(branch.pk)
+        return True
+    # Cancelling must be able to end a run whose workflow is gone for good.
+    return workflow is None and run.ending != Run.Status.CANCELLED
 
 
 @transaction.atomic

@@ -16,6 +16,7 @@ from workflows.definitions.workflow import Workflow
 from workflows.engine import spending
 from workflows.engine.outcomes import Ended
 from workflows.evidence import Evidence
+from workflows.masks import Mask
 from workflows.models import Attempt, Branch, Run, Wait
 from workflows.refusals import Conflict
 from workflows.state import INPUT, ITEM, State
@@ -69,6 +70,7 @@ class Position:
 
     def __init__(self, run: Run, branch: Branch, root: Workflow | None) -> None:
         self.run, self.branch, self.root = run, branch, root
+        self.mask = Mask(run)
         self.values = {INPUT: run.input_json}
         self.visits: dict[str, int] = {}
         # An optional step whose failure is not yet stored, so that its own route can see it.
@@ -125,6 +127,9 @@ class Position:
     def failed_steps(self) -> list[str]:
         stored = self._earlier().filter(gave_up=True).values_list("step", flat=True)
         return list(dict.fromkeys(filter(None, [*stored, self.giving_up])))
+
+    def failure(self, step: str) -> str:
+        return self._earlier().filter(gave_up=True, step=step).values_list("error", flat=True).last() or ""
 
     def spend(self, input_tokens: int, output_tokens: int, cost: Decimal | float, **call: str) -> None:
         if self.branch.attempt_id:

@@ -76,6 +76,7 @@ def _keep(original: Run, before: int, into: Branch) -> None:
                 evidence_json=attempt.evidence_json,
                 went_to=attempt.went_to,
                 gave_up=attempt.gave_up,
+                error=attempt.error if attempt.gave_up else "",
                 queued_at=into.due_at,
                 started_at=into.due_at,
                 finished_at=into.due_at,

@@ -1,13 +1,14 @@
 """Which errors are worth another try, when, and how they read."""
 
 import random
+from collections.abc import Callable
 
 import pydantic
 from django.core import exceptions
 
 from workflows.definitions.steps import Step
 from workflows.errors import DefinitionError, PermanentError, TemporaryError
-from workflows.redaction import storable
+from workflows.redaction import redact, storable
 from workflows.refusals import Refused
 
 PERMANENT = (
@@ -33,9 +34,9 @@ def delay_after(error: BaseException, step: Step, failures: int) -> float | None
     return max(backoff * random.uniform(1, 1.25), min(asked, MAX_RETRY_AFTER_SECONDS))
 
 
-def describe(error: BaseException) -> str:
+def describe(error: BaseException, mask: Callable[[str], str] = redact) -> str:
     text = " ".join(error.messages) if isinstance(error, exceptions.ValidationError) else str(error)
     # These come with a sentence written for people. Others, such as KeyError('x'), say little without their class.
     if not (text and isinstance(error, PermanentError | TemporaryError | Refused | TimeoutError | PermissionError)):
         text = f"{type(error).__name__}: {text}" if text else type(error).__name__
-    return storable(text)[:2000]
+    return storable(mask(text))[:2000]

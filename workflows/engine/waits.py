@@ -37,7 +37,7 @@ class WaitKind:
         raise NotImplementedError
 
     def context(self, wait: Wait, user: "User") -> dict[str, Any]:
-        """What `template` needs beside `wait`."""
+        """What `template` needs beside `wait`. With `hidden`, this person is not told what it is about."""
         return {}
 
 

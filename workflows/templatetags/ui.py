@@ -15,10 +15,11 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
-from workflows import clock, wording
+from workflows import clock, questions, wording
 from workflows.markdown import to_html
 
 register = template.Library()
+register.filter("asked", questions.shown)
 register.filter(wording.for_reader)
 register.filter(wording.label_for_reader)
 

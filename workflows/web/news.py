@@ -9,20 +9,15 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 
 from workflows import prepared
 from workflows.engine import presence
-from workflows.engine.jobs import RUNS
 from workflows.models import Run
 from workflows.redaction import storable
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
 
-def is_stalled(status: str) -> bool:
-    return status not in (Run.Status.WAITING, *Run.FINAL) and RUNS not in presence.alive()
-
-
-def cursor(public_id: str, revision: int, stalled: bool) -> str:
+def cursor(public_id: str, revision: int, lacking: str) -> str:
     """Signed, so that only someone who was shown the run as it is can be told that it is still so."""
-    return salted_hmac(__name__, f"{public_id} {revision} {stalled}", algorithm="sha256").hexdigest()[:20]
+    return salted_hmac(__name__, f"{public_id} {revision} {lacking}", algorithm="sha256").hexdigest()[:20]
 
 
 def no_news(get_response: Handler) -> Handler:
@@ -46,11 +41,11 @@ def _is_current(path: str, seen: str) -> bool:
         return False
     public_id = storable(page.kwargs["public_id"])
     return any(
-        constant_time_compare(seen, cursor(public_id, revision, is_stalled(status)))
-        for revision, status in _standing(public_id)
+        constant_time_compare(seen, cursor(public_id, revision, presence.lacking(run_id, workflow, status)))
+        for run_id, workflow, revision, status in _standing(public_id)
     )
 
 
 @prepared.query
-def _standing(public_id: str) -> QuerySet[Run, tuple[int, str]]:
-    return Run.objects.filter(public_id=public_id).values_list("revision", "status")
+def _standing(public_id: str) -> QuerySet[Run, tuple[int, str, int, str]]:
+    return Run.objects.filter(public_id=public_id).values_list("pk", "workflow", "revision", "status")

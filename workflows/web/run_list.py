@@ -43,6 +43,7 @@ class Filters(forms.Form):
 
     def __init__(self, request: Request) -> None:
         super().__init__(request.GET)
+        self.user = request.user
         anything = [("", _("Any"))]
         workflows = [(name, workflow.label) for name, workflow in registry.load().items()]
         self.fields["workflow"].choices = anything + workflows  # type: ignore[attr-defined]
@@ -63,7 +64,9 @@ class Filters(forms.Form):
             runs = runs.filter(created_at__lt=_midnight(wanted["until"] + timedelta(days=1)))
         if text := wanted["q"]:
             named = [name for name in registry.load() if text.casefold() in f"{name} {registry.label(name)}".casefold()]
-            found = containing(text, "reference", "input_json", "error")
+            found = containing(text, "reference") | containing(text, "input_json", "error") & access.with_values(
+                self.user
+            )
             runs = runs.filter(found | Q(public_id__startswith=text) | Q(workflow__in=named))
         return runs
 

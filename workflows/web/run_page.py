@@ -9,14 +9,16 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.dateparse import parse_datetime
+from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 from django_htmx.http import HTMX_STOP_POLLING
 
-from workflows import access, codec, prepared
+from workflows import access, prepared
 from workflows.definitions import registry
-from workflows.engine import reruns, runs, waits
+from workflows.engine import presence, reruns, runs, waits
 from workflows.ids import new_public_id
+from workflows.masks import Mask
 from workflows.models import Attempt, Call, Run, Wait
 from workflows.state import UNSHOWN, shown_key
 from workflows.web import graph, news
@@ -37,26 +39,40 @@ def run_page(request: Request, public_id: str) -> HttpResponse:
 
 
 def _draw(request: Request, run: Run) -> HttpResponse:
-    stalled = news.is_stalled(run.status)
-    cursor = news.cursor(run.public_id, run.revision, stalled)
-    context = {"run": run, "cursor": cursor, "stalled": stalled, **_overview(request, run), **_steps(request, run)}
+    lacking, outline = presence.lacking(run.pk, run.workflow, run.status), not access.sees_values(request.user, run)
+    context = {
+        "run": run,
+        "cursor": news.cursor(run.public_id, run.revision, lacking),
+        "stalled": presence.why_stalled(lacking, run.workflow),
+        "outline": outline,
+        **({"result": None, "warning_count": None} if outline else _values(run)),
+        **_overview(request, run),
+        **_steps(request, run, outline),
+    }
     if request.htmx:
         return render(request, "workflows/run.html#live", context, status=HTMX_STOP_POLLING if run.is_over else 200)
     return render(request, "workflows/run.html", context)
 
 
+def _values(run: Run) -> dict[str, Any]:
+    mask = Mask(run)
+    return {
+        "result": mask.plain(run.result_json) if run.status == Run.Status.COMPLETED else None,
+        "input": mask.plain(run.input_json),
+        "error": run.error,
+        "warnings": (warnings := run.warnings)[:WARNINGS_SHOWN],
+        "warning_count": len(warnings),
+    }
+
+
 def _overview(request: Request, run: Run) -> dict[str, Any]:
     open_waits = _first_open_waits(run.pk)
     waiting = run.waits.filter(status=Wait.Status.OPEN).count() if len(open_waits) == WAITS_SHOWN else 0
-    may_operate, warnings = access.may_operate(request.user, run), run.warnings
+    may_operate = access.may_operate(request.user, run)
     is_related = run.parent_id or _one_child(run.pk)
     related = access.visible_runs(request.user).defer("input_json", "result_json") if is_related else None
     return {
-        "result": codec.plain(run.result_json) if run.status == Run.Status.COMPLETED else None,
-        "input": codec.plain(run.input_json),
-        "warnings": warnings[:WARNINGS_SHOWN],
-        "warning_count": len(warnings),
-        "waits": [_shown(request, wait) for wait in open_waits],
+        "waits": [_shown(request, wait, run) for wait in open_waits],
         "more_waits": max(waiting - WAITS_SHOWN, 0),
         "may_cancel": may_operate and not run.ending,
         "may_retry": may_operate and not runs.why_not_retry(run),
@@ -67,42 +83,45 @@ def _overview(request: Request, run: Run) -> dict[str, Any]:
     }
 
 
-def _steps(request: Request, run: Run) -> dict[str, Any]:
+def _steps(request: Request, run: Run, outline: bool) -> dict[str, Any]:
     def number(name: str) -> int | None:
         given = request.GET.get(name, "")
         return int(given) if given.isdecimal() and len(given) < 10 else None
 
-    timeline = Timeline(run, chosen=number("step"), page=number("page"), all_items="items" in request.GET)
+    timeline = Timeline(
+        run, chosen=number("step"), page=number("page"), all_items="items" in request.GET, outline=outline
+    )
+    chosen = timeline.chosen if timeline.chosen and not timeline.is_private(timeline.chosen) else None
     as_graph = request.GET.get("view") == "graph"
     return {
         "timeline": timeline,
-        "detail": _detail(request, timeline.chosen) if timeline.chosen and not timeline.chosen.hidden else None,
+        "detail": _detail(Mask(run), chosen) if chosen and not outline else None,
+        "closed_waits": [_shown(request, wait, run) for wait in _closed_waits(chosen.attempt.pk)] if chosen else [],
         "as_graph": as_graph,
         "graph": graph.of_run(run, registry.find(run.workflow)) if as_graph else None,
     }
 
 
-def _detail(request: Request, row: Row) -> dict[str, Any]:
+def _detail(mask: Mask, row: Row) -> dict[str, Any]:
     attempt, [(evidence_json, output_json)] = row.attempt, _written(row.entry.pk)
-    evidence, output = codec.plain(evidence_json or "[]"), codec.plain(output_json or "{}")
+    evidence, output = mask.plain(evidence_json or "[]"), mask.plain(output_json or "{}")
     return {
         "output": [(shown_key(key), value) for key, value in output.items() if not key.startswith(UNSHOWN)],
-        "item": codec.plain(row.attempt.branch.item_json or "null"),
+        "item": mask.plain(row.attempt.branch.item_json or "null"),
         "evidence": [fields | {"at": parse_datetime(fields["at"])} for fields in evidence],
-        "calls": _calls(attempt.pk),
+        "calls": [(call, mask.text(call.prompt), mask.text(call.reply)) for call in _calls(attempt.pk)],
         "traceback": next((reason["text"] for reason in attempt.reasons if reason["kind"] == "traceback"), ""),
-        "waits": [_shown(request, wait) for wait in _closed_waits(attempt.pk)],
     }
 
 
-def _shown(request: Request, wait: Wait) -> dict[str, Any]:
-    kind = waits.KINDS[wait.kind]
+def _shown(request: Request, wait: Wait, run: Run) -> dict[str, Any]:
+    kind, wait.run = waits.KINDS[wait.kind], run
+    context = kind.context(wait, request.user)
+    sentence = _("Waiting for someone else.") if context.get("hidden") else ""
     return {
         "wait": wait,
-        "sentence": kind.describe(wait) if wait.status == Wait.Status.OPEN else "",
-        "html": render_to_string(kind.template, {"wait": wait, **kind.context(wait, request.user)}, request)
-        if kind.template
-        else "",
+        "sentence": (sentence or kind.describe(wait)) if wait.status == Wait.Status.OPEN else "",
+        "html": render_to_string(kind.template, {"wait": wait, **context}, request) if kind.template else "",
     }
 
 

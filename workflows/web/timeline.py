@@ -43,7 +43,7 @@ class Row:
     depth: int
     attempt: Attempt = field(init=False)
     label: str = ""
-    hidden: bool = False  # by a private workflow
+    hidden: bool = False  # by a private workflow, or from a reader who sees only the outline
     notes: list[str] = field(default_factory=list)
     progress: tuple[int, int] | None = None
     items_left_out: int = 0
@@ -62,8 +62,15 @@ class Row:
 
 class Timeline:
     def __init__(
-        self, run: Run, *, chosen: int | None = None, page: int | None = None, all_items: bool = False
+        self,
+        run: Run,
+        *,
+        chosen: int | None = None,
+        page: int | None = None,
+        all_items: bool = False,
+        outline: bool = False,
     ) -> None:
+        self.outline = outline
         self.run, self.workflow, self.all_items = run, registry.find(run.workflow), all_items
         self.entries = [Entry(number, *values) for number, values in enumerate(_entries(run.pk), 1)]
         self._by_branch: dict[int, list[Entry]] = defaultdict(list)
@@ -89,6 +96,9 @@ class Timeline:
         latest = {(e.branch, e.step, e.visit): e.status for e in self.entries if e.kind not in ("parallel", "undo")}
         found = Counter(latest.values())
         return {"done": found[Status.COMPLETED], "failed": found[Status.FAILED]}
+
+    def is_private(self, row: Row) -> bool:
+        return self.run.is_private and bool(row.attempt.branch.item_json)
 
     def _rows_of(self, branch: int, depth: int) -> Iterator[Row]:
         for entry in self._by_branch[branch]:
@@ -122,7 +132,7 @@ class Timeline:
             branch = attempt.branch
             step = self.workflow.find(branch.scope, attempt.step) if self.workflow else None
             row.label = self._label(attempt, step)
-            row.hidden = self.run.is_private and bool(branch.item_json)
+            row.hidden = self.outline or self.is_private(row)
             row.notes = [] if row.hidden else explain(attempt.reasons, self.workflow, branch.scope, step)
             is_latest = self._by_branch[branch.pk][-1] == row.entry
             if step and is_latest and attempt.status == Status.FAILED and branch.status == "ready" and branch.failures:

@@ -11,11 +11,11 @@ from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.core.management import CommandError
 
-from workflows import codec
 from workflows.api import RunOut
 from workflows.commands import PlainCommand
 from workflows.engine import foreground, runs, waits
 from workflows.engine.jobs import without_broker
+from workflows.masks import Mask
 from workflows.models import Run, Wait
 from workflows.people import command_line_user
 from workflows.templatetags.ui import duration, pretty
@@ -54,7 +54,7 @@ class Command(PlainCommand):
         if options["json"]:
             self.stdout.write(RunOut.from_orm(run).model_dump_json())
         elif run.status == Run.Status.COMPLETED and run.result_json != "null":
-            self.stdout.write(f"\n{pretty(codec.plain(run.result_json))}")
+            self.stdout.write(f"\n{pretty(Mask(run).plain(run.result_json))}")
         if run.status in (Run.Status.FAILED, Run.Status.CANCELLED):
             raise CommandError(run.error)
 
