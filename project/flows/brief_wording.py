@@ -37,6 +37,10 @@ def plainly(sections: list[Section]) -> str:
     return "\n\n".join(f"### {as_text(section.heading)}\n\n{bullets(section.lines)}" for section in sections)
 
 
+def with_cause(sentence: str, cause: str) -> str:
+    return f"{sentence} {cause}".strip()
+
+
 def whole(now: datetime, body: str, missing: list[str], small_print: list[str]) -> str:
     gaps = f"### {_('Missing from this brief')}\n\n{bullets(missing)}" if missing else ""
     footer = "\n".join(f"*{line}*" for line in small_print if line)

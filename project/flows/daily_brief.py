@@ -1,5 +1,6 @@
 """`daily_brief`: one person's weather, todos, calendar and pinned figures, as Markdown in their own language."""
 
+import time
 from collections.abc import Callable
 from functools import wraps
 
@@ -15,8 +16,10 @@ from project.flows.writing import as_text
 from workflows import (
     ConditionalStep,
     Parallel,
+    PermanentError,
     State,
     Step,
+    TemporaryError,
     Workflow,
     ask_claude,
     events,
@@ -26,6 +29,10 @@ from workflows import (
     read_weather,
     speaking_as,
 )
+
+# Nobody should wait long for wording. Claude gets one full try, and up to two before it that fail at once.
+CLAUDE_SECONDS = 50
+QUICK_FAILURE_SECONDS = 10
 
 
 class NoInput(BaseModel):
@@ -55,7 +62,9 @@ def get_todos(state: State, reader: User) -> None:
 
 
 def get_events(state: State, reader: User) -> None:
+    earlier = len(state.warnings)
     state.set("events", events(state, user=reader, day=state.get("now").date()).result["events"])
+    state.set("calendar_doubts", state.warnings[earlier:])
 
 
 def remind_of_rain(state: State, reader: User) -> None:
@@ -64,7 +73,13 @@ def remind_of_rain(state: State, reader: User) -> None:
 
 def compose(state: State, reader: User) -> None:
     prompt = wording.prompt(reader.first_name or str(reader), state.get("now"), _sections(state))
-    state.set("wording", ask_claude(state, prompt, system=wording.system_prompt(reader.language)))
+    system, began = wording.system_prompt(reader.language), time.monotonic()
+    try:
+        state.set("wording", ask_claude(state, prompt, system=system, timeout=CLAUDE_SECONDS))
+    except TemporaryError as error:
+        if time.monotonic() - began + (error.retry_after or 0) > QUICK_FAILURE_SECONDS:
+            raise PermanentError(str(error)) from error
+        raise
 
 
 def finish(state: State, reader: User) -> None:
@@ -91,13 +106,16 @@ def _sections(state: State) -> list[facts.Section]:
 def _missing(state: State) -> list[str]:
     missing = []
     if not state.has("weather"):
-        missing.append(_("The weather could not be fetched.") if state.get("city") else _no_city())
+        failed = wording.with_cause(_("The weather could not be fetched."), state.failure("weather"))
+        missing.append(failed if state.get("city") else _no_city())
     elif state.get("weather")["rain_chance"] is None:
         missing.append(_("The forecast did not say how likely rain is."))
     if not state.has("todos"):
         missing.append(_("Your todos could not be read."))
     if state.get("has_calendar") and not state.has("events"):
-        missing.append(_("Your calendar could not be read."))
+        missing.append(wording.with_cause(_("Your calendar could not be read."), state.failure("calendar")))
+    if doubts := state.get("calendar_doubts"):
+        missing += [wording.with_cause(_("Your calendar may be out of date."), doubt) for doubt in doubts]
     if state.get("has_pins"):
         missing += state.get("figures_missing", [_("Your pinned queries could not be read.")])
     return missing

@@ -38,3 +38,18 @@ def test_a_calendar_that_cannot_be_read_is_named_as_missing(reader, monkeypatch)
     monkeypatch.setattr(flow, "events", lambda *args, **options: 1 / 0)
 
     assert "Your calendar could not be read." in testing.run("daily_brief", user=reader).result
+
+
+def test_an_old_copy_of_a_linked_calendar_is_said_to_be_one(requester, add_source, linked_site, set_clock):
+    set_clock("2027-03-04T01:00Z")
+    linked_site.pages["/work.ics"] = ics("DTSTART;VALUE=DATE:20270305\nSUMMARY:Stocktake")
+    add_source("work", link=f"{linked_site.url}/work.ics", owner=change(requester, time_zone="Asia/Taipei"))
+    assert "out of date" not in testing.run("daily_brief", user=requester).result
+
+    del linked_site.pages["/work.ics"]
+    set_clock("2027-03-05T01:00Z")
+    text = testing.run("daily_brief", user=requester).result
+
+    assert "All day: Stocktake" in text
+    assert "Your calendar may be out of date. “work” could not be fetched again." in text
+    assert "Its copy of 2027-03-04 09:00 is used." in text

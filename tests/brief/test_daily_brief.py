@@ -1,6 +1,6 @@
 import html
 import re
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 
@@ -10,7 +10,9 @@ from project.flows.writing import as_text
 from project.followups.plain_text import plain_text
 from tests.support.brief import change
 from tests.support.claude import failing, saying
-from workflows import testing
+from workflows import clock, testing
+from workflows.claude import client as claude_client
+from workflows.engine import reruns
 from workflows.markdown import to_html
 from workflows.sources.todos import changes as todos
 
@@ -112,7 +114,10 @@ def test_what_was_missing_is_added_by_code_whatever_claude_says(reader, weather,
     trial = brief(reader)
 
     assert (trial.status, len(trial.warnings), len(weather.requests)) == ("completed", 2, 2)
-    assert "- The weather could not be fetched.\n- Your todos could not be read." in trial.result
+    assert (
+        "- The weather could not be fetched. Open-Meteo answered with error 503.\n- Your todos could not be read."
+        in trial.result
+    )
     assert "no open todos" not in claude.prompts[0]
 
 
@@ -130,6 +135,44 @@ def test_when_claude_fails_the_template_stands_in_and_says_so(reader, claude, re
     assert "Written without Claude" in trial.result
     assert "Sign the lease" in trial.result
     assert "Half a" not in trial.result
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        saying("Half a", delay=2),
+        saying("Half a", trouble="silence"),
+        saying("Half a", trouble="pings"),
+        failing(429, headers={"retry-after": "3600"}),
+    ],
+    ids=["hung", "silent", "trickling", "limited for an hour"],
+)
+def test_a_slow_claude_gets_one_try(reader, claude, monkeypatch, reply):
+    claude_client.check()  # Loads the SDK.
+    monkeypatch.setattr(flow, "CLAUDE_SECONDS", 0.5)
+    monkeypatch.setattr(flow, "QUICK_FAILURE_SECONDS", 0.4)
+    claude.default, began = reply, clock.now()
+
+    trial = brief(reader)
+
+    assert ("Written without Claude" in trial.result, len(claude.requests)) == (True, 2)
+    assert clock.now() - began < timedelta(minutes=1)
+
+
+def test_a_short_wait_that_claude_asks_for_is_sat_out(reader, claude):
+    claude.fail(429, headers={"retry-after": "3"})
+
+    assert "Good morning" in brief(reader).result
+
+
+def test_it_says_why_there_is_no_weather_in_a_rerun_and_in_a_team_brief_too(reader, admin, smtp):
+    why = "No place called “Lundun” was found. Check your city in Settings."
+    first = brief(change(reader, city="Lundun"))
+    again = reruns.rerun(first.run, reader, "finish")
+    testing.run("team_brief", user=admin)
+
+    assert all(why in text for text in (first.result, testing.Trial(again).result, smtp.to(reader.email)[0].text))
+    assert "Lundun" not in smtp.to(admin.email)[0].text
 
 
 def test_a_long_list_is_shortened_and_says_by_how_much(reader):
