@@ -9,7 +9,7 @@ from tests.support.brief import change
 from tests.support.servers import wait_for
 from workflows import QuestionStep, Step, Workflow, clock
 from workflows.definitions import registry
-from workflows.engine import runs
+from workflows.engine import presence, runs
 from workflows.models import Run
 from workflows.refusals import Invalid, NotAllowed
 from workflows.schedules import changes, firing, times
@@ -184,6 +184,25 @@ def test_a_schedule_that_always_fails_keeps_only_its_latest_times(requester, mon
         advance(3600)
 
     assert schedule.ticks.count() == 2
+
+
+@pytest.mark.parametrize(("deployed", "outcome"), [(True, "started"), (False, "failed")])
+def test_a_scheduler_that_lacks_the_workflow_leaves_it_a_while_to_one_that_has_it(
+    requester, monkeypatch, deployed, outcome
+):
+    schedule = changes.create(requester, "share", "0 13 * * *", input={"among": 1})
+    share = registry.load().pop("share")
+    monkeypatch.setattr(presence, "workflows", lambda: {"share": {share.digest}})
+    clock.move(timedelta(hours=1))
+    firing.start_due_runs()
+    assert outcomes(schedule) == []
+
+    registry.load().update({"share": share} if deployed else {})
+    clock.move(firing.LATE)
+    firing.start_due_runs()
+    registry.load()["share"] = share
+
+    assert outcomes(schedule) == [outcome]
 
 
 def test_each_run_needs_the_owners_rights_as_they_are_now(admin, requester, outsider, smtp):

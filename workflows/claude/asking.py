@@ -8,7 +8,6 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ValidationError
 
-from workflows import clock
 from workflows.claude import client, prices, schemas
 from workflows.errors import PermanentError, TemporaryError
 from workflows.redaction import storable
@@ -99,10 +98,8 @@ def call_claude(
 
 def _time_allowed(state: "State", timeout: float | None, max_tokens: int) -> float:
     seconds = SECONDS_TO_START + max_tokens / SLOWEST_TOKENS_A_SECOND if timeout is None else timeout
-    if (step := state._position.step) and step.timeout:
-        left = step.timeout - (clock.now() - state.now).total_seconds()
-        return min(seconds, max(left - SECONDS_TO_RECORD, left / 2))
-    return seconds
+    left = state.seconds_left
+    return seconds if left is None else min(seconds, max(left - SECONDS_TO_RECORD, left / 2))
 
 
 def _require_whole(reply: "Message") -> None:

@@ -173,6 +173,8 @@ def _expect(reply: tuple[int, bytes], code: int) -> None:
 def _failed_early(error: Exception, refused: dict[str, str]) -> Receipt:
     if isinstance(error, smtplib.SMTPResponseException):
         detail = _("The mail server answered: %(reply)s") % {"reply": _reply(error.smtp_code, error.smtp_error)}
+        # Only this reply could repeat the password. Others repeat users' text, and masking would confirm a guess.
+        detail = redact(detail) if isinstance(error, smtplib.SMTPAuthenticationError) else detail
         return Receipt(Outcome.REFUSED if error.smtp_code >= 500 else Outcome.NOT_SENT, refused=refused, detail=detail)
     detail = _("The connection to the mail server failed: %(reason)s") % {"reason": _quoted(error)}
     return Receipt(Outcome.NOT_SENT, refused=refused, detail=detail)
@@ -183,4 +185,4 @@ def _reply(code: int, text: bytes | str) -> str:
 
 
 def _quoted(said: object) -> str:
-    return storable(redact(str(said)))[:500]
+    return storable(str(said))[:500]

@@ -12,7 +12,8 @@ from django.db.models import F, Q
 from django.utils.translation import gettext as _
 
 from workflows import clock
-from workflows.engine import runs
+from workflows.definitions import registry
+from workflows.engine import presence, runs
 from workflows.engine.sweep import every
 from workflows.models import Run
 from workflows.people import speaking_as
@@ -40,6 +41,9 @@ def fire(schedule_id: int) -> None:
     schedule = Schedule.objects.select_for_update().filter(pk=schedule_id, next_at__lte=now).first()
     if schedule is None or schedule.next_at is None:
         return
+    is_elsewhere = registry.find(schedule.workflow) is None and schedule.workflow in presence.workflows()
+    if is_elsewhere and now - schedule.next_at < LATE:
+        return  # In a rolling deploy, a scheduler that has the workflow is about to start.
     with speaking_as(schedule.owner):
         _tick(schedule, schedule.next_at, now).save()
     schedule.next_at = next(iter(times.after(now, schedule.cron, schedule.zone)), None)

@@ -8,8 +8,9 @@ from django.db.models import Exists, OuterRef, Value
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
-from workflows import clock, codec
+from workflows import clock
 from workflows.engine.sweep import every
+from workflows.masks import Mask
 from workflows.models import Run
 from workflows.notices.notify import notify
 from workflows.people import speaking_as
@@ -36,7 +37,7 @@ def _report(schedule: Schedule, run: Run) -> None:
     if run.status == Run.Status.FAILED:
         report_trouble(schedule, run.error, run.get_absolute_url())
     elif run.status == Run.Status.COMPLETED and schedule.email_result:
-        result = codec.plain(run.result_json)
+        result = Mask(run).plain(run.result_json)
         text = result if isinstance(result, str) and result else _("Your scheduled run has finished.")
         link = f"[{_('Open it in Countersign')}]({settings.COUNTERSIGN_URL}{run.get_absolute_url()})"
         subject = f"{schedule.label} · {run.created_at.astimezone(schedule.owner.zone):%Y-%m-%d}"

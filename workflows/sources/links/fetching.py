@@ -11,7 +11,6 @@ import httpx2
 from django.utils.translation import gettext as _
 
 from workflows.cutoff import Cutoff
-from workflows.redaction import redact
 from workflows.refusals import Invalid
 from workflows.sources import limits
 from workflows.sources.files import too_large
@@ -77,7 +76,7 @@ def _get(
         if time.monotonic() < deadline:
             raise Unreachable(
                 _("%(host)s could not be read (%(cause)s). Check the link, or try later.")
-                % {"host": url.host, "cause": redact(str(error)) or type(error).__name__}
+                % {"host": url.host, "cause": str(error) or type(error).__name__}
             ) from error
     # Hanging up can look like the end of the file, so the time is checked even after a success.
     if time.monotonic() >= deadline:
