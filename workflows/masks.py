@@ -10,6 +10,7 @@ from workflows import codec, evidence
 from workflows.definitions import registry
 from workflows.models import Run
 from workflows.redaction import Secret, redact, throughout
+from workflows.state import ACTION
 
 
 class Mask:
@@ -39,10 +40,13 @@ class Mask:
         return self._given[secret]
 
     def _said(self) -> Iterator[str]:
-        """Its input, the answers to its questions, reviewers' reasons, and what it read from sources."""
+        """Its input, the answers to its questions, what reviewers said and edited, and what it read from sources."""
         yield self.run.input_json
         yield self.run.reference
         yield from self.run.waits.values_list("resolution_json", flat=True)
+        for stored in self.run.attempts.filter(kind="action").values_list("output_json", flat=True).iterator():
+            ended = [value for key, value in codec.plain(stored or "{}").items() if key.startswith(ACTION)]
+            yield codec.as_text([action["payload"] for action in ended])
         for stored in self.run.attempts.exclude(evidence_json="").values_list("evidence_json", flat=True).iterator():
             found = codec.plain(stored)
             yield codec.as_text([one for one in found if evidence.can_replay(evidence.Evidence(tool=one["tool"]))])

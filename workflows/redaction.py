@@ -21,7 +21,15 @@ KEYS = (
     "SECRET_KEY",
     "COUNTERSIGN_SIGNING_KEY",
 )
-URLS = ("EMAIL_URL", "REDIS_URL", "ANTHROPIC_BASE_URL", "CWA_BASE_URL", "OPEN_METEO_BASE_URL", "GITHUB_API_URL")
+URLS = (
+    "EMAIL_URL",
+    "REDIS_URL",
+    "ANTHROPIC_BASE_URL",
+    "CWA_BASE_URL",
+    "OPEN_METEO_BASE_URL",
+    "OPEN_METEO_GEOCODING_URL",
+    "GITHUB_API_URL",
+)
 # A shorter secret, such as the password "postgres", is also an ordinary word, and is masked only inside a URL.
 SHORTEST = 12
 

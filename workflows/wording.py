@@ -11,14 +11,15 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from django.conf import settings
-from django.utils.translation import get_language, to_locale
+from django.utils.functional import Promise
+from django.utils.translation import get_language, override, to_locale
+
+from workflows.definitions import registry
 
 PLACEHOLDER = re.compile(r"%\((\w+)\)[-+#0]*\d*(?:\.\d+)?([sdrfg])")
 FULL_STOPS = tuple(".?!。？！")
 # Where one sentence may follow another.
 BREAK = re.compile(r"[.?!:][ \n]+|[。？！：][ \n]*|\n+")
-# Values that are the labels of the product's own steps and workflows.
-LABELS = ("step", "workflow")
 LONGEST, DEEPEST = 5000, 8
 
 
@@ -63,8 +64,9 @@ class Message:
     def reworded(self, match: re.Match[str], language: str, depth: int) -> str:
         values = {}
         for (name, _kind), value, after in zip(self._places, match.groups(), self.words[1:], strict=True):
-            if name in LABELS:
-                value = _labels(language).get(value, value)
+            if name == "step":
+                label = _labels(language).get(value, value)
+                value = label if label in _step_labels(language) else value
             elif not after.startswith(("”", "」")):
                 value = _reworded(value, language, depth + 1)
             values[name] = value
@@ -114,6 +116,18 @@ def _sentences(language: str) -> list[Message]:
 @cache
 def _labels(language: str) -> dict[str, str]:
     return {message.stored: message.wanted[0] for message in _messages(language)}
+
+
+@cache
+def _step_labels(language: str) -> set[str]:
+    """Those that are marked for translation, as the product's own are."""
+    labels, workflows = set(), list(registry.load().values())
+    with override(language):
+        while workflows:
+            steps = workflows.pop().steps.values()
+            labels |= {str(step.label) for step in steps if isinstance(step.label, Promise)}
+            workflows += [step.inner for step in steps if step.inner]
+    return labels
 
 
 @cache

@@ -6,6 +6,7 @@ import json
 import pytest
 from django.core.management import call_command
 
+from approvals import ActionStep, Email, testing
 from tests.agents.replies import calling, results
 from tests.support.claude import saying
 from workflows import AgentStep, QuestionStep, Route, Step, Workflow, query
@@ -97,13 +98,17 @@ def repeat(guess):
 
 
 @pytest.mark.parametrize("guess", [PASSWORD, PASSWORD.upper(), str(NUMBER)])
-@pytest.mark.parametrize("way", ["input", "answer", "source"])
+@pytest.mark.parametrize("way", ["input", "answer", "edit", "source"])
 def test_a_right_guess_is_shown_like_any_other(requester, everywhere, add_source, guess, way):
     if way == "input":
         trial = run(Workflow("w", [repeat(lambda state: state.input["guess"])]), {"guess": guess}, user=requester)
     elif way == "answer":
         workflow = Workflow("w", [QuestionStep("q", "?"), repeat(lambda state: state.get("q"))])
         trial = run(workflow, user=requester, answers={"q": guess})
+    elif way == "edit":
+        mail = ActionStep("mail", lambda state: Email(to=["ops@partner.test"], subject="Hello", body="Hello"))
+        workflow = Workflow("w", [mail, repeat(lambda state: state.action("mail").payload.body)])
+        trial = testing.run(workflow, user=requester, decisions={"mail": testing.approve(body=guess)})
     else:
         add_source("guesses.csv", f"id,guess\n1,x{guess}\n")
         read = Step("read", lambda state: state.set("rows", query(state, "FROM guesses").result["rows"]))

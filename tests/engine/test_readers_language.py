@@ -48,6 +48,11 @@ def test_a_value_in_quotation_marks_is_never_reworded():
     assert "Nobody answered in time." in read_in("zh-hant", stored) != stored
 
 
+def test_only_the_products_own_steps_are_renamed():
+    assert read_in("zh-hant", "“Download” failed: x").startswith("「下載」")
+    assert read_in("zh-hant", "“Status” failed: x").startswith("「Status」")
+
+
 def test_no_text_makes_reading_slow():
     nearly = [" ".join(message.words[:-1]) for message in wording._sentences("zh-hant") if len(message.words) > 3]
     read_in("zh-hant", " ".join(nearly))
