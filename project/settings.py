@@ -85,6 +85,7 @@ INSTALLED_APPS = [
     "template_partials",
     "project",
     "project.accounts",
+    "project.submissions",
     "project.watch",
     "workflows",
     "workflows.notices",
@@ -102,6 +103,7 @@ MIDDLEWARE = [
     "workflows.web.news.no_news",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "project.middleware.content_security_policy",
+    "project.submissions.middleware.once",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -126,6 +128,7 @@ TEMPLATES = [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
                 "template_partials.templatetags.partials",
+                "project.submissions.tags",
                 "workflows.templatetags.ui",
             ],
             "context_processors": [

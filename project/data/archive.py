@@ -22,6 +22,7 @@ LEFT_OUT = {
     "auth_permission",
     "django_content_type",
     "django_session",
+    "submissions_submission",
     "workflows_process",
 }
 

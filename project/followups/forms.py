@@ -4,19 +4,15 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from project.accounts.models import User
-from workflows.ids import new_public_id
-from workflows.people import Role
+from approvals.kinds.task import assignable
 from workflows.sources.todos.forms import TodoForm
 
 
 class Followup(forms.Form):
-    once = forms.CharField(required=False, initial=new_public_id, widget=forms.HiddenInput)
-
     @property
     def payload(self) -> dict[str, Any]:
         # Browsers submit every line break as CRLF.
-        typed = {name: value for name, value in self.cleaned_data.items() if name != "once" and value}
+        typed = {name: value for name, value in self.cleaned_data.items() if value}
         return {name: str(value).replace("\r\n", "\n") for name, value in typed.items()}
 
 
@@ -35,7 +31,7 @@ class EmailForm(Followup):
 
 class TaskForm(Followup, TodoForm):
     assignee = forms.ModelChoiceField(
-        User.objects.filter(is_active=True).exclude(role=Role.AUDITOR).order_by("username"),
+        assignable(),
         label=_("Assign to"),
         to_field_name="username",
         empty_label=None,

@@ -1,6 +1,5 @@
 """Passing a run's result on as an email or a task, in a linked run that waits for approval."""
 
-from hashlib import sha256
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -23,11 +22,7 @@ def text_of(run: Run) -> str:
     return plain_text(result)
 
 
-def propose(parent: Run, kind: str, payload: dict[str, Any], user: User, once: str) -> Run:
-    """A payload that would fail is refused here, while what was typed is still on the page.
-
-    `once` names the form, so that a double click is one run, and other words typed after pressing Back are another.
-    """
+def propose(parent: Run, kind: str, payload: dict[str, Any], user: User) -> Run:
+    """A payload that would fail is refused here, while what was typed is still on the page."""
     checked = drafts.check(kind, payload, user).payload
-    key = f"followup:{sha256(ascii((once, checked)).encode()).hexdigest()}" if once else None
-    return runs.start(WORKFLOWS[kind], user, checked, idempotency_key=key, reference=parent.reference, parent=parent)
+    return runs.start(WORKFLOWS[kind], user, checked, reference=parent.reference, parent=parent)

@@ -31,7 +31,7 @@ def _own(request: Request, public_id: str) -> Run:
 def _propose(request: Request, run: Run, kind: str, form: Followup) -> HttpResponse:
     if form.is_valid():
         try:
-            return redirect(proposing.propose(run, kind, form.payload, request.user, form.cleaned_data["once"]))
+            return redirect(proposing.propose(run, kind, form.payload, request.user))
         except Invalid as error:
             form.add_error(None, str(error))
     context = {"form": form, "run": run, "kind": kind}

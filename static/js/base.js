@@ -1,4 +1,4 @@
-// What every page shares: CSRF for htmx, visible failures, the phone menu and confirmations.
+// What every page shares: what each form must send, visible failures, the phone menu and confirmations.
 
 const show = (id, shown) => { document.getElementById(id).hidden = !shown; };
 
@@ -7,9 +7,24 @@ function csrfToken() {
   return document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
 }
 
+// The server does a submission's work once. A page that is shown again, as after Back, makes new submissions.
+let once;
+const renewOnce = () => { once = crypto.getRandomValues(new Uint32Array(4)).join("-"); };
+renewOnce();
+addEventListener("pageshow", ({ persisted }) => persisted && renewOnce());
+
+// The second half of a double click can land on a button of the next page, unread.
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("button");
+  if (event.detail > 1 && button?.form && button.type === "submit") event.preventDefault();
+});
+
 document.addEventListener("htmx:configRequest", ({ detail }) => {
   detail.headers["X-CSRFToken"] = csrfToken();
-  if (detail.verb !== "get") detail.formData.set("csrfmiddlewaretoken", csrfToken());
+  if (detail.verb === "get") return;
+  detail.formData.set("csrfmiddlewaretoken", csrfToken());
+  if (detail.elt.matches("form")) detail.formData.set("once", once);
+  else detail.formData.delete("once");
 });
 
 document.addEventListener("submit", (event) => {
@@ -20,6 +35,7 @@ document.addEventListener("submit", (event) => {
   }
   const field = event.target.elements.csrfmiddlewaretoken;
   if (field && csrfToken()) field.value = csrfToken();
+  event.target.querySelectorAll("[name=once]").forEach((input) => { input.value = once; });
 }, true);
 
 document.addEventListener("htmx:afterRequest", ({ detail: { xhr, requestConfig } }) => {

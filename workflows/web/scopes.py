@@ -5,10 +5,25 @@ from functools import wraps
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, pgettext_lazy
 
 from workflows.refusals import NotAllowed
 
-SCOPES = ("read", "run", "propose", "decide", "sources")
+SCOPE_LABELS = {
+    "read": pgettext_lazy("scope", "read"),
+    "run": pgettext_lazy("scope", "run"),
+    "propose": pgettext_lazy("scope", "propose"),
+    "decide": pgettext_lazy("scope", "decide"),
+    "sources": pgettext_lazy("scope", "sources"),
+}
+SCOPES = tuple(SCOPE_LABELS)
+SCOPE_MEANINGS = {
+    "read": gettext_lazy("Read runs, actions and sources"),
+    "run": gettext_lazy("Start, cancel and retry runs, and answer their questions"),
+    "propose": gettext_lazy("Propose actions for a person to approve"),
+    "decide": gettext_lazy("Approve, reject and settle actions. Never give this to an agent."),
+    "sources": gettext_lazy("Add and remove sources"),
+}
 
 
 def needs(scope: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -19,6 +34,8 @@ def needs(scope: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
                 raise NotAllowed(_("This token lacks the “%(scope)s” scope.") % {"scope": scope})
             return route(request, *args, **kwargs)
 
+        # For the API's description. Other decorators copy it outward.
+        vars(guarded)["scope"] = scope
         return guarded
 
     return decorate

@@ -1,0 +1,1 @@
+"""A double click or a reload does a form's work once, whichever form it is."""
