@@ -38,16 +38,27 @@ class Authority:
             return Reason(gettext_noop("This account has been deactivated."))
         if user.is_auditor:
             return Reason(gettext_noop("Auditors can read everything and change nothing."))
-        if not user.is_reviewer and not (self._is_requester(user) and self.terms.requester_may_approve):
+        if not user.is_reviewer and not (user.pk == self.action.requester_id and self.terms.requester_may_approve):
             return Reason(gettext_noop("Only a reviewer can decide on an action. An admin can give you that role."))
         if self._groups and self._groups_of(user).isdisjoint(self._groups):
             return Reason(gettext_noop("Only the group “%(group)s” can decide on this action."), group=self.terms.group)
         return ""
 
-    def why_not_approve(self, user: "User") -> str:
-        if self._is_requester(user) and user.is_active and not self._requester_may_approve:
+    def why_not_edit(self, user: "User") -> str:
+        if user.pk == self.action.requester_id and user.is_active and not self.requester_may_approve:
             return Reason(gettext_noop("You asked for this action, so someone else must approve it."))
         return self.why_not_review(user)
+
+    def why_not_approve(self, user: "User") -> str:
+        if why := self.why_not_edit(user):
+            return why
+        if self.counts_as_requester(user) and not self.requester_may_approve:
+            why = gettext_noop("Your edit changed where this goes or raised its risk, so someone else must approve it.")
+            return Reason(why)
+        return ""
+
+    def counts_as_requester(self, user: "User") -> bool:
+        return user.pk in self._requesters
 
     def possible_approvers(self) -> list["User"]:
         able = Q(role__in=[Role.REVIEWER, Role.ADMIN])
@@ -56,8 +67,8 @@ class Authority:
         users = get_user_model().objects.filter(able, is_active=True)
         if self._groups:
             users = users.filter(groups__in=self._groups).distinct()
-        if not self._requester_may_approve:
-            users = users.exclude(pk=self.action.requester_id)
+        if not self.requester_may_approve:
+            users = users.exclude(pk__in=self._requesters)
         return list(users.order_by("username"))
 
     def counting(self, verdict: str = Verdict.APPROVE) -> list[Decision]:
@@ -67,6 +78,7 @@ class Authority:
     def sign(self, verdict: str, user: "User | None", reason: str, rule: Rule | None = None) -> Decision:
         """Record a decision on the current version. Whether it may be made is for its transition to say."""
         action, standing = self.action, self._read_standing()
+        is_own = bool(user and self.counts_as_requester(user))
         decision = Decision(
             action=action,
             version=action.current,
@@ -76,7 +88,7 @@ class Authority:
             rule_id=rule.public_id if rule else "",
             rule_name=rule.name if rule else "",
             reason=str(reason),
-            self_approved=verdict in (Verdict.APPROVE, Verdict.RESEND) and bool(user and self._is_requester(user)),
+            self_approved=is_own and verdict in (Verdict.APPROVE, Verdict.RESEND),
             created_at=clock.now(),
         )
         decision.signature = decision.expected_signature()
@@ -116,11 +128,13 @@ class Authority:
         rule = self.terms.automatic_rule
         return bool(rule and rule.public_id == decision.rule_id)
 
-    def _is_requester(self, user: "User") -> bool:
-        return user.pk == self.action.requester_id
+    @property
+    def _requesters(self) -> list[int]:
+        """Whoever asked for it, and whoever then edited it into a request for something more."""
+        return [self.action.requester_id, *self.action.current.grounds.get("also_asked_by", [])]
 
     @cached_property
-    def _requester_may_approve(self) -> bool:
+    def requester_may_approve(self) -> bool:
         allowed = self.terms.requester_may_approve
         return Switches.read().just_me if allowed is None else allowed
 

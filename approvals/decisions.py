@@ -43,13 +43,19 @@ WHAT_HAPPENED = {
 
 
 def approve(action: Action, user: "User", version: int, reason: str = "", payload: Any = None) -> Action:
-    """With a payload, edit and approve: both happen or neither does."""
+    """With a payload, edit and approve. An edit that makes its editor a requester is saved, and waits for another."""
     with refusals_recorded(user, "approve", action):
         edit = None if payload is None else _prepare_edit(action, user, version, payload)
-        with _deciding(action, user, version, Status.PENDING_APPROVAL, Authority.why_not_approve) as authority:
+        right = Authority.why_not_edit if edit else Authority.why_not_approve
+        with _deciding(action, user, version, Status.PENDING_APPROVAL, right) as authority:
             action, reason = authority.action, _clean(reason)
             if edit:
-                authority = _apply_edit(action, user, authority, *edit, reason="")
+                authority = _apply_edit(action, user, authority, *edit, reason=reason, to_approve=True)
+                if authority.counts_as_requester(user) and not authority.requester_may_approve:
+                    notices.ask_reviewers(action, authority, but=user)
+                    return action
+                if why := authority.why_not_approve(user):
+                    raise refuse(NotAllowed, why)
             if action.current.cause == Version.Cause.FACTS_CHANGED and not reason:
                 why = gettext_noop("The facts changed after this was drafted. To approve it as it stands, say why.")
                 raise refuse(Invalid, Reason(why))
@@ -68,7 +74,7 @@ def edit(action: Action, user: "User", version: int, payload: Any, reason: str =
         prepared = _prepare_edit(action, user, version, payload)
         if not prepared:
             raise refuse(Invalid, Reason(gettext_noop("Nothing was changed.")))
-        with _deciding(action, user, version, Status.PENDING_APPROVAL, Authority.why_not_approve) as authority:
+        with _deciding(action, user, version, Status.PENDING_APPROVAL, Authority.why_not_edit) as authority:
             authority = _apply_edit(authority.action, user, authority, *prepared, reason=_clean(reason))
             notices.ask_reviewers(authority.action, authority, but=user)
     return authority.action
@@ -94,6 +100,7 @@ def settle(action: Action, user: "User", version: int, outcome: str, reason: str
             raise refuse(Invalid, Reason(gettext_noop("The outcome must be “completed”, “failed” or “resend”.")))
         found = Delivery.Outcome.DONE if outcome == "completed" else Delivery.Outcome.NOT_DONE
         action.deliveries.filter(outcome=Delivery.Outcome.UNKNOWN).update(outcome=found)
+        action.deliveries.filter(outcome=Delivery.Outcome.REPEATED).update(outcome=Delivery.Outcome.NOT_DONE)
         if outcome == "resend":
             authority.sign(Verdict.RESEND, user, reason)
         action.tries = 0
@@ -162,7 +169,7 @@ def _decline(action: Action, user: "User", version: int, reason: str, verdict: s
 def _prepare_edit(action: Action, user: "User", version: int, payload: Any) -> tuple[Draft, facts.Grounds] | None:
     """Run the kind's and the workflow's own code, before any lock is taken. None if the payload is the same."""
     action = Action.objects.get(pk=action.pk)
-    _admit(action, user, version, Status.PENDING_APPROVAL, Authority.why_not_approve)
+    _admit(action, user, version, Status.PENDING_APPROVAL, Authority.why_not_edit)
     if not action.current.is_intact:
         raise refuse(Conflict, gate.ALTERED)
     draft = drafts.check(action.kind, payload, action.requester)
@@ -173,14 +180,23 @@ def _prepare_edit(action: Action, user: "User", version: int, payload: Any) -> t
         if draft.payload.get(name) != before.get(name):
             raise refuse(Invalid, Reason(gettext_noop("The field “%(name)s” is locked against edits."), name=name))
     try:
-        return draft, facts.grounds_for_edit(action, drafts.model_from(draft))
+        grounds = facts.grounds_for_edit(action, drafts.model_from(draft))
     except Exception as error:
         why = gettext_noop("The edit was not saved, because its facts could not be read: %(why)s")
         raise refuse(Conflict, Reason(why, why=error)) from error
+    if drafts.widens(drafts.draft_of(action.current), draft):
+        grounds = {**grounds, "also_asked_by": sorted({*grounds.get("also_asked_by", []), user.pk})}
+    return draft, grounds
 
 
 def _apply_edit(
-    action: Action, user: "User", before: Authority, draft: Draft, grounds: facts.Grounds, reason: str
+    action: Action,
+    user: "User",
+    before: Authority,
+    draft: Draft,
+    grounds: facts.Grounds,
+    reason: str,
+    to_approve: bool = False,
 ) -> Authority:
     """The editor's right comes from the version that they saw. The new one is judged on its own terms."""
     terms = terms_for(action.workflow, draft)
@@ -189,6 +205,8 @@ def _apply_edit(
     action.version += 1
     drafts.add_version(action, draft, grounds, Version.Cause.EDITED, user)
     after = Authority(action, terms)
+    # Where an approval follows, the reason is recorded with that.
+    reason = "" if to_approve and not after.why_not_approve(user) else reason
     move(action, Status.PENDING_APPROVAL, user, reason, authority=before, new_terms=terms, edited=True)
     return after
 

@@ -11,8 +11,9 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
-from approvals import drafts, gate
+from approvals import drafts, gate, notices, patience, remainder, wording
 from approvals.audit.chain import record_on
+from approvals.authority import Authority
 from approvals.kinds.base import Kind, OutcomeUnknown, Sending
 from approvals.locks import locked
 from approvals.models import Action, Decision, Delivery
@@ -20,9 +21,11 @@ from approvals.statuses import Status
 from approvals.transitions import move, save
 from approvals.wording import Reason
 from workflows import clock, codec, prepared
+from workflows.coroutines import call
 from workflows.engine import outages
 from workflows.errors import PermanentError, TemporaryError
-from workflows.redaction import storable
+from workflows.redaction import redact, storable
+from workflows.refusals import Invalid
 
 log = logging.getLogger(__name__)
 
@@ -52,9 +55,17 @@ def sending_for(action: Action, approvals: list[Decision] | None = None) -> Send
 
 
 def deliver(action: Action, model: Kind, sending: Sending, delivery: Delivery) -> None:
+    """A call that overruns goes on by itself, and what it finds out is a late receipt."""
+    try:
+        patience.within(model.call_seconds, partial(_call, action, model, sending, delivery))
+    except patience.Overrun as silence:
+        outages.outlast(partial(_receive, action, delivery.pk, Receipt(Outcome.UNKNOWN, error=str(silence))))
+
+
+def _call(action: Action, model: Kind, sending: Sending, delivery: Delivery) -> None:
     sending.pass_point_of_no_return = partial(_pass_point_of_no_return, delivery)
     try:
-        receipt = Receipt(Outcome.DONE, model.execute(sending))
+        receipt = Receipt(Outcome.DONE, call(model.execute, sending))
     except PermanentError as error:
         receipt = Receipt(Outcome.NOT_DONE, error=str(error) or type(error).__name__)
     except TemporaryError as error:
@@ -62,7 +73,7 @@ def deliver(action: Action, model: Kind, sending: Sending, delivery: Delivery) -
     except (Exception, SystemExit) as error:
         log.warning("Action %s ended without a clear answer: %r", action.public_id, error)
         receipt = Receipt(Outcome.UNKNOWN, error=str(error) if isinstance(error, OutcomeUnknown) else repr(error))
-    receipt = replace(receipt, recipients=tuple(sending.recipients), note=sending.note)
+    receipt = replace(receipt, error=redact(receipt.error), recipients=tuple(sending.recipients), note=sending.note)
     # Only this thread knows the outcome. Were it dropped, a person would have to find it out.
     outages.outlast(lambda: _receive(action, delivery.pk, receipt))
 
@@ -77,11 +88,13 @@ def sender_lost(action: Action) -> None:
 
 def look_up(claimed: Action) -> None:
     """Ask the service whether it happened. Not finding it proves nothing, so only a find settles the action."""
+    result = None
     try:
-        result = drafts.model_of(claimed.current).look_up(sending_for(claimed)) if claimed.current.is_intact else None
+        if claimed.current.is_intact:
+            model = drafts.model_of(claimed.current)
+            result = patience.within(model.call_seconds, partial(call, model.look_up, sending_for(claimed)))
     except Exception as error:
         log.warning("Could not look up action %s: %r", claimed.public_id, error)
-        result = None
     with locked(claimed) as action:
         if action.fence != claimed.fence or action.status != Status.OUTCOME_UNKNOWN:
             return
@@ -93,6 +106,25 @@ def look_up(claimed: Action) -> None:
         action.due_at = clock.now() + timedelta(seconds=wait) if wait else None
         action.tries, action.lease_until, action.fence = action.tries + 1, None, action.fence + 1
         save(action)
+
+
+def next_repeat(action: Action) -> float | None:
+    """The wait before a try whose outcome is unknown may be repeated, if it may be."""
+    try:
+        is_safe = action.current.is_intact and drafts.model_of(action.current).is_safe_to_repeat()
+    except Invalid:
+        return None
+    repeats = action.deliveries.filter(outcome=Outcome.REPEATED).count() if is_safe else len(RETRY_SECONDS)
+    return RETRY_SECONDS[repeats] if repeats < len(RETRY_SECONDS) else None
+
+
+def leave_to_people(action: Action, authority: Authority) -> None:
+    """Something other than the service stops the repeats."""
+    why = gettext_noop("It may or may not have been carried out, and will not be tried again by itself.")
+    action.why, action.due_at = wording.to_stored(Reason(why)), None
+    action.lease_until, action.fence = None, action.fence + 1
+    save(action)
+    notices.ask_to_settle(action, authority)
 
 
 @transaction.atomic
@@ -132,9 +164,19 @@ def _receive_after_settling(action: Action, delivery: Delivery, receipt: Receipt
 def _conclude(action: Action, delivery: Delivery, receipt: Receipt) -> None:
     if receipt.outcome == Outcome.UNKNOWN and not delivery.past_return:
         receipt = Receipt(Outcome.NOT_DONE, error=receipt.error, retry_after=0)
+    if receipt.outcome == Outcome.NOT_DONE and action.deliveries.filter(outcome=Outcome.REPEATED).exists():
+        # That this try did nothing says nothing of the earlier ones.
+        receipt = Receipt(Outcome.UNKNOWN, error=receipt.error)
+        if action.status == Status.OUTCOME_UNKNOWN:
+            return
+    if receipt.outcome == Outcome.DONE and remainder.waiting(receipt.recipients):
+        receipt = replace(receipt, outcome=Outcome.NOT_DONE, retry_after=0)
     _keep(delivery, receipt)
     if receipt.outcome == Outcome.DONE:
         move(action, Status.COMPLETED, reason=_how_it_went(action, delivery, receipt))
+    elif receipt.outcome == Outcome.UNKNOWN and (wait := next_repeat(action)):
+        why = gettext_noop("It may have been carried out. The service ignores duplicates, so it is sent again. %(why)s")
+        move(action, Status.OUTCOME_UNKNOWN, reason=Reason(why, why=receipt.error), retry_in=wait)
     elif receipt.outcome == Outcome.UNKNOWN:
         why = gettext_noop("It may or may not have been carried out. %(why)s")
         move(action, Status.OUTCOME_UNKNOWN, reason=Reason(why, why=receipt.error))
@@ -142,22 +184,29 @@ def _conclude(action: Action, delivery: Delivery, receipt: Receipt) -> None:
         move(action, Status.FAILED, reason=Reason(gettext_noop("Nothing was sent. %(why)s"), why=receipt.error))
     else:
         wait = max(RETRY_SECONDS[max(action.tries - 1, 0)], min(receipt.retry_after, LONGEST_RETRY_AFTER))
-        why = gettext_noop("Nothing was sent yet, and it will be tried again. %(why)s")
-        move(action, Status.APPROVED, reason=Reason(why, why=receipt.error), retry_in=wait)
+        move(action, Status.APPROVED, reason=_why_again(action, delivery, receipt), retry_in=wait)
         if gate.run_is_stopped(action):
             move(action, Status.CANCELLED, reason=gate.RUN_STOPPED)
 
 
 def _keep(delivery: Delivery, receipt: Receipt) -> None:
     try:
-        delivery.result_json = storable(codec.dumps(receipt.result))
+        delivery.result_json = codec.dumps(receipt.result)
     except codec.Unstorable:
         # The effect has happened, and an awkward result must not hide that.
-        delivery.result_json = storable(codec.dumps(repr(receipt.result)))
-    reported = [{name: storable(str(text)) for name, text in entry.items()} for entry in receipt.recipients]
+        delivery.result_json = codec.dumps(repr(receipt.result))
+    reported = [{name: storable(redact(str(text))) for name, text in entry.items()} for entry in receipt.recipients]
     delivery.recipients = reported or delivery.recipients
     delivery.outcome, delivery.error, delivery.finished_at = receipt.outcome, storable(receipt.error), clock.now()
     prepared.save(delivery, "result_json", "recipients", "outcome", "error", "finished_at")
+
+
+def _why_again(action: Action, delivery: Delivery, receipt: Receipt) -> str:
+    if not (entries := remainder.results(action)):
+        return Reason(gettext_noop("Nothing was sent yet, and it will be tried again. %(why)s"), why=receipt.error)
+    prepared.update(Delivery, {"id": delivery.pk}, recipients=entries)
+    why = gettext_noop("It has not reached %(missed)s yet, and will be tried again for them alone.")
+    return Reason(why, missed=", ".join(remainder.waiting(entries)))
 
 
 def _how_it_went(action: Action, delivery: Delivery, receipt: Receipt) -> str:

@@ -13,6 +13,7 @@ from approvals.kinds import registry
 from approvals.kinds.base import Kind
 from approvals.models import Action, Version
 from approvals.statuses import Risk
+from workflows.coroutines import call
 from workflows.errors import PermanentError
 from workflows.redaction import storable
 from workflows.refusals import Invalid, Refused
@@ -41,15 +42,14 @@ def check(kind_name: str, payload: Any, requester: "User") -> Draft:
     require_storable(payload)
     try:
         model = kind.model_validate_json(json.dumps(payload))
-        model._destination = json.loads(json.dumps(model.resolve(requester)))
+        model._destination = json.loads(json.dumps(call(model.resolve, requester)))
     except ValidationError as error:
         raise Invalid(storable(explain_all(error))) from None
     except (ValueError, PermanentError) as error:
         raise Invalid(storable(str(error))) from None
-    if (risk := model.risk()) not in Risk.values:
+    if (risk := call(model.risk)) not in Risk.values:
         raise Invalid(f"{kind.__name__}.risk() returned {risk!r}. It must be one of: {', '.join(Risk.values)}.")
-    recipients = [str(recipient) for recipient in model.recipients()]
-    draft = Draft(kind_name, dump(model), model.destination, str(model.preview()), recipients, str(risk))
+    draft = Draft(kind_name, dump(model), model.destination, str(call(model.preview)), _recipients(model), str(risk))
     model_from(draft)
     return draft
 
@@ -82,15 +82,27 @@ def add_version(action: Action, draft: Draft, grounds: dict[str, Any], cause: st
         grounds_json=signing.to_text(grounds),
         payload_hash=signing.digest(payload_json),
         risk=draft.risk,
+        widens=bool(author and author.pk in grounds.get("also_asked_by", [])),
     )
     version.seal = version.expected_seal()
     version.save()
     action.current = version
     action.title = " ".join(storable(draft.title).split())[:300]
     action.recipients = storable(", ".join(draft.recipients))
-    action.goes_outside = bool(addresses.outside(draft.recipients))
-    action.risk = draft.risk
+    vars(action).update(marks(draft))
     return version
+
+
+def marks(draft: Draft) -> dict[str, Any]:
+    """The columns by which lists mark and filter an action."""
+    return {"risk": draft.risk, "goes_outside": bool(addresses.outside(draft.recipients))}
+
+
+def widens(before: Draft, after: Draft) -> bool:
+    """Whether an edit asks for something new, and does not only reword what was asked for."""
+    added = {one.casefold() for one in after.recipients} - {one.casefold() for one in before.recipients}
+    is_riskier = Risk.values.index(after.risk) > Risk.values.index(before.risk)
+    return bool(added) or after.destination != before.destination or is_riskier
 
 
 def model_from(draft: Draft) -> Kind:
@@ -110,14 +122,22 @@ def model_of(version: Version) -> Kind:
     return model_from(Draft(version.action.kind, version.payload, version.destination))
 
 
-def draft_of(version: Version) -> Draft:
-    """The stored version again, for a policy to judge. One that can't be read has no recipients, and is never sent."""
+def draft_of(version: Version, *, with_risk: bool = True) -> Draft:
+    """The stored version again, for a policy to judge. One that can't be read has no recipients, and is never sent.
+
+    Its risk is worked out afresh, since that depends on more than the payload: on who is outside, for one.
+    """
     action = version.action
     try:
-        recipients = [str(recipient) for recipient in model_of(version).recipients()]
+        model = model_of(version)
+        recipients, risk = _recipients(model), str(call(model.risk)) if with_risk else Risk.HIGH
     except (Refused, LookupError):
-        recipients = []
-    return Draft(action.kind, version.payload, version.destination, action.title, recipients, version.risk)
+        recipients, risk = [], version.risk
+    return Draft(action.kind, version.payload, version.destination, action.title, recipients, risk)
+
+
+def _recipients(model: Kind) -> list[str]:
+    return [str(recipient) for recipient in call(model.recipients)]
 
 
 def _same(read: Any, stored: Any, model: Kind, name: str) -> bool:

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
-from approvals import audit
+from approvals import audit, filing
 from approvals.audit.refusals import refusals_recorded
 from approvals.models import Endpoint
 from approvals.statuses import Risk
@@ -17,14 +17,21 @@ if TYPE_CHECKING:
     from project.accounts.models import User
 
 
-def add(admin: "User", name: str, url: str, use: str = Endpoint.Use.ACTIONS, risk: str = Risk.MEDIUM) -> Endpoint:
+def add(
+    admin: "User",
+    name: str,
+    url: str,
+    use: str = Endpoint.Use.ACTIONS,
+    risk: str = Risk.MEDIUM,
+    deduplicates: bool = False,
+) -> Endpoint:
     with refusals_recorded(admin, "add an endpoint"):
         require_role(admin, Role.ADMIN)
         if not _is_web_address(url):
             raise Invalid(_("Give the whole address, starting with https:// or http://."))
         try:
             with transaction.atomic():
-                endpoint = Endpoint.objects.create(name=name, url=url, use=use, risk=risk)
+                endpoint = Endpoint.objects.create(name=name, url=url, use=use, risk=risk, deduplicates=deduplicates)
                 audit.record(admin, "endpoint.added", name, after=_snapshot(endpoint))
         except IntegrityError:
             raise Conflict(_("There is already an endpoint called “%(name)s”.") % {"name": name}) from None
@@ -35,6 +42,7 @@ def remove(admin: "User", endpoint: Endpoint) -> None:
     with refusals_recorded(admin, "remove an endpoint"), transaction.atomic():
         require_role(admin, Role.ADMIN)
         if Endpoint.objects.filter(pk=endpoint.pk).delete()[0]:
+            filing.book()
             audit.record(admin, "endpoint.removed", endpoint.name, before=_snapshot(endpoint))
 
 
@@ -46,5 +54,5 @@ def _is_web_address(url: str) -> bool:
         return False
 
 
-def _snapshot(endpoint: Endpoint) -> dict[str, str]:
-    return {"host": endpoint.host, "use": endpoint.use, "risk": endpoint.risk}
+def _snapshot(endpoint: Endpoint) -> dict[str, object]:
+    return {"host": endpoint.host, "use": endpoint.use, "risk": endpoint.risk, "deduplicates": endpoint.deduplicates}

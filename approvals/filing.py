@@ -1,68 +1,105 @@
-"""Keeping each waiting action in the right inboxes when the policy changes.
+"""Bringing open actions into line when the policy, or a person's account, changes.
 
-Lists read a copy of the policy on the action's row. Decisions never do, so a stale copy can only misplace a row.
+Each row holds a copy of what the policy makes of it: who is asked, its marks, and its timers. Decisions never read the
+copy, so until a row's turn comes it can only be misplaced or mistimed.
 """
 
-from collections import defaultdict
+import logging
+import time
 from datetime import timedelta
 from functools import cache
 from typing import Any
 
 from django.db import transaction
+from django.utils.translation import gettext_noop
 
-from approvals import drafts
-from approvals.models import Action, Rule, Switches
-from approvals.statuses import OPEN
-from approvals.terms import Rulebook, Terms
+from approvals import drafts, gate, notices
+from approvals.authority import Authority
+from approvals.guards import is_overdue
+from approvals.locks import locked
+from approvals.models import Action, Switches
+from approvals.statuses import OPEN, Status
+from approvals.terms import Rulebook
+from approvals.transitions import move, save
+from approvals.wording import Reason
 from workflows import clock
 from workflows.engine import sweep
 
-BATCH = 500
+log = logging.getLogger(__name__)
+
+# Whoever made the change, and the sweep's other passes, wait no longer than this at a time.
+SLICE_SECONDS = 0.5
 # Long enough for a proposal that read the old policy to have been committed.
 SECOND_LOOK = timedelta(seconds=5)
+ENOUGH = Reason(gettext_noop("The approvals that it already had are enough under the policy as it is now."))
 
 
-def book(switches: Switches) -> None:
-    """Refile once this transaction commits, and again by the sweep, which covers a crash and any row in use."""
-    switches.refile_at = clock.now() + SECOND_LOOK
-    switches.save(update_fields=["refile_at"])
-    transaction.on_commit(refile, robust=True)
+def book() -> None:
+    """Refile the oldest once this transaction commits, and then all by the sweep, which also covers a crash."""
+    Switches.objects.update_or_create(pk=1, defaults={"refile_at": clock.now() + SECOND_LOOK, "refiled_to": 0})
+    transaction.on_commit(lambda: _refile_some(after=0), robust=True)
 
 
-@sweep.every(2)
+@sweep.every(0.5)
 def refile_if_booked() -> None:
-    booked = Switches.objects.filter(refile_at__lte=clock.now()).values_list("refile_at", flat=True).first()
-    if booked and refile():
+    for booked in Switches.objects.filter(refile_at__lte=clock.now()):
+        reached = _refile_some(booked.refiled_to)
         with transaction.atomic():
-            Switches.objects.filter(refile_at=booked).update(refile_at=None)
+            progress = {"refile_at": None} if reached is None else {"refiled_to": reached}
+            Switches.objects.filter(refile_at=booked.refile_at).update(**progress)
 
 
-def refile() -> bool:
-    """Returns whether every row could be reached."""
-    rulebook, complete, after = cache(Rulebook), True, 0
-    while batch := list(Action.objects.filter(status__in=OPEN, pk__gt=after).order_by("pk")[:BATCH]):
-        moves = defaultdict(list)
+def _refile_some(after: int) -> int | None:
+    """Returns the id that it reached, or None at the end."""
+    rulebook, until = cache(Rulebook), time.monotonic() + SLICE_SECONDS
+    while batch := list(Action.objects.filter(status__in=OPEN, pk__gt=after).order_by("pk")[:100]):
         for action in batch:
-            wanted = _terms(rulebook(action.kind), action).filing
-            if any(getattr(action, name) != value for name, value in wanted.items()):
-                moves[tuple(wanted.items())].append(action)
-        for values, actions in moves.items():
-            complete &= _write(actions, dict(values))
-        after = batch[-1].pk
-    return complete
+            try:
+                authority, wanted = _judge(action, rulebook(action.kind))
+                if wanted or _is_complete(authority):
+                    _refile(action)
+            except Exception:
+                log.exception("Could not apply the policy to action %s", action.public_id)
+            after = action.pk
+            if time.monotonic() > until:
+                return after
+    return None
 
 
-def _terms(rulebook: Rulebook, action: Action) -> Terms:
-    policy = rulebook.policy_for(action.workflow)
-    if any(rule.effect == Rule.Effect.REVIEW for rule in rulebook.rules_of(policy)):
-        return rulebook.terms(action.workflow, drafts.draft_of(action.current))
-    return Terms(policy, "", None, None)
+def _judge(action: Action, rulebook: Rulebook) -> tuple[Authority, dict[str, Any]]:
+    """The rights over it, and those of its columns that should change."""
+    draft = drafts.draft_of(action.current)
+    terms = rulebook.terms(action.workflow, draft)
+    authority, wanted = Authority(action, terms), {**terms.filing, **drafts.marks(draft)}
+    if action.status == Status.PENDING_APPROVAL:
+        # Another fallback group gets its turn, and is told, like the first.
+        action.escalated &= action.fallback_group_id == terms.policy.fallback_group_id
+        wanted |= terms.timers(action)
+        if not action.remind_at and wanted["remind_at"] <= clock.now():
+            del wanted["remind_at"]
+    elif action.status == Status.APPROVED and (approved_at := authority.approved_at()):
+        wanted["deadline"] = approved_at + terms.policy.good_for
+    return authority, {name: value for name, value in wanted.items() if getattr(action, name) != value}
 
 
-@transaction.atomic
-def _write(actions: list[Action], values: dict[str, Any]) -> bool:
-    """This holds many actions without their runs, against the lock order, so it never waits for one."""
-    seen = {(action.pk, action.revision) for action in actions}
-    free = Action.objects.select_for_update(skip_locked=True, no_key=True).filter(pk__in=[pk for pk, _ in seen])
-    unchanged = [pk for pk, revision in free.values_list("pk", "revision") if (pk, revision) in seen]
-    return Action.objects.filter(pk__in=unchanged).update(**values) == len(actions)
+def _is_complete(authority: Authority) -> bool:
+    action = authority.action
+    may_go = action.current.is_intact and not is_overdue(action) and not gate.policy_objection(authority.terms)
+    return action.status == Status.PENDING_APPROVAL and may_go and bool(authority.approved_at())
+
+
+def _refile(found: Action) -> None:
+    with locked(found) as action:
+        if not action.is_open:
+            return
+        authority, wanted = _judge(action, Rulebook(action.kind))
+        vars(action).update(wanted)
+        save(action)
+        if _is_complete(authority) and (approved_at := authority.approved_at()):
+            if approved_at + authority.terms.policy.good_for > clock.now():
+                move(action, Status.APPROVED, reason=ENOUGH, authority=authority, completed_by_policy=True)
+                return
+            authority.void_all_but([])
+        elif action.status != Status.PENDING_APPROVAL or "group_id" not in wanted:
+            return
+        notices.ask_reviewers(action, authority)

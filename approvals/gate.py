@@ -7,8 +7,9 @@ from django.utils.translation import gettext_noop
 
 from approvals.audit.chain import transitions_of
 from approvals.authority import Authority
-from approvals.models import Action, Delivery
+from approvals.models import Action, AuditEntry, Delivery
 from approvals.statuses import OPEN, Status
+from approvals.terms import Terms
 from approvals.wording import Reason
 from workflows import clock, prepared
 from workflows.models import Run, Wait
@@ -17,6 +18,7 @@ ALTERED = Reason(gettext_noop("The stored action was altered outside Countersign
 DRAFT_ONLY = Reason(gettext_noop("The policy now keeps this kind of action as a draft only."))
 RUN_STOPPED = Reason(gettext_noop("Its run was stopped before this was sent. Nothing was sent."))
 LAPSED = Reason(gettext_noop("The approval lapsed before it could be sent. Nothing was sent."))
+REQUESTER_LEFT = Reason(gettext_noop("Whoever asked for this was deactivated after it was approved."))
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,14 @@ def objection_to(action: Action, authority: Authority) -> Objection | None:
     if run_is_stopped(action):
         return Objection(Status.CANCELLED, RUN_STOPPED)
 
-    last = next(reversed(transitions_of(action)), None)
-    if not (last and last.is_intact and last.status == Status.APPROVED):
+    moves = transitions_of(action)
+    last = moves[-1] if moves else None
+    if not (last and last.is_intact and last.status == action.status):
         why = gettext_noop("It was marked as approved outside Countersign, so it was not sent.")
         return Objection(Status.PENDING_APPROVAL if last and last.status in OPEN else Status.CANCELLED, Reason(why))
     if not action.current.is_intact or last.payload_hash != action.current.payload_hash:
         return Objection(Status.PENDING_APPROVAL, ALTERED)
-    if forbidden := policy_objection(authority):
+    if forbidden := policy_objection(authority.terms):
         return Objection(Status.PENDING_APPROVAL, forbidden)
 
     if not (approved_at := authority.approved_at()):
@@ -49,11 +52,22 @@ def objection_to(action: Action, authority: Authority) -> Objection | None:
         return Objection(Status.PENDING_APPROVAL, Reason(why))
     if approved_at + authority.terms.policy.good_for <= clock.now():
         return Objection(Status.EXPIRED, LAPSED)
+    if action.requester_has_left and not any(_knew_of_leaving(entry, action) for entry in moves):
+        return Objection(Status.PENDING_APPROVAL, REQUESTER_LEFT)
     return None
 
 
-def policy_objection(authority: Authority) -> str:
-    return DRAFT_ONLY if authority.terms.draft_only else authority.terms.objection
+def policy_objection(terms: Terms) -> str:
+    return DRAFT_ONLY if terms.draft_only else terms.objection
+
+
+def why_unwanted(action: Action) -> str:
+    """Why nobody may have it sent again; empty if they may."""
+    if Action.objects.filter(idempotency_key=action.idempotency_key, pk__gt=action.pk).exists():
+        return Reason(gettext_noop("Its run was retried, and a newer action has taken its place."))
+    if run_is_stopped(action):
+        return Reason(gettext_noop("Its run was stopped, undone or run again, so this cannot be sent again."))
+    return ""
 
 
 def run_is_stopped(action: Action) -> bool:
@@ -64,7 +78,14 @@ def run_is_stopped(action: Action) -> bool:
     if waiting == Wait.Status.OPEN:
         return bool(run.ending or branch_is_stopping)
     # The run has moved on, and a reviewer is retrying the action by hand.
-    return waiting == Wait.Status.CANCELLED or Run.Status.CANCELLED in (run.status, run.ending)
+    if waiting == Wait.Status.CANCELLED or run.ending == Run.Status.CANCELLED or (run.ending and not run.is_over):
+        return True
+    return run.branches.exclude(undoes=None).exists() or run.linked.filter(is_rerun=True).exists()
+
+
+def _knew_of_leaving(entry: AuditEntry, action: Action) -> bool:
+    is_on_this_version = (entry.version or 0) >= action.current.number
+    return entry.is_intact and is_on_this_version and bool(entry.detail.get("requester_has_left"))
 
 
 @prepared.query

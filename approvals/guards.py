@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext_noop
 
-from approvals import facts, gate
+from approvals import drafts, facts, gate
 from approvals.authority import Authority
-from approvals.models import Action, Decision, Switches
+from approvals.models import Action, Decision, Delivery, Switches
+from approvals.terms import Terms
 from approvals.wording import Reason, refuse
 from workflows import clock
 from workflows.refusals import Conflict, Invalid, NotAllowed
@@ -21,7 +22,9 @@ class Move:
     """A transition that is being made. No actor means Countersign itself."""
 
     action: Action
+    # Who may make it is judged on the version that they saw, and an edit's result on its own terms.
     authority: Authority
+    terms: Terms
     actor: "User | None"
     reason: str
     fresh_facts: facts.Grounds | None
@@ -39,6 +42,11 @@ def reviewer(move: Move) -> None:
 
 def approver(move: Move) -> None:
     if why := move.authority.why_not_approve(_person(move)):
+        raise refuse(NotAllowed, why)
+
+
+def editor(move: Move) -> None:
+    if why := move.authority.why_not_edit(_person(move)):
         raise refuse(NotAllowed, why)
 
 
@@ -74,7 +82,7 @@ def past_deadline(move: Move) -> None:
 
 
 def may_be_sent(move: Move) -> None:
-    if why := gate.policy_objection(move.authority) if move.action.current.is_intact else gate.ALTERED:
+    if why := gate.policy_objection(move.terms) if move.action.current.is_intact else gate.ALTERED:
         raise refuse(Conflict, why)
 
 
@@ -95,11 +103,18 @@ def was_approved(move: Move) -> None:
 
 
 def still_wanted(move: Move) -> None:
-    action = move.action
-    if move.actor and gate.run_is_stopped(action):
-        raise refuse(Conflict, Reason(gettext_noop("Its run was stopped, so this cannot be sent again.")))
-    if Action.objects.filter(idempotency_key=action.idempotency_key, pk__gt=action.pk).exists():
-        raise refuse(Conflict, Reason(gettext_noop("Its run was retried, and a newer action has taken its place.")))
+    if why := gate.why_unwanted(move.action) if move.actor else "":
+        raise refuse(Conflict, why)
+
+
+def safe_to_repeat(move: Move) -> None:
+    if not drafts.model_of(move.action.current).is_safe_to_repeat():
+        raise refuse(Conflict, Reason(gettext_noop("This may already have been sent. Settle its outcome instead.")))
+
+
+def partly_sent(move: Move) -> None:
+    if not move.action.deliveries.filter(outcome=Delivery.Outcome.DONE).exists():
+        raise refuse(Conflict, Reason(gettext_noop("No part of this has been sent.")))
 
 
 def gate_is_open(move: Move) -> None:

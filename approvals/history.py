@@ -40,7 +40,7 @@ def label_of(entry: AuditEntry) -> str:
         return _("Asked to send again")
     if settled := detail.get("settled"):
         return _("Settled as done") if settled == "completed" else _("Settled as not done")
-    if entry.status == Status.APPROVED and not entry.actor and "automatic" not in detail:
+    if entry.status == Status.APPROVED and not entry.actor and not detail.keys() & {"automatic", "completed_by_policy"}:
         return _("Not sent yet")
     if entry.status in Status.values:
         return str(Status(entry.status).label)
@@ -68,5 +68,8 @@ def label_of(entry: AuditEntry) -> str:
         "group.removed": _("Group removed"),
         "token.issued": _("Token issued"),
         "token.revoked": _("Token revoked"),
+        "backup.restored": _("Restored from a backup"),
+        "action.restored": _("Restored from a backup"),
+        "user.email_claimed": _("Email to be confirmed"),
         "runs.pruned": _("Old runs deleted"),
     }.get(entry.event, entry.event)

@@ -38,7 +38,8 @@ def ask_to_settle(action: Action, authority: Authority) -> None:
 
 
 def tell_requester(action: Action, actor: "User | None") -> None:
-    if actor != action.requester and action.status not in (Status.CANCELLED, Status.DRAFT_ONLY):
+    is_news = bool(actor) or action.status not in (Status.CANCELLED, Status.DRAFT_ONLY)
+    if is_news and actor != action.requester:
         with _never_in_the_way(action):
             _tell(action, [action.requester], "outcome", partial(_outcome, action), in_chat=False)
 

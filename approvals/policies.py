@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Max
 from django.utils.translation import gettext as _
 
-from approvals import audit, conditions, filing, signing
+from approvals import audit, conditions, filing
 from approvals.audit.refusals import refusals_recorded
 from approvals.kinds import registry
 from approvals.models import Policy, Rule, Switches
@@ -35,14 +35,11 @@ def find(kind: str, workflow: str = "") -> Policy:
     return stored.get(workflow) or Policy(kind=kind, workflow=workflow, **inherited)
 
 
-def set_policy(
-    admin: "User", kind: str, workflow: str = "", *, seen: str = "", reason: str = "", **fields: Any
-) -> Policy:
-    """`seen` is the `fingerprint` of the policy that the admin looked at."""
+def set_policy(admin: "User", kind: str, workflow: str = "", *, reason: str = "", **fields: Any) -> Policy:
     with _changing(admin):
         registry.get(kind)
         policy = find(kind, workflow)
-        before, is_new = _as_it_is(policy, seen), not policy.pk
+        before, is_new = snapshot(policy), not policy.pk
         for name, value in fields.items():
             setattr(policy, name, value)
         if bool(policy.fallback_group) != bool(policy.fallback_after):
@@ -64,7 +61,7 @@ def remove_policy(admin: "User", policy: Policy, reason: str = "") -> None:
             audit.record(admin, "policy.removed", name, reason=reason, before=before)
 
 
-def set_rule(admin: "User", rule: Rule, *, seen: str = "", reason: str = "", **fields: Any) -> Rule:
+def set_rule(admin: "User", rule: Rule, *, reason: str = "", **fields: Any) -> Rule:
     """Add an unsaved rule, to a policy that may be unsaved too, or change a stored one."""
     with _changing(admin):
         kind, workflow, is_new = rule.policy.kind, rule.policy.workflow, not rule.pk
@@ -74,7 +71,7 @@ def set_rule(admin: "User", rule: Rule, *, seen: str = "", reason: str = "", **f
             rule.position = (rule.policy.rules.aggregate(last=Max("position"))["last"] or 0) + 1
         else:
             rule = _stored(rule)
-        before = {} if is_new else _as_it_is(rule, seen)
+        before = {} if is_new else snapshot(rule)
         for name, value in fields.items():
             setattr(rule, name, value)
         # A rule can always be switched off, even if its kind has since lost the field that it tests.
@@ -118,16 +115,13 @@ def snapshot(found: Policy | Rule) -> dict[str, Any]:
     return {name: _plain(value) for name, value in values.items()}
 
 
-def fingerprint(found: Policy | Rule) -> str:
-    return signing.sign("form", snapshot(found))[:16]
-
-
 @contextmanager
 def _changing(admin: "User") -> Iterator[None]:
     """Admins take turns, on the row of switches."""
     with refusals_recorded(admin, "change the policy"), transaction.atomic():
         require_role(admin, Role.ADMIN)
-        filing.book(Switches.locked())
+        Switches.locked()
+        filing.book()
         yield
 
 
@@ -135,12 +129,6 @@ def _stored(rule: Rule) -> Rule:
     if found := Rule.objects.select_related("policy").filter(pk=rule.pk).first():
         return found
     raise Conflict(_("That rule has been removed."))
-
-
-def _as_it_is(found: Policy | Rule, seen: str) -> dict[str, Any]:
-    if seen and seen != fingerprint(found):
-        raise Conflict(_("Someone changed this while you were editing it. Reload the page to see their change."))
-    return snapshot(found)
 
 
 def _copy_review_rules(general: Policy, own: Policy) -> None:

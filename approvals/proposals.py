@@ -11,6 +11,7 @@ from approvals import drafts, facts, signing
 from approvals.audit.chain import record_on
 from approvals.audit.refusals import refusals_recorded
 from approvals.authority import Authority
+from approvals.cautions import cautions
 from approvals.drafts import Draft
 from approvals.models import OUTSIDE, Action, Decision, Rule, Version
 from approvals.statuses import Status
@@ -54,10 +55,9 @@ def submit(action: Action, draft: Draft, grounds: facts.Grounds, problem: str = 
     """Save a new action and take it as far as it goes without a person. Its run, if it has one, is locked."""
     terms = terms_for(action.workflow, draft)
     authority = Authority(action, terms)
-    is_rerun = bool(action.run and action.run.is_rerun)
-    is_flagged = bool(grounds.get("flagged"))
+    needs_a_person = why_no_rule_may(action, grounds) if terms.automatic_rule else ""
     # The rule is locked before the audit head is, so that two proposals cannot both take the last place under its cap.
-    rule = None if is_rerun or is_flagged or problem else _with_room(terms.automatic_rule)
+    rule = None if needs_a_person or problem else _with_room(terms.automatic_rule)
 
     action.kind = draft.kind
     action.save()
@@ -76,9 +76,20 @@ def submit(action: Action, draft: Draft, grounds: facts.Grounds, problem: str = 
         authority.sign(Decision.Verdict.APPROVE, None, reason, rule)
         move(action, Status.APPROVED, reason=reason, authority=authority, rule=name_of(rule), automatic=True)
     else:
-        passed_over = _why_not_automatic(terms.automatic_rule, is_rerun, is_flagged)
+        passed_over = needs_a_person or _over_its_cap(terms.automatic_rule)
         move(action, Status.PENDING_APPROVAL, reason=passed_over, authority=authority)
     return action
+
+
+def why_no_rule_may(action: Action, grounds: facts.Grounds) -> str:
+    """Why it takes a person, whatever rule matches it."""
+    if action.run and action.run.is_rerun:
+        return Reason(gettext_noop("This run repeats an earlier one, so no rule may approve it."))
+    if grounds.get("flagged"):
+        return Reason(gettext_noop("Its workflow flagged it for a reviewer, so no rule may approve it."))
+    if cautions(action):
+        return Reason(gettext_noop("It carries a warning for a reviewer, so no rule may approve it."))
+    return ""
 
 
 def _require_web_links(evidence: Sequence[Evidence]) -> None:
@@ -97,13 +108,9 @@ def _with_room(rule: Rule | None) -> Rule | None:
     return None
 
 
-def _why_not_automatic(rule: Rule | None, is_rerun: bool, is_flagged: bool) -> str:
+def _over_its_cap(rule: Rule | None) -> str:
     if not rule:
         return ""
-    if is_rerun:
-        return Reason(gettext_noop("This run repeats an earlier one, so no rule may approve it."))
-    if is_flagged:
-        return Reason(gettext_noop("Its workflow flagged it for a reviewer, so no rule may approve it."))
     return Reason(gettext_noop("The rule “%(rule)s” has reached its daily cap, so a person decides."), rule=rule.name)
 
 

@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef
 
 from approvals import drafts
 from approvals.models import Action, Decision, Rule, Version
+from approvals.proposals import why_no_rule_may
 from approvals.terms import Rulebook, matches
 
 LAST = 50
@@ -37,7 +38,7 @@ class Replay:
 
 
 def replay(rule: Rule) -> Replay:
-    """The rule need not be saved. It is shown each payload as it was proposed, which is all that a rule ever sees."""
+    """The rule need not be saved. It sees each payload as it was proposed, with the risk that it would have today."""
     policy, rulebook = rule.policy, Rulebook(rule.policy.kind)
     by_people = Decision.objects.filter(action=OuterRef("pk"), actor__isnull=False)
     decided = Action.objects.filter(Exists(by_people), kind=policy.kind, blanked=False)
@@ -45,15 +46,17 @@ def replay(rule: Rule) -> Replay:
         decided = decided.filter(workflow=policy.workflow)
     else:
         decided = decided.exclude(workflow__in=[name for name in rulebook.policies if name])
-    actions = decided.select_related("requester").prefetch_related("versions", "decisions").order_by("-pk")[:LAST]
+    actions = decided.prefetch_related("requester", "run", "versions", "decisions").order_by("-pk")[:LAST]
 
     is_automatic = rule.effect == Rule.Effect.AUTOMATIC
     rivals = [one for one in rulebook.rules_of(policy) if one.effect == Rule.Effect.REVIEW and one.pk != rule.pk]
     rivals = [one for one in rivals if is_automatic or not rule.pk or one.position < rule.position]
     cases = []
     for action in actions:
-        draft = drafts.draft_of(min(action.versions.all(), key=lambda version: version.number))
+        first = min(action.versions.all(), key=lambda version: version.number)
+        draft = drafts.draft_of(first)
         overruled = rulebook.objection(policy, draft) or any(matches(rival, draft) for rival in rivals)
+        overruled = overruled or (is_automatic and why_no_rule_may(action, first.grounds))
         cases.append(Case(action, matches(rule, draft) and not overruled, _was_disputed(action)))
     times = sorted(case.action.created_at for case in cases if case.matched)
     return Replay(cases, _over_cap(times, rule.daily_cap) if is_automatic else 0)

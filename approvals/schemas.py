@@ -9,8 +9,10 @@ from ninja import Field, Schema
 from pydantic import field_validator
 
 from approvals.audit.chain import transitions_of
+from approvals.cautions import cautions
 from approvals.models import OUTSIDE, Action, Delivery
 from approvals.statuses import Risk, Status
+from workflows.wording import for_reader
 
 
 class EvidenceIn(Schema):
@@ -32,12 +34,12 @@ class EvidenceIn(Schema):
 class Proposal(Schema):
     kind: str
     payload: dict[str, Any]
-    idempotency_key: str | None = Field(None, max_length=200)
-    evidence: list[EvidenceIn] = Field([], max_length=50)
+    idempotency_key: str | None = Field(None, max_length=200, description="The same key gives the same action.")
+    evidence: list[EvidenceIn] = Field([], max_length=50, description="Shown to the reviewer, and not checked.")
 
 
 class Verdict(Schema):
-    version: int = Field(strict=True)
+    version: int = Field(strict=True, description="The action's version that you looked at.")
     reason: str | None = None
 
 
@@ -105,6 +107,12 @@ class ActionOut(ActionRow):
     result: Any
     recipients: list[Recipient]
     history: list[Change]
+    warnings: list[str] = Field(description="What a reviewer is told to check before approving.")
+
+    @staticmethod
+    def resolve_warnings(action: Action) -> list[str]:
+        of_its_run = action.current.grounds.get("warnings", [])
+        return [*(caution.text for caution in cautions(action)), *map(for_reader, of_its_run)]
 
     @staticmethod
     def resolve_payload(action: Action) -> dict[str, Any]:

@@ -5,6 +5,7 @@ the point of no return; after it, all that it can add is a late receipt.
 """
 
 import logging
+from contextlib import nullcontext
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -12,13 +13,13 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_noop
 
-from approvals import deadlines, delivering, drafts, facts, gate, wording
+from approvals import deadlines, delivering, drafts, facts, gate, patience, remainder, wording
 from approvals.audit.chain import record_on
 from approvals.authority import Authority
 from approvals.kinds.base import Kind, Sending
 from approvals.locks import locked
 from approvals.models import Action, Delivery, Switches, Version
-from approvals.models.actions import FACTS_CHANGED
+from approvals.models.actions import FACTS_CHANGED, HELD
 from approvals.models.partial import spelled_out
 from approvals.statuses import Status
 from approvals.transitions import SEND_JOB, move, save
@@ -30,6 +31,11 @@ from workflows.people import speaking_as
 from workflows.refusals import Conflict
 
 log = logging.getLogger(__name__)
+
+READING_SECONDS = 120
+# Facts that have been out of reach this long are unlikely to come back by themselves.
+LONGEST_HOLD = timedelta(hours=1)
+UNREADABLE = gettext_noop("Its facts can no longer be read, so it was not sent. %(why)s")
 
 
 def due() -> list[tuple[int, datetime]]:
@@ -49,7 +55,7 @@ def attend(action_id: int) -> None:
     held = partial(Action.objects.filter, pk=action.pk, fence=action.fence, lease_until__isnull=False)
     tracing = correlation.using((action.run or action).public_id)
     with heartbeat.holding(held), speaking_as(action.requester), tracing:
-        if action.status == Status.OUTCOME_UNKNOWN:
+        if action.status == Status.OUTCOME_UNKNOWN and not delivering.next_repeat(action):
             delivering.look_up(action)
         elif started := _start(action):
             delivering.deliver(action, *started)
@@ -91,35 +97,58 @@ def _start(claimed: Action) -> tuple[Kind, Sending, Delivery] | None:
     # Stored queries are run, and stored values rebuilt, only once their seal has been checked.
     if claimed.current.is_intact:
         try:
-            model, fresh = drafts.model_of(claimed.current), facts.read_again(claimed)
+            model, fresh = drafts.model_of(claimed.current), _read_facts(claimed)
         except Exception as error:
             log.warning("Could not read the facts of action %s: %r", claimed.public_id, error)
-            trouble = str(error) or type(error).__name__
+            trouble = facts.cause_of(error)
 
     with locked(claimed) as action:
-        if action.fence != claimed.fence or action.status != Status.APPROVED:
+        if action.fence != claimed.fence or action.status != claimed.status:
             return None
         authority = Authority(action)
         fresh = fresh if action.current.seal == claimed.current.seal else None
         try:
-            move(action, Status.EXECUTING, authority=authority, fresh_facts=fresh)
+            _pass_the_gate(action, authority, fresh)
         except Conflict:
             _stop_at_the_gate(action, authority, fresh, trouble)
             return None
         past_return = not model.marks_point_of_no_return
+        sending = delivering.sending_for(action, authority.counting())
+        sending.recipients = remainder.dealt_with(action)
         intent = Delivery(action=action, idempotency_key=action.idempotency_key, past_return=past_return)
-        return model, delivering.sending_for(action, authority.counting()), prepared.insert(intent)
+        intent.recipients = list(sending.recipients)
+        return model, sending, prepared.insert(intent)
+
+
+def _read_facts(action: Action) -> facts.Grounds:
+    if not facts.need_reading(action.current):
+        return action.current.grounds
+    approved_at = Authority(action).approved_at() if action.is_held else None
+    last_chance = bool(approved_at and clock.now() - approved_at >= LONGEST_HOLD)
+    return patience.within(READING_SECONDS, partial(facts.read_again, action, last_chance=last_chance))
+
+
+def _pass_the_gate(action: Action, authority: Authority, fresh: facts.Grounds | None) -> None:
+    is_repeat = action.status == Status.OUTCOME_UNKNOWN
+    with transaction.atomic() if is_repeat else nullcontext():
+        if is_repeat:
+            action.deliveries.filter(outcome=Delivery.Outcome.UNKNOWN).update(outcome=Delivery.Outcome.REPEATED)
+        move(action, Status.EXECUTING, authority=authority, fresh_facts=fresh)
 
 
 def _stop_at_the_gate(action: Action, authority: Authority, fresh: facts.Grounds | None, trouble: str) -> None:
-    if objection := gate.objection_to(action, authority):
+    if action.status == Status.OUTCOME_UNKNOWN:
+        delivering.leave_to_people(action, authority)
+    elif objection := gate.objection_to(action, authority):
         _turn_back(action, authority, objection)
     elif fresh is None:
         _hold(action, authority, trouble)
-    elif facts.changes(action.current.grounds, fresh):
+    elif changes := facts.changes(action.current.grounds, fresh):
+        problem = next((change.problem for change in changes if change.problem), "")
         action.version += 1
         drafts.add_version(action, drafts.draft_of(action.current), fresh, Version.Cause.FACTS_CHANGED, None)
-        move(action, Status.PENDING_APPROVAL, reason=FACTS_CHANGED, authority=authority)
+        reason = Reason(UNREADABLE, why=problem) if problem else FACTS_CHANGED
+        move(action, Status.PENDING_APPROVAL, reason=reason, authority=authority)
     elif action.lease_until:
         # Sending is paused.
         action.lease_until, action.fence = None, action.fence + 1
@@ -136,9 +165,8 @@ def _turn_back(action: Action, authority: Authority, objection: gate.Objection) 
 
 
 def _hold(action: Action, authority: Authority, trouble: str) -> None:
-    """Facts that can't be read are not facts that hold. Keep asking until the approval lapses."""
-    reason = Reason(gettext_noop("Held, because its facts could not be read again: %(why)s"), why=trouble)
-    is_news = action.why.get("template") != reason.recipe["template"]
+    """Facts that can't be read are not facts that hold. Keep asking, ever less often."""
+    reason, is_news = Reason(HELD, why=trouble), not action.is_held
     held_for = clock.now() - (authority.approved_at() or clock.now())
     action.why, action.lease_until, action.fence = wording.to_stored(reason), None, action.fence + 1
     action.due_at = clock.now() + min(max(held_for / 2, timedelta(seconds=2)), timedelta(minutes=5))

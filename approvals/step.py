@@ -11,6 +11,7 @@ from approvals.kinds.base import Kind
 from approvals.models import Action
 from approvals.statuses import Status
 from workflows import codec
+from workflows.coroutines import call
 from workflows.definitions.steps import Detour, Step
 from workflows.engine.outcomes import Done, Fail, Outcome, Rejected, Suspend
 from workflows.errors import DefinitionError, PermanentError
@@ -100,7 +101,7 @@ class ActionStep(Step):
         return Done()
 
     def _draft(self, state: State) -> dict[str, Any]:
-        model = self.function(state)
+        model = call(self.function, state)
         if not isinstance(model, Kind):
             message = _("Its draft function must return an action, such as an Email, and not %(type)s.")
             raise PermanentError(message % {"type": type(model).__name__})
@@ -112,7 +113,7 @@ class ActionStep(Step):
         except Invalid as problem:
             draft = drafts.Draft(model.kind_name, payload, title=str(self.label))
             return {"draft": vars(draft), "grounds": facts.grounds_from([], replay=False), "problem": str(problem)}
-        flags = list(self.flags(state, model)) if self.flags else []
+        flags = list(call(self.flags, state, model)) if self.flags else []
         grounds = facts.grounds_from(state.evidence, state.warnings, replay=True)
         last = state.action(self.name)
         if last and last.status == Status.SENT_BACK and facts.are_outdated(grounds, find_action(last.id)):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import transaction
 
-from approvals import audit
+from approvals import audit, filing
 from approvals.models import Switches
 from workflows.people import Role, require_role
 
@@ -33,4 +33,5 @@ def _change(admin: "User", name: str, value: Any, reason: str) -> None:
     if before != value:
         setattr(switches, name, value)
         switches.save(update_fields=[name])
+        filing.book()
         audit.record(admin, "policy.switched", name, reason=reason, before=before, after=value)

@@ -1,7 +1,7 @@
 """What the policy, as it stands now, asks of one payload."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.contrib.auth.models import Group
@@ -14,6 +14,8 @@ from approvals.models import Action, Decision, Policy, Rule
 from approvals.statuses import Risk
 from approvals.wording import Reason
 from workflows import clock, prepared
+
+REMINDER_SHARE = 0.75
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,8 @@ class Terms:
 
     @property
     def quorum(self) -> int:
-        return (self.review_rule or self.policy).quorum
+        """A rule can add to what its policy asks, and never takes away."""
+        return max(self.review_rule.quorum if self.review_rule else 0, self.policy.quorum)
 
     @property
     def requester_may_approve(self) -> bool | None:
@@ -55,6 +58,15 @@ class Terms:
             "group_id": (self.review_rule and self.review_rule.group_id) or self.policy.group_id,
             "fallback_group_id": self.policy.fallback_group_id,
             "requester_may_approve": self.requester_may_approve,
+        }
+
+    def timers(self, action: Action) -> dict[str, datetime | None]:
+        """When a request that was put to people expires, is chased, and passes to the fallback group."""
+        policy, asked_at = self.policy, action.asked_at or action.created_at
+        return {
+            "deadline": asked_at + policy.waits_for,
+            "remind_at": asked_at + policy.waits_for * REMINDER_SHARE,
+            "fallback_at": asked_at + policy.fallback_after if policy.fallback_after and not action.escalated else None,
         }
 
 
@@ -109,7 +121,8 @@ def terms_for(workflow: str, draft: Draft) -> Terms:
 
 
 def terms_of(action: Action) -> Terms:
-    return terms_for(action.workflow, drafts.draft_of(action.current))
+    rulebook = Rulebook(action.kind)
+    return rulebook.terms(action.workflow, drafts.draft_of(action.current, with_risk=bool(rulebook.rules)))
 
 
 def matches(rule: Rule, draft: Draft) -> bool:

@@ -18,6 +18,7 @@ from approvals.kinds.base import Kind, Sending
 from approvals.models import Action
 from approvals.statuses import Status
 from workflows import clock, testing
+from workflows.coroutines import call
 from workflows.definitions.workflow import Workflow
 from workflows.engine.jobs import without_broker
 from workflows.people import Role
@@ -108,7 +109,7 @@ class Trial(testing.Trial):
 
         def execute(payload: Kind, sending: Sending) -> Any:
             sending.pass_point_of_no_return()
-            result = real_execute(payload, sending) if is_real else self._results.get(kind.kind_name)
+            result = call(real_execute, payload, sending) if is_real else self._results.get(kind.kind_name)
             if isinstance(result, Exception):
                 raise result
             self.effects.append(payload)
@@ -116,11 +117,12 @@ class Trial(testing.Trial):
 
         def compensate(payload: Kind, sending: Sending, result: Any) -> None:
             if is_real:
-                real_compensate(payload, sending, result)
+                call(real_compensate, payload, sending, result)
             self.undone.append(payload)
 
         return {
             "execute": execute,
+            "is_safe_to_repeat": kind.is_safe_to_repeat if is_real else Kind.is_safe_to_repeat,
             "look_up": kind.look_up if is_real else Kind.look_up,
             "compensate": compensate if kind.can_compensate() else Kind.compensate,
         }

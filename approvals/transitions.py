@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.utils.translation import gettext_noop
 
-from approvals import facts, notices, wording
+from approvals import facts, notices, remainder, wording
 from approvals import guards as g
 from approvals.audit.chain import record_on
 from approvals.authority import Authority
@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 
 Hook = Callable[[Move], None]
 SEND_JOB = "action"
-REMINDER_SHARE = 0.75
+# These say that nothing was sent, so an action that is partly sent completes instead.
+UNSENT = (S.PENDING_APPROVAL, S.EXPIRED, S.CANCELLED, S.FAILED)
 _FIXED = ("id", "public_id", "kind", "requester", "workflow", "step", "run", "idempotency_key", "round", "created_at")
 _CHANGING = [field.attname for field in Action._meta.fields if field.name not in _FIXED]
 
@@ -52,8 +53,10 @@ def wake_sender(move: Move) -> None:
 
 
 def find_out(move: Move) -> None:
-    wake_sender(move)
-    notices.ask_to_settle(move.action, move.authority)
+    """A look-up is due at once. A later time is that of a repeat, which may spare people the trouble."""
+    if move.action.due_at and move.action.due_at <= clock.now():
+        wake_sender(move)
+        notices.ask_to_settle(move.action, move.authority)
 
 
 def wake_run(move: Move) -> None:
@@ -70,8 +73,8 @@ TRANSITIONS = [
     T(S.VALIDATED,           S.PENDING_APPROVAL,    g.system,             [],                                          ask_people),
     T(S.VALIDATED,           S.APPROVED,            g.system,             [g.may_be_sent, g.fully_approved],           wake_sender),
     T(S.VALIDATED,           S.DRAFT_ONLY,          g.system,             [],                                          wake_run),
-    T(S.PENDING_APPROVAL,    S.PENDING_APPROVAL,    g.approver,           [g.in_time, g.may_be_sent]),
-    T(S.PENDING_APPROVAL,    S.APPROVED,            g.approver,           [g.in_time, g.may_be_sent, g.fully_approved], wake_sender),
+    T(S.PENDING_APPROVAL,    S.PENDING_APPROVAL,    g.editor,             [g.in_time, g.may_be_sent]),
+    T(S.PENDING_APPROVAL,    S.APPROVED,            g.system_or_approver, [g.in_time, g.may_be_sent, g.fully_approved], wake_sender),
     T(S.PENDING_APPROVAL,    S.REJECTED,            g.reviewer,           [g.in_time, g.has_reason],                   wake_run),
     T(S.PENDING_APPROVAL,    S.SENT_BACK,           g.reviewer,           [g.in_time, g.has_reason, g.redrafts_left],  wake_run),
     T(S.PENDING_APPROVAL,    S.EXPIRED,             g.system,             [g.past_deadline],                           wake_run),
@@ -80,10 +83,12 @@ TRANSITIONS = [
     T(S.APPROVED,            S.PENDING_APPROVAL,    g.system,             [g.has_reason],                              ask_people),
     T(S.APPROVED,            S.EXPIRED,             g.system,             [g.past_deadline],                           wake_run),
     T(S.APPROVED,            S.CANCELLED,           g.system_or_owner,    [],                                          wake_run),
+    T(S.APPROVED,            S.COMPLETED,           g.system,             [g.partly_sent],                             wake_run),
     T(S.EXECUTING,           S.COMPLETED,           g.system,             [],                                          wake_run),
     T(S.EXECUTING,           S.FAILED,              g.system,             [g.has_reason],                              wake_run),
     T(S.EXECUTING,           S.APPROVED,            g.system,             [g.has_reason],                              wake_sender),
     T(S.EXECUTING,           S.OUTCOME_UNKNOWN,     g.system,             [g.has_reason],                              find_out),
+    T(S.OUTCOME_UNKNOWN,     S.EXECUTING,           g.system,             [g.safe_to_repeat, g.gate_is_open]),
     T(S.OUTCOME_UNKNOWN,     S.COMPLETED,           g.system_or_reviewer, [g.has_reason],                              wake_run),
     T(S.OUTCOME_UNKNOWN,     S.FAILED,              g.system_or_reviewer, [g.has_reason],                              wake_run),
     T(S.OUTCOME_UNKNOWN,     S.APPROVED,            g.system_or_approver, [g.has_reason, g.still_wanted],              wake_sender),
@@ -114,16 +119,23 @@ def move(
     if not transition:
         why = gettext_noop("An action cannot go from “%(source)s” to “%(target)s”.")
         raise refuse(Conflict, Reason(why, source=action.status, target=target))
-    made = Move(action, authority or Authority(action), actor, reason, fresh_facts)
+    authority = authority or Authority(action)
+    terms = new_terms or authority.terms
+    made = Move(action, authority, terms, actor, reason, fresh_facts)
     for guard in [transition.by, *transition.guards]:
         guard(made)
+    if target in UNSENT and (instead := _TABLE.get((str(action.status), str(S.COMPLETED)))):  # noqa: SIM102
+        if missed := remainder.give_up(action):
+            transition, target = instead, S.COMPLETED
+            reason = Reason(gettext_noop("Sent, but not to %(missed)s."), missed=", ".join(missed))
 
     if transition.source != target:
         _set_timers(made, target, retry_in)
         action.status, action.why = target, wording.to_stored(reason)
-    terms = new_terms or made.authority.terms
     vars(action).update(terms.filing)
     save(action)
+    if actor and (target == S.APPROVED or detail.get("approves")) and action.requester_has_left:
+        detail["requester_has_left"] = True
     record_on(action, actor, f"action.{target}", status=str(target), reason=reason, rule=rule or terms.name, **detail)
     if transition.then:
         transition.then(made)
@@ -138,21 +150,19 @@ def save(action: Action) -> None:
 
 
 def _set_timers(move: Move, target: S, retry_in: float) -> None:
-    action, policy, now = move.action, move.authority.terms.policy, clock.now()
+    action, policy, now = move.action, move.terms.policy, clock.now()
     action.deadline = action.remind_at = action.fallback_at = action.due_at = None
     if target == S.EXECUTING:
         action.tries, action.lease_until = action.tries + 1, heartbeat.lease_until()
     else:
         action.lease_until, action.fence = None, action.fence + 1
     if target == S.PENDING_APPROVAL:
-        action.was_put_to_people, action.tries = True, 0
-        action.deadline, action.remind_at = now + policy.waits_for, now + policy.waits_for * REMINDER_SHARE
-        if policy.fallback_after and not action.escalated:
-            action.fallback_at = now + policy.fallback_after
+        action.was_put_to_people, action.tries, action.asked_at = True, 0, now
+        vars(action).update(move.terms.timers(action))
     elif target == S.APPROVED:
         action.deadline = (move.authority.approved_at() or now) + policy.good_for
         action.due_at = now + timedelta(seconds=retry_in)
     elif target == S.OUTCOME_UNKNOWN:
         # A form that settled an earlier unknown outcome must not settle this one.
-        action.version, action.tries, action.due_at = action.version + 1, 0, now
+        action.version, action.tries, action.due_at = action.version + 1, 0, now + timedelta(seconds=retry_in)
         action.was_put_to_people = True

@@ -11,6 +11,7 @@ from approvals.statuses import Status
 from approvals.transitions import move
 from approvals.wording import Reason, translated
 from workflows import codec
+from workflows.coroutines import call
 from workflows.errors import PermanentError
 
 RUN_FAILED = Reason(gettext_noop("Its run did not finish, so it is undone."))
@@ -36,7 +37,7 @@ def _compensate(action: Action) -> None:
         raise PermanentError(translated(gate.ALTERED))
     done = action.read_effect()
     result = codec.loads(done.result_json) if done else None
-    drafts.model_of(action.current).compensate(delivering.sending_for(action), result)
+    call(drafts.model_of(action.current).compensate, delivering.sending_for(action), result)
 
 
 def _finish(action: Action, status: Status, reason: str) -> None:

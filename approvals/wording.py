@@ -4,6 +4,7 @@ from typing import Any
 
 from django.utils.translation import gettext
 
+from workflows import wording
 from workflows.redaction import storable
 from workflows.refusals import Refused
 
@@ -28,7 +29,8 @@ def to_stored(reason: str) -> dict[str, Any]:
 
 def for_reader(stored: dict[str, Any]) -> str:
     if "template" in stored:
-        return str(gettext(stored["template"]) % stored["values"])
+        values = {name: wording.for_reader(text) if name == "why" else text for name, text in stored["values"].items()}
+        return str(gettext(stored["template"]) % values)
     return str(stored.get("text", ""))
 
 

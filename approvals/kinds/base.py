@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from approvals.kinds import registry
+from workflows.definitions.steps import Seconds, to_seconds
 from workflows.errors import DefinitionError
 
 if TYPE_CHECKING:
@@ -26,14 +27,14 @@ class Sending:
     run_id: str = ""
     # Set this to have a sentence shown with the completed action.
     note: str = ""
+    # What has been reported. After `later`, the next try starts with those who are dealt with: leave them out.
     recipients: list[dict[str, str]] = field(default_factory=list)
     pass_point_of_no_return: Callable[[], None] = lambda: None
 
-    def report(self, recipient: str, *, accepted: bool, detail: str = "") -> None:
-        """Keep one recipient's result, whether or not the call goes on to succeed."""
-        self.recipients.append(
-            {"recipient": recipient, "status": "accepted" if accepted else "refused", "detail": detail}
-        )
+    def report(self, recipient: str, *, accepted: bool, detail: str = "", later: bool = False) -> None:
+        """Keep one recipient's result, whether or not the call goes on to succeed. `later` asks for another try."""
+        status = "accepted" if accepted else "deferred" if later else "refused"
+        self.recipients.append({"recipient": recipient, "status": status, "detail": detail})
 
 
 class OutcomeUnknown(Exception):
@@ -41,27 +42,34 @@ class OutcomeUnknown(Exception):
 
 
 class Kind(BaseModel):
-    """Subclass as `class Refund(Kind, name="refund")`. `label` is what pages show; `locked` fields cannot be edited."""
+    """Subclass as `class Refund(Kind, name="refund")`.
+
+    `label` is what pages show, `locked` fields cannot be edited, and `timeout` is the seconds that a call may take.
+    """
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, validate_by_name=True)
 
     kind_name: ClassVar[str] = ""
     kind_label: ClassVar[Any] = ""
     locked_fields: ClassVar[tuple[str, ...]] = ()
+    call_seconds: ClassVar[float] = 60
     card_template: ClassVar[str] = "approvals/cards/fields.html"
+    result_template: ClassVar[str] = "approvals/results/fields.html"
     # Whether `execute` calls `pass_point_of_no_return` itself. Otherwise that point is passed before it starts.
     marks_point_of_no_return: ClassVar[bool] = False
 
     _destination: dict[str, Any] = PrivateAttr(default_factory=dict)
 
-    def __init_subclass__(cls, name: str = "", label: Any = "", locked: Sequence[str] = (), **options: Any) -> None:
+    def __init_subclass__(
+        cls, name: str = "", label: Any = "", locked: Sequence[str] = (), timeout: Seconds | None = None, **options: Any
+    ) -> None:
         super().__init_subclass__(**options)
         if clashes := sorted(name for name in cls.__annotations__ if name in _METHODS):
             raise DefinitionError(f"{cls.__name__} cannot have a field named {clashes[0]!r}: every kind has one.")
 
     @classmethod
     def __pydantic_init_subclass__(
-        cls, name: str = "", label: Any = "", locked: Sequence[str] = (), **options: Any
+        cls, name: str = "", label: Any = "", locked: Sequence[str] = (), timeout: Seconds | None = None, **options: Any
     ) -> None:
         if not re.fullmatch(r"[\w-]{1,64}", name):
             raise DefinitionError(f'Give the kind a name of up to 64 letters: class {cls.__name__}(Kind, name="…").')
@@ -72,6 +80,8 @@ class Kind(BaseModel):
             raise DefinitionError(f"The kind {name!r} locks {unknown[0]!r}, which is not one of its fields.")
         cls.kind_name, cls.kind_label = name, label or name.replace("_", " ").capitalize()
         cls.locked_fields = (*cls.locked_fields, *locked)
+        if timeout is not None:
+            cls.call_seconds = to_seconds(timeout, f"The timeout of the kind {name!r}")
         registry.register(cls)
 
     def __getitem__(self, name: str) -> Any:
@@ -102,6 +112,10 @@ class Kind(BaseModel):
         """The words on the approve button."""
         return _("Approve and carry out")
 
+    def _editable(self) -> dict[str, list[str] | None]:
+        """The fields that the editor offers, each with its choices if only some values will do."""
+        return {name: None for name in type(self).model_fields if name not in self.locked_fields}
+
     def execute(self, sending: Sending) -> Any:
         """Make the call and return its result.
 
@@ -113,6 +127,10 @@ class Kind(BaseModel):
     def look_up(self, sending: Sending) -> Any:
         """After an unknown outcome: the result, if the service shows that it happened, or else None."""
         return None
+
+    def is_safe_to_repeat(self) -> bool:
+        """Whether the service is known to carry out one idempotency key once, however often it is called."""
+        return False
 
     def compensate(self, sending: Sending, result: Any) -> None:
         """Undo it. This may run twice. `result` is None if a person settled the action as done."""

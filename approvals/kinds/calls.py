@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from httpx2 import Response
 
 TIMEOUT_SECONDS = 20.0
-# The statuses by which a server says that it has not acted. A 500, 502 or 504 may come after it has.
-NOT_ACTED = (408, 425, 429, 503)
+# The statuses by which a server says that it has not acted. Any 5xx may come after it has, from a proxy in front of it.
+NOT_ACTED = (408, 425, 429)
 
 
 def request(method: str, url: str, *, read_reply: bool = True, **options: Any) -> "Response":

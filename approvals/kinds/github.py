@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from httpx2 import Response
 
 PAGE, MOST_PAGES = 100, 10
+# A repository that was renamed or transferred answers with one of these, having done nothing.
+MOVED = (301, 307, 308)
 
 
 def create(repository: str, key: str, title: str, body: str, assignee: str) -> dict[str, Any]:
@@ -48,13 +50,21 @@ def _call(method: str, path: str, **options: Any) -> Any:
     headers = {
         "Authorization": f"Bearer {settings.GITHUB_TOKEN}",
         "Accept": "application/vnd.github+json",
-        "X-GitHub-Api-Version": "2026-03-10",
+        "X-GitHub-Api-Version": "2022-11-28",
     }
-    response = calls.request(method, f"{settings.GITHUB_API_URL.rstrip('/')}/repos/{path}", headers=headers, **options)
+    api = settings.GITHUB_API_URL.rstrip("/")
+    response = calls.request(method, f"{api}/repos/{path}", headers=headers, **options)
+    # The token goes to no other address than GitHub's own.
+    if response.status_code in MOVED and (moved := _location(response)).startswith(f"{api}/"):
+        response = calls.request(method, moved, headers=headers, **options)
     if (wait := _throttled_for(response)) is not None:
         raise TemporaryError(_("GitHub asked us to slow down."), retry_after=wait)
     calls.expect_success(response, response.text[:300])
     return response.json()
+
+
+def _location(response: "Response") -> str:
+    return str(response.url.join(response.headers.get("location", "/")))
 
 
 def _throttled_for(response: "Response") -> float | None:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from pydantic import Field, field_validator
@@ -11,6 +12,7 @@ from pydantic import Field, field_validator
 from approvals.kinds import github
 from approvals.kinds.base import Kind, Sending
 from workflows.errors import PermanentError
+from workflows.people import Role
 from workflows.refusals import Invalid
 from workflows.sources.todos import changes
 from workflows.sources.todos.models import Todo
@@ -23,16 +25,17 @@ class Task(Kind, name="task", label=gettext_lazy("Task"), locked=["op", "target"
     """A todo in someone's list, or a GitHub issue. An update changes only the fields that are given."""
 
     op: Literal["create", "update", "delete"] = "create"
-    target: str = Field(default="", max_length=100)
+    target: str = Field(default="", max_length=100, description="The id of the task to update or delete.")
     title: str = Field(default="", max_length=200)
     notes: str = Field(default="", max_length=20_000)
     due: date | None = None
     priority: Literal["high", "normal", "low"] | None = None
-    assignee: str = Field(default="", max_length=150)
+    assignee: str = Field(default="", max_length=150, description="A username. By default, the requester.")
     status: Literal["open", "done"] | None = None
     tracker: Literal["todos", "github"] = "todos"
 
     card_template: ClassVar[str] = "approvals/cards/task.html"
+    result_template: ClassVar[str] = "approvals/results/task.html"
     marks_point_of_no_return: ClassVar[bool] = True
 
     @field_validator("target", "title", "assignee", "notes", mode="before")
@@ -125,6 +128,13 @@ class Task(Kind, name="task", label=gettext_lazy("Task"), locked=["op", "target"
         elif todo := changes.find(self.target):
             changes.change(todo, **_as_changes({name: self.destination["before"][name] for name in self._changes()}))
 
+    def _editable(self) -> dict[str, list[str] | None]:
+        if self.op == "delete":
+            return {}
+        people = None if self.tracker == "github" else ["", *assignable().values_list("username", flat=True)]
+        fields = {"title": None, "assignee": people, "due": None, "priority": None, "notes": None}
+        return fields | {"status": None} if self.op == "update" else fields
+
     def _write(self, sending: Sending) -> Todo:
         if self.op == "create":
             return changes.add(
@@ -162,10 +172,15 @@ class Task(Kind, name="task", label=gettext_lazy("Task"), locked=["op", "target"
         return "\n\n".join(filter(None, parts))
 
 
+def assignable() -> "QuerySet[User]":
+    """An auditor changes nothing, so could never tick a task off."""
+    return get_user_model().objects.filter(is_active=True).exclude(role=Role.AUDITOR).order_by("username")
+
+
 def _person(username: str) -> "User":
-    if user := get_user_model().objects.filter(username=username, is_active=True).first():
+    if user := assignable().filter(username=username).first():
         return user
-    raise Invalid(_("Nobody here has the username “%(name)s”.") % {"name": username})
+    raise Invalid(_("Nobody who can be given a task has the username “%(name)s”.") % {"name": username})
 
 
 def _snapshot(todo: Todo) -> dict[str, Any]:

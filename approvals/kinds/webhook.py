@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Webhook(Kind, name="webhook", label=gettext_lazy("Webhook"), locked=["endpoint"]):
     """Posts `body` as JSON to the registered endpoint of that name."""
 
-    endpoint: str = Field(max_length=2000)
+    endpoint: str = Field(max_length=2000, description="The name under which an admin registered it.")
     body: dict[str, JsonValue]
 
     def resolve(self, requester: "User") -> dict[str, Any]:
@@ -49,6 +49,10 @@ class Webhook(Kind, name="webhook", label=gettext_lazy("Webhook"), locked=["endp
         if not endpoint or _identity(endpoint) != self.destination:
             raise PermanentError(_("The endpoint was removed or replaced after this was proposed."))
         return {"status": post_signed(endpoint, sending.idempotency_key, self.body)}
+
+    def is_safe_to_repeat(self) -> bool:
+        endpoint = self._registered()
+        return bool(endpoint and endpoint.deduplicates and _identity(endpoint) == self.destination)
 
     def _registered(self) -> Endpoint | None:
         return Endpoint.objects.filter(name=self.endpoint, use=Endpoint.Use.ACTIONS).first()

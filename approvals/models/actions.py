@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.urls import reverse
 from django.utils.functional import cached_property
-from django.utils.translation import gettext_noop
+from django.utils.translation import gettext, gettext_noop
 
 from approvals import wording
 from approvals.kinds import registry
@@ -17,12 +17,14 @@ from approvals.models.records import Decision, Delivery, Version
 from approvals.statuses import OPEN, Risk, Status
 from workflows import clock, prepared
 from workflows.ids import PublicIdField
+from workflows.people import COMMAND_LINE
 
 if TYPE_CHECKING:
     from project.accounts.models import User
 
 ASKS_PEOPLE = spelled_out("status", [Status.PENDING_APPROVAL, Status.OUTCOME_UNKNOWN])
 FACTS_CHANGED = wording.Reason(gettext_noop("The facts changed after this was drafted, so it was not sent."))
+HELD = gettext_noop("Held, because its facts could not be read again: %(why)s")
 
 
 def in_reach_of(user: "User") -> Q:
@@ -46,10 +48,11 @@ class ActionQuerySet(models.QuerySet["Action"]):
         """What this user can decide or settle now, oldest first. `authority` is the judge; this is its index."""
         if user.is_auditor:
             return self.none()
+        widened = Exists(Version.objects.filter(action=OuterRef("pk"), author=user, widens=True))
         may_approve = Q(requester=user, requester_may_approve=True)
         may_settle = Q(pk__in=[])
         if user.is_reviewer:
-            may_approve |= ~Q(requester=user)
+            may_approve |= Q(requester_may_approve=True) | (~Q(requester=user) & ~widened)
             may_approve |= Q(Exists(Switches.objects.filter(just_me=True)), requester_may_approve=None)
             may_settle = Q(status=Status.OUTCOME_UNKNOWN)
         signed = Decision.objects.filter(
@@ -91,6 +94,8 @@ class Action(models.Model):
     requester_may_approve = models.BooleanField(null=True)
     was_put_to_people = models.BooleanField(default=False)
 
+    # When it was last put to people. The policy's times count from here.
+    asked_at = models.DateTimeField(null=True)
     # When the request, or else the approval, lapses.
     deadline = models.DateTimeField(null=True)
     remind_at = models.DateTimeField(null=True)
@@ -161,6 +166,24 @@ class Action(models.Model):
     def facts_changed(self) -> bool:
         """Whether that is why it has its present status."""
         return self.why == FACTS_CHANGED.recipe
+
+    @property
+    def is_held(self) -> bool:
+        """Approved, but its facts can't be read for now."""
+        return self.status == Status.APPROVED and self.why.get("template") == HELD
+
+    @property
+    def standing(self) -> str:
+        """Its status in a word, for a badge."""
+        return gettext("Held") if self.is_held else self.get_status_display()
+
+    @property
+    def tone(self) -> str:
+        return "warn" if self.is_held else self.status
+
+    @property
+    def requester_has_left(self) -> bool:
+        return not self.requester.is_active and self.requester.username != COMMAND_LINE
 
     @property
     def resolution(self) -> dict[str, Any]:

@@ -23,6 +23,8 @@ class Endpoint(models.Model):
     url = models.CharField(max_length=2000)
     use = models.CharField(max_length=16, choices=Use, default=Use.ACTIONS)
     risk = models.CharField(max_length=8, choices=Risk, default=Risk.MEDIUM)
+    # The admin's word that it acts once on each `webhook-id`.
+    deduplicates = models.BooleanField(default=False)
 
     @property
     def host(self) -> str:

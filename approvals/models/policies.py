@@ -25,6 +25,10 @@ class Switches(models.Model):
     own_domains = models.JSONField(default=list, blank=True)
     # When the sweep should next check the waiting actions against a changed policy: see `approvals.filing`.
     refile_at = models.DateTimeField(null=True)
+    # The id of the last action that it has checked.
+    refiled_to = models.BigIntegerField(default=0)
+    # When this database was last restored from a backup.
+    restored_at = models.DateTimeField(null=True)
 
     @classmethod
     def read(cls) -> "Switches":

@@ -33,6 +33,8 @@ class Version(models.Model):
     grounds_json = models.TextField()
     payload_hash = models.CharField(max_length=64)
     risk = models.CharField(max_length=8, choices=Risk)
+    # An edit that made its author count as a requester. For lists alone: the sealed grounds decide.
+    widens = models.BooleanField(default=False)
     seal = models.CharField(max_length=64)
     created_at = models.DateTimeField(default=clock.now)
 
@@ -123,6 +125,8 @@ class Delivery(models.Model):
         DONE = "done", _("Done")
         NOT_DONE = "not_done", _("Not sent")
         UNKNOWN = "unknown", _("Outcome unknown")
+        # Its outcome is unknown too, but the service ignores duplicates, so another try followed it.
+        REPEATED = "repeated", _("Outcome unknown")
         UNDONE = "undone", _("Undone")
 
     # No other delivery may start under the key of one of these.

@@ -11,7 +11,6 @@ from django_htmx.http import HTMX_STOP_POLLING
 
 from approvals import decisions
 from approvals.access import find_action, get_action
-from approvals.kinds import registry
 from approvals.models import Action
 from approvals.pages.editing import PayloadForm
 from approvals.pages.replies import go_to
@@ -70,7 +69,9 @@ def decide(request: Request, public_id: str) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def edit(request: Request, public_id: str) -> HttpResponse:
     action = find_action(public_id) if request.method == "POST" else get_action(request.user, public_id)
-    form = PayloadForm(registry.get(action.kind), action.current.payload, request.POST or None)
+    if not (model := Review(action, request.user).model):
+        return go_to(request, action)
+    form = PayloadForm(model, request.POST or None)
     refusal = None
     if request.method == "POST":
         reason = request.POST.get("reason", "")
@@ -120,6 +121,10 @@ def _move_on(request: Request, action: Action) -> HttpResponse:
         Status.SENT_BACK: _("Sent back “%(title)s”."),
         Status.PENDING_APPROVAL: _("Approved “%(title)s”. It still needs a colleague's approval."),
     }.get(Status(action.status), _("Approved “%(title)s”."))
+    if not action.current.decisions.filter(actor=request.user).exists():
+        words = _(
+            "Saved your edit of “%(title)s”. It changes where it goes or raises its risk, so a colleague approves it."
+        )
     messages.success(request, words % {"title": action.title})
     waiting = Action.objects.waiting_for(request.user).exclude(pk=action.pk)
     return go_to(request, waiting.filter(pk__gt=action.pk).first() or waiting.first() or "inbox")

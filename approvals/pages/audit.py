@@ -17,15 +17,19 @@ from django.views.decorators.http import require_POST, require_safe
 from approvals import history
 from approvals.access import require_reader
 from approvals.audit import export, verification
-from approvals.models import Action, AuditEntry
+from approvals.models import Action, AuditEntry, Version
 from approvals.pages.paging import Page
 from workflows import clock
 from workflows.refusals import Invalid
+from workflows.text_search import containing
 from workflows.web.request import Request
 
 LARGEST_CHECKPOINT = 10_000
+# Every move that a person makes, after proposing, is a decision.
+BY_A_PERSON = ~Q(actor="") & ~Q(status__in=["", "draft"])
+BY_A_RULE = Q(status="approved", detail_json__contains='"automatic":true')
 TOPICS = {
-    "decisions": (gettext_lazy("Decisions"), Q(status__in=["approved", "rejected", "sent_back"])),
+    "decisions": (gettext_lazy("Decisions"), BY_A_PERSON | BY_A_RULE),
     "actions": (gettext_lazy("Actions"), Q(event__startswith="action.")),
     "refused": (gettext_lazy("Refused attempts"), Q(event__in=["action.refused", "attempt.refused"])),
     "policy": (gettext_lazy("Policy"), Q(event__regex=r"^(policy|rule|endpoint)\.")),
@@ -58,8 +62,12 @@ class Search(forms.Form):
             return AuditEntry.objects.none()
         entries, wanted = AuditEntry.objects.order_by("-number"), self.cleaned_data
         if text := wanted["q"]:
-            titled = Q(subject__in=Action.objects.filter(title__icontains=text).values("public_id"))
-            entries = entries.filter(Q(titled, *((f"{name}__icontains", text) for name in SEARCHED), _connector=Q.OR))
+            # An edit may have replaced the title or the recipient that is looked for.
+            earlier = Version.objects.filter(containing(text, "payload_json"), action__version__gt=1)
+            actions = Action.objects.filter(
+                containing(text, "title", "recipients") | Q(pk__in=earlier.values("action"))
+            )
+            entries = entries.filter(containing(text, *SEARCHED) | Q(subject__in=actions.values("public_id")))
         if wanted["topic"]:
             entries = entries.filter(TOPICS[wanted["topic"]][1])
         if wanted["actor"]:

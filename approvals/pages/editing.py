@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext as _
 
-from approvals import addresses
+from approvals import addresses, drafts
 from approvals.kinds.base import Kind
 from approvals.pages.words import choice_label, field_label
 from workflows.refusals import Invalid
@@ -17,9 +17,11 @@ LONG_TEXT = 1000
 class Editor:
     """One field. A value whose text was left alone comes back exactly as it was."""
 
-    def __init__(self, name: str, value: Any, schema: dict[str, Any], defined: dict[str, Any]) -> None:
+    def __init__(
+        self, name: str, value: Any, schema: dict[str, Any], defined: dict[str, Any], choices: list[str] | None
+    ) -> None:
         options = [defined.get(one.get("$ref", "").rpartition("/")[2], one) for one in schema.get("anyOf", [schema])]
-        self.name, self.value, self.schema = name, value, options[0]
+        self.name, self.value, self.schema, self.choices = name, value, options[0], choices
         self.optional = {"type": "null"} in options
         self.type = self.schema.get("type")
         # A Decimal may be given as a number or as text, and is stored as text, which keeps all of its digits.
@@ -60,6 +62,8 @@ class Editor:
 
     def _widget(self) -> forms.Widget:
         blank = [("", "")] if self.optional else []
+        if self.choices:
+            return forms.Select(choices=[(one, one) for one in dict.fromkeys([*self.choices, self.text])])
         if "enum" in self.schema:
             return forms.Select(choices=[*blank, *((value, choice_label(value)) for value in self.schema["enum"])])
         if self.type == "boolean":
@@ -75,15 +79,17 @@ class Editor:
 class PayloadForm(forms.Form):
     prefix = "payload"
 
-    def __init__(self, kind: type[Kind], payload: dict[str, Any], data: Any = None) -> None:
+    def __init__(self, model: Kind, data: Any = None) -> None:
         super().__init__(data)
-        self.payload = payload
-        schema = kind.model_json_schema(by_alias=False)
+        self.payload = payload = drafts.dump(model)
+        schema = model.model_json_schema(by_alias=False)
         schemas, defined = schema.get("properties", {}), schema.get("$defs", {})
-        names = [name for name in payload if name not in kind.locked_fields]
-        self.editors = [Editor(name, payload[name], schemas.get(name, {}), defined) for name in names]
+        offered = {name: choices for name, choices in model._editable().items() if name in payload}
+        self.editors = [Editor(name, payload[name], schemas.get(name, {}), defined, offered[name]) for name in offered]
         self.fields = {editor.name: editor.field() for editor in self.editors}
-        self.locked = {name: value for name, value in payload.items() if name in kind.locked_fields and value}
+        # A card of the kind's own says in words what its locked fields mean.
+        shown = model.locked_fields if model.card_template == Kind.card_template else ()
+        self.locked = {name: payload[name] for name in shown if payload.get(name)}
 
     def edited(self) -> dict[str, Any]:
         typed = {editor: self.data.get(self.add_prefix(editor.name), editor.text) for editor in self.editors}

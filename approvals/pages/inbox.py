@@ -25,6 +25,7 @@ from workflows.definitions import registry as workflows
 from workflows.people import Role, require_role
 from workflows.redaction import storable
 from workflows.refusals import Invalid, Refused
+from workflows.text_search import containing
 from workflows.web.request import Request
 
 TABS = {"waiting": gettext_lazy("Waiting for me"), "mine": gettext_lazy("Asked by me"), "all": gettext_lazy("History")}
@@ -59,7 +60,7 @@ class Filters(forms.Form):
             return actions.none()
         wanted = {name: value for name, value in self.cleaned_data.items() if value}
         if text := wanted.pop("q", ""):
-            named = Q(title__icontains=text) | Q(recipients__icontains=text) | Q(requester__username__icontains=text)
+            named = containing(text, "title", "recipients", "requester__username")
             actions = actions.filter(named | Q(public_id=text))
         return actions.filter(**wanted)
 
@@ -80,10 +81,17 @@ def inbox(request: Request) -> HttpResponse:
     cursor = signing.digest(repr([page.total, [(action.pk, action.revision) for action in page.rows]]))[:12]
     if request.htmx and request.GET.get("seen") == cursor:
         return HttpResponse(status=204)
-    context = {"tab": tab, "tabs": TABS, "filters": filters, "page": page, "cursor": cursor}
+    context = {
+        "tab": tab,
+        "tabs": TABS,
+        "filters": filters,
+        "page": page,
+        "cursor": cursor,
+        "switches": Switches.read(),
+    }
     if request.htmx:
         return render(request, "approvals/inbox.html#rows", context)
-    return render(request, "approvals/inbox.html", {**context, "presets": PRESET_REASONS, "switches": Switches.read()})
+    return render(request, "approvals/inbox.html", {**context, "presets": PRESET_REASONS})
 
 
 @require_safe

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
@@ -16,7 +16,7 @@ from approvals.pages.inbox import workflow_choices
 from approvals.pages.policy_forms import OwnDomainsForm, PolicyForm
 from approvals.pages.replies import go_to
 from workflows.redaction import storable
-from workflows.refusals import Invalid, Refused
+from workflows.refusals import Conflict, Invalid, Refused
 from workflows.web.request import Request
 
 
@@ -38,7 +38,8 @@ def overview(request: Request) -> HttpResponse:
         }
         for name, found in by_kind.items()
     ]
-    return render(request, "approvals/policy/overview.html", {"kinds": kinds, "switches": Switches.read()})
+    context = {"kinds": kinds, "switches": Switches.read(), "domains": _domains_form(None)}
+    return render(request, "approvals/policy/overview.html", context)
 
 
 @require_POST
@@ -50,8 +51,10 @@ def switch(request: Request) -> HttpResponse:
     elif "just_me" in posted:
         switches.set_just_me(request.user, posted["just_me"] == "on", reason)
     elif "own_domains" in posted:
-        form = OwnDomainsForm(posted)
-        if not form.is_valid():
+        form = _domains_form(posted)
+        if not form.is_valid() and form.is_stale:
+            raise Conflict(_("Someone changed this while you were editing it. Reload the page to see their change."))
+        if form.errors:
             raise Invalid(str(form.errors["own_domains"][0]))
         switches.set_own_domains(request.user, form.cleaned_data["own_domains"], reason)
         messages.success(request, _("Saved your domains."))
@@ -69,8 +72,8 @@ def edit(request: Request) -> HttpResponse:
         messages.success(request, _("Removed the policy."))
         return redirect("policy")
     initial: dict[str, Any] = {name: getattr(policy, name) for name in policies.POLICY_FIELDS}
-    form = PolicyForm(request.POST or None, initial={**initial, "seen": policies.fingerprint(policy)})
-    status = 422 if form.errors else 200
+    form = PolicyForm(request.POST or None, initial=initial, also={_("Policy"): bool(policy.pk and policy.workflow)})
+    status = form.status
     if form.is_valid():
         try:
             policies.set_policy(request.user, policy.kind, policy.workflow, **form.cleaned_data)
@@ -81,6 +84,10 @@ def edit(request: Request) -> HttpResponse:
             messages.success(request, _("Saved the policy. It also applies to actions that are already waiting."))
             return redirect("policy")
     return render(request, "approvals/policy/edit.html", {"policy": policy, "form": form}, status=status)
+
+
+def _domains_form(data: QueryDict | None) -> OwnDomainsForm:
+    return OwnDomainsForm(data, initial={"own_domains": Switches.read().own_domains}, auto_id=False)
 
 
 def policy_named_by(request: Request) -> Policy:

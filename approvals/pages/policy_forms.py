@@ -12,6 +12,7 @@ from approvals import addresses, conditions
 from approvals.models import Endpoint, Policy, Rule
 from approvals.statuses import Risk
 from workflows.refusals import Invalid
+from workflows.web.edit_form import EditForm
 
 UNITS = {86400: _("days"), 3600: _("hours"), 60: _("minutes"), 1: _("seconds")}
 LONGEST = timedelta(days=366)
@@ -58,12 +59,11 @@ def group_field(label: Any, nobody: Any) -> forms.Field:
     return forms.ModelChoiceField(Group.objects.order_by("name"), label=label, required=False, empty_label=nobody)
 
 
-def quorum_field() -> forms.Field:
-    return forms.IntegerField(label=_("Approvals needed"), min_value=1, max_value=MOST_APPROVALS)
+def quorum_field(help_text: Any = "") -> forms.Field:
+    return forms.IntegerField(label=_("Approvals needed"), help_text=help_text, min_value=1, max_value=MOST_APPROVALS)
 
 
-class Change(forms.Form):
-    seen = forms.CharField(required=False, widget=forms.HiddenInput)
+class Change(EditForm):
     reason = forms.CharField(label=_("Why the change? (optional)"), required=False, max_length=1000)
 
 
@@ -104,7 +104,14 @@ class RuleForm(Change):
         max_value=1_000_000,
     )
     group = group_field(_("Who may approve"), _("As the policy says"))
-    quorum = quorum_field()
+    quorum = quorum_field(_("Never fewer than the policy itself needs."))
+
+    def clean(self) -> dict[str, Any]:
+        """The page hides the other effect's number, so nobody could see or mend an error in it."""
+        hidden = "daily_cap" if self.cleaned_data.get("effect") == Rule.Effect.REVIEW else "quorum"
+        if self.errors.pop(hidden, None):
+            self.cleaned_data[hidden] = self.initial[hidden]
+        return self.cleaned_data
 
 
 class ConditionForm(forms.Form):
@@ -124,8 +131,8 @@ def typed_conditions(data: Any) -> list[dict[str, str]]:
     return [row for row in found if row["field"] or row["value"]]
 
 
-class OwnDomainsForm(forms.Form):
-    own_domains = Domains(required=False, max_length=5000)
+class OwnDomainsForm(EditForm):
+    own_domains = Domains(label=_("Our own domains"), required=False, max_length=5000)
 
 
 class EndpointForm(forms.Form):
@@ -137,4 +144,9 @@ class EndpointForm(forms.Form):
         help_text=_("A rule can approve only low risk."),
         choices=Risk.choices,
         initial=Risk.MEDIUM,
+    )
+    deduplicates = forms.BooleanField(
+        label=_("It ignores duplicates"),
+        help_text=_("Tick only if it acts once on each webhook-id. A call with no clear answer is then repeated."),
+        required=False,
     )

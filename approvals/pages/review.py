@@ -8,11 +8,13 @@ from django.utils.translation import gettext as _
 
 from approvals import addresses, diffs, drafts, facts, gate, history
 from approvals.authority import Authority
+from approvals.cautions import cautions
 from approvals.kinds import registry
 from approvals.kinds.base import Kind
 from approvals.models import Action, Decision, Delivery, Switches, Version
 from approvals.statuses import Status
 from approvals.wording import translated
+from workflows.coroutines import call
 from workflows.notices import mail
 from workflows.refusals import Invalid
 
@@ -53,11 +55,19 @@ class Review:
     def consequence(self) -> str:
         if len(self.approvals) + 1 < self.terms.quorum:
             return _("Approve (%(n)d of %(quorum)d)") % {"n": len(self.approvals) + 1, "quorum": self.terms.quorum}
-        return self.model.consequence() if self.model else _("Approve")
+        return call(self.model.consequence) if self.model else _("Approve")
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        return [caution.text for caution in cautions(self.action)]
+
+    @property
+    def edit_may_need_a_colleague(self) -> bool:
+        return not self.authority.requester_may_approve
 
     @cached_property
     def outside(self) -> list[str]:
-        return addresses.outside(drafts.draft_of(self.version).recipients)
+        return addresses.outside(drafts.draft_of(self.version, with_risk=False).recipients)
 
     @cached_property
     def approvals(self) -> list[Decision]:
@@ -74,14 +84,15 @@ class Review:
     @cached_property
     def why_not_approve(self) -> str:
         """For a pending action: what `decisions.approve` would say."""
-        why = self.authority.why_not_approve(self.user) or gate.policy_objection(self.authority)
+        why = self.authority.why_not_approve(self.user) or gate.policy_objection(self.terms)
         if not why and any(made.actor == self.user for made in self.approvals) and not self.authority.approved_at():
             return _("You have already approved this. It needs a colleague.")
         return translated(why or (gate.ALTERED if self.is_altered else ""))
 
     @property
     def may_edit(self) -> bool:
-        return self.is_pending and self.may_sign and bool(self.model)
+        has_fields = bool(self.model and self.model._editable())
+        return self.is_pending and has_fields and not self.authority.why_not_edit(self.user)
 
     @property
     def may_withdraw(self) -> bool:
@@ -97,8 +108,7 @@ class Review:
         if action.status == Status.OUTCOME_UNKNOWN and self.may_review:
             return "settle"
         if action.status == Status.FAILED and self.may_sign and self.model and self.deliveries:
-            replaced = Action.objects.filter(idempotency_key=action.idempotency_key, pk__gt=action.pk).exists()
-            return "" if replaced or gate.run_is_stopped(action) else "retry"
+            return "" if gate.why_unwanted(action) else "retry"
         return ""
 
     @property
@@ -156,6 +166,10 @@ class Review:
     @property
     def result(self) -> Any:
         return self.deliveries[-1].plain_result if self.deliveries else None
+
+    @property
+    def result_template(self) -> str:
+        return (registry.find(self.action.kind) or Kind).result_template
 
     @property
     def trace(self) -> str:

@@ -15,7 +15,7 @@ from approvals.kinds import registry
 from approvals.models import Policy, Rule
 from approvals.pages.policy import policy_named_by
 from approvals.pages.policy_forms import MOST_CONDITIONS, ConditionForm, RuleForm, typed_conditions
-from approvals.replay import replay
+from approvals.replay import Replay, replay
 from workflows.refusals import Invalid, Refused
 from workflows.web.request import Request
 
@@ -25,9 +25,10 @@ from workflows.web.request import Request
 def edit(request: Request, public_id: str = "") -> HttpResponse:
     rule = _find(public_id) if public_id else _new(policy_named_by(request))
     initial = {name: getattr(rule, name) for name in policies.RULE_FIELDS}
-    form = RuleForm(request.POST or None, initial={**initial, "seen": policies.fingerprint(rule)})
+    also = {_("Conditions"): rule.conditions, _("On"): rule.enabled}
+    form = RuleForm(request.POST or None, initial=initial, also=also)
     rows = typed_conditions(request.POST) if form.is_bound else rule.conditions
-    tried, status = rule if rule.pk and not form.is_bound else None, 422 if form.errors else 200
+    tried, status = rule if rule.pk and not form.is_bound else None, form.status
     if form.is_valid():
         try:
             fields = {**form.cleaned_data, "conditions": _checked(rows)}
@@ -37,7 +38,7 @@ def edit(request: Request, public_id: str = "") -> HttpResponse:
         except Refused as refusal:
             form.add_error(None, str(refusal))
             status = refusal.status
-    kind = registry.find(rule.policy.kind)
+    kind, outcome = registry.find(rule.policy.kind), replay(tried) if tried else None
     context = {
         "rule": rule,
         "policy": rule.policy,
@@ -45,8 +46,8 @@ def edit(request: Request, public_id: str = "") -> HttpResponse:
         "rows": [ConditionForm(initial=row, auto_id=False, use_required_attribute=False) for row in rows or [{}]],
         "fields": conditions.fields_of(kind) if kind else [],
         "tried": tried,
-        "replay": tried and replay(tried),
-        "replayed": tried and _mark(tried),
+        "replay": outcome,
+        "replayed": tried and outcome and _mark(tried, outcome),
     }
     return render(request, "approvals/policy/rule.html", context, status=status)
 
@@ -97,8 +98,8 @@ def _save(request: Request, rule: Rule, tried: Rule, fields: dict[str, Any]) -> 
     choice = request.POST.get("do")
     if choice not in ("on", "off"):
         return False
-    if choice == "on" and request.POST.get("replayed") != _mark(tried):
-        messages.info(request, _("You changed the rule, so it was replayed again. Nothing is saved yet."))
+    if choice == "on" and request.POST.get("replayed") != _mark(tried, replay(tried)):
+        messages.info(request, _("The rule or its replay has changed, so look at it again. Nothing is saved yet."))
         return False
     policies.set_rule(request.user, rule, **fields, enabled=choice == "on")
     words = _("The rule “%(name)s” is on.") if choice == "on" else _("Saved the rule “%(name)s”, switched off.")
@@ -106,6 +107,7 @@ def _save(request: Request, rule: Rule, tried: Rule, fields: dict[str, Any]) -> 
     return True
 
 
-def _mark(rule: Rule) -> str:
-    """Stands for all that a replay depends on."""
-    return signing.sign("replay", rule.effect, rule.conditions, rule.daily_cap)[:16]
+def _mark(rule: Rule, outcome: Replay) -> str:
+    """Stands for the rule, and for what its replay warned of."""
+    disputed = [case.action.pk for case in outcome.disputed]
+    return signing.sign("replay", rule.effect, rule.conditions, rule.daily_cap, disputed)[:16]

@@ -8,7 +8,7 @@ from django.utils.translation import ngettext
 
 from approvals import conditions
 from approvals.models import AuditEntry, Policy, Rule
-from approvals.pages.words import setting_label
+from approvals.pages.words import setting_label, setting_value
 from approvals.terms import used_today
 
 LENGTHS_OF_TIME = ("waits_for", "good_for", "fallback_after")
@@ -32,6 +32,22 @@ def changes(entry: AuditEntry) -> list[tuple[str, str, str]]:
     return [change for change in found if change[1] or change[2]]
 
 
+def policy_name(name: str) -> str:
+    """How the trail names a policy or a rule, `kind/workflow: rule`, in the reader's words."""
+    if name == "default":
+        return _("Default policy")
+    kind, slash, rest = name.partition("/")
+    workflow, colon, rule = rest.partition(": ")
+    policy = Policy(kind=kind, workflow="" if workflow == "*" else workflow)
+    return f"{policy.kind_label} · {policy.workflow_label}{colon}{rule}" if slash else name
+
+
+def subject_of(entry: AuditEntry) -> str:
+    if entry.event == "policy.switched":
+        return str(setting_label(entry.subject))
+    return policy_name(entry.subject) if entry.event.startswith(("policy.", "rule.")) else entry.subject
+
+
 def _text(name: str, value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(_text(name, item) for item in value)
@@ -41,12 +57,12 @@ def _text(name: str, value: Any) -> str:
         return conditions.describe(value) if value.get("test") in conditions.TESTS else str(value.get("name", value))
     if name in LENGTHS_OF_TIME and isinstance(value, int):
         return _exactly(timedelta(seconds=value))
-    return "" if value is None else str(value)
+    return "" if value is None else str(setting_value(name, value))
 
 
 def _rule(rule: Rule) -> list[str]:
     if rule.effect == Rule.Effect.REVIEW:
-        return [_approvals(rule.quorum, rule.group or rule.policy.group)]
+        return [_approvals(max(rule.quorum, rule.policy.quorum), rule.group or rule.policy.group)]
     used = _("%(used)d of %(cap)d used in the last 24 hours") % {"used": used_today(rule), "cap": rule.daily_cap}
     return [_("Approves low risk automatically"), used]
 

@@ -5,6 +5,11 @@ from typing import Any
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+from approvals.models import Endpoint, Policy, Rule
+from approvals.statuses import Risk
+from workflows.people import Role
+from workflows.web.scopes import SCOPE_LABELS
+
 PRESET_REASONS = [
     _("Wrong recipient"),
     _("The figures are wrong"),
@@ -57,6 +62,34 @@ _SETTINGS = {
     "scopes": _("It may"),
     "attempt": _("Tried"),
     "runs": _("Runs"),
+    "rules": _("Rules"),
+    "order": _("Order"),
+    "deduplicates": _("It ignores duplicates"),
+    "paused": _("Pause all sending"),
+    "just_me": _("Just me"),
+    "own_domains": _("Our own domains"),
+    "unconfirmed_email": _("Unconfirmed email"),
+    "made_at": _("Backup made"),
+    "open_actions": _("Open actions"),
+    "unfinished_runs": _("Unfinished runs"),
+}
+
+_ATTEMPTS = {
+    "propose": _("Propose an action"),
+    "change the policy": _("Change the policy"),
+    "add an endpoint": _("Register an address"),
+    "remove an endpoint": _("Remove an endpoint"),
+    "revoke a token": _("Revoke a token"),
+}
+
+_CHOICES: dict[str, dict[str, Any]] = {
+    "role": dict(Role.choices),
+    "risk": dict(Risk.choices),
+    "autonomy": dict(Policy.Autonomy.choices),
+    "effect": dict(Rule.Effect.choices),
+    "use": dict(Endpoint.Use.choices),
+    "scopes": SCOPE_LABELS,
+    "attempt": _ATTEMPTS,
 }
 
 _VALUES = {
@@ -78,3 +111,7 @@ def choice_label(value: Any) -> Any:
 
 def setting_label(name: str) -> Any:
     return _SETTINGS.get(name) or field_label(name)
+
+
+def setting_value(name: str, value: Any) -> Any:
+    return _CHOICES.get(name, {}).get(str(value), value)

@@ -5,12 +5,15 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.template.defaultfilters import date
+from django.utils import timezone
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
 from approvals import conditions
+from approvals.cautions import cautions
 from approvals.models import Action
-from approvals.pages.summaries import changes, in_words
+from approvals.pages.summaries import changes, in_words, policy_name, subject_of
 from approvals.pages.words import choice_label, field_label
 from approvals.statuses import IN_EFFECT
 from workflows import clock
@@ -42,6 +45,9 @@ def kind_icon(kind: str) -> str:
     return {"email": "mail", "task": "todos", "webhook": "link"}.get(kind, "workflow")
 
 
+register.filter(cautions)
+register.filter(policy_name)
+register.filter(subject_of)
 register.filter(field_label)
 register.filter(choice_label)
 register.filter(in_words)
@@ -58,6 +64,17 @@ def pairs(fields: dict[str, Any]) -> list[tuple[str, Any]]:
 @register.filter
 def is_structured(value: Any) -> bool:
     return isinstance(value, dict | list)
+
+
+@register.filter
+def is_flat(value: Any) -> bool:
+    return isinstance(value, dict) and bool(value) and not any(map(is_structured, value.values()))
+
+
+@register.filter
+def exactly(moment: datetime) -> str:
+    """For paper, where "today" means nothing."""
+    return date(timezone.localtime(moment), "Y-m-d H:i:s O")
 
 
 @register.filter

@@ -31,19 +31,16 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
-// Deciding moves on, so the second half of a double click can land on the next action's button, unread.
-document.addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.closest("[name=decision]")) event.preventDefault();
-});
-
 document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-preset]")) {
-    reason().value = [reason().value.trim(), target.textContent].filter(Boolean).join("\n");
+    reason().value = [reason().value.trim(), target.textContent].filter(Boolean).join("\n") + "\n";
     reason().dispatchEvent(new Event("input", { bubbles: true }));
     reason().focus();
   }
   const usual = target.closest("[data-reason]")?.dataset.reason;
   if (usual && !reason().value.trim()) reason().value = usual;
+  // On a phone the buttons stay in view, and the reason may not be.
+  if (target.closest("[data-needs-reason]") && !reason().value.trim()) reason().focus();
   if (target.id === "tick-all") document.querySelectorAll("[name=action]").forEach((box) => { box.checked = target.checked; });
   if (target.matches("[data-print]")) print();
   if (target.closest("[data-add-condition]")) addCondition();

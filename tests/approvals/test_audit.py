@@ -15,10 +15,10 @@ from approvals.models import AuditEntry, AuditHead
 from approvals.policies import set_policy
 from project.accounts import groups, people, tokens
 from project.accounts.models import Token
-from tests.support.approvals import text_of
-from workflows import clock
+from tests.support.approvals import add_rule, text_of
+from workflows import TemporaryError, clock
 from workflows.refusals import Conflict, NotAllowed
-from workflows.testing import drain
+from workflows.testing import advance, drain
 
 
 @pytest.fixture
@@ -179,3 +179,37 @@ def test_an_auditor_verifies_on_the_page(story, auditor, client_for):
     page = verify(checkpoint)
     assert "Entry 5 was altered" in page
     assert page.count(">Broken<") == 1
+
+
+def test_decisions_are_what_people_and_rules_decided(pay, bank, admin, approver, second_approver, client_for):
+    set_policy(admin, "payment", quorum=2, autonomy="automatic")
+    add_rule(admin, "payment", "Small", ("amount", "below", "10"))
+    action = decisions.edit(pay(), approver, 1, {"amount": "50"})
+    for user in (approver, second_approver):
+        decisions.approve(action, user, 2)
+    bank.script.extend([TemporaryError("Busy"), RuntimeError("Lost")])
+    drain(), advance(2)
+    decisions.settle(action, approver, 3, "completed", "Seen")
+    pay(1)
+
+    reply = client_for(admin).get("/audit/export.json?topic=decisions")
+    found = [(one["actor"], one["status"]) for one in json.loads(b"".join(reply.streaming_content))]
+    first = [("approver", "pending_approval")] * 2
+    assert found == [*first, ("second_approver", "approved"), ("approver", "completed"), ("", "approved")]
+
+
+@pytest.mark.parametrize("text", ["OPS@partner", "école", "new@example", "Reworded"])
+def test_search_finds_a_recipient_or_title_even_one_that_was_edited_away(propose, admin, approver, client_for, text):
+    action = propose(subject="École")
+    decisions.edit(action, approver, 1, {"to": ["new@example.com"], "subject": "Reworded", "body": ""})
+    assert action.public_id in client_for(admin).get("/audit/", {"q": text}).text
+
+
+def test_the_trails_own_words_are_in_the_readers_language(admin, requester, client_for):
+    set_policy(admin, "email", autonomy="draft_only")
+    switches.set_just_me(admin, True)
+    people.change(admin, requester, role="reviewer")
+    tokens.issue(admin, admin, "", ["propose"])
+    people.change_own(admin, language="zh-hant")
+    table = client_for(admin).get("/audit/").text.partition("<tbody>")[2]
+    assert [word for word in ("draft_only", "just_me", "email/*", "reviewer", "propose") if word in table] == []

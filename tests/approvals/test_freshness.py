@@ -138,3 +138,55 @@ def test_a_change_deep_in_a_long_table_is_the_one_shown(sales, requester, approv
     shown, found, _rest = changed.partition("99 other rows are the same.")
     assert found
     assert re.findall("<td>(.*?)</td>", shown) == ["s99", "199", "s99", "777"]
+
+
+@pytest.mark.parametrize(("falls", "status"), [((9, 7, 7), "pending_approval"), ((5, 7, 7), "completed")])
+@pytest.mark.parametrize("where", ["evidence", "recheck"])
+def test_order_counts_when_the_query_asked_for_one(sales, requester, approver, falls, status, where):
+    def ranking(state, payload=None):
+        return query(state, "SELECT shop FROM sales ORDER BY fall DESC", keep=where == "evidence")
+
+    sales(6, 7, 7)
+    send = ActionStep("email", letter, recheck=ranking if where == "recheck" else None)
+    [action] = actions_of(run(Workflow("top", [Step("rank", lambda s: ranking(s) and None), send]), user=requester))
+    sales(*falls)
+    decisions.approve(action, approver, 1)
+    drain()
+    assert fresh(action).status == status
+
+
+def test_a_renamed_column_returns_it_to_the_inbox_with_the_cause(sales, add_source, requester, approver, client_for):
+    [action] = actions_of(run(report(), user=requester))
+    add_source("sales.csv", "shop,drop\ns0,5\ns1,7\n")
+    decisions.approve(action, approver, 1)
+    drain()
+
+    page = text_of(client_for(approver).get(action.get_absolute_url()))
+    assert (statuses(action), "Binder" in page) == (RETURNED, False)
+    assert "can no longer be read" in fresh(action).reason
+    assert "“fall”" in fresh(action).reason
+    with pytest.raises(Invalid, match="say why"):
+        decisions.approve(action, approver, 2)
+    decisions.approve(action, approver, 2, "I checked the figure by hand")
+    drain()
+    assert statuses(action) == RETURNED + SENT
+
+
+def test_facts_that_come_back_changed_after_being_waived_are_shown(sales, add_source, requester, approver):
+    [action] = actions_of(run(report(), user=requester))
+    add_source("sales.csv", "shop,drop\ns0,5\n")
+    decisions.approve(action, approver, 1)
+    drain(), sales(30, 30)
+    decisions.approve(action, approver, 2, "The column is back")
+    drain()
+    assert (fresh(action).status, fresh(action).version) == ("pending_approval", 3)
+
+
+def test_a_hold_is_badged_as_one_and_goes_to_people_after_an_hour(order, stock, bank, approver, client_for):
+    stock.clear()
+    decisions.approve(order, approver, 1)
+    drain()
+    assert '<span class="badge warn">Held</span>' in text_of(client_for(approver).get("/inbox/?tab=all"))
+    advance(timedelta(minutes=61))
+    assert (statuses(order), bank.calls) == (RETURNED, [])
+    assert "KeyError" in fresh(order).reason

@@ -120,3 +120,27 @@ def test_an_admin_writes_a_rule_replays_it_and_switches_it_on(page, live_server,
     page.get_by_role("button", name="Save and switch on").click()
     expect(page.get_by_text("The rule “Small” is on.")).to_be_visible()
     assert (len(Rule.objects.get().conditions), pay(5).status) == (2, "approved")
+
+
+def test_a_reason_stays_apart_from_a_preset_and_follows_into_the_editor(reviewing, page, propose):
+    reviewing(propose().get_absolute_url())
+    page.get_by_role("button", name="Duplicate").click()
+    page.keyboard.type("Sent on Monday")
+    page.get_by_role("link", name="Edit").click()
+    page.wait_for_url("**/edit/")
+    expect(page.locator("#reason")).to_have_value("Duplicate\nSent on Monday")
+
+
+def test_on_a_phone_approve_is_in_view_and_the_receipt_fits_a4(reviewing, page, propose, approver):
+    action = propose()
+    page.set_viewport_size({"width": 375, "height": 667})
+    reviewing(action.get_absolute_url())
+    page.locator("[value=approve]").click(trial=True)
+    assert page.evaluate("scrollY") == 0
+
+    decisions.edit(action, approver, 1, {**action.current.payload, "body": "Reworded"}, "A long reason. " * 20)
+    page.set_viewport_size({"width": 718, "height": 1000})
+    page.emulate_media(media="print")
+    reviewing(f"{action.get_absolute_url()}receipt/")
+    assert page.evaluate("[...document.querySelectorAll('.scroll, html')].every((e) => e.scrollWidth <= e.clientWidth)")
+    assert page.locator("time").count() == 0

@@ -136,11 +136,12 @@ def test_bulk_reject_takes_only_the_versions_that_were_shown(client_for, propose
     assert client.post(address, {"action": ticked, "reason": "Duplicate"}).url == "/inbox/?kind=email"
 
 
-def test_a7_an_edited_recipient_gets_the_one_mail(client_for, propose, approver, smtp):
+def test_a7_an_edited_recipient_gets_the_one_mail(client_for, propose, approver, second_approver, smtp):
     action, client = propose(body="One\nTwo"), client_for(approver)
     assert OPS in text_of(client.get(f"{action.get_absolute_url()}edit/"))
     form = {"payload-to": "new@partner.test；", "payload-body": "One\r\nTwo", "version": 1, "decision": "approve"}
     client.post(f"{action.get_absolute_url()}edit/", form)
+    decisions.approve(action, second_approver, 2)
     drain()
 
     assert (smtp.to(OPS), len(smtp.to("new@partner.test"))) == ([], 1)
@@ -159,7 +160,7 @@ def test_the_editor_offers_the_choices_of_an_enum(monkeypatch):
 
         def execute(self, sending): ...
 
-    form = PayloadForm(Refund, {"way": None}, {"payload-way": "bank"})
+    form = PayloadForm(Refund(), {"payload-way": "bank"})
     assert (re.findall(r'option value="(\w*)"', str(form)), form.edited()) == (["", "card", "bank"], {"way": "bank"})
 
 

@@ -6,16 +6,18 @@ from datetime import date
 import pytest
 import standardwebhooks
 
-from approvals import ActionStep, Kind, Task, decisions, endpoints
+from approvals import ActionStep, Kind, Task, decisions, endpoints, switches
 from approvals.kinds import github as github_calls
-from tests.support.approvals import ASKED, SENT, actions_of, fresh, statuses
+from tests.support.approvals import ASKED, SENT, actions_of, fresh, statuses, text_of
 from workflows import DefinitionError, PermanentError, Step, Workflow
+from workflows.notices.models import Notice
 from workflows.refusals import Invalid
 from workflows.sources.todos import changes
 from workflows.sources.todos.models import Todo
 from workflows.testing import advance, drain, run
 
 TRIED = [*ASKED, "approved", "executing"]
+UNCLEAR = [500, 502, 503, 504, "drop"]
 
 
 @pytest.fixture
@@ -115,8 +117,19 @@ def test_an_issue_whose_reply_was_lost_is_found_by_its_marker(github, carry_out,
     assert action.read_effect().plain_result["number"] == 7
 
 
-def test_an_issue_that_is_not_found_is_not_opened_again(github, carry_out):
-    github.script.append(502)
+def test_an_issue_follows_its_repository_to_a_new_name_and_nowhere_else(github, carry_out):
+    github.script.append((307, {}, {"location": f"{github.url}/repositories/9/issues"}))
+    assert carry_out("task", tracker="github", title="Fix it").status == "completed"
+    assert [one.path for one in github.requests] == ["/repos/acme/ops/issues", "/repositories/9/issues"]
+    assert {one.headers["X-GitHub-Api-Version"] for one in github.requests} == {"2022-11-28"}
+
+    github.script.append((307, {}, {"location": f"http://localhost:{github.server_port}/issues"}))
+    assert (carry_out("task", tracker="github", title="Fix it").status, len(github.requests)) == ("failed", 3)
+
+
+@pytest.mark.parametrize("status", [502, 503])
+def test_an_issue_that_is_not_found_is_not_opened_again(github, carry_out, status):
+    github.script.append(status)
     action = carry_out("task", tracker="github", title="Fix it")
     for _ in range(6):
         advance(400)
@@ -160,7 +173,7 @@ def erp(admin, http_service):
 
 
 def test_a_webhook_is_signed_and_keeps_its_id_when_tried_again(erp, http_service, carry_out):
-    http_service.script.append(503)
+    http_service.script.append(429)
     action = carry_out("webhook", endpoint="erp", body={"名稱": "茶", "total": 1.5})
     advance(1)
     verified = [standardwebhooks.Webhook(erp.secret).verify(one.body, one.headers) for one in http_service.requests]
@@ -171,13 +184,62 @@ def test_a_webhook_is_signed_and_keeps_its_id_when_tried_again(erp, http_service
 
 @pytest.mark.parametrize(
     ("reply", "status"),
-    [(400, "failed"), ((307, {}, {"location": "/x"}), "failed"), (500, "outcome_unknown"), ("drop", "outcome_unknown")],
+    [(400, "failed"), ((307, {}, {"location": "/x"}), "failed"), *((one, "outcome_unknown") for one in UNCLEAR)],
 )
 def test_a_webhook_is_not_repeated_unless_it_provably_did_nothing(erp, http_service, carry_out, reply, status):
     http_service.script.append(reply)
     action = carry_out("webhook", endpoint="erp", body={})
     advance(3600)
     assert (statuses(action), len(http_service.requests)) == ([*TRIED, status], 1)
+
+
+@pytest.fixture
+def deduplicating(admin, http_service):
+    endpoints.add(admin, "erp", f"{http_service.url}/hook", deduplicates=True)
+    return http_service
+
+
+def test_an_endpoint_that_ignores_duplicates_is_called_until_it_answers(deduplicating, carry_out):
+    deduplicating.script.extend([503, "drop", 429])
+    action = carry_out("webhook", endpoint="erp", body={})
+    for _ in range(4):
+        advance(10)
+    assert statuses(action) == [*TRIED, *["outcome_unknown", "executing"] * 3, "completed"]
+    assert [one.headers["webhook-id"] for one in deduplicating.requests] == [action.public_id] * 4
+    assert not Notice.objects.filter(subject__startswith="Outcome unknown").exists()
+
+
+@pytest.mark.parametrize("later", [503, 400])
+def test_repeats_that_never_get_a_yes_end_unknown_and_never_as_unsent(deduplicating, carry_out, approver, later):
+    deduplicating.script.append(503)
+    deduplicating.answer = lambda request: later
+    action = carry_out("webhook", endpoint="erp", body={})
+    for _ in range(14):
+        advance(600)
+    action = fresh(action)
+    assert (action.status, len(deduplicating.requests)) == ("outcome_unknown", 12)
+    assert "may or may not" in action.reason
+    assert Notice.objects.filter(user=approver, subject__startswith="Outcome unknown").count() == 1
+
+
+def test_a_repeat_passes_the_gate_like_any_other_try(deduplicating, carry_out, admin):
+    deduplicating.script.append(503)
+    action = carry_out("webhook", endpoint="erp", body={})
+    switches.set_paused(admin, True)
+    advance(10), advance(600)
+    assert (statuses(action), len(deduplicating.requests)) == ([*TRIED, "outcome_unknown"], 1)
+    assert [one.outcome for one in action.read_deliveries()] == ["unknown"]
+
+
+def test_a_task_is_never_given_to_an_auditor_and_reads_as_words(propose, carry_out, auditor, approver, client_for):
+    with pytest.raises(Invalid, match="Nobody who can be given a task"):
+        propose("task", title="File it", assignee="auditor")
+    client = client_for(approver)
+    editor = text_of(client.get(f"{propose('task', title='File it').get_absolute_url()}edit/"))
+    assert '<option value="approver">' in editor
+    assert not [raw for raw in ('value="auditor"', ">Op<", ">Tracker<", "payload-status") if raw in editor]
+    done = text_of(client.get(carry_out("task", title="File it").get_absolute_url()))
+    assert ("Added to requester's todos." in done, '"id"' in done) == (True, False)
 
 
 def test_a_webhook_goes_only_where_an_admin_registered_it_when_it_was_shown(

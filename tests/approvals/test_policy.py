@@ -7,7 +7,7 @@ import pytest
 from approvals import ActionStep, Email, conditions, decisions, switches
 from approvals.drafts import Draft
 from approvals.models import Action, AuditEntry, Rule
-from approvals.policies import find, fingerprint, put_first, remove_policy, remove_rule, set_policy, set_rule
+from approvals.policies import find, put_first, remove_policy, remove_rule, set_policy, set_rule
 from approvals.replay import replay
 from project.accounts import people
 from tests.support.approvals import ASKED, LETTER, OPS, SENT, actions_of, add_rule, fresh, group_of, refusals, statuses
@@ -269,10 +269,3 @@ def test_each_change_is_audited_with_its_before_and_after(admin, approver, bank)
     assert (entries[1].subject, entries[1].reason) == ("payment/*", "Year end")
     assert entries[1].detail == {"before": {"quorum": 2, "good_for": 86400}, "after": {"quorum": 3, "good_for": 3600}}
     assert entries[1].at <= clock.now()
-
-
-def test_two_admins_cannot_overwrite_each_other_unawares(admin):
-    seen = fingerprint(find("email"))
-    set_policy(admin, "email", seen=seen, quorum=2)
-    with pytest.raises(Conflict, match="Someone changed this"):
-        set_policy(admin, "email", seen=seen, quorum=1)

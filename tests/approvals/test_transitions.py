@@ -36,7 +36,7 @@ def test_every_other_pair_is_refused_whoever_asks(pay, admin):
     for (source, target), actor in product(illegal, [None, admin]):
         with pytest.raises(Conflict, match=f"cannot go from “{source}” to “{target}”"):
             attempt(action, source, target, actor)
-    assert (len(illegal), statuses(action), fresh(action).revision) == (229, ASKED, action.revision)
+    assert (len(illegal), statuses(action), fresh(action).revision) == (227, ASKED, action.revision)
 
 
 def test_a_bystander_or_an_auditor_can_make_no_move_at_all(pay, outsider, auditor):
@@ -50,7 +50,9 @@ def test_a_bystander_or_an_auditor_can_make_no_move_at_all(pay, outsider, audito
 @pytest.mark.parametrize(
     ("source", "target", "by_a_person", "refusal", "says"),
     [
-        ("pending_approval", "approved", False, NotAllowed, "Only a person"),
+        ("pending_approval", "approved", False, Conflict, "does not have the approvals"),
+        ("pending_approval", "rejected", False, NotAllowed, "Only a person"),
+        ("outcome_unknown", "executing", False, Conflict, "may already have been sent"),
         ("pending_approval", "approved", True, Conflict, "does not have the approvals"),
         ("validated", "approved", False, Conflict, "does not have the approvals"),
         ("pending_approval", "rejected", True, Invalid, "Give a reason"),
@@ -58,6 +60,7 @@ def test_a_bystander_or_an_auditor_can_make_no_move_at_all(pay, outsider, audito
         ("pending_approval", "expired", False, Conflict, "deadline has not passed"),
         ("approved", "executing", False, Conflict, "marked as approved outside Countersign"),
         ("approved", "executing", True, NotAllowed, "Only Countersign itself"),
+        ("approved", "completed", False, Conflict, "No part of this has been sent"),
         ("failed", "approved", True, Conflict, "Only an action that was approved"),
     ],
 )
