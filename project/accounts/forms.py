@@ -15,14 +15,9 @@ from project.accounts.models import User
 from project.accounts.tokens import LONGEST_NAME
 from workflows.people import Role
 from workflows.refusals import Conflict, Invalid
+from workflows.web.edit_form import EditForm
+from workflows.web.scopes import SCOPE_MEANINGS
 
-SCOPES = {
-    "read": _("Read runs, actions and sources"),
-    "run": _("Start, cancel and retry runs, and answer their questions"),
-    "propose": _("Propose actions for a person to approve"),
-    "decide": _("Approve, reject and settle actions. Never give this to an agent."),
-    "sources": _("Add and remove sources"),
-}
 ROLES = {
     Role.MEMBER: _("Member: runs workflows, and sees their own"),
     Role.REVIEWER: _("Reviewer: also approves and rejects actions"),
@@ -115,7 +110,7 @@ class ChangePasswordForm(Form):
     password = _new_password(_("New password"))
 
 
-class ProfileForm(Form):
+class ProfileForm(EditForm, Form):
     language = forms.ChoiceField(label=_("Language"), choices=settings.LANGUAGES)
     time_zone = _time_zone()
     city = forms.CharField(
@@ -124,7 +119,7 @@ class ProfileForm(Form):
         required=False,
         help_text=_("For the weather in your brief. It is sent to the weather service; leave it empty for no weather."),
     )
-    email = _email(_("Notices and password resets go here."))
+    email = _email(_("Notices and password resets go here, once it is confirmed."))
 
 
 class StandingForm(Form):
@@ -140,7 +135,7 @@ class StandingForm(Form):
             del self.fields["groups"]
 
 
-class PersonForm(StandingForm):
+class PersonForm(EditForm, StandingForm):
     reason = forms.CharField(label=_("Why the change? (optional)"), required=False, max_length=1000)
 
 
@@ -157,7 +152,7 @@ class TokenForm(Form):
     name = forms.CharField(label=_("Name"), max_length=LONGEST_NAME, help_text=_("What will use it."))
     scopes = forms.MultipleChoiceField(
         label=_("It may"),
-        choices=SCOPES,
+        choices=SCOPE_MEANINGS,
         initial=["read", "propose"],
         help_text=_("A token acts as you, and can never do more than your role allows."),
         widget=forms.CheckboxSelectMultiple,

@@ -2,6 +2,7 @@ import secrets
 from collections.abc import Sequence
 from datetime import timedelta
 from hashlib import sha256
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
@@ -13,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from workflows import clock
 from workflows.ids import PublicIdField
 from workflows.people import Role
-from workflows.web.scopes import SCOPES
+from workflows.web.scopes import SCOPE_LABELS, SCOPES
 
 
 class User(AbstractUser):
@@ -22,12 +23,21 @@ class User(AbstractUser):
     language = models.CharField(_("Language"), max_length=16, choices=settings.LANGUAGES, default="en")
     time_zone = models.CharField(_("Time zone"), max_length=64, default="UTC")
     city = models.CharField(_("City"), max_length=100, blank=True)
+    # What they typed as their address. It counts for nothing until it is confirmed, and then becomes `email`.
+    unconfirmed_email = models.EmailField(blank=True)
+    # Their sessions, and their password links, are signed over these, so a new value ends them all.
+    session_salt = models.CharField(max_length=32, blank=True)
+    link_salt = models.CharField(max_length=32, blank=True)
+    reset_asked_at = models.DateTimeField(null=True, blank=True)
 
     def __str__(self) -> str:
         return self.username
 
     def get_absolute_url(self) -> str:
         return reverse("person", args=[self.public_id])
+
+    def get_session_auth_hash(self) -> str:
+        return super().get_session_auth_hash() + self.session_salt
 
     @property
     def zone(self) -> ZoneInfo:
@@ -76,6 +86,10 @@ class Token(models.Model):
     revoked_at = models.DateTimeField(null=True)
 
     objects = TokenManager()
+
+    @property
+    def scope_labels(self) -> list[tuple[str, Any]]:
+        return [(scope, SCOPE_LABELS.get(scope, scope)) for scope in self.scopes]
 
     def note_use(self) -> None:
         """To the nearest few minutes, so that reading through the API is not also writing."""

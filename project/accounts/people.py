@@ -12,8 +12,10 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from approvals import audit
+from approvals import audit, filing
+from project.accounts import tokens
 from project.accounts.models import User
+from workflows.ids import new_public_id
 from workflows.people import COMMAND_LINE, Role, require_role
 from workflows.refusals import Conflict, Invalid
 
@@ -52,6 +54,8 @@ def add(actor: User | None, name: str, role: str, *, groups: Iterable[Group] = (
         raise Conflict(_("Someone is already called “%(name)s”. Choose another name.") % {"name": name})
     user.save()
     user.groups.set(groups)
+    if user.email:
+        filing.book()
     audit.record(actor, "user.added", user.username, after=_standing(user))
     return user
 
@@ -70,8 +74,9 @@ def change(
 
 
 @transaction.atomic
-def change_own(user: User, *, email: str, language: str, time_zone: str, city: str) -> User:
-    return _apply(user, user, {"email": email, "language": language, "time_zone": time_zone, "city": city}, None)
+def change_own(user: User, **fields: str) -> User:
+    """Change `language`, `time_zone` or `city`. Only `emails` may pass an `email`."""
+    return _apply(user, user, fields, None)
 
 
 def _apply(
@@ -79,6 +84,11 @@ def _apply(
 ) -> User:
     user = User.objects.select_for_update(no_key=True).get(pk=user.pk)
     before = _standing(user)
+    if fields.get("email", user.email) != user.email:
+        fields = {**fields, "unconfirmed_email": ""}
+    if fields.get("is_active", user.is_active) != user.is_active:
+        # On the way back in as well, so that nothing from before can ever come alive.
+        fields = {**fields, "session_salt": new_public_id(), "link_salt": new_public_id()}
     for name, value in fields.items():
         setattr(user, name, value)
     _validate(user)
@@ -88,6 +98,10 @@ def _apply(
     after = {name: value for name, value in _standing(user).items() if value != before[name]}
     if after:
         before = {name: before[name] for name in after}
+        # Who is inside, and whose approvals count, may have changed.
+        filing.book()
+        if "active" in after:
+            tokens.revoke_all(actor, user)
         audit.record(actor, "user.changed", user.username, reason=reason, before=before, after=after)
     return user
 

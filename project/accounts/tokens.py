@@ -30,5 +30,14 @@ def issue(actor: User | None, user: User, name: str, scopes: Sequence[str]) -> s
 def revoke(actor: User, token: Token) -> None:
     if token.user != actor:
         require_role(actor, Role.ADMIN)
+    _revoke(actor, token)
+
+
+def revoke_all(actor: User | None, user: User) -> None:
+    for token in user.tokens.filter(revoked_at=None).select_for_update(no_key=True):
+        _revoke(actor, token)
+
+
+def _revoke(actor: User | None, token: Token) -> None:
     if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=clock.now()):
         audit.record(actor, "token.revoked", token.user.username, token=token.public_id, name=token.name)

@@ -7,8 +7,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
+from approvals.kinds import registry
 from project.api import spec
 from project.api.root import api
+from workflows.web.scopes import SCOPE_MEANINGS
 
 TOPICS = {"Runs": _("Runs"), "Actions": _("Actions"), "Sources": _("Sources")}
 
@@ -23,7 +25,12 @@ def reference(request: HttpRequest) -> HttpResponse:
             for path, methods in schema["paths"].items()
             for method, operation in methods.items()
         ],
-        "shapes": shapes,
+        "scopes": SCOPE_MEANINGS,
+        "kinds": [
+            {"name": name, "label": kind.kind_label, "fields": shapes[spec.KIND + name]}
+            for name, kind in sorted(registry.everything().items())
+        ],
+        "shapes": {name: fields for name, fields in shapes.items() if not name.startswith(spec.KIND)},
     }
     return render(request, "api/reference.html", context)
 
@@ -34,6 +41,7 @@ def _route(method: str, path: str, operation: dict[str, Any], shapes: dict[str, 
         "method": method.upper(),
         "path": path.removeprefix("/api/v1"),
         "topic": TOPICS.get(tag := operation["tags"][0], tag),
+        "scope": operation["x-scope"],
         "summary": operation.get("summary", "").capitalize(),
         "description": operation.get("description", ""),
         "parameters": [

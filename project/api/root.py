@@ -5,6 +5,7 @@ from typing import Any
 from django.http import HttpRequest
 from django.utils import timezone, translation
 from ninja import NinjaAPI
+from ninja.operation import Operation
 from ninja.security import HttpBearer
 
 from project.accounts.models import Token
@@ -26,7 +27,12 @@ class TokenAuth(HttpBearer):
 
 class Api(NinjaAPI):
     def get_openapi_schema(self, *args: Any, **kwargs: Any) -> Any:
-        return spec.with_errors(super().get_openapi_schema(*args, **kwargs))
+        return spec.with_kinds(spec.with_errors(super().get_openapi_schema(*args, **kwargs)))
+
+    def get_openapi_operation_id(self, operation: Operation) -> str:
+        """Called as each route is described, which is the moment to add the scope that it needs."""
+        operation.openapi_extra = {**(operation.openapi_extra or {}), "x-scope": vars(operation.view_func)["scope"]}
+        return super().get_openapi_operation_id(operation)
 
 
 api = Api(title="Countersign", version="1", auth=TokenAuth(), parser=StrictParser(), docs_url=None)

@@ -1,6 +1,10 @@
-"""Completes the OpenAPI description with the errors that any route may give."""
+"""Completes the OpenAPI description with the errors that any route may give, and each kind's payload."""
 
 from typing import Any
+
+from approvals.kinds import registry
+
+KIND = "kind."
 
 ERRORS = {
     "400": "The request could not be read",
@@ -30,4 +34,18 @@ def with_errors(schema: Any) -> Any:
             replies = {str(status): reply for status, reply in operation["responses"].items()}
             errors = {status: {"description": meaning, "content": content} for status, meaning in ERRORS.items()}
             operation["responses"] = dict(sorted({**errors, **replies}.items()))
+    return schema
+
+
+def with_kinds(schema: Any) -> Any:
+    """A payload's shape depends on the kind beside it, so each is described apart, as `kind.NAME`."""
+    shapes, kinds = schema["components"]["schemas"], dict(sorted(registry.everything().items()))
+    for name, kind in kinds.items():
+        shape = kind.model_json_schema(ref_template="#/components/schemas/{model}")
+        for part, definition in shape.pop("$defs", {}).items():
+            shapes.setdefault(part, definition)
+        shapes[KIND + name] = shape
+    proposal = shapes["Proposal"]["properties"]
+    proposal["kind"]["description"] = f"One of: {', '.join(kinds)}."
+    proposal["payload"]["description"] = f"That kind's fields: see {', '.join(KIND + name for name in kinds)}."
     return schema

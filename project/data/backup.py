@@ -15,6 +15,7 @@ from django.db import connection, models, transaction
 from django.db.migrations.recorder import MigrationRecorder
 
 from project import environment, keys
+from project.accounts.models import User
 from project.data import archive
 from workflows import clock
 from workflows.refusals import Conflict, Invalid
@@ -24,6 +25,11 @@ def write(path: Path) -> int:
     """Returns the number of rows. The file appears whole or not at all, and only its owner can read it."""
     if path.exists():
         raise Conflict(f"{path} already exists. Name a new file, so that no earlier backup is lost.")
+    if not User.objects.exists():
+        place = settings.COUNTERSIGN_HOME if connection.vendor == "sqlite" else "The database at DATABASE_URL"
+        raise Invalid(
+            f"{place} holds no installation, so no backup was written. Check COUNTERSIGN_HOME and DATABASE_URL."
+        )
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".backup-") as folder:
             draft = Path(folder, "draft")

@@ -12,12 +12,9 @@ from django.core.management.color import no_style
 from django.db import DataError, IntegrityError, connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from approvals import audit
-from approvals.models import Action, Switches
-from approvals.statuses import Status
 from project import environment, keys, schema
 from project.accounts.models import User
-from project.data import archive
+from project.data import aftermath, archive
 from workflows.engine import presence
 from workflows.refusals import Conflict, Invalid
 
@@ -28,8 +25,7 @@ BATCH_ROWS, BATCH_BYTES = 500, 8_000_000
 class Restored:
     made_at: str
     rows: int
-    # Actions that were on their way when the backup was made, for whose sake sending is now paused.
-    in_flight: int
+    aftermath: aftermath.Aftermath
 
 
 def restore(path: Path) -> Restored:
@@ -51,7 +47,7 @@ def restore(path: Path) -> Restored:
         raise Invalid(f"The database refused the backup's rows, so nothing was restored: {error}") from error
     schema.prepare()
     rows = sum(table["rows"] for table in manifest["tables"].values())
-    return Restored(manifest["made_at"], rows, _pause_if_anything_was_in_flight())
+    return Restored(manifest["made_at"], rows, aftermath.secure(manifest["made_at"]))
 
 
 def _check_version(manifest: dict[str, Any]) -> None:
@@ -125,13 +121,3 @@ def _without_nul(value: Any) -> Any:
     if isinstance(value, dict):
         return {_without_nul(key): _without_nul(item) for key, item in value.items()}
     return value.replace("\x00", "\ufffd") if isinstance(value, str) else value
-
-
-@transaction.atomic
-def _pause_if_anything_was_in_flight() -> int:
-    """The backup can't know what was sent after it was made, and nothing is ever sent again on a guess."""
-    count = Action.objects.filter(status__in=[Status.APPROVED, Status.EXECUTING]).count()
-    if count and not Switches.read().paused:
-        Switches.objects.update_or_create(pk=1, defaults={"paused": True})
-        audit.record(None, "policy.switched", "paused", reason="Restored from a backup.", before=False, after=True)
-    return count

@@ -1,3 +1,7 @@
+import json
+import re
+from html import unescape
+
 import pytest
 from django.utils import timezone, translation
 
@@ -78,3 +82,13 @@ def test_the_reference_lists_every_route_and_loads_nothing_from_elsewhere(db, cl
     assert all(f"<code>{path.removeprefix('/api/v1')}</code>" in page for path in schema["paths"])
     assert 'src="http' not in page
     assert 'href="http' not in page
+
+
+def test_the_reference_can_be_followed_to_a_proposal(client, requester, api_for, no_workers):
+    page = unescape(client.get("/api/v1/docs").text)
+    example = json.loads(re.search(r"-d '(.*?)'", page)[1])
+    assert api_for(requester, scopes=["propose"]).post("/actions", example).json()["status"] == "pending_approval"
+    assert all(f"<code>{name}</code>" in page for name in ("task", "assignee", "webhook", "endpoint", "decide"))
+    described = client.get("/api/v1/openapi.json").json()
+    assert described["paths"]["/api/v1/actions"]["post"]["x-scope"] == "propose"
+    assert "subject" in described["components"]["schemas"]["kind.email"]["required"]

@@ -5,9 +5,14 @@ from zipfile import ZipFile
 
 import pytest
 
-from project.data import backup, restore
+from approvals import ActionStep, Email
+from approvals.policies import set_policy
+from project.accounts import passwords
+from project.data import aftermath, backup, restore
 from tests.project.story import LETTER
+from tests.support.approvals import add_rule
 from tests.support.servers import wait_for
+from workflows import QuestionStep, Workflow, testing
 from workflows.refusals import Conflict, Invalid
 
 COUNTING = """
@@ -22,6 +27,8 @@ def count(state):
 counting = Workflow("counting", [Step(f"step{number}", count) for number in range(20)])
 """
 UNFINISHED = "SELECT public_id FROM workflows_run WHERE finished_at IS NULL"
+SECURED = ["accounts_user", "approvals_auditentry", "approvals_audithead", "approvals_switches", "notices_notice"]
+AUDIT = "tables/approvals_auditentry.jsonl"
 
 
 def tables(path):
@@ -60,7 +67,9 @@ def test_a_backup_made_under_load_restores_into_postgresql_and_every_run_finishe
     new.manage("restore", file)
 
     new.manage("backup", new.folder / "again.zip")
-    assert tables(new.folder / "again.zip") == tables(file)
+    before, after = tables(file), tables(new.folder / "again.zip")
+    assert {name for name in before if before[name] != after[name]} <= {f"tables/{one}.jsonl" for one in SECURED}
+    assert after[AUDIT][: len(before[AUDIT])] == before[AUDIT]
     assert file.stat().st_mode & 0o077 == 0
     new.up()
     new.start_run("counting")
@@ -91,7 +100,8 @@ def test_a_damaged_backup_restores_nothing_and_a_whole_one_pauses_what_was_on_it
     assert "is damaged" in new.manage("restore", damaged, check=False).stderr
     assert new.sql("SELECT count(*) FROM accounts_user") == [(0,)]
 
-    assert "Sending is paused" in new.manage("restore", whole).stdout
+    said = new.manage("restore", whole).stdout
+    assert all(part in said for part in ("is rolled back", "Open actions: 1.", "Sending is paused"))
     new.shell("from workflows import testing; testing.drain()")
     assert new.sql("SELECT status FROM approvals_action") == [("approved",)]
 
@@ -115,3 +125,30 @@ def test_neither_command_overwrites_anything_and_a_strange_file_is_refused(admin
         with pytest.raises(refusal, match=message):
             attempt()
     admin.refresh_from_db()
+
+
+def test_an_empty_data_folder_is_not_backed_up(db, tmp_path):
+    with pytest.raises(Invalid, match="holds no installation"):
+        backup.write(tmp_path / "backup.zip")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_what_a_backup_brings_back_is_marked_as_possibly_sent_and_lets_nobody_in(
+    propose, requester, admin, client_for, client
+):
+    set_policy(admin, "email", autonomy="automatic")
+    add_rule(admin, "email", "Ours")
+    ours = {**LETTER, "to": [requester.email]}
+    steps = [QuestionStep("go", "Go?"), ActionStep("send", lambda state: Email(**ours))]
+    waiting, unfinished = propose(), testing.run(Workflow("w", steps), user=requester)
+    browser, link = client_for(requester), passwords.new_link(None, requester)
+
+    aftermath.secure("2027-01-01")
+
+    assert (browser.get("/").status_code, client.get(link).status_code) == (302, 403)
+    later = unfinished.answer("Yes").run.actions.get()
+    admin.refresh_from_db()
+    for action in (waiting, later):
+        assert action.status == "pending_approval"
+        assert "may already have been sent" in client_for(admin).get(action.get_absolute_url()).text
+    assert propose(**ours).status == "approved"

@@ -5,7 +5,7 @@ import pytest
 from django.test import Client
 from playwright.sync_api import expect
 
-from project.accounts import passwords, throttle
+from project.accounts import passwords, people, throttle
 from project.accounts.models import SignInAttempt, User
 from tests.support.browser import sign_in
 from tests.support.cast import PASSWORD
@@ -59,14 +59,39 @@ def test_without_a_mail_server_the_admin_copies_the_link_and_it_is_kept_nowhere(
     assert not SavedMail.objects.exists()
 
 
-def test_a_link_that_could_not_be_mailed_is_not_left_for_others_to_read(admin, auditor, client_for, smtp):
+def test_a_refused_invitation_is_shown_to_the_admin_with_its_link_and_kept_nowhere(admin, client_for, client, smtp):
     smtp.refuse("mei@example.com")
-    client_for(admin).post("/users/invite/", INVITATION)
+    page = client_for(admin).post("/users/invite/", INVITATION).text
 
     assert mailed_links(smtp) == []
-    assert SavedMail.objects.exists()
-    assert not SavedMail.objects.visible_to(admin).exists()
-    assert not SavedMail.objects.visible_to(auditor).exists()
+    assert "550 No such user" in page
+    assert client.get(re.search(r'id="secret".*? value="(.*?)"', page)[1]).status_code == 200
+    assert not SavedMail.objects.exists()
+    assert not Notice.objects.exists()
+
+
+def test_a_new_link_ends_the_one_before(requester, client, smtp):
+    first, second = passwords.new_link(None, requester), passwords.new_link(None, requester)
+    assert [client.get(link).status_code for link in (first, second)] == [403, 200]
+
+    client.post("/password/", {"who": "REQUESTER"})
+    assert [client.get(link).status_code for link in (second, *mailed_links(smtp))] == [403, 200]
+
+
+def test_reactivating_someone_revives_no_session_link_or_token(requester, admin, client_for, api_for, client):
+    browser, api, link = client_for(requester), api_for(requester), passwords.new_link(None, requester)
+
+    people.change(admin, requester, is_active=False)
+    people.change(admin, requester, is_active=True)
+
+    assert [browser.get("/").status_code, api.get("/runs").status_code, client.get(link).status_code] == [302, 401, 403]
+    assert try_password(PASSWORD) == 302
+
+
+def test_a_signed_out_page_can_switch_language(client, db):
+    assert 'name="language" value="zh-hant"' in client.get("/password/").text
+    page = client.post("/language/", {"language": "zh-hant", "next": "/password/"}, follow=True)
+    assert (page.request["PATH_INFO"], page.headers["Content-Language"]) == ("/password/", "zh-hant")
 
 
 def test_a_reset_says_nothing_of_who_exists_and_signs_out_other_sessions(requester, client_for, client, smtp):
@@ -83,7 +108,7 @@ def test_a_reset_says_nothing_of_who_exists_and_signs_out_other_sessions(request
 
 
 def test_a_link_lapses_after_three_days_and_fits_nobody_else(requester, outsider, client):
-    link = passwords.link(requester)
+    link = passwords.new_link(None, requester)
     assert client.get(link.replace(requester.public_id, outsider.public_id)).status_code == 403
 
     clock.move(timedelta(days=3, minutes=-1))

@@ -79,7 +79,7 @@ def forgotten(request: HttpRequest) -> HttpResponse:
 def choose_password(request: HttpRequest, public_id: str, key: str) -> HttpResponse:
     person = passwords.holder(public_id, key)
     if not person:
-        raise NotAllowed(_("This link has been used or has expired. Ask an admin for a new one."))
+        raise NotAllowed(_("This link has been used or replaced, or has expired. Ask an admin for a new one."))
     is_new = not person.has_usable_password()
     form = (forms.WelcomeForm if is_new else forms.NewPasswordForm)(
         posted(request), initial={"language": get_language()}
@@ -88,7 +88,7 @@ def choose_password(request: HttpRequest, public_id: str, key: str) -> HttpRespo
         profile = dict(form.cleaned_data)
         passwords.choose(person, profile.pop("password"))
         if is_new:
-            people.change_own(person, email=person.email, city=person.city, **profile)
+            people.change_own(person, **profile)
         auth.login(request, person)
         return redirect("home")
     return render(request, "accounts/choose_password.html", {"form": form, "person": person, "is_new": is_new})

@@ -1,5 +1,6 @@
 """A person's own settings, password and tokens. Auditors have these too."""
 
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.http import HttpResponse
@@ -9,22 +10,46 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from approvals.audit.refusals import refusals_recorded
-from project.accounts import forms, passwords, people, throttle, tokens
+from project.accounts import emails, forms, passwords, people, throttle, tokens
 from project.accounts.models import Token
 from project.accounts.views.entrance import client_address
 from project.accounts.views.posted import posted
+from project.submissions.middleware import done
 from workflows.people import speaking_as
 from workflows.web.request import Request
 
 
 def profile(request: Request) -> HttpResponse:
-    initial = {name: getattr(request.user, name) for name in forms.ProfileForm.base_fields}
-    form = forms.ProfileForm(posted(request), initial=initial)
+    user = request.user
+    initial = {name: getattr(user, name) for name in ("language", "time_zone", "city")}
+    form = forms.ProfileForm(posted(request), initial={**initial, "email": user.unconfirmed_email or user.email})
     if form.is_valid():
-        with form.showing_refusals(), speaking_as(people.change_own(request.user, **form.cleaned_data)):
+        changes = form.changes
+        address = changes.pop("email", None)
+        with form.showing_refusals(), speaking_as(user := people.change_own(user, **changes)):
+            if address is not None and (news := emails.claim(user, address)):
+                messages.info(request, news)
             messages.success(request, _("Your settings are saved."))
             return redirect("settings")
-    return render(request, "accounts/profile.html", {"form": form})
+    context = {"form": form, "can_mail": bool(settings.EMAIL_URL)}
+    return render(request, "accounts/profile.html", context, status=409 if form.is_stale else 200)
+
+
+@require_POST
+def ask_again(request: Request) -> HttpResponse:
+    if request.user.unconfirmed_email and (news := emails.claim(request.user, request.user.unconfirmed_email)):
+        messages.info(request, news)
+    return redirect("settings")
+
+
+@never_cache
+def confirm_email(request: Request, key: str) -> HttpResponse:
+    if request.method == "POST":
+        address = emails.confirm(request.user, key).email
+        messages.success(request, _("%(address)s is confirmed.") % {"address": address})
+        return redirect("settings")
+    emails.check(request.user, key)
+    return render(request, "accounts/confirm_email.html")
 
 
 def password(request: Request) -> HttpResponse:
@@ -47,7 +72,8 @@ def token_list(request: Request) -> HttpResponse:
         # Shown in this reply alone: a redirect would have to keep it in the session or a cookie.
         secret, form = tokens.issue(request.user, request.user, **form.cleaned_data), forms.TokenForm()
     live = request.user.tokens.filter(revoked_at=None).order_by("-pk")
-    return render(request, "accounts/tokens.html", {"form": form, "secret": secret, "tokens": live, "may_revoke": True})
+    page = render(request, "accounts/tokens.html", {"form": form, "secret": secret, "tokens": live, "may_revoke": True})
+    return done(page) if secret else page
 
 
 @require_POST

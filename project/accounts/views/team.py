@@ -3,7 +3,6 @@
 from django.contrib import messages
 from django.contrib.auth.models import Group
 from django.core.paginator import Paginator
-from django.db import transaction
 from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -16,7 +15,10 @@ from approvals.models import Switches
 from project.accounts import forms, groups, passwords, people
 from project.accounts.models import User
 from project.accounts.views.posted import posted
+from project.submissions.middleware import done
 from workflows.people import Role, require_role
+from workflows.refusals import Conflict
+from workflows.text_search import containing
 from workflows.web.request import Request
 
 PAGE_SIZE = 50
@@ -28,7 +30,7 @@ def everyone(request: Request) -> HttpResponse:
     found = people.everyone().order_by("-is_active", "username").prefetch_related("groups")
     if search:
         in_group = User.objects.filter(groups__name=search)
-        found = found.filter(Q(username__icontains=search) | Q(email__icontains=search) | Q(pk__in=in_group))
+        found = found.filter(containing(search, "username", "email") | Q(pk__in=in_group))
     context = {
         "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page")),
         "search": search,
@@ -43,7 +45,7 @@ def invite(request: Request) -> HttpResponse:
     require_role(request.user, Role.ADMIN)
     form = forms.InvitationForm(posted(request))
     if form.is_valid():
-        with form.showing_refusals(), transaction.atomic():
+        with form.showing_refusals():
             details = {"language": request.user.language, "time_zone": request.user.time_zone, **form.cleaned_data}
             return _offer_link(request, people.add(request.user, details.pop("username"), **details))
     return render(request, "accounts/invite.html", {"form": form})
@@ -56,7 +58,7 @@ def person(request: Request, public_id: str) -> HttpResponse:
     form = forms.PersonForm(posted(request), initial=initial)
     if form.is_valid():
         with form.showing_refusals():
-            found = people.change(request.user, found, **form.cleaned_data)
+            found = people.change(request.user, found, **form.changes)
             messages.success(request, _("The changes to %(name)s are saved.") % {"name": found})
             return redirect("home" if found == request.user and not found.reads_everything else "users")
     context = {
@@ -65,7 +67,16 @@ def person(request: Request, public_id: str) -> HttpResponse:
         "tokens": found.tokens.filter(revoked_at=None).order_by("-pk"),
         "may_revoke": request.user.is_admin,
     }
-    return render(request, "accounts/person.html", context)
+    return render(request, "accounts/person.html", context, status=409 if form.is_stale else 200)
+
+
+@require_POST
+@for_admins_and_auditors
+def vouch_for_email(request: Request, public_id: str) -> HttpResponse:
+    found = get_object_or_404(people.everyone(), public_id=public_id)
+    if not found.unconfirmed_email or request.POST.get("address") != found.unconfirmed_email:
+        raise Conflict(_("Someone changed this while you were editing it. Reload the page to see their change."))
+    return redirect(people.change(request.user, found, email=found.unconfirmed_email))
 
 
 @require_POST
@@ -84,8 +95,8 @@ def password_link(request: Request, public_id: str) -> HttpResponse:
 
 
 def _offer_link(request: Request, person: User) -> HttpResponse:
-    if link := passwords.offer(request.user, person):
-        return render(request, "accounts/link.html", {"person": person, "link": link})
+    if unsent := passwords.offer(request.user, person):
+        return done(render(request, "accounts/link.html", {"person": person, "link": unsent.link, "why": unsent.why}))
     messages.success(request, _("A link to choose a password is on its way to %(email)s.") % {"email": person.email})
     return redirect("users")
 

@@ -14,9 +14,22 @@ class Command(PlainCommand):
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
         restored = restore(file)
-        self.stdout.write(f"Restored {restored.rows:,} rows, as they were at {restored.made_at}.")
-        if restored.in_flight:
-            self.stdout.write(
-                f"Sending is paused. Approved actions that were still on their way: {restored.in_flight}. "
-                "Cancel any that went out after the backup was made, then resume sending on the Policy page."
+        found = restored.aftermath
+        lines = [
+            f"Restored {restored.rows:,} rows, as they were at {restored.made_at}. Everything since is rolled back:",
+            "- Later runs, decisions, uploads and audit entries are gone. What they sent stays sent.",
+            "- People, roles, passwords and policy are as they were then. Repeat any later deactivation or change.",
+            "- Everyone is signed out, and every invitation and password link has ended. Make new ones as needed.",
+        ]
+        if found.tokens:
+            lines.append(f"- API tokens that work: {found.tokens}. Revoke again any that were revoked since.")
+        if found.open_actions:
+            lines.append(f"- Open actions: {found.open_actions}. Each is marked as possibly sent.")
+        if found.unfinished_runs:
+            lines.append(f"- Unfinished runs: {found.unfinished_runs}. What they propose is marked too.")
+        if found.in_flight:
+            lines.append(
+                f"Sending is paused. Approved actions that were still on their way: {found.in_flight}. "
+                "Withdraw any that went out after the backup was made, then resume sending on the Policy page."
             )
+        self.stdout.write("\n".join(lines))

@@ -90,6 +90,7 @@ def governance(admin, requester, site):
         "rule": policies.set_rule(admin, rule, name="Urgent", effect="review", conditions=when, quorum=2),
         "endpoint": endpoints.add(admin, "crm", site.url + ENDPOINT_PATH),
         "token": Token.objects.issue(requester, TITLE[:100])[0],
+        "claimant": people.add(admin, "claimant", "member", unconfirmed_email="claimed@example.com"),
         "invited": people.add(admin, "newcomer", "member", groups=[groups.add(admin, "Finance")]),
         "deactivated": people.change(admin, people.add(admin, "leaver", "member"), is_active=False),
     }
@@ -115,5 +116,5 @@ def things(cast, requester, approver, admin, no_workers, smtp, add_source, linke
     return {
         **{name: thing.public_id for name, thing in made.items()},
         "setup": first_admin.key(),
-        "invitation": passwords.link(made["invited"]).partition("/password/")[2].rstrip("/"),
+        "invitation": passwords.new_link(None, made["invited"]).partition("/password/")[2].rstrip("/"),
     }

@@ -58,6 +58,7 @@ def form(address, readers, changers, /, **data):
 PAGES = [
     read("/", SIGNED_IN),
     read("/insight/", SIGNED_IN),
+    ask("/language/", ANYONE, language="en"),
     read("/status/", OVERSEERS),
     ask("/status/", ADMIN),
     # Accounts
@@ -78,7 +79,10 @@ PAGES = [
     *form("/users/{invited}/", OVERSEERS, ADMIN, role="admin"),
     change("/users/{invited}/deactivate/", ADMIN),
     change("/users/{deactivated}/reactivate/", ADMIN),
-    ask("/users/{invited}/link/", ADMIN),
+    change("/users/{invited}/link/", ADMIN),
+    change("/users/{claimant}/email/", ADMIN, address="claimed@example.com"),
+    ask("/settings/email/", SIGNED_IN),
+    *form("/settings/email/stale-key/", NOBODY, NOBODY),
     # Runs
     read("/workflows/", SIGNED_IN),
     *form("/workflows/daily_brief/", SIGNED_IN, WORKERS),

@@ -23,5 +23,5 @@ class Command(PlainCommand):
             self.stdout.write(f"Added {user} as {user.role}.")
         else:
             user = people.named(name)
-        link = passwords.offer(None, user, by_mail=False)
+        link = passwords.new_link(None, user)
         self.stdout.write(f"{user} can choose a password with this link, which works once, for three days:\n{link}")

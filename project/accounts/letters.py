@@ -1,0 +1,22 @@
+"""Mail that is sent while someone waits on a page, so that they learn at once if it did not go."""
+
+from django.utils.translation import gettext as _
+
+from workflows.ids import new_public_id
+from workflows.notices import mail
+from workflows.redaction import redact
+
+
+def send_now(address: str, subject: str, body: str) -> str:
+    """Returns what went wrong, or nothing. No transaction may be open."""
+    letter = mail.Mail(
+        to=[address], subject=subject, body=body, message_id=mail.message_id(new_public_id()), automatic=True
+    )
+    receipt = mail.send(letter)
+    if receipt.outcome == mail.Outcome.SENT:
+        return ""
+    if receipt.outcome == mail.Outcome.UNKNOWN:
+        problem = _("The email to %(address)s may not have gone. %(why)s")
+    else:
+        problem = _("The email to %(address)s was not sent. %(why)s")
+    return problem % {"address": address, "why": redact(" ".join([receipt.detail, *receipt.refused.values()]))}
