@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from approvals import gate, history, proposals
@@ -95,6 +95,11 @@ def _action_of(wait: Wait) -> Action:
 @access.also_visible
 def runs_to_judge(user: "User") -> QuerySet[Action] | None:
     return Action.objects.visible_to(user) if user.is_reviewer else None
+
+
+@access.withheld
+def _actions_not_theirs(user: "User") -> QuerySet[Action]:
+    return Action.objects.filter(~Exists(Action.objects.visible_to(user).filter(pk=OuterRef("pk"))))
 
 
 waits.register(ActionWait())

@@ -115,6 +115,7 @@ MIDDLEWARE = [
     "project.middleware.ShowRefusals",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "workflows.web.keys.mask_keys",
 ]
 
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"

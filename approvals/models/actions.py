@@ -52,7 +52,7 @@ class ActionQuerySet(models.QuerySet["Action"]):
         may_approve = Q(requester=user, requester_may_approve=True)
         may_settle = Q(pk__in=[])
         if user.is_reviewer:
-            may_approve |= Q(requester_may_approve=True) | (~Q(requester=user) & ~widened)
+            may_approve |= Q(requester_may_approve=True) | Q(~Q(requester=user), ~widened)
             may_approve |= Q(Exists(Switches.objects.filter(just_me=True)), requester_may_approve=None)
             may_settle = Q(status=Status.OUTCOME_UNKNOWN)
         signed = Decision.objects.filter(

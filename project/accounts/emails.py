@@ -60,5 +60,5 @@ def _note_claim(user: User, address: str) -> User:
 class _Keys(Keys):
     key_salt = "countersign.confirm_email"
 
-    def _make_hash_value(self, user: User, timestamp: int) -> str:  # type: ignore[override]
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
         return f"{user.pk} {user.session_salt} {timestamp} {user.email} {user.unconfirmed_email}"

@@ -9,7 +9,7 @@ from workflows import clock
 class Keys(PasswordResetTokenGenerator):
     """The secret part of a link that lasts three days, or until the person's password or `link_salt` changes."""
 
-    def _make_hash_value(self, user: User, timestamp: int) -> str:  # type: ignore[override]
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
         return super()._make_hash_value(user, timestamp) + user.link_salt
 
     def _now(self) -> datetime:

@@ -1,6 +1,7 @@
 """A backup can't know what happened after it was made. This keeps what it brings back from being acted on twice."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext_noop
@@ -43,7 +44,7 @@ def secure(made_at: str) -> Aftermath:
     switches = {"restored_at": clock.now(), "paused": was_paused or bool(found.in_flight)}
     Switches.objects.update_or_create(pk=1, defaults=switches)
 
-    counts = {"open_actions": found.open_actions, "unfinished_runs": found.unfinished_runs}
+    counts: dict[str, Any] = {"open_actions": found.open_actions, "unfinished_runs": found.unfinished_runs}
     why = gettext_noop("Whatever happened after the backup was made is rolled back.")
     audit.record(None, "backup.restored", reason=Reason(why), made_at=made_at, **counts)
     if found.in_flight and not was_paused:

@@ -48,7 +48,7 @@ class EditForm(forms.Form):
     def _refuse(self, contested: dict[str, Any], seen: dict[str, str]) -> None:
         self.is_stale = True
         self.data = self.data.copy() if isinstance(self.data, QueryDict) else dict(self.data)
-        self.data[self.add_prefix("seen")] = json.dumps(seen)  # type: ignore[index]
+        self.data[self.add_prefix("seen")] = json.dumps(seen)
         message = _(
             "Nothing was saved, because this was changed while you had it open: %(fields)s. "
             "Open the page afresh to see that change, or save again to replace it."
