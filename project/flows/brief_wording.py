@@ -38,7 +38,7 @@ def plainly(sections: list[Section]) -> str:
 
 
 def with_cause(sentence: str, cause: str) -> str:
-    return f"{sentence} {cause}".strip()
+    return sentence + cause if sentence.endswith("。") else f"{sentence} {cause}".strip()
 
 
 def whole(now: datetime, body: str, missing: list[str], small_print: list[str]) -> str:
