@@ -1,4 +1,5 @@
 import re
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from django.conf import settings
@@ -77,13 +78,15 @@ class Email(Kind, name="email", label=gettext_lazy("Email")):
         return ngettext("Approve and send to %(n)d person", "Approve and send to %(n)d people", count) % {"n": count}
 
     def execute(self, sending: Sending) -> dict[str, Any]:
-        letter = self._letter(self.destination["from"], sending.idempotency_key, sending.run_id)
+        earlier = [entry["recipient"] for entry in sending.recipients]
+        letter = self._letter(self.destination["from"], sending.idempotency_key, sending.run_id, leave_out=earlier)
         readers = [sending.requester, *sending.approvers]
         receipt = mail.send(letter, before_data=sending.pass_point_of_no_return, readers=readers)
         for address in [] if receipt.saved else receipt.accepted:
             sending.report(address, accepted=True)
+        deferred = receipt.deferred if earlier or receipt.accepted else []
         for address, reply in receipt.refused.items():
-            sending.report(address, accepted=False, detail=reply)
+            sending.report(address, accepted=False, detail=reply, later=address in deferred)
         match receipt.outcome:
             case mail.Outcome.REFUSED:
                 raise PermanentError(_with_refusals(receipt))
@@ -93,14 +96,13 @@ class Email(Kind, name="email", label=gettext_lazy("Email")):
                 raise OutcomeUnknown(receipt.detail)
         if receipt.saved:
             sending.note = Reason(gettext_noop("Saved to the outbox, not sent: no mail server is set up."))
-        return _result(letter.message_id, receipt)
+        return _result(letter.message_id, sending.recipients, saved=receipt.saved)
 
     def look_up(self, sending: Sending) -> dict[str, Any] | None:
         message_id = mail.message_id(sending.idempotency_key)
-        saved = mail.Receipt(mail.Outcome.SENT, saved=True)
-        return _result(message_id, saved) if mail.is_saved(message_id) else None
+        return _result(message_id, [], saved=True) if mail.is_saved(message_id) else None
 
-    def _letter(self, sender: str, key: str, run_id: str) -> mail.Mail:
+    def _letter(self, sender: str, key: str, run_id: str, leave_out: Collection[str] = ()) -> mail.Mail:
         return mail.Mail(
             sender=sender,
             to=self.to,
@@ -109,6 +111,7 @@ class Email(Kind, name="email", label=gettext_lazy("Email")):
             body=self.body,
             message_id=mail.message_id(key),
             correlation_id=run_id,
+            leave_out=leave_out,
         )
 
 
@@ -123,9 +126,10 @@ def _wire_form(address: str) -> str:
     return sent if addresses.DOMAIN.fullmatch(addresses.domain_of(sent)) else ""
 
 
-def _result(message_id: str, receipt: mail.Receipt) -> dict[str, Any]:
-    accepted = [] if receipt.saved else receipt.accepted
-    return {"message_id": message_id, "accepted": accepted, "refused": receipt.refused, "outbox": receipt.saved}
+def _result(message_id: str, reported: list[dict[str, str]], *, saved: bool) -> dict[str, Any]:
+    accepted = [entry["recipient"] for entry in reported if entry["status"] == "accepted"]
+    refused = {entry["recipient"]: entry["detail"] for entry in reported if entry["status"] != "accepted"}
+    return {"message_id": message_id, "accepted": accepted, "refused": refused, "outbox": saved}
 
 
 def _with_refusals(receipt: mail.Receipt) -> str:
