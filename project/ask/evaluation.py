@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from project.flows.ask import figures
-from project.flows.ask.facts import fold, has_whole
 from project.flows.ask.graph import ask
 from project.flows.ask.records import LONGEST_QUESTION, Text
+from project.flows.ask.spelling import fold, has_whole
 from workflows import questions
 from workflows.earlier import state_of
 from workflows.engine import foreground, runs

@@ -82,7 +82,7 @@ def test_a_true_figure_passes_however_it_is_written_and_one_that_is_off_never_do
         )
         text, step = write(truth)
         wrong, _step = write(truth + chance.choice([-1, 1]) * chance.randint(2, 6) * step)
-        sentence, evidence = chance.choice(SENTENCES), table("value", [truth])
+        sentence, evidence = chance.choice(SENTENCES), table("value_twd", [truth])
 
         kept, dropped = (trace(sentence.format(each), gather([evidence])) for each in (text, wrong))
 
@@ -131,8 +131,8 @@ TERMS = passage("A refund is paid within 14 days,\nless a fee of 2.5%. It’s fi
         ("2015年4月有900件，5月有505件，下降了43.9%，約四成四。", MONTHS),
         ("April and May had 900 and 505, over the two months.", MONTHS),
         ("Billing has about 1,400 and Login has forty-four.", CATEGORIES),
-        ("帳務有一千四百零五件，十分可觀，是第一名之一。", CATEGORIES),
-        ("9盞以下路燈有 87 件。Windows 11 made 1.25億, or 1億2,503萬, or $125M.", CATEGORIES),
+        ("帳務有一千四百零五件，十分可觀，是其中之一。", CATEGORIES),
+        ("9盞以下路燈有 87 件。Windows 11 made 1.25億, or 1億2,503萬, or 125M.", CATEGORIES),
         ("1. Billing: 1405\n2. Login: 44", CATEGORIES),
         ("Page 7 says “a refund is paid within 14 days, less a fee … It's final.” The fee is 2.5%.", TERMS),
         ("規定是「退貨期限為到貨後三十天內」，也就是 30 天。", TERMS),
@@ -166,7 +166,7 @@ def test_these_stand(text, evidence):
         ("It fell 0.5%.", MONTHS, ["0.5%"]),
         ("The change was 50%.", MONTHS, ["50%"]),
         ("May had 900.", MONTHS, ["900"]),
-        ("In June 2015 there were 505.", MONTHS, ["June 2015"]),
+        ("In June 2015 there were 505.", MONTHS, ["June 2015", "505"]),
         ("It fell by 395.", MONTHS, ["395"]),
         ("Login has 1,405.", CATEGORIES, ["1,405"]),
         ("Billing has 44 and Login has 1405.", CATEGORIES, ["44", "1405"]),

@@ -135,6 +135,7 @@ def after_answer(state: State) -> str:
 
 def _markdown(result: Answer, caveats: list[str], shown: list[Finding]) -> str:
     blocks = ["\n".join("".join(map(_linked, line)).rstrip() for line in result.lines)]
+    blocks += ["\n".join(f"- {escaped(span.text)}: {escaped(span.cell)}" for span in result.figures)]
     if result.missing:
         blocks += [f"**{_('This answer is partial.') if shown else _('This could not be answered.')}**"]
         blocks += ["\n".join(f"- {escaped(text)}" for text in result.missing)]
@@ -148,7 +149,7 @@ def _evidence(finding: Finding) -> str:
     assert evidence
     if finding.part.needs == "documents":
         hits = evidence.result["hits"]
-        places = [_linked(Span(_("%(source)s, page %(page)s") % hit, hit["url"])) for hit in hits]
+        places = [_linked(Span(facts.place_of(hit), hit["url"])) for hit in hits]
         return "\n".join(f"- {place}: {escaped(hit['text'][:300])}" for place, hit in zip(places, hits, strict=True))
     columns, rows = evidence.result["columns"], evidence.result["rows"]
     cells = [columns, ["---"] * len(columns), *rows[:20]]

@@ -4,24 +4,19 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 from django.utils.translation import gettext as _
 
-from project.flows.ask import figures
+from project.flows.ask import figures, selections, vocabulary
 from project.flows.ask.figures import Day
-from project.flows.ask.records import CELL_SHOWN, ROWS_SHOWN, Calculation, Cell, Finding, Span
+from project.flows.ask.grids import Entry, Grid
+from project.flows.ask.records import CELL_SHOWN, Calculation, Cell, Finding, Span
+from project.flows.ask.spelling import fold, is_label
 from workflows import Evidence
 
-WHOLE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?")
-IN_PERCENT = re.compile(r"%|pct|percent|百分|_pp$", re.IGNORECASE)
-A_RATE = re.compile(r"rate|share|ratio|change|growth|margin|率|比|幅", re.IGNORECASE)
-A_CHANGE = re.compile(r"change|growth|delta|變化|變動|成長|增減", re.IGNORECASE)
 A_CAUSE = re.compile(r"reason|cause|原因|理由|肇因", re.IGNORECASE)
-BRACKETED_CONSTANT = re.compile(
-    r"(?:\b(?:round|cast|abs|max|min|avg)\s?|(?<=[-+*/(,\s])(?<!count )(?<!sum ))\([-+*/\d\s.,']+(?:as\s+\w+\s*)?\)",
-    re.IGNORECASE,
-)
 # Text that the SQL itself supplies may name a bucket, such as 'Over 24 hours', but is no source to quote.
 LONGEST_BUCKET = 24
 
@@ -30,16 +25,19 @@ LONGEST_BUCKET = 24
 class Number:
     """`plain` is what it may be written as without a percent sign, and `percents` what with one.
 
-    `counts` is the word after it in a passage. `is_row_count` marks how many rows a query gave.
+    `counts` is the word after it in a passage, and `unit` its unit in any text. `is_row_count` marks how many rows a
+    query gave. `entries` has the one that it is, or those that `operation` made it from.
     """
 
     plain: Decimal | None
     percents: tuple[Decimal, ...]
     origin: Span
     is_change: bool = False
-    column: str = ""
     counts: str = ""
+    unit: str = ""
     is_row_count: bool = False
+    entries: tuple[Entry, ...] = ()
+    operation: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,34 +47,39 @@ class Wording:
     explains: bool = False
 
 
-@dataclass(frozen=True)
-class Label:
-    """A cell by which a sentence may name its row: some text, or a date."""
-
-    value: str | Day
-    part: int
-    row: int
-    column: str
-
-
 @dataclass
 class Facts:
     numbers: list[Number] = field(default_factory=list)
     wordings: list[Wording] = field(default_factory=list)
     days: list[tuple[Day, Span]] = field(default_factory=list)
     pages: list[tuple[int, Span]] = field(default_factory=list)
-    labels: list[Label] = field(default_factory=list)
+    grids: dict[int, Grid] = field(default_factory=dict)
     names: set[str] = field(default_factory=set)
+    asked: str = ""
+    passages: str = ""
 
-    def add_text(self, text: str, origin: Span, *, explains: bool = False, numbers: bool = True) -> None:
+    def add_text(
+        self, text: str, origin: Span, *, explains: bool = False, numbers: bool = True, grid: Grid | None = None
+    ) -> None:
         self.wordings.append(Wording(fold(text), origin, explains))
         found, mentions = figures.read(text)
-        self.days += [(each.value, origin) for each in mentions if isinstance(each.value, tuple)]
+        self.days += [(day, origin) for each in mentions for day in (each.value, each.other) if isinstance(day, Day)]
         for each in found if numbers else ():
             value = each.value * (each.sign or 1)
             plain, percents = (None, (value,)) if each.is_percent else (value, ())
             counts = word_at(text, each.end) if explains and origin.row is None and not each.is_percent else ""
-            self.numbers.append(Number(plain, percents, origin, each.is_change, counts=counts))
+            entries = (Entry(grid, origin.row, None, value),) if grid and origin.row is not None else ()
+            self.numbers.append(Number(plain, percents, origin, each.is_change, counts, each.unit, entries=entries))
+
+    @cached_property
+    def asked_words(self) -> set[str]:
+        return vocabulary.keys(self.asked)
+
+    @cached_property
+    def words(self) -> set[str]:
+        """All those of the evidence."""
+        texts = vocabulary.keys(" ".join([self.passages, *self.names]))
+        return texts.union(*(grid.words | grid.cell_words for grid in self.grids.values()))
 
 
 def word_at(text: str, place: int) -> str:
@@ -85,28 +88,14 @@ def word_at(text: str, place: int) -> str:
     return found[1] or found[2] if found else ""
 
 
-def fold(text: str) -> str:
-    """Without the differences that copying makes: case, width, spacing, the style of quotation marks, emphasis."""
-    text = re.sub(r"[\"'“”‘’「」『』*_`]", "", figures.narrow(text).casefold().replace("，", ","))
-    return re.sub(r"(?<![a-z0-9]) | (?![a-z0-9])", "", " ".join(text.split()))
-
-
-def as_a_whole(text: str) -> str:
-    """A pattern for the text, where it is not part of a longer word or number."""
-    before = r"(?<![A-Za-z0-9])(?<![0-9][.,])" if re.match(r"[A-Za-z0-9]", text) else ""
-    after = r"(?![A-Za-z0-9]|[.,][0-9])" if re.search(r"[A-Za-z0-9]$", text) else ""
-    return before + re.escape(text) + after
-
-
-def has_whole(folded: str, text: str) -> bool:
-    return bool(text) and text in folded and bool(re.search(as_a_whole(text), folded))
-
-
 def gather(findings: Sequence[Finding], calculations: Sequence[Calculation] = (), asked: str = "") -> Facts:
-    facts = Facts()
+    facts = Facts(asked=asked)
     shown = [(index, each, each.evidence) for index, each in enumerate(findings) if each.is_shown and each.evidence]
     for index, finding, evidence in shown:
-        (_add_rows if finding.part.needs == "data" else _add_passages)(facts, index, evidence)
+        if finding.part.needs == "data":
+            _add_rows(facts, index, finding, evidence)
+        else:
+            _add_passages(facts, evidence)
     facts.numbers += [number for each in calculations if (number := _calculate(each, findings, facts))]
     for index, finding, evidence in shown:
         if finding.part.needs == "data":
@@ -116,48 +105,33 @@ def gather(findings: Sequence[Finding], calculations: Sequence[Calculation] = ()
     return facts
 
 
-def typed_columns(evidence: Evidence) -> set[str]:
-    """Columns whose number was written into the SQL, as in `SELECT 42 AS total`, and so was read from nowhere."""
-    constant = r"(?:\bselect\s|,)[-+\s']*\d[-+*/\d\s.']*(?:::\w+\s*)?"
-    sql, replaced = evidence.query, 1
-    while replaced:
-        sql, replaced = BRACKETED_CONSTANT.subn(" 0 ", sql)
-
-    def is_typed(name: str) -> bool:
-        named = rf'{constant}(?<![\d.])(?:as\s+)?"?{re.escape(name)}(?!\w)'
-        bare = rf"(?:\bselect\s|,)\s*{re.escape(name)}\s*(?:,|from\b)"
-        return bool(re.search(bare if re.fullmatch(r"-?[\d.]+", name) else named, sql, re.IGNORECASE))
-
-    return set(filter(is_typed, evidence.result["columns"]))
-
-
-def _add_rows(facts: Facts, index: int, evidence: Evidence) -> None:
-    result, typed = evidence.result, typed_columns(evidence)
+def _add_rows(facts: Facts, index: int, finding: Finding, evidence: Evidence) -> None:
+    result, typed = evidence.result, selections.typed_columns(evidence)
+    grid = facts.grids[index] = Grid(evidence, finding.units)
     # A query can call a column anything, so only the table's own names and one-word names are trusted.
     own = {name for names in result["tables"].values() for name in names}
     facts.names |= {*own, *result["tables"], *(name for name in result["columns"] if re.fullmatch(r"\w+", name))}
     records_causes = any(map(A_CAUSE.search, own))
     written = set(re.findall(r"(?i)(?:\bselect|\bthen|\belse|,)\s*'([^']*)'(?!\s*[,)])", evidence.query))
-    for number, row in enumerate(result["rows"][:ROWS_SHOWN]):
+    for number, row in enumerate(grid.rows):
         source = _("%(source)s, row %(row)d") % {"source": evidence.source, "row": number + 1}
-        origin = Span("", evidence.url, source, index, number)
-        for column, kind, cell in zip(result["columns"], result["types"], row, strict=True):
+        whole_row = Span("", evidence.url, source, index, number)
+        facts.days += [(day, whole_row) for day in grid.days[number]]
+        for place, (column, cell) in enumerate(zip(grid.columns, row, strict=True)):
+            origin = replace(whole_row, row_name=grid.row_name(number), column=column)
             for value in _leaves(cell):
                 if not isinstance(value, str):
-                    facts.numbers += [] if column in typed else [_number(Decimal(str(value)), column, kind, origin)]
-                elif day := figures.whole_day(value):
-                    facts.add_text(value.replace("T", " "), origin, numbers=False)
-                    facts.labels.append(Label(day, index, number, column))
+                    entry = grid.entries.get((number, place)) or Entry(grid, number, None, Decimal(str(value)))
+                    facts.numbers += [] if column in typed else [_number(entry, origin)]
+                elif figures.whole_day(value):
+                    facts.add_text(re.sub(r"(?<=\d)T", " ", value), whole_row, numbers=False)
                 elif value not in written:
                     is_cause = records_causes and (column not in own or bool(A_CAUSE.search(column)))
-                    facts.add_text(value[:CELL_SHOWN], origin, explains=is_cause)
-                    facts.labels.append(Label(value[:CELL_SHOWN], index, number, column))
+                    facts.add_text(value[:CELL_SHOWN], origin, explains=is_cause, grid=grid)
                 elif len(value) <= LONGEST_BUCKET:
                     facts.names.add(value)
-                    facts.labels.append(Label(value, index, number, column))
-        for day in _numbered_days(result["columns"], row):
-            facts.days.append((day, origin))
-            facts.labels.append(Label(day, index, number, ""))
+    origin = Span("", evidence.url, evidence.source, index)
+    facts.days += [(each.day, origin) for each in grid.measures.values() if each.day]
 
 
 def _leaves(cell: Any) -> Iterator[str | int | float]:
@@ -168,33 +142,25 @@ def _leaves(cell: Any) -> Iterator[str | int | float]:
         yield cell
 
 
-def _number(value: Decimal, column: str, kind: str, origin: Span) -> Number:
-    """A count of 12 is not 12%, 9.5 hours is not 950%, and 0.5 in a column of percentages is not 50%."""
-    percents: tuple[Decimal, ...] = (value, value * 100) if abs(value) <= 1 or A_RATE.search(column) else (value,)
-    if IN_PERCENT.search(column):
-        percents = (value,)
-    elif WHOLE.fullmatch(kind):
-        percents = (value,) if A_RATE.search(column) else ()
-    return Number(value, percents, origin, bool(A_CHANGE.search(column)), column)
+def _number(entry: Entry, origin: Span) -> Number:
+    measure = entry.measure
+    percents = tuple(entry.value * scale for scale in (measure.percent_scales if measure else ()))
+    return Number(entry.value, percents, origin, bool(measure and measure.is_change), entries=(entry,))
 
 
-def _numbered_days(columns: list[str], row: list[Any]) -> Iterator[Day]:
-    """A year and a month that have columns of their own."""
-    found = [
-        next(
-            (cell for name, cell in zip(columns, row, strict=True) if re.search(word, name) and type(cell) is int), None
-        )
-        for word in ("(?i)year|年", "(?i)month|月")
-    ]
-    if any(found):
-        yield found[0], found[1], None
+def place_of(hit: dict[str, Any]) -> str:
+    """A document without pages is cited by heading."""
+    if hit["page"]:
+        return _("%(source)s, page %(page)s") % hit
+    return " · ".join(filter(None, [hit["source"], hit["heading"]]))
 
 
-def _add_passages(facts: Facts, index: int, evidence: Evidence) -> None:
+def _add_passages(facts: Facts, evidence: Evidence) -> None:
     for hit in evidence.result["hits"]:
-        origin = Span("", hit["url"], _("%(source)s, page %(page)s") % hit)
+        origin = Span("", hit["url"], place_of(hit))
         facts.add_text(f"{hit['heading']}\n{hit['text']}", origin, explains=True)
-        facts.pages.append((hit["page"], origin))
+        facts.passages += f"{hit['heading']}\n{hit['text']}\n"
+        facts.pages += [(hit["page"], origin)] if hit["page"] else []
         facts.names.add(hit["source"])
 
 
@@ -203,25 +169,20 @@ def _add_query(facts: Facts, index: int, evidence: Evidence, asked: str) -> None
     origin = Span("", evidence.url, evidence.source, index)
     if not evidence.result["truncated"]:
         facts.numbers.append(Number(Decimal(len(evidence.result["rows"])), (), origin, is_row_count=True))
-    limits = re.findall(r"(?i)(?:[<>=]|\b(?:limit|interval|between|and))\s*'?(\d+(?:\.\d+)?)", evidence.query)
+    limits = selections.LIMIT.findall(evidence.query)
     for figure in figures.read(asked)[0]:
         if {figure.value, figure.value / 100} & set(map(Decimal, limits)):
-            facts.numbers.append(Number(figure.value, (figure.value,) if figure.is_percent else (), origin))
-    literals = " ; ".join(re.findall(r"'([^']*)'", evidence.query))
-    facts.days += [(each.value, origin) for each in figures.read(literals)[1] if isinstance(each.value, tuple)]
-    facts.days += [((int(year), None, None), origin) for year in limits if re.fullmatch(r"(19|20)\d\d", year)]
+            percents = (figure.value,) if figure.is_percent else ()
+            facts.numbers.append(Number(figure.value, percents, origin, unit=figure.unit))
+    grid = facts.grids[index]
+    facts.days += [(day, origin) for day in grid.picked_days]
+    # Where the result has no dates, its table may be that of one month or quarter, as its name or the asker says.
+    named = "" if any(grid.days) or grid.picked_days else f"{asked} ; {evidence.source.replace('_', ' ').title()}"
+    facts.days += [(each.value, origin) for each in figures.read(named)[1] if isinstance(each.value, Day)]
     # A filter's own label, such as 'Windows 11', names what was counted though no row repeats it.
     facts.names |= {
         text for text in re.findall(r"(?i)(?:=|\bin\s*\(|like)\s*'%?([^'%]*)", evidence.query) if is_label(text)
     }
-
-
-def is_label(text: str) -> bool:
-    """Whether it has words of its own, beside any figures."""
-    found, mentions = figures.read(text)
-    for start, end in [(each.start, each.end) for each in found] + [(each.start, each.end) for each in mentions]:
-        text = figures.blank(text, start, end)
-    return any(character.isalpha() for character in text)
 
 
 def _calculate(calculation: Calculation, findings: Sequence[Finding], facts: Facts) -> Number | None:
@@ -243,15 +204,23 @@ def _calculate(calculation: Calculation, findings: Sequence[Finding], facts: Fac
             value, formula = (b - a) / abs(a), f"({b} − {a}) ÷ {abs(a)}"
         case _:
             return None
-    origin = replace(cells[0].origin, source=formula, row=None)
+    rows, columns = (
+        "; ".join(dict.fromkeys(getattr(each.origin, name) for each in cells)) for name in ("row_name", "column")
+    )
+    origin = replace(cells[0].origin, source=formula, row=None, row_name=rows, column=columns)
+    entries = tuple(each.entries[0] for each in cells)
+    made = Number(value, (value * 100,), origin, entries=entries, operation=calculation.operation)
     if calculation.operation == "percent_change":
-        return Number(None, (value * 100,), origin, is_change=True)
+        return replace(made, plain=None, is_change=True)
     if calculation.operation == "ratio":
-        return Number(value, (value * 100,), origin)
-    return Number(value, (value, value * 100)[: len(cells[0].percents)], origin)
+        return made
+    scales = entries[0].measure.percent_scales if entries[0].measure else ()
+    return replace(made, percents=tuple(value * scale for scale in scales))
 
 
 def _cell(cell: Cell, findings: Sequence[Finding], facts: Facts) -> Number | None:
     index = next((index for index, each in enumerate(findings) if each.part.id == cell.part), None)
     place = (index, cell.row - 1, cell.column)
-    return next((each for each in facts.numbers if (each.origin.part, each.origin.row, each.column) == place), None)
+    return next(
+        (each for each in facts.numbers if (each.origin.part, each.origin.row, each.origin.column) == place), None
+    )

@@ -5,8 +5,34 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import NamedTuple
 
-Day = tuple[int | None, int | None, int | None]
+from project.flows.ask import vocabulary
+
+
+class Day(NamedTuple):
+    """A day, a month, a quarter or a year, with None for what it leaves out."""
+
+    year: int | None = None
+    quarter: int | None = None
+    month: int | None = None
+    day: int | None = None
+
+    @classmethod
+    def of(cls, year: int | None, month: int | None, day: int | None = None) -> "Day":
+        return cls(year, month and (month + 2) // 3, month, day)
+
+    @property
+    def grain(self) -> int:
+        return max((index for index, part in enumerate(self) if part), default=0)
+
+    @property
+    def order(self) -> tuple[int, ...]:
+        return tuple(part or 0 for part in self)
+
+    def agrees_with(self, other: "Day") -> bool:
+        return all(one == two for one, two in zip(self, other, strict=True) if one and two)
+
 
 # However it was rounded, a figure in 萬, millions or "about" must be this near to the truth.
 ROUGHEST = Decimal("0.1")
@@ -28,16 +54,31 @@ _MONTH = "(?P<name>" + "|".join([*MONTHS, "Sept", *(name[:3] for name in MONTHS)
 _DAY = r"(?P<d>\d{1,2})(?:st|nd|rd|th)?(?!\d|[.,]\d|\s?%)"
 _YEAR = r"(?P<y>(?:19|20)\d\d)(?!\d)"
 _START = r"(?<![A-Za-z\d.,])"
+_HAN = "[一二三四五六七八九十]"
+_ORDINALS = ["first", "second", "third", "fourth"]
+# These are read before codes, which they look like.
+QUARTERS = [
+    re.compile(pattern, re.ASCII)
+    for pattern in (
+        rf"(?<![\w/.@=-])(?:{_YEAR}(?: ?年)?[- ]?)?Q(?P<q>[1-4])"
+        r"(?:(?: of |[-, ] ?)(?P<y2>(?:19|20)\d\d))?(?![\w@]|[-.]\d)",
+        rf"(?i)\b(?P<q>{'|'.join(_ORDINALS)})[ -]quarter(?:(?: of|,)? {_YEAR})?",
+        rf"(?:{_YEAR} ?年 ?)?第 ?(?P<q>[1-4一二三四]) ?季度?",
+    )
+]
 DATES = [
     re.compile(pattern, re.ASCII)
     for pattern in (
         rf"{_START}{_YEAR}[-/](?P<m>\d\d?)(?:[-/](?P<d>\d\d?))?(?!\d)",
         r"民國 ?(?P<roc>\d{2,3}) ?年(?: ?(?P<m>\d\d?) ?月(?: ?(?P<d>\d\d?) ?[日號])?)?",
         rf"{_START}(?:{_YEAR} ?年 ?)?(?P<m>\d\d?) ?月(?: ?(?P<d>\d\d?) ?[日號])?",
+        rf"(?:{_YEAR} ?年 ?)?(?<!{_HAN})(?P<m>十[一二]|{_HAN})月(?:(?P<d>{_HAN}{{1,3}})[日號])?",
         rf"{_START}{_YEAR} ?年",
+        rf"{_START}(?<!/)(?P<m>\d\d?)/(?P<d>\d\d?)(?:/(?:{_YEAR}|(?P<yy>\d\d)))?(?P<either>)(?![\d/%]|\.\d)",
+        rf"(?<=\b[Oo]n ){_MONTH} {_DAY}(?:,? {_YEAR})?",
         rf"\b{_MONTH} {_DAY}(?:,? {_YEAR})?(?=$|[^ ]| (?:to|and|through|until|at|the|had|was|saw|[-–]) ?)",
         rf"{_START}{_DAY} {_MONTH}(?:,? {_YEAR})?",
-        rf"\b{_MONTH},? {_YEAR}",
+        rf"\b{_MONTH}(?:(?:,| of)? {_YEAR})?",
     )
 ]
 _NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+"
@@ -71,6 +112,8 @@ DIRECTIONS = {
     r"|下?降|減少|下滑|衰退|降低|下?跌|[減降跌]幅",
 }
 _MONEY = r"(?:[A-Z]{0,3}[$€£¥])?"
+UNIT_BEFORE = re.compile(rf"(?:{vocabulary.CURRENCY}) ?$", re.IGNORECASE)
+UNIT_AFTER = re.compile(rf"[ -]?(?:個(?!月|人))?(?:{vocabulary.UNIT})(?!-(?:on|over)-)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -84,6 +127,9 @@ class Figure:
     is_percent: bool = False
     sign: int = 0
     is_change: bool = False
+    # As it is written, and where the figure starts and ends with it.
+    unit: str = ""
+    extent: tuple[int, int] = (0, 0)
 
     def fits(self, truth: Decimal) -> bool:
         return abs(abs(truth) - self.value) <= self.slack
@@ -91,11 +137,15 @@ class Figure:
 
 @dataclass(frozen=True)
 class Mention:
-    """A date, with None for what it leaves out, or a code: an address, a time or an id such as T-1042."""
+    """A date, with None for what it leaves out, or a code: an address, a time or an id such as T-1042.
+
+    A date such as 11/3 has an `other` reading, with the day first.
+    """
 
     start: int
     end: int
     value: Day | str
+    other: Day | None = None
 
 
 def narrow(text: str) -> str:
@@ -111,30 +161,38 @@ def blank(text: str, start: int, end: int) -> str:
 
 def read(text: str) -> tuple[list[Figure], list[Mention]]:
     text, mentions = narrow(text), []
-    for found in CODE.finditer(text):
-        mentions.append(Mention(*found.span(), found[0]))
-        text = blank(text, *found.span())
-    for pattern in DATES:
+    for pattern in (*QUARTERS, CODE, *DATES):
         for found in pattern.finditer(text):
-            if day := _day(found.groupdict()):
-                mentions.append(Mention(*found.span(), day))
+            parts = found.groupdict()
+            other = _day(parts | {"m": parts["d"], "d": parts["m"]}) if "either" in parts else None
+            if value := found[0] if pattern is CODE else _day(parts) or other:
+                mentions.append(Mention(*found.span(), value, other))
                 text = blank(text, *found.span())
     return list(_figures(text)), mentions
 
 
 def whole_day(cell: str) -> Day | None:
-    """The date, if the cell holds nothing but a month, a date or a moment in ISO form."""
-    found = re.fullmatch(r"(?P<y>\d{4})-(?P<m>\d\d)(?:-(?P<d>\d\d)(?:[T ][\d:.]+)?)?", cell, re.ASCII)
-    return _day(found.groupdict()) if found else None
+    """The date, if the cell holds nothing but a year, a quarter, a month, a date or a moment."""
+    if found := re.fullmatch(rf"{_YEAR}(?:-(?P<m>\d\d)(?:-(?P<d>\d\d)(?:[T ][\d:.]+)?)?)?", cell, re.ASCII):
+        return _day(found.groupdict())
+    whole = (each.value for each in read(cell.title())[1] if each.end - each.start == len(cell))
+    return next((day for day in whole if isinstance(day, Day)), None) if len(cell) < 25 else None
 
 
 def _day(parts: dict[str, str | None]) -> Day | None:
-    year, month, day = (int(given) if (given := parts.get(key)) else None for key in "ymd")
-    if roc := parts.get("roc"):
-        year = int(roc) + 1911
+    def number(key: str) -> int | None:
+        given = (parts.get(key) or "").lower()
+        return _ORDINALS.index(given) + 1 if given in _ORDINALS else int(_chinese(given)[0]) if given else None
+
+    year, month, day = number("y") or number("y2"), number("m"), number("d")
+    for key, since in (("roc", 1911), ("yy", 2000)):
+        if years := number(key):
+            year = since + years
+    if quarter := number("q"):
+        return Day(year, quarter)
     if name := parts.get("name"):
         month = [each[:3] for each in MONTHS].index(name[:3]) + 1
-    return (year, month, day) if (month or 1) <= 12 and (day or 1) <= 31 else None
+    return Day.of(year, month, day) if 0 not in (month, day) and (month or 1) <= 12 and (day or 1) <= 31 else None
 
 
 def _figures(text: str) -> Iterator[Figure]:
@@ -153,7 +211,15 @@ def _figures(text: str) -> Iterator[Figure]:
         direction = _direction(before, text[found.end() : found.end() + 20] if found["percent"] else "")
         sign = {"-": -1, "+": 1}.get((found["sign"] or " ")[0], direction)
         end = found.start() + len(found[0].rstrip())
-        yield Figure(found.start(), end, value, slack, bool(found["percent"] or found["of100"]), sign, bool(direction))
+        is_percent = bool(found["percent"] or found["of100"])
+        lead = UNIT_BEFORE.search(before + (found["sign"] or "").lstrip("+-"))
+        tail = None if is_percent else UNIT_AFTER.match(text[end : end + 20])
+        extent = (
+            found.start() - len(lead[0]) * (not found["sign"]) if lead else found.start(),
+            end + len(tail[0]) if tail else end,
+        )
+        unit = lead[0] if lead else tail[0] if tail else ""
+        yield Figure(found.start(), end, value, slack, is_percent, sign, bool(direction), unit.strip(" -"), extent)
 
 
 def _is_a_figure(found: re.Match[str]) -> bool:
@@ -225,7 +291,7 @@ def _english(text: str) -> tuple[Decimal, Decimal]:
 def _direction(before: str, after: str) -> int:
     """ "Fell by about 12%" and "a 12% fall" have one. "Fell to 12%" has none."""
     for sign, words in DIRECTIONS.items():
-        if re.search(rf"(?:{words})(?:了| by| of)? ?(?:{_HEDGE} ?)?$", before, re.IGNORECASE):
+        if re.search(rf"(?:{words})(?:了| by| of)? ?(?:{_HEDGE} ?)?{_MONEY}$", before, re.IGNORECASE):
             return sign
     for sign, words in DIRECTIONS.items():
         if re.match(rf"(?: (?=[a-z])| ?的)(?:{words})(?! from \d| to \d)", after, re.IGNORECASE):

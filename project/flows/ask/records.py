@@ -111,6 +111,8 @@ class Finding:
     rewrite: bool = False
     retry_after: float = 0
     caveats: list[Caveat] = field(default_factory=list)
+    # Of the columns of the tables that it read, where their cells were written with one.
+    units: dict[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         """A run's timeline prints what each route read."""
@@ -130,6 +132,15 @@ class Span:
     source: str = ""
     part: int | None = None
     row: int | None = None
+    # For a figure: the labels of its row, and its column.
+    row_name: str = ""
+    column: str = ""
+
+    @property
+    def cell(self) -> str:
+        """Which cell it is, or which cells it was worked out from and how."""
+        formula = self.source if self.row is None else ""
+        return " · ".join(filter(None, [self.row_name or (not formula and self.source), self.column, formula]))
 
 
 @dataclass
@@ -144,6 +155,12 @@ class Answer:
     @property
     def text(self) -> str:
         return "\n".join("".join(span.text for span in line) for line in self.lines)
+
+    @property
+    def figures(self) -> list[Span]:
+        """Those that come from a table, each once."""
+        spans = (span for line in self.lines for span in line if span.column)
+        return list({(span.text, span.part, span.row_name, span.column): span for span in spans}.values())
 
 
 @dataclass

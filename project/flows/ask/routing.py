@@ -3,8 +3,8 @@
 from django.utils.translation import gettext as _
 
 from project.flows.ask import history, prompts
-from project.flows.ask.facts import fold
 from project.flows.ask.records import Finding, Part, Plan
+from project.flows.ask.spelling import fold
 from workflows import State, ask_claude, has_claude
 
 MOST_CLARIFICATIONS = 2

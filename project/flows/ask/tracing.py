@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from itertools import pairwise
 
-from project.flows.ask import figures
-from project.flows.ask.facts import Facts, Number, as_a_whole, fold, has_whole, is_label, word_at
-from project.flows.ask.figures import Day, Figure
+from project.flows.ask import figures, subjects, vocabulary
+from project.flows.ask.claims import Bound, Claim, Trial, claims_in
+from project.flows.ask.facts import Facts, Number, word_at
+from project.flows.ask.figures import Day, Figure, Mention
 from project.flows.ask.records import Span
-from project.flows.ask.subjects import named_in, subjects
+from project.flows.ask.sentences import TIME, Naming, Sentence, labels_in
+from project.flows.ask.spelling import as_a_whole, fold, has_whole, is_label
 
 QUOTATION = re.compile(r"“[^”]+”|\"[^\"\n]+\"|「[^」]+」|『[^』]+』|(?<!\w)‘[^’]+’(?!\w)|(?<![\w'])'[^'\n]+'(?!\w)")
 SENTENCE_END = re.compile(r"[。！？]+\s*|(?<!\bvs)(?<!\bp)(?<!\be\.g)(?<!\bi\.e)[.!?]+\s+(?![a-z])")
@@ -44,12 +46,14 @@ class Traced:
 
 def trace(text: str, facts: Facts, *, asks_why: bool = False) -> Traced:
     traced = Traced()
+    last = heading = None
     text = QUOTATION.sub(lambda found: " ".join(found[0].splitlines()), text.replace("\x00", "").replace("**", ""))
     for line in text.splitlines():
         bullet = BULLET.match(line)
         spans: list[Span] = []
         for sentence in _sentences(line[bullet.end() :] if bullet else line.strip()):
-            marks = sorted(_marks(sentence, facts), key=lambda mark: mark[0])
+            reading = Reading(sentence, facts, heading if heading and not spans else last)
+            marks = reading.marks
             explains = _explains(sentence, facts)
             if untraced := [sentence[start:end] for start, end, origin in marks if origin is None]:
                 traced.untraced += untraced
@@ -58,6 +62,7 @@ def trace(text: str, facts: Facts, *, asks_why: bool = False) -> Traced:
             else:
                 spans += _spans(sentence, marks)
                 traced.explains |= explains
+                last, heading = reading, reading if reading.is_heading else heading if bullet else None
         if spans or not line.strip():
             traced.lines.append([Span("- "), *spans] if bullet else spans)
     return traced
@@ -84,33 +89,136 @@ def _spans(sentence: str, marks: list[Mark]) -> list[Span]:
     return [span for span in [*spans, Span(sentence[done:])] if span.text]
 
 
-def _marks(sentence: str, facts: Facts) -> Iterator[Mark]:
-    rest = sentence
-    for found in QUOTATION.finditer(sentence):
-        if fold(found[0]).strip(".,") not in map(fold, facts.names):
-            yield found.start(), found.end(), _quoted(found[0], facts)
-        rest = figures.blank(rest, *found.span())
-    labels = {each.value for each in named_in(sentence, facts) if isinstance(each.value, str)} | facts.names
-    for label in sorted((each for each in labels if any(figures.read(each)) and is_label(each)), key=len, reverse=True):
-        rest = re.sub(as_a_whole(label), lambda found: "\x00" * len(found[0]), rest, flags=re.IGNORECASE)
-    for found in PAGE.finditer(rest):
-        page = int(found[1] or found[2])
-        yield found.start(), found.end(), next((origin for number, origin in facts.pages if number == page), None)
-        rest = figures.blank(rest, *found.span())
-    numbers, mentions = figures.read(rest)
-    for mention in mentions:
-        value = mention.value
-        yield mention.start, mention.end, _quoted(value, facts) if isinstance(value, str) else _dated(value, facts)
-    backwards = [second for first, second in pairwise(numbers) if figures.goes_the_wrong_way(sentence, first, second)]
-    for figure, subject in zip(numbers, subjects(sentence, numbers, facts), strict=True):
-        equal = (each for each in facts.numbers if _states(figure, each) and subject.allows(each.origin))
-        fitting = (
-            each.origin for each in equal if not (subject.is_in_its_clause and _by_chance(sentence, figure, each))
+class Reading:
+    """One sentence, read against each result. `earlier` is the sentence that stands before it, or its heading."""
+
+    def __init__(self, text: str, facts: Facts, earlier: "Reading | None") -> None:
+        self.text, self.facts, self.marks = text, facts, list[Mark]()
+        rest = self._without_quotations(figures.narrow(text))
+        labels = {part: labels_in(rest, grid) for part, grid in facts.grids.items()}
+        named = rest
+        for naming in (each for found in labels.values() for each in found):
+            if not figures.CODE.fullmatch(named[naming.start : naming.end]):
+                rest = figures.blank(rest, naming.start, naming.end)
+        for name in sorted(
+            (each for each in facts.names if any(figures.read(each)) and is_label(each)), key=len, reverse=True
+        ):
+            rest = re.sub(as_a_whole(name), lambda found: "\x00" * len(found[0]), rest, flags=re.IGNORECASE)
+        for found in PAGE.finditer(rest):
+            page = int(found[1] or found[2])
+            self.marks.append((*found.span(), next((origin for number, origin in facts.pages if number == page), None)))
+            rest = figures.blank(rest, *found.span())
+        stated, mentions = figures.read(rest)
+        years = [each for each in stated if self._is_a_year(each)]
+        self.figures = [each for each in stated if each not in years]
+        mentions += [Mention(each.start, each.end, Day(int(each.value))) for each in years]
+        times = [naming for each in mentions if (naming := self._mark(each))]
+        for mention in mentions:
+            named = figures.blank(named, mention.start, mention.end)
+        is_continued = bool(earlier and earlier.is_heading)
+        self.sentences: dict[int, Sentence] = {
+            part: Sentence(
+                named, grid, labels[part], times, self.figures, earlier.subjects(part) if earlier else (), is_continued
+            )
+            for part, grid in facts.grids.items()
+        }
+        bound = {figure: self._numbers(figure) for figure in self.figures}
+        backwards = [two for one, two in pairwise(self.figures) if figures.goes_the_wrong_way(text, one, two)]
+        for figure, numbers in bound.items():
+            self.marks.append(
+                (figure.start, figure.end, numbers[0].origin if numbers and figure not in backwards else None)
+            )
+        if all(origin for _start, _end, origin in self.marks):
+            self.marks += [(claim.start, claim.end, None) for claim in self._unfounded(bound)]
+        self.marks.sort(key=lambda mark: mark[0])
+
+    @property
+    def is_heading(self) -> bool:
+        return self.text.rstrip().endswith((":", "："))
+
+    def subjects(self, part: int) -> list[Naming]:
+        """What a following "it" or "that month" may mean: the first thing named on each axis."""
+        sentence = self.sentences[part]
+        return list({each.axis: each for each in reversed([*sentence.namings, *sentence.earlier])}.values())
+
+    def _without_quotations(self, text: str) -> str:
+        """A quoted label is left in, since it still names its row."""
+        for found in QUOTATION.finditer(self.text):
+            words = fold(found[0]).strip(".,")
+            if words in map(fold, self.facts.names):
+                continue
+            self.marks.append((*found.span(), _quoted(found[0], self.facts)))
+            if not any(words == fold(label) for grid in self.facts.grids.values() for *_rest, label in grid.spellings):
+                text = figures.blank(text, *found.span())
+        return text
+
+    def _is_a_year(self, figure: Figure) -> bool:
+        if figure.unit or not re.fullmatch(r"(19|20)\d\d", self.text[figure.start : figure.end]):
+            return False
+        is_an_amount = any(
+            each.plain == figure.value and (not each.entries or each.entries[0].measure) for each in self.facts.numbers
         )
-        origin = min(fitting, key=lambda origin: not subject.names(origin), default=None)
-        if origin is None and re.fullmatch(r"(19|20)\d\d", rest[figure.start : figure.end]):
-            origin = _dated((int(figure.value), None, None), facts)
-        yield figure.start, figure.end, None if figure in backwards else origin
+        return not is_an_amount or bool(
+            _dated(Day(int(figure.value)), self.facts)
+            and re.search(r"(?i)\b(?:in|during|since) $", self.text[: figure.start])
+        )
+
+    def _mark(self, mention: Mention) -> Naming | None:
+        if isinstance(mention.value, str):
+            self.marks.append((mention.start, mention.end, _quoted(mention.value, self.facts)))
+            return None
+        day = mention.other if mention.other and not _dated(mention.value, self.facts) else mention.value
+        origin = _dated(day, self.facts)
+        # A month's name is not marked as a figure is, though it too must be in the evidence.
+        if not origin or re.search(r"\d", self.text[mention.start : mention.end]):
+            self.marks.append((mention.start, mention.end, origin))
+        return Naming(mention.start, mention.end, TIME, frozenset([day]))
+
+    def _numbers(self, figure: Figure) -> list[Number]:
+        """Those that the figure may be: entries first."""
+        equal = (each for each in self.facts.numbers if _states(figure, each))
+        return sorted((each for each in equal if self._bears_out(figure, each)), key=lambda each: not each.entries)
+
+    def _bears_out(self, figure: Figure, number: Number) -> bool:
+        own = self.sentences.get(number.origin.part) if number.entries and number.origin.part is not None else None
+        labels = {each: label for each in self.sentences.values() if (label := each.label_for(figure))}
+        if not (number.entries and number.entries[0].measure) and not _same_unit(figure, number):
+            return False
+        if not own:
+            sentence = self.sentences.get(number.origin.part) if number.origin.part is not None else None
+            is_of_a_row = number.is_row_count and sentence and subjects.is_of_a_row(sentence, figure, self.facts)
+            return not ((labels or is_of_a_row) and _by_chance(self.text, figure, number))
+        # "Login has 43" can't rest on another result's total, which knows nothing of Login.
+        named = vocabulary.keys(" ".join(self.text[each.start : each.end] for each in labels.values()))
+        if not (own in labels or named <= own.grid.words or own.is_whole(figure) or number.operation):
+            return False
+        return subjects.bears_out(own, figure, number, self.facts)
+
+    def _unfounded(self, bound: Bound) -> Iterator[Claim]:
+        """A claim is about the tables, unless a passage may be its source."""
+        rests_on_entries = any(numbers[0].entries for numbers in bound.values())
+        if not self.sentences or (bound and not rests_on_entries) or self.is_heading:
+            return
+        parts = {numbers[0].origin.part for numbers in bound.values()}
+        sentences = [each for part, each in self.sentences.items() if part in parts or each.names_a_row]
+        if self.facts.passages and not sentences:
+            return
+        sentences = sentences or list(self.sentences.values())
+        for claim in claims_in(sentences[0].outline):
+            stated = sentences[0].figures_in(sentences[0].clause(claim.start))
+            words = fold(self.text[claim.start : claim.end])
+            if not claim.judges and stated and not any(bound[each][0].entries for each in stated):
+                continue
+            if not rests_on_entries and has_whole(fold(self.facts.passages), words):
+                continue
+            if not any(Trial(claim, each, bound, self.facts).holds() for each in sentences):
+                yield claim
+
+
+def _same_unit(figure: Figure, number: Number) -> bool:
+    """A passage's "14 days" is neither $14 nor 14 hours."""
+    said, written = vocabulary.units_in(figure.unit), vocabulary.units_in(number.unit)
+    return bool(said & written) or not (said and (written or said & vocabulary.CURRENCIES.keys()))
 
 
 def _by_chance(sentence: str, figure: Figure, number: Number) -> bool:
@@ -150,9 +258,11 @@ def _explains(sentence: str, facts: Facts) -> bool:
 
 def _dated(said: Day, facts: Facts) -> Span | None:
     """A known date must agree in all that both give. Only a year may be left to another date to vouch for."""
-    years = {day[0] for day, _origin in facts.days} - {None}
+    years = {day.year for day, _origin in facts.days} - {None}
     for known, origin in facts.days:
-        year_holds = said[0] in (None, known[0]) or (known[0] is None and said[1] and (said[0] in years or not years))
+        year_holds = said.year in (None, known.year) or (
+            not known.year and said.grain and (said.year in years or not years)
+        )
         if year_holds and all(part in (None, truth) for part, truth in zip(said[1:], known[1:], strict=True)):
             return origin
     return None

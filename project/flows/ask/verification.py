@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 
 from project.flows.ask import labels
 from project.flows.ask.coverage import Coverage
-from project.flows.ask.facts import typed_columns
 from project.flows.ask.probing import Probe
 from project.flows.ask.records import Caveat, Finding
+from project.flows.ask.selections import typed_columns
 from workflows import Evidence, Invalid, State
 
 # A run can stand still between a look-up and its verification, while no worker is alive.
@@ -59,6 +59,9 @@ def _why_not_evidence(evidence: Evidence) -> str:
 
 def _inspect(finding: Finding, probe: Probe, tables: list[dict[str, Any]]) -> None:
     result, asked = probe.evidence.result, finding.part.period
+    shown = {*result["columns"], *(name for names in result["tables"].values() for name in names)}
+    columns = (column for table in tables for column in table["columns"] if column["name"] in shown)
+    finding.units = {column["name"]: column["unit"] for column in columns if column["unit"]}
     if result["truncated"]:
         finding.caveats.append(Caveat(_("The result was cut at row %(row)s.") % {"row": f"{len(result['rows']):,}"}))
     # Labels that are almost alike have a closer check below, which is silent where they make no difference.
