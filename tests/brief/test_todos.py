@@ -38,6 +38,16 @@ def test_add_edit_complete_delete_and_undo(client):
     assert "Pay tax" in client.post(at("todo_restore", todo), follow=True).text
 
 
+def test_an_older_edit_page_keeps_what_changed_since(client, requester):
+    todo = changes.add(requester, "Report")
+    seen = client.get(at("todo", todo)).context["form"]["seen"].value()
+    changes.change(todo, notes="Ask Bo")
+
+    client.post(at("todo", todo), {"title": "March report", "priority": "normal", "notes": "", "seen": seen})
+    todo.refresh_from_db()
+    assert (todo.title, todo.notes) == ("March report", "Ask Bo")
+
+
 def test_another_todo_typed_into_the_same_form_is_kept(client):
     for title in ("One", "Two"):
         client.post(LIST, {"title": title, "once": "abc"})
@@ -106,6 +116,31 @@ def test_a_file_as_people_save_it_imports_once(client, text, encoding):
     ]
 
 
+def test_every_row_with_a_title_is_a_todo_and_its_notes_are_as_typed(client):
+    rows = 'R,2027-01-05,"$1,200.50"\nGas,2027-01-06,085\n,,\nWrite to the landlord about the new boiler,,\nTotal,,\n'
+    upload(client, "Todo\n\nTitle,Due,Notes\n" + rows + "Note: call Ann,,\n")
+
+    assert [todo.notes for todo in Todo.objects.order_by("id")] == ["$1,200.50", "085", "", "", ""]
+
+
+@pytest.mark.parametrize(("order", "due"), [("date-dmy", date(2027, 5, 1)), ("date-mdy", date(2027, 1, 5))])
+def test_the_page_asks_whether_the_day_or_the_month_is_first(client, order, due):
+    asked = upload(client, "Title,Due\nA,1/5/2027\nB,\n")
+    assert "Does 1/5/2027 have the day or the month first?" in asked.text
+    assert not Todo.objects.exists()
+
+    client.post(reverse("todos_import"), {**asked.context["carried"], "order": order})
+    assert [todo.due for todo in Todo.objects.order_by("id")] == [due, None]
+
+
+def test_the_page_asks_which_letters_are_right(client):
+    asked = upload(client, "Title\nGyőr\n", "cp1250")
+    assert "“Győr”" in asked.text
+
+    client.post(reverse("todos_import"), {**asked.context["carried"], "encoding": "cp1250"})
+    assert Todo.objects.get().title == "Győr"
+
+
 def test_a_single_column_of_titles_keeps_its_commas_and_totals(client):
     upload(client, 'title\n"Buy milk, eggs"\nCall Mei\nTotal\n')
 
@@ -116,13 +151,12 @@ def test_a_single_column_of_titles_keeps_its_commas_and_totals(client):
     ("text", "words"),
     [
         ("title,due\nA,2027-03-04\nB,soon\n", "Line 3: “soon” is not a clear date"),
-        ("title,due\nA,03/04/2027\n", "not a clear date"),
         ("title,priority\nA,high\nB,top\n", "Line 3: “top” is not a priority"),
         ("title,priority\nA,high\n,low\n", "Line 3: Title"),
         ("what,when\nA,2027-03-04\n", "needs a column called “title”"),
         ("title\n" + "Chore\n" * 2001, "2,000"),
     ],
-    ids=["date", "day or month", "priority", "no title", "no heading", "too many"],
+    ids=["date", "priority", "no title", "no heading", "too many"],
 )
 def test_one_bad_row_imports_nothing_and_is_named(client, text, words):
     assert words in upload(client, text).text

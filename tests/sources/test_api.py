@@ -23,7 +23,7 @@ def test_a_script_adds_appends_corrects_shares_and_deletes(api_for, requester, o
     send(api, f"{route}/append", "id,day\n2,02/02/2024\n", key="id")
     question = {"sql": "SELECT day FROM daily WHERE id > ?", "params": [0]}
     assert api.post("/sources/query", question).json()["result"]["rows"] == [["2024-02-01"], ["2024-02-02"]]
-    assert (other.post("/sources/query", question).status_code, other.get(route).status_code) == (403, 404)
+    assert (other.post("/sources/query", question).status_code, other.get(route).status_code) == (422, 404)
 
     api.post(f"{route}/settings", {"people": ["outsider"], "private_columns": ["day"]})
     assert [(each["name"], each["version"]) for each in other.get("/sources").json()["items"]] == [("daily", 3)]

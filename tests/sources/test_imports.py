@@ -9,7 +9,7 @@ from tests.support.sources import carry_out, hits, rows, upload, workbook
 from workflows import clock, testing
 from workflows.engine import runs
 from workflows.refusals import Conflict, Invalid, NotAllowed
-from workflows.sources import blobs, building, changes, importing, limits, versions
+from workflows.sources import blobs, building, changes, importing, limits, sandbox, versions
 from workflows.sources.models import Blob, Chunk, Source, Version
 
 MONDAY = "id,state,amount\n001,open,10\n002,open,20\n"
@@ -160,8 +160,8 @@ def test_an_import_cancelled_while_it_reads_is_not_published(add_source, admin, 
 
 @pytest.mark.django_db(transaction=True)
 def test_no_transaction_is_open_while_a_file_is_read(add_source, monkeypatch):
-    seen, read = [], building.read_tables
-    monkeypatch.setattr(building, "read_tables", lambda *given: seen.append(connection.in_atomic_block) or read(*given))
+    seen, read = [], sandbox.read_file
+    monkeypatch.setattr(sandbox, "read_file", lambda *given: seen.append(connection.in_atomic_block) or read(*given))
     add_source("orders.csv", MONDAY)
     assert seen == [False]
 

@@ -6,11 +6,13 @@ from datetime import date, datetime, timedelta
 
 import openpyxl
 import pytest
+from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from tests.support.sources import workbook
+from tests.support.tables import column, read
 from workflows.refusals import Invalid
 from workflows.sources import limits
-from workflows.sources.tables.reading import read_rows, read_tables
+from workflows.sources.tables.reading import read_tables
 
 CLEAN = "code,day,city,amount\n007,2024-01-15,臺北,1234.5\n012,2024-02-03,高雄,-20\n113,2024-03-28,恆春碁盤,7\n"
 HEADER = ["code", "day", "city", "amount"]
@@ -20,15 +22,6 @@ ROWS = [
     ["113", date(2024, 3, 28), "恆春碁盤", 7],
 ]
 LINES = CLEAN.splitlines(keepends=True)
-
-
-def read(content):
-    return read_rows(content.encode() if isinstance(content, str) else content, "file.csv")
-
-
-def column(name, values, separator="\t"):
-    table = read("\n".join(separator.join(row) for row in [("label", name), *(("a", value) for value in values)]))
-    return [row[1] for row in table.rows], " ".join(table.warnings)
 
 
 SAVED = {
@@ -54,47 +47,6 @@ def test_the_way_a_file_is_saved_changes_nothing(way):
     assert (table.header, table.rows, table.warnings) == (HEADER, ROWS, [])
 
 
-def test_a_western_file_keeps_its_accents():
-    assert read("name,price\nCafé crème,3 €\nGröße,4 €\n".encode("cp1252")).rows == [["Café crème", 3], ["Größe", 4]]
-
-
-@pytest.mark.parametrize(
-    "text", [CLEAN, "日期,金額\n" + "2024-01-02,5\n" * 200, "id,name\n1,宏碁～臺北\n"], ids=range(3)
-)
-def test_a_big5_file_reads_as_its_utf_8_copy_does_and_says_so(text):
-    table, copy = read(text.encode("cp950")), read(text)
-    assert (table.header, table.rows) == (copy.header, copy.rows)
-    assert "read as Big5" in table.warnings[0]
-
-
-@pytest.mark.parametrize("word", ["男", "是", "元", "王小明", "台北", "林", "香港", "陳", "退貨", "黃珮瑄"])
-def test_a_file_with_one_chinese_word_is_read_as_big5_or_says_that_it_may_be(word):
-    table = read(f"id,name\n1,{word}\n2,Smith and partners\n".encode("cp950"))
-
-    assert table.rows[0] == [1, word] or f"could be Big5 or Windows-1252 (“{word}”" in table.warnings[0]
-
-
-@pytest.mark.parametrize("word", ["Genève", "Åsa", "25°C (hot)", "µg", "Größe", "São Paulo", "it´s", "Café", "£5 off"])
-def test_a_file_with_one_western_word_is_read_so_or_says_that_it_may_be(word):
-    table = read(f"id,name\n1,{word}\n2,Smith and partners\n".encode("cp1252"))
-
-    assert table.rows[0] == [1, word] or "could be Big5 or Windows-1252" in table.warnings[0]
-
-
-def test_a_file_that_could_be_either_shows_both_readings():
-    [warning] = read("id,unit\n1,°C\n".encode("cp1252")).warnings
-
-    assert "could be Big5 or Windows-1252 (“蚓” / “°C”)" in warning
-
-
-def test_hong_kongs_own_characters_are_read():
-    table = read("姓名,地區\n陳大文,深水埗\n李小明,鰂魚涌\n".encode("big5hkscs"))
-
-    assert (table.rows[1], "Big5-HKSCS" in table.warnings[0]) == (["李小明", "鰂魚涌"], True)
-    with pytest.raises(Invalid, match="Save it as UTF-8"):
-        read("姓名,城市,金额\n张三,北京,100\n李四,上海,200\n".encode("gbk"))
-
-
 def test_google_forms_write_their_zone_with_one_digit():
     values, _told = column("Timestamp", ["2024/03/05 2:03:11 PM GMT+8", "2024/03/05 2:03:11 PM GMT+5:30"])
 
@@ -105,6 +57,19 @@ def test_google_forms_write_their_zone_with_one_digit():
 def test_the_tenth_month_or_version_is_not_the_first(name):
     assert column(name, ["113.1", "113.10"])[0] == ["113.1", "113.10"]
     assert column(name, ["4.0", "10.0"])[0] == [4, 10]
+
+
+@pytest.mark.parametrize("name", ["Conversion", "Barcode scans", "Amount due", "Sales per day", "No. of units"])
+def test_a_name_does_not_overrule_the_values(name):
+    assert column(name, ["12.5", "9.8"]) == ([12.5, 9.8], "")
+    assert column(name, ["25101", "58012"]) == ([25101, 58012], "")
+
+
+def test_a_workbook_may_count_its_days_from_1904():
+    book = openpyxl.load_workbook(io.BytesIO(workbook(Data=[["Order date", "n"], [44621, 7]])))
+    book.epoch = CALENDAR_MAC_1904
+    book.save(file := io.BytesIO())
+    assert read(file.getvalue()).rows == [[date(2026, 3, 2), 7]]
 
 
 def test_one_column_with_decimal_commas_is_not_two():
@@ -140,12 +105,16 @@ def test_what_surrounds_a_table_is_left_out_and_mentioned(mentioned):
 
 def test_a_narrow_table_is_found_under_lines_as_wide_as_itself():
     table = read("Account,Main\nExported,Monday\n\nday,amount\n2024-01-01,5\n2024-01-02,6\n")
-    assert (table.header, table.lines) == (["day", "amount"], [5, 6])
+    assert (table.header, table.table.range) == (["day", "amount"], "A4:B6")
 
 
 @pytest.mark.parametrize("last", ["Bo,,", "#3,,", "Source code,IT,", "注射室,,", ",," + "a long remark " * 4 + "too"])
 def test_a_sparse_last_row_is_data(last):
     assert read(f"name,team,phone\nAnn,Ops,x1\n{last}\n").rows[-1] == [cell or None for cell in last.split(",")]
+
+
+def test_an_amount_that_looks_like_a_year_starts_no_new_table():
+    assert len(read("item,n\nTea,59\nOil,153\n\nRice,1950\nSalt,7\n\nTea,80\nOil,2011\n").rows) == 6
 
 
 def test_a_header_merged_over_two_rows_names_each_column():
@@ -194,6 +163,12 @@ def test_group_names_tell_repeated_columns_apart():
         (["1.2E+03", "5e-2", ".5"], [1200, 0.05, 0.5]),
         (["3", "n/a", "-", "#DIV/0!", "0"], [3, None, None, None, 0]),
         (["TRUE", "false"], [True, False]),
+        (["ZAR 1,200.50", "3 ZAR"], [1200.5, 3]),
+        (["₴25,000.00", "-₴4"], [25000, -4]),
+        (["Rs. 1,25,000.50", "Rs.30"], [125000.5, 30]),
+        (["Rp 15.000", "Rp 1.250.000"], [15000, 1250000]),
+        (["500.00 Cr", "120.50 Dr", "Dr 3.00", "4.00 (CR)"], [500, -120.5, -3, 4]),
+        (["120.00", "30.00 CR"], [120, -30]),
     ],
 )
 def test_numbers_as_people_write_them(written, expected):
@@ -202,7 +177,15 @@ def test_numbers_as_people_write_them(written, expected):
 
 @pytest.mark.parametrize(
     "codes",
-    [["007", "120"], ["4111111111111111111", "5"], ["+886912345678"], ["1.2.3", "1.10"], ["3A", "5B"], ["20240101"]],
+    [
+        ["007", "120"],
+        ["4111111111111111111", "5"],
+        ["+886912345678"],
+        ["1.2.3", "1.10"],
+        ["3A", "5B"],
+        ["XYZ 12", "XYZ 13"],
+        ["20240101"],
+    ],
 )
 def test_codes_are_not_mistaken_for_quantities_or_dates(codes):
     assert list(map(str, column("value", codes)[0])) == codes
@@ -286,14 +269,16 @@ def test_near_identical_labels_are_pointed_out_and_left_alone():
     assert [label in warnings for label in labels] == [True] * 6 + [False]
 
 
-def test_subtotals_are_pointed_out_even_without_the_word():
-    table = read("area,2023,2024\nEngland,700,1100\nNorth,300,500\nSouth,400,600\nWales,150,170\nSubtotal,1,1\n")
-    assert len(table.rows) == 5
-    assert "twice: 2 (England), 6 (Subtotal)" in table.warnings[0]
+@pytest.mark.parametrize("separator", ["~", "^", ":", "#", "~|~", "\x01", "，"])
+def test_an_unusual_separator_is_found(separator):
+    assert read((CLEAN + ",,,\n,,,\n,,,\n").replace(",", separator)).rows == ROWS
 
 
-def test_a_company_called_total_is_data():
-    assert read("firm,sales\nShell,10\nBP,20\nTotal,15\n").rows[-1] == ["Total", 15]
+@pytest.mark.parametrize(
+    "cells", [["10:30", "11:45"], ["https://a.example/?b=1", "https://a.example/?b=2"], ["Room 1"] * 3]
+)
+def test_a_mark_within_the_cells_of_one_column_is_no_separator(cells):
+    assert read("\n".join(["The place", *cells])).rows == [[cell] for cell in cells]
 
 
 def test_a_stray_separator_is_pointed_out():
@@ -333,6 +318,10 @@ def test_a_merged_label_reaches_each_of_its_rows():
         ("\n \n", "empty"),
         ('a,b\n1,"open\n2,x\n3,"y"\n', "Line 2 opens a quotation mark"),
         ("<!DOCTYPE html><p>Sign in", "web page"),
+        ("<div>\n<table><tr><td>a, b</td></tr></table></div>", "web page"),
+        ('<meta charset="utf-8"><table><tr><td>a</td></tr></table>'.encode("utf-16"), "web page"),
+        ("MIME-Version: 1.0\nContent-Type: multipart/related\n", "web page"),
+        ("Day Item Cost\n2024-01-01 Tea 5\n2024-01-02 Oil 7\n", "spaces as separators"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x01\x02\x03", "not text"),
         (workbook(S=[["a"]])[:900], "damaged"),
         (b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password"),

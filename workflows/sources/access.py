@@ -6,7 +6,7 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from workflows.people import COMMAND_LINE, Role, has_role, require_role
-from workflows.refusals import NotAllowed
+from workflows.refusals import Invalid, NotAllowed
 from workflows.sources.models import Source
 
 if TYPE_CHECKING:
@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 
 class SourceForbidden(NotAllowed, PermissionError):
     """Trying again or rewriting the query would not help."""
+
+
+class UnknownSource(Invalid, PermissionError):
+    """There is none of that name, or it is someone else's. Telling which would let a private name be guessed."""
 
 
 def usable_by(user: "User | None") -> QuerySet[Source]:
@@ -37,7 +41,3 @@ def require_changer(user: "User | None", source: Source) -> None:
         require_role(user, Role.MEMBER)
     if not may_change(user, source):
         raise NotAllowed(_("Only the owner of “%(name)s” or an admin can change it.") % {"name": source.name})
-
-
-def forbidden(name: str) -> SourceForbidden:
-    return SourceForbidden(_("You may not use “%(name)s”. Ask its owner or an admin to share it.") % {"name": name})

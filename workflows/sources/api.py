@@ -18,6 +18,7 @@ from workflows.sources.descriptions import describe_source
 from workflows.sources.models import Import, Source
 from workflows.sources.queries import run_query
 from workflows.sources.searches import MOST_HITS, run_search
+from workflows.sources.tables import corrections
 from workflows.sources.tables.schema import Reading
 from workflows.sources.text import clean
 from workflows.web.request import Request
@@ -44,6 +45,13 @@ class Origin(Schema):
     link: str = ""
     service_account: bool = False
     sheet: str | None = None
+    encoding: str | None = None
+    hidden_sheets: bool | None = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        correction = self.model_dump(include={"encoding", "hidden_sheets"}, exclude_none=True)
+        return {"sheet": self.sheet, "correction": corrections.checked(correction)}
 
 
 class NewSource(Origin):
@@ -57,6 +65,14 @@ class CorrectionIn(Schema):
     range: str = ""
     types: dict[str, Reading | Literal[""]] = {}
     totals: Literal["", "keep", "drop"] = ""
+    encoding: str = ""
+    hidden_sheets: StrictBool = False
+    joined: StrictBool | None = None
+    keep_rows: list[StrictInt] = []
+    drop_rows: list[StrictInt] = []
+    missing_cells: dict[int, str] = {}
+    accepted: list[str] = []
+    file: StrictInt = 0
 
 
 class SettingsIn(Schema):
@@ -95,8 +111,9 @@ def list_sources(request: Request) -> Any:
 @needs("sources")
 def add_source(request: Request, body: Form[NewSource], file: File[UploadedFile] = None) -> Status:  # type: ignore[assignment]
     origin = changes.origin_of(file, body.link, body.service_account)
+    options = body.options
     source = changes.create(request.user, body.name, origin, everyone=body.everyone)
-    return _started(request, changes.replace(request.user, source, origin, sheet=body.sheet))
+    return _started(request, changes.replace(request.user, source, origin, **options))
 
 
 @router.post("/sources/query", response=Answer)
@@ -142,7 +159,7 @@ def list_events(request: Request, id: str, date: Date | None = None, tz: str = "
 @needs("sources")
 def replace_source(request: Request, id: str, body: Form[Origin], file: File[UploadedFile] = None) -> Status:  # type: ignore[assignment]
     source, origin = _find(request, id), changes.origin_of(file, body.link, body.service_account)
-    return _started(request, changes.replace(request.user, source, origin, sheet=body.sheet))
+    return _started(request, changes.replace(request.user, source, origin, **body.options))
 
 
 @router.post("/sources/{id}/append", response={202: Started})

@@ -5,19 +5,20 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
+from workflows import clock
 from workflows.refusals import Invalid
-from workflows.sources import blobs, catalog, files
-from workflows.sources.calendars.reading import Calendar
-from workflows.sources.documents.pages import Paragraph
-from workflows.sources.documents.passages import cut
-from workflows.sources.documents.reading import read_pages
+from workflows.sources import access, blobs, catalog, files, sandbox
+from workflows.sources.calendars.days import summarise
+from workflows.sources.documents.document import read_document
 from workflows.sources.models import Import, Original, Passage, Source, Table, Version
-from workflows.sources.notes import Note, encoding_notes, note
+from workflows.sources.notes import Note, note
+from workflows.sources.tables import corrections
 from workflows.sources.tables.appending import append
 from workflows.sources.tables.blocks import unique
-from workflows.sources.tables.reading import MAIN, read_tables
+from workflows.sources.tables.corrections import MAIN
+from workflows.sources.tables.reading import read_tables
 from workflows.sources.tables.schema import Correction, ReadTable
-from workflows.sources.text import clean, encoding_of, shorten
+from workflows.sources.text import clean, shorten
 
 Mode = Import.Mode
 
@@ -39,14 +40,15 @@ def build(version: Version, request: Import, base: Version | None) -> None:
     Original.objects.bulk_create(
         Original(version=version, blob=each.blob, filename=each.filename, key=each.key) for each in originals
     )
+    chosen = corrections.laid_over(_earlier_corrections(request, base, version.sheet), request.corrections_json)
+    version.corrections_json = {key: each.model_dump() for key, each in chosen.items()}
     with blobs.scratch() as folder:
         if kind == Source.Kind.TABLE:
             notes = _build_tables(version, request, base, originals, folder)
         elif kind == Source.Kind.DOCUMENT:
             notes = _build_document(version, originals[0], folder)
         else:
-            calendar = Calendar(blobs.local(originals[0].blob).read_bytes())
-            version.size, notes = calendar.count, calendar.notes
+            version.size, notes = sandbox.read_calendar(summarise, blobs.local(originals[0].blob), clock.now().date())
     version.notes_json = [each.model_dump() for each in notes]
     version.save()
 
@@ -63,104 +65,97 @@ def other_kind(source: Source) -> Invalid:
 
 
 def _build_document(version: Version, original: Original, folder: Path) -> list[Note]:
-    from workflows.sources.documents.index import Index
-
-    pages = list(read_pages(blobs.local(original.blob), original.filename))
-    passages = list(cut(pages))
-    is_pdf = original.filename.lower().endswith(".pdf")
-    if not passages and not is_pdf:
-        raise Invalid(_("This document has no text."))
-    title = version.source.name
-    Index.build(f"{title}. {each.heading}. {each.text}" for each in passages).save(folder / "index")
-    version.size, version.index = len(pages), blobs.store_path(version.source, folder / "index")
-    rows = (Passage(version=version, number=number, **vars(each)) for number, each in enumerate(passages))
+    path, encoding = blobs.local(original.blob), version.corrections.get(MAIN, Correction()).encoding
+    document = sandbox.read_file(read_document, path, original.filename, version.source.name, folder, encoding)
+    version.size, version.index = document.pages, blobs.store_path(version.source, document.index)
+    rows = (Passage(version=version, **fields) for fields in document.passages())
     while batch := list(islice(rows, 500)):
         Passage.objects.bulk_create(batch)
-    if not original.filename.lower().endswith((".pdf", ".docx")):
-        data = blobs.local(original.blob).read_bytes()
-        return encoding_notes(data, encoding_of(data))
-    # A scan often has a page number stamped on it as text.
-    scanned = [number for number, page in enumerate(pages, 1) if not any(map(_has_words, page))]
-    return [note("scanned_pages", pages=_spans(scanned))] if scanned and is_pdf else []
-
-
-def _has_words(paragraph: Paragraph) -> bool:
-    return any(character.isalpha() for character in paragraph.text)
-
-
-def _spans(numbers: list[int]) -> str:
-    spans: list[list[int]] = []
-    for number in numbers:
-        if spans and spans[-1][1] == number - 1:
-            spans[-1][1] = number
-        else:
-            spans.append([number, number])
-    return shorten(", ".join(str(first) if first == last else f"{first}–{last}" for first, last in spans), 300)
+    return document.notes
 
 
 def _build_tables(
     version: Version, request: Import, base: Version | None, originals: list[Original], folder: Path
 ) -> list[Note]:
-    corrections = _corrections(request, base if base and base.sheet == version.sheet else None)
-    first, *appended = originals
-    if base and request.mode == Mode.APPEND and not request.corrections_json:
-        tables, appended = [_as_read(table) for table in base.tables.select_related("parquet")], appended[-1:]
+    chosen, (first, *appended) = version.corrections, originals
+    later = list(enumerate(appended, 1))
+    if base and request.mode == Mode.APPEND and MAIN not in request.corrections_json:
+        tables, later = [_as_read(table) for table in base.tables.select_related("parquet")], later[-1:]
     else:
-        tables = read_tables(blobs.local(first.blob), first.filename, folder, version.sheet, corrections)
-    correction = corrections.get(MAIN, Correction())
-    for each in appended:
-        tables[0] = append(
-            tables[0], blobs.local(each.blob), each.filename, each.key, folder, version.sheet, correction
+        tables = sandbox.read_file(read_tables, blobs.local(first.blob), first.filename, folder, version.sheet, chosen)
+    inherited = corrections.for_next_file(chosen.get(MAIN, Correction()), tables[0].left_out)
+    for number, each in later:
+        own = chosen.get(corrections.key_of_appended(number), Correction()).model_dump(exclude_defaults=True)
+        correction, path = inherited.model_copy(update=own), blobs.local(each.blob)
+        tables[0] = sandbox.read_file(
+            append, tables[0], path, each.filename, each.key, folder, version.sheet, correction, number
         )
 
     names = _table_names(version.source, tables)
     for table, name in zip(tables, names, strict=True):
+        accepted = chosen.get(MAIN if table is tables[0] else table.key, Correction()).accepted
         Table.objects.create(
             version=version,
             name=name,
             folded_name=catalog.folded(name),
             **table.model_dump(include={"sheet", "block", "range", "header_row", "rows", "excerpt"}),
             columns_json=[column.model_dump() for column in table.columns],
-            notes_json=[each.model_dump() for each in table.notes],
+            notes_json=[each.model_dump() | {"accepted": each.key in accepted} for each in table.notes],
+            left_out_json=[row.model_dump() for row in table.left_out],
             parquet=blobs.store_path(version.source, table.path),
         )
     version.size = sum(table.rows for table in tables)
-    version.corrections_json = {key: each.model_dump() for key, each in corrections.items()}
 
     keys = {MAIN, *(table.key for table in tables)}
-    columns = {column.name.casefold() for table in tables for column in table.columns}
     return [
         *([note("several_tables", names=shorten(", ".join(names), 600))] if len(tables) > 1 else []),
-        *(note("correction_unused", name=key) for key in corrections if key not in keys),
         *(
-            note("private_missing", name=name)
-            for name in version.source.private_columns
-            if name.casefold() not in columns
+            note("correction_unused", name=key)
+            for key in chosen
+            if key not in keys and not corrections.is_appended(key)
         ),
+        *_vanished_marks(version.source, base, dict(zip(names, tables, strict=True))),
     ]
 
 
-def _corrections(request: Import, base: Version | None) -> dict[str, Correction]:
-    """The earlier corrections, with each field that the request names laid over them."""
-    corrections = base.corrections if base else {}
-    for key, change in request.corrections_json.items():
-        earlier = corrections.get(key, Correction()).model_dump()
-        changed = {name.casefold() for name in change.get("types", {})}
-        types = {name: reading for name, reading in earlier["types"].items() if name.casefold() not in changed}
-        types |= {name: reading for name, reading in change.get("types", {}).items() if reading}
-        corrections[key] = Correction(**{**earlier, **change, "types": types})
-    return {key: correction for key, correction in corrections.items() if correction != Correction()}
+def _vanished_marks(source: Source, base: Version | None, tables: dict[str, ReadTable]) -> list[Note]:
+    """Private columns that no table has, or that one table has lost although another has a column of that name."""
+    columns = {name: {column.name.casefold() for column in table.columns} for name, table in tables.items()}
+    before = base.tables.all() if base else []
+    expected = {(table.name, column.name.casefold()) for table in before for column in table.columns}
+    held = [each.values for each in source.holds if each.code == "private_missing"]
+    expected |= {(str(each.get("table")), str(each["name"]).casefold()) for each in held}
+    notes = []
+    for mark in source.private_columns:
+        lacking = [name for name, names in columns.items() if mark.casefold() not in names]
+        lost = [name for name in lacking if (name, mark.casefold()) in expected]
+        if lost or len(lacking) == len(tables):
+            notes.append(note("private_missing", name=mark, table=(lost or lacking)[0]))
+    return notes
+
+
+def _earlier_corrections(request: Import, base: Version | None, sheet: str) -> dict[str, Correction]:
+    if not base or base.sheet != sheet:
+        return {}
+    if request.mode not in (Mode.REPLACE, Mode.REFRESH):
+        return base.corrections
+    listed = {table.key if index else MAIN: table.left_out for index, table in enumerate(base.tables.all())}
+    return {
+        key: corrections.for_next_file(each, listed.get(key, []))
+        for key, each in base.corrections.items()
+        if not corrections.is_appended(key)
+    }
 
 
 def _as_read(table: Table) -> ReadTable:
-    fields = ("sheet", "block", "range", "header_row", "rows", "columns", "notes", "excerpt")
+    fields = ("sheet", "block", "range", "header_row", "rows", "columns", "notes", "excerpt", "left_out")
     return ReadTable(**{field: getattr(table, field) for field in fields}, path=blobs.local(table.parquet))
 
 
 def _table_names(source: Source, tables: list[ReadTable]) -> list[str]:
     """The main table has the source's name, and the others add their sheet's, then their place in it."""
-    others = catalog.current_tables().exclude(version__source=source).values_list("name", flat=True)
-    taken = [*others, *Source.objects.values_list("name", flat=True)] if len(tables) > 1 else []
+    others = catalog.usable_tables(source.owner).exclude(version__source=source).values_list("name", flat=True)
+    taken = [*others, *access.usable_by(source.owner).values_list("name", flat=True)] if len(tables) > 1 else []
     names = [source.name]
     for table in tables[1:]:
         sheet = catalog.sql_name(table.sheet)[:60] if table.sheet != tables[0].sheet else ""

@@ -12,12 +12,12 @@ from django.utils.translation import gettext as _
 
 from workflows.people import Role, require_role
 from workflows.refusals import Conflict, Invalid
-from workflows.sources import access, blobs, catalog, files, versions
+from workflows.sources import access, blobs, catalog, files, sandbox, versions
 from workflows.sources.building import other_kind
 from workflows.sources.models import AllowedHost, Import, Source
+from workflows.sources.tables import corrections
 from workflows.sources.tables.appending import key_column
-from workflows.sources.tables.reading import MAIN
-from workflows.sources.tables.schema import READINGS, CellRange
+from workflows.sources.tables.corrections import MAIN
 from workflows.sources.text import clean
 
 if TYPE_CHECKING:
@@ -36,8 +36,9 @@ class Upload:
     size: int
 
     def __post_init__(self) -> None:
-        self.name = files.fitting_name(self.name, self.file.read(20_000))
-        self.file.seek(0)
+        if self.name.lower().endswith(".txt"):
+            self.name = sandbox.read_file(files.fitting_name, self.name, self.file.read(20_000))
+            self.file.seek(0)
 
 
 @dataclass
@@ -64,7 +65,10 @@ def create(user: "User | None", name: str, origin: Upload | Link, *, everyone: b
     name = catalog.checked_name(name)
     _check_origin(user, origin)
     taken = Conflict(_("The name “%(name)s” is taken. Choose another, or replace that source.") % {"name": name})
-    if catalog.current_tables().filter(folded_name=catalog.folded(name)).exists():
+    alike = {"folded_name": catalog.folded(name)}
+    if catalog.usable_tables(user).filter(**alike).exists() or access.usable_by(user).filter(**alike).exclude(
+        current=None
+    ):
         raise taken
     try:
         with transaction.atomic():
@@ -93,7 +97,7 @@ def replace(
     if user and source.kind and isinstance(origin, Upload) and files.kind_of(origin.name) != source.kind:
         raise other_kind(source)
     request = Import(source=source, mode=Mode.REPLACE, sheet=sheet and clean(sheet).strip()[:200])
-    return _save(request, origin, {MAIN: _checked(correction)} if correction else {})
+    return _save(request, origin, {MAIN: corrections.checked(correction)} if correction else {})
 
 
 def append(
@@ -107,20 +111,32 @@ def append(
     if source.link:
         raise Invalid(_("This table follows its link, so appended rows would be lost. Add them where the link leads."))
     request = Import(source=source, mode=Mode.APPEND, key=key_column(table.columns, clean(key)))
-    return _save(request, upload, {MAIN: _checked(correction)} if correction else {})
+    change = corrections.checked(correction or {})
+    own = {field: change.pop(field) for field in ("keep_rows", "drop_rows", "encoding") if field in change}
+    key = corrections.key_of_appended(table.version.originals.count())
+    return _save(request, upload, {name: each for name, each in {MAIN: change, key: own}.items() if each})
 
 
 def correct(user: "User | None", source: Source, table_name: str, correction: dict[str, Any]) -> Import:
     """Read the files again, with these fields of one table's correction changed."""
     access.require_changer(user, source)
+    if source.kind == Source.Kind.DOCUMENT and set(correction) == {"encoding"}:
+        return _save(Import(source=source, mode=Mode.CORRECT), None, {MAIN: corrections.checked(correction)})
     tables = list(source.current.tables.all()) if source.current else []
     table = next((each for each in tables if each.folded_name == catalog.folded(table_name or source.name)), None)
     if not table:
         raise Invalid(_("This source has no table called “%(name)s”.") % {"name": clean(table_name or source.name)})
     for name in correction.get("types", {}):
         _require_column(name, [column.name for column in table.columns])
+    change = corrections.checked(correction)
     key = MAIN if table == tables[0] else table.key
-    return _save(Import(source=source, mode=Mode.CORRECT), None, {key: _checked(correction)})
+    if file := change.pop("file", 0):
+        if key != MAIN or not 0 < file < table.version.originals.count():
+            raise Invalid(_("That many files have not been appended to this table."))
+        return _save(Import(source=source, mode=Mode.CORRECT), None, {corrections.key_of_appended(file): change})
+    changes = {MAIN: {field: change.pop(field) for field in corrections.WHOLE_FILE if field in change}}
+    changes[key] = changes.get(key, {}) | change
+    return _save(Import(source=source, mode=Mode.CORRECT), None, changes)
 
 
 def refresh(user: "User | None", source: Source) -> Import:
@@ -141,19 +157,31 @@ def share(
     source.people.set(people)
 
 
-def keep_private(user: "User | None", source: Source, names: list[str]) -> None:
-    """Set which columns are never sent to Claude."""
+def keep_private(user: "User | None", source: Source, names: list[str], *, checked: bool = True) -> None:
+    """Set which columns are never sent to Claude.
+
+    A mark whose column has vanished holds back the whole source. It stays unless the person has `checked` the marks.
+    """
     access.require_changer(user, source)
+    present = column_names(source)
     for name in names:
-        _require_column(name, column_names(source))
-    _set_private(source, names)
+        _require_column(name, present)
+    vanished = [str(each.values["name"]) for each in source.holds if each.code == "private_missing"]
+    _set_private(source, names if checked else names + vanished)
+    if checked and source.current:
+        source.current.notes_json = [each for each in source.current.notes_json if each["code"] != "private_missing"]
+        source.current.save(update_fields=["notes_json"])
 
 
 def add_private(user: "User | None", source: Source, names: list[str]) -> None:
     """Mark columns of a file not yet read, so that there is no moment at which they are open."""
     access.require_changer(user, source)
-    present = set(map(str.casefold, column_names(source)))
-    _set_private(source, [*names, *(name for name in source.private_columns if name.casefold() in present)])
+    marks = source.private_columns
+    # A new mark takes the place of those whose columns have vanished. Repeating the old ones checks nothing.
+    if not set(map(str.casefold, names)) <= set(map(str.casefold, marks)):
+        present = set(map(str.casefold, column_names(source)))
+        marks = [name for name in marks if name.casefold() in present]
+    _set_private(source, [*names, *marks])
 
 
 def _set_private(source: Source, names: list[str]) -> None:
@@ -214,27 +242,15 @@ def _check_origin(user: "User | None", origin: Upload | Link) -> None:
             raise Invalid(_("The service account needs a Google Sheet's link, and GOOGLE_SERVICE_ACCOUNT_FILE set."))
 
 
-def _save(request: Import, origin: Upload | Link | None, corrections: dict[str, Any]) -> Import:
+def _save(request: Import, origin: Upload | Link | None, changes: dict[str, Any]) -> Import:
     if isinstance(origin, Upload):
         request.filename = versions.tidy_filename(origin.name)
         request.blob = blobs.store(request.source, origin.file)
     elif origin:
         request.link, request.service_account = origin.address.strip(), origin.service_account
-    request.corrections_json = corrections
+    request.corrections_json = changes
     request.save()
     return request
-
-
-def _checked(correction: dict[str, Any]) -> dict[str, Any]:
-    if correction.get("range"):
-        correction["range"] = str(CellRange.parse(correction["range"]))
-    if not 0 <= (correction.get("header_row") or 0) < 10**9:
-        raise Invalid(_("The header row is a row's number, or 0 if the table has no header."))
-    if "types" in correction:
-        correction["types"] = {clean(name).strip(): reading for name, reading in correction["types"].items()}
-        if not set(correction["types"].values()) <= {"", *READINGS}:
-            raise Invalid(_("A column's type is one of: %(types)s.") % {"types": ", ".join(READINGS)})
-    return correction
 
 
 def _require_column(name: str, names: list[str]) -> None:

@@ -33,9 +33,13 @@ def describe_table(table: Table, for_claude: bool) -> dict[str, Any]:
         "range": table.range,
         "header_row": table.header_row,
         "rows": table.rows,
-        "columns": [column.model_dump() for column in columns],
+        "columns": [column.model_dump(exclude={"letter"} if for_claude else None) for column in columns],
         "notes": doubts.notes_of(table, for_claude),
     }
+
+
+def _left_out(table: Table) -> list[dict[str, Any]]:
+    return [row.model_dump(exclude={"wording"}) for row in table.left_out]
 
 
 def _named(source: Source, pages: bool) -> dict[str, Any]:
@@ -63,5 +67,5 @@ def describe_source(source: Source) -> dict[str, Any]:
         "size": version.size if version else 0,
         "private_columns": source.private_columns,
         "notes": [doubts.worded(note) for note in version.notes] if version else [],
-        "tables": [describe_table(table, for_claude=False) for table in tables],
+        "tables": [describe_table(table, for_claude=False) | {"left_out": _left_out(table)} for table in tables],
     }

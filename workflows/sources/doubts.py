@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
+from workflows.sources import catalog
 from workflows.sources.models import Table
 from workflows.sources.notes import Note
+from workflows.sources.tables.answers import answers_to
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -12,16 +14,29 @@ if TYPE_CHECKING:
 def on_result(user: "User | None", table: Table, named: set[str] | None, for_claude: bool) -> list[str]:
     """The table's open doubts that bear on a query. `named` has its columns, casefolded; None stands for all."""
     originals = {each.misfits_of for each in table.columns if named and each.name.casefold() in named}
-    return [
-        f"{table.name}: {note}"
+    notes = [
+        note
         for note in _readable(table, for_claude)
         if note.level != "info"
         and (not note.column or named is None or note.column.casefold() in named or note.column in originals)
     ]
+    return [f"{table.name}: {note}" for note in notes + _namesakes(user, table)]
+
+
+def _namesakes(user: "User | None", table: Table) -> list[Note]:
+    owner = table.version.source.owner
+    if owner == user or catalog.usable_tables(user).filter(folded_name=table.folded_name).count() < 2:
+        return []
+    return [Note(code="namesakes", values={"owner": str(owner or "–")})]
 
 
 def notes_of(table: Table, for_claude: bool) -> list[dict[str, Any]]:
-    return [worded(note) for note in _readable(table, for_claude)]
+    """Each with its `answers`, which are corrections to send back. Claude answers nothing."""
+    columns = table.columns
+    return [
+        worded(note) | {"answers": [] if for_claude else [vars(each) for each in answers_to(note, columns)]}
+        for note in _readable(table, for_claude)
+    ]
 
 
 def worded(note: Note) -> dict[str, Any]:

@@ -42,8 +42,9 @@ def kind_of(filename: str) -> str:
 def fitting_name(filename: str, start: bytes) -> str:
     """Excel saves a table with tabs, or in UTF-16, as .txt."""
     path = PurePath(filename)
-    if path.suffix.lower() != ".txt" or b"\t" not in start:
+    if b"\t" not in start:
         return filename
+    start = start if b"\0" in start else start[: start.rfind(b"\n") + 1] or start  # Not half a character.
     lines = [line.split("\t") for line in start.decode(encoding_of(start), "ignore").splitlines() if line.strip()]
     width = statistics.mode(map(len, lines or [[]]))
     rows = [cells for cells in lines if len(cells) == width and sum(map(bool, cells)) > 1]

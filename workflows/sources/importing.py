@@ -94,7 +94,8 @@ def failure(run: Run) -> str:
 def warnings(version: Version) -> list[str]:
     """The version's notes, the most pressing first."""
     tables = list(version.tables.all())
-    notes = [("", note) for note in version.notes]
+    notes = [("", note) for note in version.notes if note.code != "private_missing"]
+    notes += [("", note) for note in version.source.holds]
     notes += [(f"{table.name}: " if len(tables) > 1 else "", note) for table in tables for note in table.notes]
     notes.sort(key=lambda pair: ("question", "warning", "info").index(pair[1].level))
     worded = [f"{prefix}{note}" for prefix, note in notes]

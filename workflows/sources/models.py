@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from workflows import clock
 from workflows.ids import PublicIdField
 from workflows.sources.notes import Note
-from workflows.sources.tables.schema import Column, Correction
+from workflows.sources.tables.schema import Column, Correction, ListedRow
 
 
 class Source(models.Model):
@@ -22,7 +22,7 @@ class Source(models.Model):
 
     public_id = PublicIdField()
     name = models.CharField(max_length=100)
-    folded_name = models.CharField(max_length=300, unique=True)
+    folded_name = models.CharField(max_length=300, db_index=True)
     # Blank until the first import succeeds.
     kind = models.CharField(max_length=16, choices=Kind, blank=True)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="sources")
@@ -39,6 +39,15 @@ class Source(models.Model):
     fetch_error = models.TextField(blank=True)
     created_at = models.DateTimeField(default=clock.now)
 
+    class Meta:
+        # Not one for everybody, or trying a name would tell whether someone's private source has it.
+        constraints = [
+            models.UniqueConstraint(fields=["owner", "folded_name"], name="one_source_per_owner_and_name"),
+            models.UniqueConstraint(
+                fields=["folded_name"], condition=Q(owner=None), name="one_unowned_source_per_name"
+            ),
+        ]
+
     def get_absolute_url(self) -> str:
         return reverse("source", args=[self.public_id])
 
@@ -53,9 +62,22 @@ class Source(models.Model):
 
     @property
     def is_withheld(self) -> bool:
-        """A private column has vanished. It may only have been renamed, so Claude gets nothing until someone looks."""
-        notes = self.current.notes if self.current and self.private_columns else []
-        return any(each.code == "private_missing" and each.values["name"] in self.private_columns for each in notes)
+        return bool(self.holds)
+
+    @property
+    def holds(self) -> list[Note]:
+        """Why Claude gets nothing until someone looks: a private value may stand under a name that is not marked."""
+        if not (self.current and self.private_columns):
+            return []
+        notes = self.current.notes
+        vanished = [
+            each for each in notes if each.code == "private_missing" and each.values["name"] in self.private_columns
+        ]
+        of_tables = (
+            Note(**each) for notes in self.current.tables.values_list("notes_json", flat=True) for each in notes
+        )
+        astray = any(each.code in ("short_rows", "long_rows") and not each.accepted for each in of_tables)
+        return vanished + [Note(code="private_astray")] * astray
 
     def is_private(self, column: Column) -> bool:
         return (column.misfits_of or column.name).casefold() in map(str.casefold, self.private_columns)
@@ -131,6 +153,7 @@ class Table(models.Model):
     columns_json = models.JSONField()
     notes_json = models.JSONField()
     excerpt = models.JSONField()
+    left_out_json = models.JSONField(default=list)
     parquet = models.ForeignKey(Blob, models.RESTRICT, related_name="+")
 
     class Meta:
@@ -151,6 +174,10 @@ class Table(models.Model):
     @property
     def notes(self) -> list[Note]:
         return [Note(**each) for each in self.notes_json]
+
+    @property
+    def left_out(self) -> list[ListedRow]:
+        return [ListedRow(**each) for each in self.left_out_json]
 
 
 class Passage(models.Model):

@@ -1,14 +1,17 @@
 """What an import has to tell: all that it left out, converted or doubts. Stored as codes, worded when shown."""
 
+from collections.abc import Iterable
+from hashlib import sha256
 from typing import Literal
 
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel
 
-from workflows.sources.text import rival_readings
+from workflows.sources.text import ENCODINGS, likely_encodings, shorten, telling_cells
 
 Level = Literal["question", "warning", "info"]
+MOST_LINES = 10_000
 
 WORDING: dict[str, tuple[Level, str | Promise]] = {
     "day_or_month": (
@@ -25,6 +28,56 @@ WORDING: dict[str, tuple[Level, str | Promise]] = {
             "The column stays text until you set its type to number-point (1,234.5) or number-comma (1.234,5)."
         ),
     ),
+    "number_or_date": (
+        "question",
+        _(
+            "In “%(column)s”, is %(value)s (row %(row)s) a number, or the date %(result)s? "
+            "It counts as a number until you set the column's type."
+        ),
+    ),
+    "number_or_code": (
+        "question",
+        _(
+            "In “%(column)s”, is %(value)s (row %(row)s) an amount of money, or a code? "
+            "It counts as an amount until you set the column's type."
+        ),
+    ),
+    "header_unsure": (
+        "question",
+        _("Is row %(row)s the header, or the first row of data? It counts as the header until you set the header row."),
+    ),
+    "same_header": (
+        "question",
+        _("Row %(row)s has the same header again. Do its rows belong to this table? They are not counted in it."),
+    ),
+    "short_rows": (
+        "question",
+        _(
+            "Row %(row)s has fewer cells than the header (%(count)s such in all). Which cell is missing? "
+            "Unless it is the last, values stand in the wrong columns."
+        ),
+    ),
+    "long_rows": (
+        "question",
+        _(
+            "Row %(row)s has more cells than the header (%(count)s such in all). Is there a stray separator? "
+            "If so, values stand in the wrong columns."
+        ),
+    ),
+    "headings": (
+        "question",
+        _("Are these rows headings or remarks? They have one cell each, and are counted as records: %(rows)s."),
+    ),
+    "which_encoding": (
+        "question",
+        _("Which is right: %(text)s? The file is read as %(encoding)s, the first, until you choose its encoding."),
+    ),
+    "read_as": (
+        "info",
+        _("The file is read as %(encoding)s, which gives “%(text)s”. If that is wrong, choose another encoding."),
+    ),
+    "remarks_left_out": ("info", _("Headings and remarks between the rows are left out: %(rows)s.")),
+    "hidden_sheets": ("info", _("Hidden sheets are left out (%(count)s in all).")),
     "mixed_values": (
         "warning",
         _(
@@ -64,7 +117,7 @@ WORDING: dict[str, tuple[Level, str | Promise]] = {
     "second_header": ("info", _("Row %(row)s looks like units or a second header, and is left out: “%(text)s”.")),
     "repeated_header": ("info", _("The header is repeated in row %(row)s. Repeats are left out (%(count)s in all).")),
     "no_header": (
-        "warning",
+        "question",
         _("Row %(row)s looks like data, so the columns are named by letter. If it is the header, set the header row."),
     ),
     "outside_range": ("warning", _("Rows below the chosen range %(range)s are left out (%(count)s in all).")),
@@ -76,7 +129,10 @@ WORDING: dict[str, tuple[Level, str | Promise]] = {
     "merged_cells": ("info", _("A label merged over several rows is repeated in each of them.")),
     "no_rows": ("warning", _("The table has a header but no rows.")),
     "totals_left_out": ("info", _("Total rows are left out, so that sums don't count them twice: %(rows)s.")),
-    "totals": ("warning", _("Some rows look like totals of other rows, and a sum would count them twice: %(rows)s.")),
+    "totals": (
+        "question",
+        _("Are these rows totals of other rows? If so, a sum counts them twice until they are left out: %(rows)s."),
+    ),
     "error_cells": (
         "warning",
         _("Cells with a spreadsheet error count as empty, such as %(value)s in %(cell)s (%(count)s in all)."),
@@ -88,7 +144,7 @@ WORDING: dict[str, tuple[Level, str | Promise]] = {
             "Open the file in a spreadsheet program and save it again."
         ),
     ),
-    "hidden_sheet": ("warning", _("The sheet “%(sheet)s” is hidden in the workbook, but it can be queried here.")),
+    "hidden_sheet": ("info", _("The sheet “%(sheet)s” is hidden in the workbook, but it can be queried here.")),
     "several_tables": ("info", _("The file holds several tables: %(names)s.")),
     "correction_unused": ("warning", _("A correction was made for “%(name)s”, which this file no longer has.")),
     "private_missing": (
@@ -97,6 +153,18 @@ WORDING: dict[str, tuple[Level, str | Promise]] = {
             "“%(name)s” is marked never to be sent to Claude, but no column has that name now. "
             "Nothing in this source is sent to Claude until the columns are checked and saved."
         ),
+    ),
+    "private_astray": (
+        "warning",
+        _(
+            "Some rows have too few or too many cells, so a private value may stand in another column. "
+            "Nothing in this source is sent to Claude until that question is answered."
+        ),
+    ),
+    "namesakes": ("warning", _("Several tables that you may use have this name. This one is from %(owner)s.")),
+    "shadowed": (
+        "warning",
+        _("Another source has this name, and your queries read that one. Add one of the two under a new name."),
     ),
     "appended": ("info", _("Matched on “%(key)s”. Rows added: %(added)s. Rows updated: %(updated)s.")),
     "new_columns": ("warning", _("The appended file has new columns, which are empty in earlier rows: %(names)s.")),
@@ -115,10 +183,24 @@ class Note(BaseModel):
     code: str
     column: str = ""
     values: dict[str, str | int] = {}
+    # The rows that a question is about, and their file: 0 for the table's first, 1 for the first one appended.
+    lines: list[int] = []
+    file: int = 0
+    accepted: bool = False
 
     @property
     def level(self) -> Level:
-        return WORDING[self.code][0]
+        return "info" if self.accepted else WORDING[self.code][0]
+
+    @property
+    def key(self) -> str:
+        """Changes with what the note says, so that accepting one doubt never accepts the next."""
+        return sha256(ascii((self.code, self.column, sorted(self.values.items()), self.lines)).encode()).hexdigest()[
+            :16
+        ]
+
+    def about(self, lines: Iterable[int]) -> "Note":
+        return self.model_copy(update={"lines": sorted(lines)[:MOST_LINES]})
 
     def __str__(self) -> str:
         return str(WORDING[self.code][1]) % {"column": self.column, **self.values}
@@ -128,9 +210,14 @@ def note(code: str, column: str = "", **values: str | int) -> Note:
     return Note(code=code, column=column, values=values)
 
 
-def encoding_notes(data: bytes, encoding: str) -> list[Note]:
-    """Nothing in a file proves that it has one of the older encodings."""
-    name = {"cp950": "Big5", "big5hkscs": "Big5-HKSCS", "cp1252": "Windows-1252"}.get(encoding, encoding)
-    if rivals := rival_readings(data, encoding):
-        return [note("encoding_unsure", text=" / ".join(f"“{word}”" for word in rivals), encoding=name)]
-    return [] if encoding.startswith(("utf", "ascii")) else [note("encoding", encoding=name)]
+def encoding_notes(data: bytes, encoding: str, chosen: bool = False) -> list[Note]:
+    """Nothing in a file proves that it has one of the older encodings, so a word is quoted as it is read."""
+    if encoding.startswith(("utf", "ascii")) or not (cells := telling_cells(data)):
+        return []
+    name, likely = ENCODINGS.get(encoding, encoding), [encoding] if chosen else likely_encodings(data)
+    cell = max(cells, key=lambda cell: len({cell.decode(each, "replace") for each in likely}))
+    words = [shorten(cell.decode(each, "replace").strip('" '), 40) for each in likely]
+    if len(likely) == 1:
+        return [note("read_as", encoding=name, text=words[0])]
+    text = " / ".join(f"“{word}”" for word in words)
+    return [note("which_encoding", encoding=name, text=text, choices=" ".join(likely))]

@@ -1,7 +1,10 @@
 """Turning bytes into text, and deciding when two spellings are the same word."""
 
+import codecs
+import io
 import re
 import unicodedata
+from itertools import islice
 
 from django.conf import settings
 from django.utils.translation import gettext as _
@@ -15,41 +18,73 @@ CJK = HAN + "\u3040-\u30ff\uac00-\ud7af"
 _VARIANTS = dict(zip("汙臺裏峯羣綫衞爲着啓眞麪鷄牀温户説", "污台裡峰群線衛為著啟真麵雞床溫戶說", strict=True))
 _VARIANT = re.compile(f"[{''.join(_VARIANTS)}]")
 _UNSTORABLE = re.compile("[\x00\x1a\ud800-\udfff\ufeff\u200b]")
-# Big5's everyday characters, less those that are also Western text, such as “°C”, “¿Q” and “Än”.
-_PLAINLY_BIG5 = re.compile(
-    rb"(?:[\x00-\x7f]++|[\xc7-\xfe].|[\xa1\xa9\xab\xb0\xb4\xb5\xb7\xbf-\xc6][\x40-\x7e])*+[\xa1-\xc6]", re.DOTALL
-)
+
+# The encodings that a person can choose, by Python's names for them.
+ENCODINGS = {
+    "utf-8": "UTF-8",
+    "utf-16": "UTF-16",
+    "cp950": "Big5",
+    "big5hkscs": "Big5-HKSCS",
+    "gb18030": "GBK",
+    "cp932": "Shift-JIS",
+    "cp949": "EUC-KR",
+    "cp1252": "Windows-1252",
+    "cp1250": "Windows-1250",
+    "cp1251": "Windows-1251",
+    "cp1253": "Windows-1253",
+    "cp1254": "Windows-1254",
+    "mac-roman": "Mac Roman",
+}
+# A few words say little, and most files are in one of these, so their scores count this many times.
+COMMONEST = {"big5hkscs": 2.5, "cp1252": 2.0}
+# After a byte that is not ASCII, a bar may be the second half of a character.
+_BETWEEN_CELLS = re.compile(rb"[\r\n,;\t]|(?<![\x80-\xff])[|~^]")
+# The library has one name for both. Windows' own is meant, unless the text has Hong Kong's characters.
+_CODECS = {"big5hkscs": ("cp950", "big5hkscs")}
 
 
-def encoding_of(data: bytes) -> str:
-    import chardet
-
-    allowed = settings.COUNTERSIGN_ENCODINGS
-    found = chardet.detect(data, include_encodings=allowed, max_bytes=len(data) or 1, compat_names=False)["encoding"]
+def encoding_of(data: bytes, chosen: str = "") -> str:
+    """A `chosen` encoding outlives the file that it was chosen for, so it gives way to Unicode, which is certain."""
+    found = likely_encodings(data)
+    if chosen and not (found and found[0].startswith("utf")):
+        return chosen
     if not found:
         raise not_text()
-    # The library has one name for all of Big5, and misses it in a file with few Chinese words.
-    if found == "big5hkscs" or (found == "cp1252" and _PLAINLY_BIG5.match(data)):
-        if _fits(data, "cp950"):
-            return "cp950"
-        # Hong Kong's additions leave so few gaps that a file in GBK also fits, as rare characters.
-        leads = re.findall(rb"([\x80-\xff]).", data[:1_000_000], re.DOTALL)
-        if found == "big5hkscs" and sum(b"\xa1" <= lead <= b"\xc6" for lead in leads) < len(leads) * 0.75:
-            raise not_text()
-    return found
+    return found[0]
 
 
-def rival_readings(data: bytes, encoding: str) -> tuple[str, str] | None:
-    """A word as Big5 and as Windows-1252, if the file could well be either."""
-    if encoding not in ("cp950", "cp1252") or _PLAINLY_BIG5.match(data):
-        return None
-    if not (_fits(data, "cp950") and _fits(data, "cp1252")):
-        return None
-    word = re.search(rb"[A-Za-z]{0,12}(?:[\x80-\xff].[A-Za-z]{0,12}){1,6}", data)
-    return word and (word[0].decode("cp950"), word[0].decode("cp1252"))
+def likely_encodings(data: bytes) -> list[str]:
+    """The likeliest encoding, and then any that read the text otherwise and are about as likely."""
+    import chardet
+
+    sample = data[:100_000] if b"\0" in data[:1000] else b"\n".join(telling_cells(data)) + b"\n"
+    # One character is too little for the library to score as Chinese, and too little to be sure of.
+    scant = sum(byte > 127 for byte in set(sample)) <= 2
+    sample *= 2 if len(sample) <= 3 else 1
+    allowed = settings.COUNTERSIGN_ENCODINGS
+    found = chardet.detect_all(sample, ignore_threshold=True, include_encodings=allowed, compat_names=False)
+    scores = {each["encoding"]: each["confidence"] for each in found if each["encoding"]}
+    weighed = {name: score * COMMONEST.get(name, 1) for name, score in scores.items()}
+    if not scores:
+        return []
+    best = max(weighed, key=weighed.__getitem__)
+    close = [name for name in scores if scores[name] >= scores[best] * 0.95 or weighed[name] >= weighed[best] * 0.55]
+    close += [name for name in COMMONEST if scant]
+    readings: dict[str, str] = {}
+    for name in [best] if best.startswith(("utf", "ascii")) else [best, *close]:
+        if codec := next((each for each in _CODECS.get(name, [name]) if fits(sample, each)), None):
+            readings.setdefault(sample.decode(codec, "ignore"), codec)
+    return list(readings.values()) or [best]
 
 
-def _fits(data: bytes, encoding: str) -> bool:
+def telling_cells(data: bytes) -> list[bytes]:
+    """The first pieces of text that are not ASCII. The rest would only drown them."""
+    lines = (line for line in io.BytesIO(data) if not line.isascii())
+    cells = (cell for line in lines for cell in _BETWEEN_CELLS.split(line) if not cell.isascii())
+    return list(dict.fromkeys(islice(cells, 5_000)))
+
+
+def fits(data: bytes, encoding: str) -> bool:
     try:
         data.decode(encoding)
     except UnicodeError:
@@ -57,9 +92,22 @@ def _fits(data: bytes, encoding: str) -> bool:
     return True
 
 
-def decode(data: bytes) -> str:
+def checked_encoding(name: str) -> str:
+    """Python's name for an encoding that a person has named."""
+    for codec, label in ENCODINGS.items():
+        if re.sub(r"[\W_]", "", name.lower()) in (re.sub(r"\W", "", each.lower()) for each in (codec, label)):
+            return codec
     try:
-        return clean(data.decode(encoding_of(data)))
+        b"a".decode(name, "ignore")
+        return codecs.lookup(name).name
+    except (LookupError, ValueError) as error:
+        problem = _("“%(name)s” is not an encoding. Use one such as: %(names)s.")
+        raise Invalid(problem % {"name": shorten(clean(name)), "names": ", ".join(ENCODINGS.values())}) from error
+
+
+def decode(data: bytes, encoding: str = "") -> str:
+    try:
+        return clean(data.decode(encoding_of(data, encoding)))
     except UnicodeError as error:
         raise not_text() from error
 

@@ -96,7 +96,8 @@ def _publish(request: Import, version: Version, base: Version | None) -> bool:
     if request.pk:
         _check_still_wanted(request)
     names = version.tables.values("folded_name")
-    if clash := catalog.current_tables().exclude(version__source=source).filter(folded_name__in=names).first():
+    others = catalog.usable_tables(source.owner).exclude(version__source__folded_name=source.folded_name)
+    if clash := others.filter(folded_name__in=names).first():
         raise Invalid(
             _("Another source already has a table called “%(name)s”. Use another name.") % {"name": clash.name}
         )

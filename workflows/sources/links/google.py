@@ -55,16 +55,29 @@ def _through_api(key: str, to: Path, allowed_hosts: Collection[str]) -> str:
         except ValueError as error:
             raise Unreachable(_("Google's answer could not be read. Try later.")) from error
 
-    sheets = [each["properties"] for each in get("", fields="sheets.properties(title,sheetType)")["sheets"]]
-    titles = [each["title"] for each in sheets if each.get("sheetType", "GRID") == "GRID"]
-    ranges = get(
-        "/values:batchGet",
-        ranges=["'" + title.replace("'", "''") + "'" for title in titles],
-        valueRenderOption="UNFORMATTED_VALUE",
-        dateTimeRenderOption="FORMATTED_STRING",
-    )["valueRanges"]
-    to.write_text(json.dumps({title: each.get("values", []) for title, each in zip(titles, ranges, strict=True)}))
+    sheets = [each["properties"] for each in get("", fields="sheets.properties(title,sheetType,hidden)")["sheets"]]
+    sheets = [each for each in sheets if each.get("sheetType", "GRID") == "GRID"]
+    ranges = ["'" + each["title"].replace("'", "''") + "'" for each in sheets]
+    shown, stored = (
+        get("/values:batchGet", ranges=ranges, valueRenderOption=option, dateTimeRenderOption="FORMATTED_STRING")
+        for option in ("FORMATTED_VALUE", "UNFORMATTED_VALUE")
+    )
+    tabs = {}
+    for sheet, values, texts in zip(sheets, stored["valueRanges"], shown["valueRanges"], strict=True):
+        rows = _with_leading_zeros(values.get("values", []), texts.get("values", []))
+        tabs[sheet["title"]] = {"hidden": rows} if sheet.get("hidden") else rows
+    to.write_text(json.dumps(tabs))
     return f"Google Sheet{GOOGLE_VALUES}"
+
+
+def _with_leading_zeros(values: list[list], texts: list[list]) -> list[list]:
+    """A stored number doesn't depend on the sheet's locale, but only its text shows that 501 is the code 00501."""
+    for row, shown in zip(values, texts, strict=False):
+        for index, (value, text) in enumerate(zip(row, shown, strict=False)):
+            padded = isinstance(value, int) and re.fullmatch(r"0\d[\d -]*", str(text))
+            if padded and int(re.sub(r"\D", "", text)) == value:
+                row[index] = text
+    return values
 
 
 def _sign_in() -> tuple[str, str]:

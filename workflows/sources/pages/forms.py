@@ -8,26 +8,16 @@ from django.contrib.auth.models import Group
 from django.utils.translation import gettext_lazy as _
 
 from workflows.sources import catalog, changes, files, limits
-from workflows.sources.models import Source, Table
+from workflows.sources.models import AllowedHost, Source, Table
+from workflows.sources.pages import questions
+from workflows.sources.tables.answers import TYPE_LABELS
+from workflows.sources.tables.corrections import MAIN, WHOLE_FILE
 from workflows.sources.tables.schema import CellRange, Correction
+from workflows.sources.text import ENCODINGS
+from workflows.web.edit_form import EditForm
 
 if TYPE_CHECKING:
     from project.accounts.models import User
-
-READINGS = {
-    "text": _("Text"),
-    "number": _("Number"),
-    "number-point": _("Number, like 1,234.5"),
-    "number-comma": _("Number, like 1.234,5"),
-    "date": _("Date"),
-    "date-dmy": _("Date, day first"),
-    "date-mdy": _("Date, month first"),
-    "date-ymd": _("Date, year first"),
-    "date-roc": _("Date, ROC year"),
-    "boolean": _("True or false"),
-}
-# The readings between which each question of an import asks the user to choose.
-ANSWERS = {"day_or_month": ("date-dmy", "date-mdy"), "decimal_or_thousands": ("number-point", "number-comma")}
 
 
 def file_field(required: bool) -> forms.FileField:
@@ -79,7 +69,7 @@ class AppendForm(forms.Form):
         self.fields["key"].choices = [(each.name, each.name) for each in table.columns]  # type: ignore[attr-defined]
 
 
-class SettingsForm(forms.Form):
+class SettingsForm(EditForm):
     everyone = forms.BooleanField(label=_("Everyone"), required=False)
     groups = forms.ModelMultipleChoiceField(
         Group.objects.order_by("name"), label=_("Groups"), required=False, widget=forms.CheckboxSelectMultiple
@@ -105,7 +95,11 @@ class SettingsForm(forms.Form):
                 del self.fields[name]
 
 
-class TableForm(forms.Form):
+def encoding_choices(chosen: str) -> list[tuple[str, Any]]:
+    return [("", _("Automatic")), *(({chosen: chosen} if chosen else {}) | ENCODINGS).items()]
+
+
+class TableForm(EditForm):
     """Shows what was found, and turns only what the user changed into a correction."""
 
     version = forms.IntegerField(widget=forms.HiddenInput)
@@ -118,9 +112,14 @@ class TableForm(forms.Form):
         required=False,
         choices=[("", _("Automatic")), ("drop", _("Leave them out")), ("keep", _("Keep them"))],
     )
+    encoding = forms.ChoiceField(label=_("Encoding"), required=False)
+    hidden_sheets = forms.BooleanField(label=_("Read the hidden sheets too"), required=False)
 
     def __init__(self, source: Source, table: Table, correction: Correction, data: Any = None) -> None:
+        whole = table.version.corrections.get(MAIN, Correction())
         initial = {
+            "encoding": whole.encoding,
+            "hidden_sheets": whole.hidden_sheets,
             "version": table.version.number,
             "header_row": table.header_row,
             "range": correction.range or table.range,
@@ -128,22 +127,27 @@ class TableForm(forms.Form):
         }
         super().__init__(data, initial=initial)
         self.source, self.table = source, table
+        self.fields["encoding"].choices = encoding_choices(whole.encoding)  # type: ignore[attr-defined]
+        if table.sheet:
+            del self.fields["encoding"]
+        if not (whole.hidden_sheets or any(each.code == "hidden_sheets" for each in table.notes)):
+            del self.fields["hidden_sheets"]
         self.columns = [column for column in table.columns if not column.misfits_of]
         chosen = {name.casefold(): reading for name, reading in correction.types.items()}
         for index, column in enumerate(self.columns):
-            found = READINGS[column.reading.partition("-")[0]]
+            found = TYPE_LABELS[column.reading.partition("-")[0]]
             automatic = (
                 _("Automatic") if column.name.casefold() in chosen else _("%(type)s (automatic)") % {"type": found}
             )
             self.fields[f"type_{index}"] = forms.ChoiceField(
                 required=False,
-                choices=[("", automatic), *READINGS.items()],
+                choices=[("", automatic), *TYPE_LABELS.items()],
                 initial=chosen.get(column.name.casefold(), ""),
                 widget=forms.Select({"aria-label": _("Type of %(column)s") % {"column": column.name}}),
             )
+            self.initial[f"private_{index}"] = source.is_private(column)
             self.fields[f"private_{index}"] = forms.BooleanField(
                 required=False,
-                initial=source.is_private(column),
                 widget=forms.CheckboxInput(
                     {"aria-label": _("Never send %(column)s to Claude") % {"column": column.name}}
                 ),
@@ -154,7 +158,7 @@ class TableForm(forms.Form):
 
     def correction(self) -> dict[str, Any]:
         data, changed = self.cleaned_data, self.changed_data
-        change = {field: data[field] for field in ("header_row", "range", "totals") if field in changed}
+        change = {field: data[field] for field in ("header_row", "range", "totals", *WHOLE_FILE) if field in changed}
         if change.get("range"):
             cells = CellRange.parse(change["range"])
             # Someone who leaves the last row as it was found does not mean to cut next month's longer file there.
@@ -166,10 +170,14 @@ class TableForm(forms.Form):
                 change["range"] = str(cells.model_copy(update={"bottom": None}))
             change.setdefault("header_row", None if self.table.header_row else 0)
         types = {each.name: data[f"type_{i}"] for i, each in enumerate(self.columns) if f"type_{i}" in changed}
-        if answer := self.data.get("answer"):
-            reading, _colon, name = answer.partition(":")
-            types[name] = reading
-        return change | ({"types": types} if types else {})
+        answer = dict(questions.correction_for(self.table, self.data["answer"])) if self.data.get("answer") else {}
+        types |= answer.pop("types", {})
+        return answer if answer.get("file") else change | answer | ({"types": types} if types else {})
+
+    def checks_marks(self) -> bool:
+        """Whether the person has dealt with a private column that vanished, rather than with something else."""
+        ticked = any(name.startswith("private_") and value for name, value in self.changes.items())
+        return ticked or "marks_checked" in self.data
 
     def private_columns(self) -> list[str]:
         here = {column.name.casefold() for column in self.columns}
@@ -178,10 +186,14 @@ class TableForm(forms.Form):
         return ticked + [name for name in self.source.private_columns if name.casefold() in elsewhere]
 
 
-class HostsForm(forms.Form):
+class HostsForm(EditForm):
     hosts = forms.CharField(
         label=_("Hosts, one on each line"),
         required=False,
         help_text=_("Links never reach a private address unless its host is listed here."),
         widget=forms.Textarea({"rows": 3, "placeholder": "files.intranet.example"}),
     )
+
+    def __init__(self, data: Any = None) -> None:
+        allowed = AllowedHost.objects.order_by("host").values_list("host", flat=True)
+        super().__init__(data, initial={"hosts": "\n".join(allowed)})

@@ -9,9 +9,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from workflows.sources import access, changes, importing
-from workflows.sources.models import AllowedHost, Import, Source
+from workflows.sources.models import Import, Source
 from workflows.sources.pages.forms import AddForm, HostsForm
-from workflows.sources.pages.submitting import submitted
+from workflows.sources.pages.submitting import status_of, submitted
 from workflows.web.request import Request
 
 
@@ -54,6 +54,5 @@ def _page(request: Request, **refused: object) -> HttpResponse:
     )
     context = {"page": Paginator(rows, 50).get_page(request.GET.get("page")), "add_form": AddForm(request.user)}
     if request.user.is_admin:
-        allowed = AllowedHost.objects.order_by("host").values_list("host", flat=True)
-        context["hosts_form"] = HostsForm(initial={"hosts": "\n".join(allowed)})
-    return render(request, "sources/list.html", context | refused, status=422 if refused else 200)
+        context["hosts_form"] = HostsForm()
+    return render(request, "sources/list.html", context | refused, status=status_of(refused))

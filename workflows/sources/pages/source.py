@@ -10,17 +10,20 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from workflows import clock
 from workflows.refusals import Conflict, Invalid
-from workflows.sources import access, blobs, changes, importing
+from workflows.sources import access, blobs, catalog, changes, importing
 from workflows.sources.agenda import find_events
 from workflows.sources.models import Import, Source, Table
-from workflows.sources.pages.forms import ANSWERS, READINGS, AppendForm, OriginForm, SettingsForm, TableForm
+from workflows.sources.notes import Note
+from workflows.sources.pages import questions
+from workflows.sources.pages.forms import AppendForm, OriginForm, SettingsForm, TableForm, encoding_choices
 from workflows.sources.pages.results import drawn
-from workflows.sources.pages.submitting import submitted
+from workflows.sources.pages.submitting import status_of, submitted
 from workflows.sources.queries import first_rows, query_url
 from workflows.sources.sql.quoting import identifier
-from workflows.sources.tables.reading import MAIN
-from workflows.sources.tables.schema import Correction, column_letters
+from workflows.sources.tables.corrections import MAIN
+from workflows.sources.tables.schema import LISTED_ROWS, Correction, column_letters
 from workflows.sources.text import clean
 from workflows.web.request import Request
 
@@ -65,6 +68,10 @@ def append(request: Request, public_id: str) -> HttpResponse:
 @require_POST
 def correct(request: Request, public_id: str) -> HttpResponse:
     source = _to_change(request, public_id)
+    if source.kind == Source.Kind.DOCUMENT:
+        return _start(
+            request, changes.correct(request.user, source, "", {"encoding": request.POST.get("encoding", "")})
+        )
     table, correction = _chosen(request, _tables(source))
     # The form's fields are numbered by column, so an older page's ticks could land on other columns.
     if request.POST.get("version") != str(table.version.number):
@@ -73,7 +80,7 @@ def correct(request: Request, public_id: str) -> HttpResponse:
 
     def save() -> HttpResponse:
         change = form.correction()
-        changes.keep_private(request.user, source, form.private_columns())
+        changes.keep_private(request.user, source, form.private_columns(), checked=form.checks_marks())
         if change:
             importing.start(request.user, changes.correct(request.user, source, table.name, change))
         else:
@@ -157,25 +164,25 @@ def _page(request: Request, source: Source, **refused: object) -> HttpResponse:
         "replace_form": OriginForm(request.user),
         "settings_form": SettingsForm(source),
     }
-    notes = []
+    notes: list[tuple[Note, list[tuple[str, str]]]] = []
     if version := source.current:
         context["original"] = version.originals.first()
-        needless = {"several_tables"} if source.is_withheld else {"several_tables", "private_missing"}
-        notes = [each for each in version.notes if each.code not in needless]
+        general = [each for each in version.notes if each.code not in ("several_tables", "private_missing")]
+        general += [Note(code="shadowed")] * (source.pk in catalog.shadowed(request.user))
+        notes = [(each, []) for each in source.holds + general]
         if source.kind == Source.Kind.TABLE:
             context |= _table_preview(request, source)
-            notes += context["table"].notes
+            notes += questions.with_answers(context["table"])
         elif source.kind == Source.Kind.CALENDAR:
             context |= _day(request, source)
         else:
             context["passages"] = version.passages.order_by("number")[:3]
-    context["urgent_notes"] = [
-        (each, [(reading, READINGS[reading]) for reading in ANSWERS.get(each.code, ())])
-        for each in notes
-        if each.level != "info"
-    ]
-    context["other_notes"] = [each for each in notes if each.level == "info"]
-    return render(request, "sources/source.html", context | refused, status=422 if refused else 200)
+            chosen = version.corrections.get(MAIN, Correction()).encoding
+            if chosen or any("encoding" in each.values for each in version.notes):
+                context |= {"encoding": chosen, "encodings": encoding_choices(chosen)}
+    context["urgent_notes"] = [(note, answers) for note, answers in notes if note.level != "info"]
+    context["other_notes"] = [(note, answers) for note, answers in notes if note.level == "info"]
+    return render(request, "sources/source.html", context | refused, status=status_of(refused))
 
 
 def _table_preview(request: Request, source: Source) -> dict[str, Any]:
@@ -184,6 +191,8 @@ def _table_preview(request: Request, source: Source) -> dict[str, Any]:
     return {
         "tables": tables,
         "table": table,
+        "left_out": questions.left_out(table),
+        "listed_rows": LISTED_ROWS,
         "result": drawn(first_rows(table, PREVIEW_ROWS)),
         "query_url": query_url(f"SELECT * FROM {identifier(table.name)} LIMIT 100"),
         "letters": [column_letters(index) for index in range(len(table.excerpt[0][1]) if table.excerpt else 0)],
@@ -195,12 +204,20 @@ def _table_preview(request: Request, source: Source) -> dict[str, Any]:
 def _day(request: Request, source: Source) -> dict[str, Any]:
     try:
         asked = date.fromisoformat(request.GET["date"]) if request.GET.get("date") else None
+        if asked in (date.min, date.max):
+            raise ValueError(asked)
     except ValueError as error:
         raise Invalid(_("Write the date like 2027-01-31.")) from error
-    evidence = find_events(request.user, source.name, asked, warn=lambda _problem: source.refresh_from_db())
-    day = date.fromisoformat(evidence.query)
+    day = asked or clock.now().astimezone(request.user.zone).date()
+    days = {"day": day, "day_before": day - timedelta(days=1), "day_after": day + timedelta(days=1)}
+    if source.pk in catalog.shadowed(request.user):
+        return days | {"day_problem": str(Note(code="shadowed"))}
+    try:
+        evidence = find_events(request.user, source.name, asked, warn=lambda _problem: source.refresh_from_db())
+    except Invalid as refusal:  # The page still opens, so that the calendar can be replaced or deleted.
+        return days | {"day_problem": str(refusal)}
     events = [
         {**event, "start": datetime.fromisoformat(event["start"]), "end": datetime.fromisoformat(event["end"])}
         for event in evidence.result["events"]
     ]
-    return {"day": day, "day_before": day - timedelta(days=1), "day_after": day + timedelta(days=1), "events": events}
+    return days | {"events": events}

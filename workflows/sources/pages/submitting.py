@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from django.forms import Form
 from django.http import HttpResponse
@@ -14,3 +14,8 @@ def submitted(form: Form, act: Callable[[], HttpResponse]) -> HttpResponse | Non
         except (Invalid, Conflict) as refusal:
             form.add_error(None, str(refusal))
     return None
+
+
+def status_of(refused: Mapping[str, object]) -> int:
+    """For a page that shows these forms again."""
+    return max((getattr(form, "status", 422) for form in refused.values()), default=200)

@@ -10,21 +10,28 @@ from workflows.refusals import Invalid
 from workflows.sources import limits
 from workflows.sources.notes import note
 from workflows.sources.sql.quoting import identifier, literal
+from workflows.sources.tables.corrections import MAIN
 from workflows.sources.tables.grid import too_large, workbench
 from workflows.sources.tables.profile import profile
-from workflows.sources.tables.reading import MAIN, read_tables
+from workflows.sources.tables.reading import read_tables
 from workflows.sources.tables.schema import Column, Correction, ReadTable
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 # Notes that stay true of the earlier rows.
-LASTING = {"day_or_month", "decimal_or_thousands", "mixed_values", "misfits", "mixed_units", "totals", "order_assumed"}
+LASTING = {
+    *("day_or_month", "decimal_or_thousands", "number_or_date", "number_or_code", "order_assumed", "mixed_values"),
+    *("misfits", "mixed_units", "error_cells", "unsaved_formulas", "header_unsure", "no_header", "beyond_header"),
+}
+# Notes on the rows of one file, each of which has its own answer.
+OF_ONE_FILE = {"totals", "headings", "short_rows", "long_rows", "same_header", "which_encoding"}
 
 
 def append(
-    table: ReadTable, path: Path, filename: str, key: str, folder: Path, sheet: str, correction: Correction
+    table: ReadTable, path: Path, filename: str, key: str, folder: Path, sheet: str, correction: Correction, number: int
 ) -> ReadTable:
+    """`number` is 1 for the first file that is appended to the table."""
     # The new file is read as the table was, or a day without leading zeros would turn codes into numbers.
     types = {column.name: column.reading for column in table.columns if column.filled and not column.misfits_of}
     like_table = correction.model_copy(update={"types": correction.types | types})
@@ -50,11 +57,20 @@ def append(
         notes = [note("appended", key=key, added=added, updated=new.rows - added)]
         if fresh := [column.name for column in columns[len(table.columns) :] if not column.misfits_of]:
             notes.append(note("new_columns", names=", ".join(fresh)))
-        notes += [each for each in new.notes if each.code not in ("similar_labels", "correction_unused")]
+        settled = ("similar_labels", "correction_unused", "header_unsure", "no_header")
+        notes += [
+            each.model_copy(update={"file": number if each.code in OF_ONE_FILE else 0})
+            for each in new.notes
+            if each.code not in settled
+        ]
         said = {(each.code, each.column) for each in notes}
         notes += [each for each in table.notes if each.code in LASTING and (each.code, each.column) not in said]
+        notes += [each for each in table.notes if each.code in OF_ONE_FILE]
         notes += profile(db, merged, columns)
-    return table.model_copy(update={"rows": rows, "columns": columns, "notes": notes, "path": merged})
+    left_out = table.left_out + [row.model_copy(update={"file": number}) for row in new.left_out]
+    return table.model_copy(
+        update={"rows": rows, "columns": columns, "notes": notes, "path": merged, "left_out": left_out}
+    )
 
 
 def key_column(columns: list[Column], key: str) -> str:

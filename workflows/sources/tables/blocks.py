@@ -7,8 +7,9 @@ from django.utils.translation import gettext as _
 from workflows.refusals import Invalid
 from workflows.sources.notes import Note, note
 from workflows.sources.sql.quoting import identifier, literal
-from workflows.sources.tables import totals
-from workflows.sources.tables.columns import consider, decide
+from workflows.sources.tables import ragged
+from workflows.sources.tables.body import Body, among
+from workflows.sources.tables.columns import Candidate, consider, decide
 from workflows.sources.tables.grid import Grid
 from workflows.sources.tables.layout import Block
 from workflows.sources.tables.profile import profile
@@ -17,30 +18,32 @@ from workflows.sources.tables.shapes import Shapes
 from workflows.sources.tables.sheets import Sheet
 from workflows.sources.text import shorten
 
-# Each row's number in the sheet. Names are trimmed, so no column of a file can be called this.
-LINE = '" line"'
-
 
 def read_block(grid: Grid, sheet: Sheet, block: Block, number: int, correction: Correction, path: Path) -> ReadTable:
-    """Write the table to `path`, and leave its rows with their numbers in the view `typed`."""
+    """Write the table to `path`."""
     db, notes = grid.db, list(block.notes)
-    rows = f"n BETWEEN {block.top} AND {block.bottom}"
-    names = _names(grid, block, rows, notes)
-    body = totals.Body(
-        db, [f"c{index}" for index in names], rows + _without_repeated_header(grid, block, names, rows, notes)
-    )
+    excerpt = grid.excerpt(block.header_row or block.top)
+    ragged.make_room(grid, correction)
+    names = _names(grid, block, correction, notes)
+    body = Body(grid, block, names, correction)
+    notes += body.leave_out_repeated_header(names)
+    body.leave_out(correction.drop_rows, "chosen")
 
-    if correction.totals == "drop" or (not correction.totals and body.ends_with_its_total()):
-        notes += body.leave_out(body.labelled)
-    columns = _type_columns(grid, sheet, names, correction, body.labelled, notes)
-    unlabelled = totals.unlabelled(db, columns, LINE)
-    if correction.totals == "drop":
-        notes += body.leave_out(unlabelled)
-    elif (body.labelled or unlabelled) and any(column.type in ("BIGINT", "DOUBLE") for column in columns):
-        notes.append(note("totals", rows=body.describe(body.labelled + unlabelled)))
+    candidates = _consider(grid, sheet, names, correction)
+    if count := body.count:
+        notes += _leave_out_summaries(body, list(candidates.values()))
+    if body.count < count:
+        candidates = _consider(grid, sheet, names, correction)
+    if short := body.undecided(ragged.short_lines(grid, body, candidates)):
+        notes.append(note("short_rows", row=short[0], count=len(short)).about(short))
+    notes += _about_lost_cells(sheet, body, names)
+    present = {name.casefold() for name in names.values()}
+    notes += [note("correction_unused", name=name) for name in correction.types if name.casefold() not in present]
 
-    typed = f"SELECT * EXCLUDE ({LINE}) FROM typed"
-    [(count,)] = db.execute(f"COPY ({typed}) TO {literal(path)} (FORMAT parquet)").fetchall()
+    selected = _typed(sheet, candidates, notes)
+    columns = [column for column, _sql in selected]
+    expressions = ", ".join(f"{sql} AS {identifier(column.name)}" for column, sql in selected)
+    [(count,)] = db.execute(f"COPY (SELECT {expressions} FROM body) TO {literal(path)} (FORMAT parquet)").fetchall()
     notes += profile(db, path, columns) if count else [note("no_rows")]
     top = CellRange.parse(correction.range).top if correction.range else block.header_row or block.top
     return ReadTable(
@@ -52,11 +55,14 @@ def read_block(grid: Grid, sheet: Sheet, block: Block, number: int, correction: 
         columns=columns,
         notes=notes,
         path=path,
+        excerpt=excerpt,
+        left_out=sorted(body.listed, key=lambda row: row.line),
     )
 
 
-def _names(grid: Grid, block: Block, rows: str, notes: list[Note]) -> dict[int, str]:
+def _names(grid: Grid, block: Block, correction: Correction, notes: list[Note]) -> dict[int, str]:
     """The name of each column in use. One with neither a name nor values is not a column."""
+    rows = f"n BETWEEN {block.top} AND {block.bottom} AND NOT {among(correction.drop_rows)}"
     indexes = range(block.left, block.right + 1)
     selected = ", ".join(["count(*)", *(f"count(c{index})" for index in indexes)])
     [(_total, *counts)] = grid.db.execute(f"SELECT {selected} FROM grid WHERE {rows}").fetchall()
@@ -69,9 +75,13 @@ def _names(grid: Grid, block: Block, rows: str, notes: list[Note]) -> dict[int, 
         names[index] = unique(written or f"column_{column_letters(index)}", list(names.values()))
         if written and names[index] != written:
             notes.append(note("renamed", names[index], name=written))
-        if index > last_named:
-            [(row,)] = grid.db.execute(f"SELECT min(n) FROM grid WHERE {rows} AND c{index} NOT NULL").fetchall()
-            notes.append(note("beyond_header", names[index], row=row))
+        if index > last_named and not any(each.code == "long_rows" for each in notes):
+            [(lines,)] = grid.db.execute(f"SELECT list(n) FROM grid WHERE {rows} AND c{index} NOT NULL").fetchall()
+            # A stray separator moves every cell after it. In a workbook, the cell was simply typed there.
+            if grid.lengths and len(lines) * 2 <= block.bottom - block.top + 1:
+                notes.append(note("long_rows", row=min(lines), count=len(lines)).about(lines))
+            else:
+                notes.append(note("beyond_header", names[index], row=min(lines)))
     if not names:
         raise Invalid(_("That range is empty. Choose one that has cells in it."))
     return names
@@ -84,35 +94,68 @@ def unique(name: str, taken: list[str]) -> str:
     return next(candidate for candidate in candidates if candidate.casefold() not in folded)
 
 
-def _without_repeated_header(grid: Grid, block: Block, names: dict[int, str], rows: str, notes: list[Note]) -> str:
-    named = [index for index in names if block.header and block.header[index]]
-    if len(named) < 2:
-        return ""
-    repeat = " AND ".join(f"c{index} = {literal(block.header[index])}" for index in named[:20])
-    [(row, count)] = grid.db.execute(f"SELECT min(n), count(*) FROM grid WHERE {rows} AND {repeat}").fetchall()
-    if not count:
-        return ""
-    notes.append(note("repeated_header", row=row, count=count))
-    return f" AND ({repeat}) IS NOT TRUE"
-
-
-def _type_columns(
-    grid: Grid, sheet: Sheet, names: dict[int, str], correction: Correction, total_rows: list[int], notes: list[Note]
-) -> list[Column]:
+def _consider(grid: Grid, sheet: Sheet, names: dict[int, str], correction: Correction) -> dict[int, Candidate]:
     wanted = {name.casefold(): reading for name, reading in correction.types.items()}
-    present = {name.casefold() for name in names.values()}
-    notes += [note("correction_unused", name=name) for name in correction.types if name.casefold() not in present]
-    candidates = {
-        index: consider(name, Shapes(grid.db, f"c{index}"), wanted.get(name.casefold()))
+    return {
+        index: consider(
+            name, Shapes(grid.db, f"c{index}"), wanted.get(name.casefold()), sheet.epoch, index in sheet.numeric
+        )
         for index, name in names.items()
     }
+
+
+def _leave_out_summaries(body: Body, columns: list[Candidate]) -> list[Note]:
+    """Totals, and the headings and remarks between a report's groups."""
+    from workflows.sources.tables import looks, totals  # They load numpy.
+
+    choice = body.correction.totals
+    found = totals.Totals() if choice == "keep" else totals.find(looks.look_at(body.db, columns, body.count))
+    remarks, headings = _lone_cells(body, columns, found.sure | found.doubtful)
+    notes = body.leave_out(remarks, "note", "remarks_left_out")
+    notes += body.leave_out(found.sure | found.doubtful if choice == "drop" else found.sure, "total", "totals_left_out")
+    for code, lines in (("totals", [] if choice == "drop" else found.doubtful), ("headings", headings)):
+        if asked := body.undecided(lines):
+            notes.append(note(code, rows=body.quote(asked)).about(asked))
+    return notes
+
+
+def _lone_cells(body: Body, columns: list[Candidate], totals: set[int]) -> tuple[list[int], list[int]]:
+    """Rows of one cell: remarks, if it is words where a number or a date belongs; and what may be headings."""
+    if len(columns) < 2:
+        return [], []
+    lone = " + ".join(f"({cell} NOT NULL)::INT" for cell in body.cells) + f" = 1 AND {body.inside}"
+    lines = set(body.lines(lone)) - totals
+    if not lines:
+        return [], []
+    misfits = " OR ".join(["false", *(each.shapes.misfit(each.best[0].sql) for each in columns if each.misfits)])
+    words = f"{lone} AND regexp_matches(coalesce({', '.join(body.cells)}), '\\pL\\pL')"
+    remarks = lines & set(body.lines(f"{words} AND ({misfits})"))
+    texts = f"{words} AND coalesce({', '.join(['NULL', *(each.shapes.cell for each in columns if each.best)])}) IS NULL"
+    apart = set(body.lines("n - 1 NOT IN (SELECT n FROM body)")) | {line + 1 for line in totals}
+    if any(each.holds("number") for each in columns):
+        apart |= set(body.lines(f"n > (SELECT max(n) FROM body WHERE NOT ({lone}))"))
+    return sorted(remarks), sorted(lines & apart & set(body.lines(texts)))
+
+
+def _about_lost_cells(sheet: Sheet, body: Body, names: dict[int, str]) -> list[Note]:
+    notes, left_out = [], {row.line for row in body.listed if not row.kept}
+    for (code, index), cells in sheet.lost.items():
+        inside = [each for each in cells if body.block.top <= each[0] <= body.block.last and each[0] not in left_out]
+        if inside and index in names:
+            line, value = inside[0]
+            notes.append(
+                note(code, names[index], cell=f"{column_letters(index)}{line}", value=value, count=len(inside))
+            )
+    return notes
+
+
+def _typed(sheet: Sheet, candidates: dict[int, Candidate], notes: list[Note]) -> list[tuple[Column, str]]:
     settled = {each.best[0].reading for each in candidates.values() if len(each.best) == 1}
-    selected = []
+    names, selected = [each.name for each in candidates.values()], []
     for index, candidate in candidates.items():
-        misfits_name = unique(f"{candidate.name} (text)", list(names.values()))
-        typed = decide(candidate, settled, sheet.separator, index in sheet.numeric, misfits_name, total_rows)
+        misfits_name = unique(f"{candidate.name} (text)", names)
+        typed = decide(candidate, settled, sheet.separator, index in sheet.numeric, misfits_name)
+        typed.selected[0][0].letter = column_letters(index)
         selected += typed.selected
         notes += typed.notes
-    expressions = ", ".join(f"{sql} AS {identifier(column.name)}" for column, sql in selected)
-    grid.db.execute(f"CREATE OR REPLACE VIEW typed AS SELECT body.n AS {LINE}, {expressions} FROM body")
-    return [column for column, _sql in selected]
+    return selected

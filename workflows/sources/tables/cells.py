@@ -16,9 +16,15 @@ PLACEHOLDER = re.compile(
     r"|無|无|不詳|從缺|#[a-z/]+9?[!?]?|\$ ?-",
     re.IGNORECASE,
 )
+# Words prove nothing. They only support what arithmetic finds, and raise a question where it finds nothing.
+_TOTALS = "totals?|totale|totaal|totalt|sum|suma|summa|summe|gesamt|celkem|razem|итого|всего|합계|소계"
 TOTAL = (
-    r"(?i)^((grand|sub)[- ]?)?(totals?|totale|sum|summe|gesamt)\s*(:|\(.*\)| (for|of|all) .*)?$|^.{1,40} (sub)?total$"
-    r"|^.{0,12}(合\s*[計计]|[總总]\s*[計计和]|小\s*[計计]|共\s*[計计])\s*[:：]?$"
+    rf"(?i)^((grand|sub)[- ]?)?({_TOTALS})\s*(:|\(.*\)| (for|of|all) .*)?$|^.{{0,40}}sub-?total:?$"
+    r"|^.{0,12}(合\s*[計计]|[總总総]\s*[計计和]|小\s*[計计]|共\s*[計计])\s*([:：]|[(（].*)?$"
+)
+_HINTS = f"{_TOTALS}|sub-?totals?|all|overall|average|mean"
+TOTAL_HINT = (
+    rf"(?i)^({_HINTS})($|[ :(])|( |-|grand)({_TOTALS}):?$|sub-?total|^[總总総]|[計计和總总]\s*([:：]|[(（].*)?$|平均"
 )
 
 

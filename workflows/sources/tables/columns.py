@@ -1,20 +1,19 @@
-"""Choosing each column's type. Nothing is guessed or lost without a note."""
+"""Choosing each column's type. Its values decide, and its name only breaks a tie. Nothing is guessed unremarked."""
 
 import re
 from dataclasses import dataclass, field
+from datetime import date
 
 from workflows.sources.notes import Note, note
 from workflows.sources.tables.conversions import Conversion, as_boolean, as_dates, as_numbers
+from workflows.sources.tables.names import suggested_by
 from workflows.sources.tables.schema import Column, Reading
 from workflows.sources.tables.shapes import Shapes
 
 # A column is typed when this share of its values fit. Below it, but above a half, the user is told why not.
 TYPED_SHARE = 0.9
-NAMED_AS_CODE = re.compile(
-    r"(?<![a-z])(id|no|code|sku|ref|zip|phone)(?![a-z])|(?-i:[a-z](No|Id|ID|Code))$|[號碼]$", re.I
-)
-# In these, 1.10 is not 1.1.
-NAMED_AS_DOTTED = re.compile(r"(?:version|(?<![a-z])code|版本|年月|月份|[代編][號碼])$|^month$", re.I)
+# Numbers that would be dates in these years may have been dates.
+LIKELY_YEARS = (1990, 2040)
 
 
 @dataclass
@@ -25,6 +24,14 @@ class Candidate:
     shapes: Shapes
     best: list[Conversion]
     forced: bool = False
+    question: Note | None = None
+
+    def holds(self, kind: str) -> bool:
+        return bool(self.best) and self.best[0].reading.startswith(kind)
+
+    @property
+    def misfits(self) -> int:
+        return self.shapes.values - self.best[0].fitting if self.best else 0
 
 
 @dataclass
@@ -33,36 +40,62 @@ class Typed:
     notes: list[Note] = field(default_factory=list)
 
 
-def consider(name: str, shapes: Shapes, reading: Reading | None) -> Candidate:
+def consider(name: str, shapes: Shapes, reading: Reading | None, epoch: date, stored_as_numbers: bool) -> Candidate:
     if reading == "text" or (not reading and (not shapes.filled or shapes.only_words())):
         return Candidate(name, shapes, [])
     shapes.group()
     kind, _dash, detail = (reading or "").partition("-")
     only = reading if detail else None
+    suggested = suggested_by(name)
     options: list[Conversion] = []
     if kind in ("", "date"):
-        options += as_dates(shapes, only, name, forced=bool(reading))
+        options += as_dates(shapes, only, name, epoch if reading or suggested == "date" else None)
     if kind in ("", "number") and not any(each.fitting >= shapes.values * TYPED_SHARE for each in options):
         options += as_numbers(shapes, only)
     if kind in ("", "boolean"):
         options += as_boolean(shapes, forced=bool(reading))
     winner = max(options, key=lambda each: each.fitting)
     best = [each for each in options if each.fitting == winner.fitting and each.reading[:4] == winner.reading[:4]]
-    if not reading and (winner.fitting * 2 <= shapes.values or _is_code(name, shapes, winner)):
-        best = []
-    return Candidate(name, shapes, best if winner.fitting else best[:1], forced=bool(reading))
+    if reading:
+        return Candidate(name, shapes, best if winner.fitting else best[:1], forced=True)
+    if winner.fitting * 2 <= shapes.values or _is_code(suggested, shapes, winner, stored_as_numbers):
+        return Candidate(name, shapes, [])
+    tied = winner.reading.startswith("number") and not suggested
+    return Candidate(name, shapes, best, question=_other_meaning(name, shapes, epoch) if tied else None)
 
 
-def _is_code(name: str, shapes: Shapes, winner: Conversion) -> bool:
-    some_are_not_numbers = winner.reading == "number" and winner.fitting < shapes.values
-    if winner.type == "DOUBLE" and NAMED_AS_DOTTED.search(name):
-        return bool(shapes.one("count(*)", rf"regexp_matches({shapes.cell}, '\.\d*[1-9]')")[0]) or winner.codes
-    return winner.codes or (some_are_not_numbers and bool(NAMED_AS_CODE.search(name)))
+def _is_code(suggested: str, shapes: Shapes, winner: Conversion, stored_as_numbers: bool) -> bool:
+    if winner.codes or not winner.reading.startswith("number"):
+        return winner.codes
+    if suggested in ("version", "code") and not stored_as_numbers and _all_like(shapes, r"9+(\.99?)?"):
+        # In these, 1.10 is not 1.1.
+        return bool(shapes.one("count(*)", rf"regexp_matches({shapes.cell}, '\.\d*[1-9]')")[0])
+    lettered = any(re.search(r"9[^\W\d]|[^\W\d]-?9", shape.pattern) for shape in shapes.written)
+    return suggested == "code" and lettered and _all_like(shapes, r"[\w/ -]+")
 
 
-def decide(
-    candidate: Candidate, settled: set[Reading], separator: str, numeric: bool, misfits_name: str, total_rows: list[int]
-) -> Typed:
+def _all_like(shapes: Shapes, pattern: str) -> bool:
+    return all(re.fullmatch(pattern, shape.pattern) for shape in shapes.written)
+
+
+def _other_meaning(name: str, shapes: Shapes, epoch: date) -> Note | None:
+    """A question, if numbers could as well be dates that lost their format, or codes that start like a currency."""
+    if _all_like(shapes, "[A-Z]{3}9+"):
+        return note("number_or_code", name, **shapes.first(shapes.having(shapes.written)))
+    if not _all_like(shapes, r"9{5}(\.9+)?|9{7,8}"):
+        return None
+    dates = as_dates(shapes, None, name, epoch)[0]
+    first, last, round_figures = shapes.one(
+        f"year(min({dates.sql})), year(max({dates.sql})), bool_and({shapes.cell} LIKE '%00')",
+        shapes.having(shapes.written),
+    )
+    if dates.fitting < shapes.values or round_figures or not LIKELY_YEARS[0] <= first <= last <= LIKELY_YEARS[1]:
+        return None
+    [result] = shapes.one(f"arg_min({dates.sql}, n)::DATE::VARCHAR")
+    return note("number_or_date", name, result=result, **shapes.first(shapes.having(shapes.written)))
+
+
+def decide(candidate: Candidate, settled: set[Reading], separator: str, numeric: bool, misfits_name: str) -> Typed:
     """`settled` holds the readings that other columns of the table have proved."""
     name, shapes = candidate.name, candidate.shapes
     text = Typed([(Column(name=name), shapes.cell)])
@@ -78,13 +111,12 @@ def decide(
     typed = Typed([(Column(name=name, type=chosen.type, reading=chosen.reading, unit=unit), chosen.sql)])
     if count := shapes.values - chosen.fitting:
         misfit = shapes.misfit(chosen.sql)
-        only_totals = count <= len(total_rows) and set(shapes.one("list(n)", misfit)[0]) <= set(total_rows)
-        if not candidate.forced and not only_totals and chosen.fitting < shapes.values * TYPED_SHARE:
-            text.notes.append(note("mixed_values", name, count=count, **shapes.first(misfit)))
+        if not candidate.forced and chosen.fitting < shapes.values * TYPED_SHARE:
+            text.notes.append(note("mixed_values", name, count=count, reading=chosen.reading, **shapes.first(misfit)))
             return text
         typed.selected.append((Column(name=misfits_name, misfits_of=name), f"if({misfit}, {shapes.cell}, NULL)"))
         typed.notes.append(note("misfits", name, count=count, kept=misfits_name, **shapes.first(misfit)))
-    typed.notes += _explain(candidate, chosen)
+    typed.notes += [*filter(None, [candidate.question]), *_explain(candidate, chosen)]
     return typed
 
 

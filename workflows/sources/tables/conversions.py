@@ -1,7 +1,8 @@
 """The ways in which a column could be read as numbers, dates or truth values, and how well each one fits."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import date
 
 from workflows.sources.tables import dates, numbers
 from workflows.sources.tables.schema import Reading
@@ -42,6 +43,7 @@ def as_numbers(shapes: Shapes, only: Reading | None) -> list[Conversion]:
     for reading in readings:
         mark = "number-point" if reading == "number" else reading
         forms = {shape: form for shape in shapes.written if (form := numbers.number_form(shape.example, mark))}
+        forms = _with_sides(forms)
         kind = "BIGINT" if all(form.whole for form in forms.values()) else "DOUBLE"
         text = shapes.switch({shape: form.sql(shapes.value) for shape, form in forms.items()})
         found.append(
@@ -51,7 +53,7 @@ def as_numbers(shapes: Shapes, only: Reading | None) -> list[Conversion]:
                 f"try_cast({text} AS {kind})",
                 fitting=sum(shape.count for shape in forms),
                 debatable=debatable,
-                notable=[shape for shape, form in forms.items() if form.power or form.code or "(" in shape.pattern],
+                notable=[shape for shape, form in forms.items() if _is_notable(shape, form)],
                 units=sorted({form.unit for form in forms.values() if form.unit or _bare_beside_percent(forms)}),
                 codes=any(form.code for form in forms.values()),
             )
@@ -59,25 +61,37 @@ def as_numbers(shapes: Shapes, only: Reading | None) -> list[Conversion]:
     return found
 
 
+def _with_sides(forms: dict[Shape, numbers.NumberForm]) -> dict[Shape, numbers.NumberForm]:
+    """Debits are negative. A card statement marks only its credits, which then oppose the unmarked charges."""
+    negative = "cr" if {form.side for form in forms.values()} == {"", "cr"} else "dr"
+    return {shape: replace(form, negative=True) if form.side == negative else form for shape, form in forms.items()}
+
+
+def _is_notable(shape: Shape, form: numbers.NumberForm) -> bool:
+    return bool(form.power or form.code or "(" in shape.pattern or (form.side and form.negative))
+
+
 def _bare_beside_percent(forms: dict[Shape, numbers.NumberForm]) -> bool:
     return any(form.unit == "%" for form in forms.values())
 
 
-def as_dates(shapes: Shapes, only: Reading | None, name: str, forced: bool) -> list[Conversion]:
-    compact = forced or bool(dates.NAMED_AS_DATE.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+def as_dates(shapes: Shapes, only: Reading | None, name: str, epoch: date | None) -> list[Conversion]:
+    """With an `epoch`, bare digits may be dates too."""
+    compact = epoch is not None
     debatable = [shape for shape in shapes.written if dates.needs_order(shape.example)]
     plain = [dates.date_form(shape.example, "date-ymd", compact) for shape in shapes.written if shape not in debatable]
     has_roc_years = any(form and form.notable for form in plain)
     orders: list[Reading] = ["date-dmy", "date-mdy", "date-roc" if re.search(f"[{HAN}]", name) else "date-ymd"]
     if only or not debatable or has_roc_years:
         orders = [only or ("date-roc" if debatable else "date")]
-    found = [_as_date(shapes, order, compact, debatable) for order in orders]
+    found = [_as_date(shapes, order, epoch, debatable) for order in orders]
     return _settle_short_years(shapes, found) if len(found) > 1 else found
 
 
-def _as_date(shapes: Shapes, reading: Reading, compact: bool, debatable: list[Shape]) -> Conversion:
+def _as_date(shapes: Shapes, reading: Reading, epoch: date | None, debatable: list[Shape]) -> Conversion:
     order = "date-ymd" if reading == "date" else reading
-    forms = {shape: form for shape in shapes.written if (form := dates.date_form(shape.example, order, compact))}
+    found = {shape: dates.date_form(shape.example, order, epoch is not None, epoch) for shape in shapes.written}
+    forms = {shape: form for shape, form in found.items() if form}
     if not forms:
         return Conversion(reading, "DATE", "NULL::DATE", 0)
     offsets = {shape: form.offset.format(shapes.value) for shape, form in forms.items() if form.offset}

@@ -2,17 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date
 
 ROC_EPOCH = 1911
 MONTHS = "january february march april may june july august september october november december"
 MONTH_NUMBERS = {spelling: number for number, name in enumerate(MONTHS.split(), 1) for spelling in (name, name[:3])} | {
     "sept": 9
 }
-
-NAMED_AS_DATE = re.compile(
-    r"(?<![a-z])(date|dt|day|dob|due|datum|fecha|ymd|yyyymmdd|birthday|deadline)(?![a-z])|date$|日期|年月日|日$|時間",
-    re.IGNORECASE,
-)
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _TIME = (
@@ -55,8 +51,8 @@ class DateForm:
         return f"try({self.template}{shift})".format(value)
 
 
-def date_form(text: str, order: str, compact: bool) -> DateForm | None:
-    """`compact` allows bare digits (20240131, 1130131, a spreadsheet's 45322), which are otherwise numbers."""
+def date_form(text: str, order: str, compact: bool, epoch: date | None = None) -> DateForm | None:
+    """`compact` allows bare digits (20240131, 1130131, 45322 days from the `epoch`), which are otherwise numbers."""
     for pattern in _PLAIN:
         if match := pattern.fullmatch(text):
             return _form(match, "year", "month", "day", roc=match.groupdict().get("roc") is not None)
@@ -67,9 +63,9 @@ def date_form(text: str, order: str, compact: bool) -> DateForm | None:
     if compact:
         if match := _COMPACT.fullmatch(text) or (order == "date-roc" and _SHORT_COMPACT.fullmatch(text)) or None:
             return _form(match, "year", "month", "day", roc=order == "date-roc" and len(match["year"]) < 4)
-        if re.fullmatch(r"[2-5]\d{4}(\.\d+)?", text):
+        if epoch and re.fullmatch(r"[2-5]\d{4}(\.\d+)?", text):
             seconds = "round({0}::DOUBLE * 86400)"
-            return DateForm(f"TIMESTAMP '1899-12-30' + to_seconds({seconds})", timed="." in text, notable=True)
+            return DateForm(f"TIMESTAMP '{epoch}' + to_seconds({seconds})", timed="." in text, notable=True)
     return None
 
 

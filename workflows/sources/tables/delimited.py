@@ -19,25 +19,53 @@ from workflows.sources.text import encoding_of, not_text
 # On a tie the earlier one wins: commas also turn up inside numbers and sentences.
 SEPARATORS = "\t;|,"
 
+# Any other mark may be a separator too, except those that stand inside names, numbers and dates.
+OTHER_SEPARATOR = re.compile(r"[^\w\s\"'’.,;/@+()\[\]（）%$€£¥<>&?-]+|[\x1e\x1f]")
 
-def read_delimited(path: Path) -> Sheet:
+
+def read_delimited(path: Path, chosen_encoding: str) -> Sheet:
     csv.field_size_limit(limits.CELL_CHARACTERS)
-    encoding, notes = _encoding(path)
+    encoding, notes = _encoding(path, chosen_encoding)
     head = [line[:20_000] for line in islice(_lines(path, encoding), 200)]
     declared = re.fullmatch(r'"?sep=(.)"?[\r\n]*', head[0]) if head else None
     separator = declared[1] if declared else _separator(head)
-    rows = _rows(_lines(path, encoding), separator, skip=1 if declared else 0)
+    _check_is_table(head, separator)
+    lines = _lines(path, encoding)
+    if len(separator) > 1:
+        lines = (line.replace(separator, "\x1f") for line in lines)
+    rows = _rows(lines, separator if len(separator) == 1 else "\x1f", skip=1 if declared else 0)
     return Sheet("", rows, separator, notes=notes)
 
 
-def _encoding(path: Path) -> tuple[str, list[Note]]:
+def _encoding(path: Path, chosen: str) -> tuple[str, list[Note]]:
     data = path.read_bytes()
-    encoding = encoding_of(data)
-    if re.match(rb"(\xef\xbb\xbf)?\s*<(!doctype|html|table|\?xml)", data[:200], re.IGNORECASE):
-        raise Invalid(_("This is a web page, not a table. Open it in a spreadsheet program and save it as XLSX."))
-    if re.search("[\x01-\x08]", data[:4000].decode(encoding, "ignore")):
+    encoding = encoding_of(data, chosen)
+    return encoding, encoding_notes(data, encoding, chosen=bool(chosen))
+
+
+def _check_is_table(head: list[str], separator: str) -> None:
+    start = "".join(head)[:4000]
+    if re.search("[\x01-\x08]", start.replace(separator, "")):
         raise Invalid(_("This file is not text. Save it as CSV or XLSX and try again."))
-    return encoding, encoding_notes(data, encoding)
+    if (start.lstrip().startswith("<") and re.search(r"(?i)<(!doctype|\?xml|html|table)\b|</\w+>\s*<", start)) or (
+        re.match(r"(?i)\s*mime-version:", start) or re.match(r"(?i)[^,;\t]*<table\b[^>]*>\s*<", start)
+    ):
+        raise Invalid(
+            _("This is a web page (HTML or XML), not a table. Open it in a spreadsheet program and save it as XLSX.")
+        )
+    lines = [line.strip() for line in head if line.strip()]
+    if len(lines) > 2 and sum(separator in line for line in lines) * 2 <= len(lines) and _is_spaced(lines):
+        raise Invalid(
+            _("This file has spaces as separators, so its cells can't be told apart. Save it as CSV or XLSX.")
+        )
+
+
+def _is_spaced(lines: list[str]) -> bool:
+    if sum("  " in line for line in lines) >= len(lines) * 0.9:
+        return True
+    names, *rows = [line.split() for line in lines]
+    figures = all(len(row) == len(names) and kind_of(row[-1]) == "number" for row in rows)
+    return len(names) > 2 and figures and not names[-1].isdigit()
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
@@ -56,12 +84,27 @@ def _separator(head: list[str]) -> str:
     if not set(name) & set(SEPARATORS) and "," in "".join(values) and {*map(kind_of, values)} == {"number"}:
         return ";"
     scores = {}
-    for separator in SEPARATORS:
-        widths = [len(row) for row in csv.reader(head[:50], delimiter=separator, skipinitialspace=True) if row]
+    others = _other_separators([name, *values])
+    for separator in [*(each for each in others if len(each) > 1), *SEPARATORS, *others]:
+        lines = [line.replace(separator, "\x1f") for line in head[:50]]
+        widths = [len(row) for row in csv.reader(lines, delimiter="\x1f", skipinitialspace=True) if row]
         split = Counter(width for width in widths if width > 1)
         if split and split.total() * 4 >= len(widths):
             scores[separator] = max(split.values()) + split.total()
     return max(scores, key=scores.__getitem__) if scores else "\t"
+
+
+def _other_separators(lines: list[str]) -> list[str]:
+    """The marks that most lines have equally often, among them a line of names."""
+    runs = [OTHER_SEPARATOR.findall(line) for line in lines]
+    found = Counter(pair for each in runs for pair in {*Counter(each).items(), *Counter("".join(each)).items()})
+    return [
+        mark
+        for (mark, times), count in sorted(found.items())
+        if count >= max(2, len(lines) * 0.6)
+        and (mark in ("~", "^") or any(line.count(mark) == times and not re.search(r"\d|://", line) for line in lines))
+        and (mark not in (":", "：", "、", "，", "!") or lines[0].count(mark) == times)
+    ]
 
 
 def _rows(lines: Iterator[str], separator: str, skip: int) -> Iterator[Row]:

@@ -2,9 +2,11 @@
 
 import csv
 import io
+from array import array
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,11 +24,11 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def workbench(folder: Path) -> Iterator["DuckDBPyConnection"]:
+def workbench(folder: Path, threads: int = 2) -> Iterator["DuckDBPyConnection"]:
     """A database for one import, which spills to the folder rather than grow."""
     import duckdb
 
-    config: dict = {"memory_limit": "600MB", "threads": 2, "temp_directory": str(folder / "spill")}
+    config: dict = {"memory_limit": "600MB", "threads": threads, "temp_directory": str(folder / "spill")}
     with duckdb.connect(config={**config, "autoinstall_known_extensions": False}) as db:
         db.execute("SET enable_progress_bar = false")
         try:
@@ -41,6 +43,8 @@ class Grid:
     width: int
     last: int
     after_gaps: list[int]
+    # In a CSV file, the rows that have each number of cells, counting empty ones.
+    lengths: dict[int, "array[int]"] = field(default_factory=lambda: defaultdict(lambda: array("i")))
 
     def rows(self, first: int, last: int, limit: int, from_end: bool = False) -> list[Row]:
         """Rows that are not blank, in the order of the sheet."""
@@ -94,6 +98,8 @@ def _filled_rows(sheet: Sheet, grid: Grid) -> Iterator[list[str]]:
         if number > grid.last + 1 and grid.last:
             grid.after_gaps.append(number)
         grid.last = number
+        if sheet.separator:
+            grid.lengths[len(cells)].append(number)
         if len(row) > grid.width + 1:
             grid.width = len(row) - 1
         if number > limits.ROWS + 1 or grid.width > limits.COLUMNS:

@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from workflows.sources import limits
 from workflows.sources.notes import Note, note
+from workflows.sources.tables import headers
 from workflows.sources.tables.cells import TOTAL, kind_of
 from workflows.sources.tables.grid import Grid
 from workflows.sources.tables.schema import CellRange, Correction
@@ -30,6 +32,9 @@ class Block:
     bottom: int
     left: int
     right: int
+    # Its first and last rows with whatever stands around the data.
+    first: int
+    last: int
     header_row: int = 0
     header: list[str] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
@@ -45,6 +50,17 @@ def find_blocks(grid: Grid) -> list[Block]:
     return [_block(grid, start, end) for start, end in zip(starts, ends, strict=True)]
 
 
+def with_continuations(block: Block, later: list[Block], joined: bool | None) -> Block:
+    """A report may repeat its header under each heading. Only a person can say whether that is still one table."""
+    same = list(takewhile(lambda each: block.header and each.header == block.header, later))
+    if not same or joined is False:
+        return block
+    if joined:
+        notes = [each for each in block.notes if each.code != "rows_below"]
+        return replace(block, bottom=same[-1].bottom, last=same[-1].last, notes=notes)
+    return replace(block, notes=[*block.notes, note("same_header", row=same[0].header_row)])
+
+
 def corrected(grid: Grid, found: Block, blocks: list[Block], correction: Correction) -> Block:
     if not correction.range and correction.header_row is None:
         return found
@@ -58,7 +74,9 @@ def corrected(grid: Grid, found: Block, blocks: list[Block], correction: Correct
     end = next((block.bottom for block in blocks if block.bottom >= top), grid.last)
     if not correction.range:
         end = max(end, found.bottom)
-    block = Block(top, cells.bottom or end, cells.left, min(cells.right, grid.width - 1), header_row)
+    first, last = next(((each.first, each.last) for each in blocks if each.last >= top), (top, end))
+    right = min(cells.right, grid.width - 1)
+    block = Block(top, cells.bottom or end, cells.left, right, min(first, found.first), max(last, end), header_row)
     block.header = next((row for _number, row in grid.rows(header_row, header_row, 1)), [])
     if block.bottom < end:
         [(count,)] = grid.db.execute(f"SELECT count(*) FROM grid WHERE n > {block.bottom} AND n <= {end}").fetchall()
@@ -71,15 +89,18 @@ def _block(grid: Grid, start: int, end: int) -> Block:
     at = _header_index(rows)
     number, cells = rows[at]
     body = rows[at + 1 :]
-    block = Block(top=number + 1, bottom=end, left=0, right=grid.width - 1)
+    block = Block(top=number + 1, bottom=end, left=0, right=grid.width - 1, first=start, last=end)
     if at:
         block.notes.append(note("rows_above", row=number, text=_quote(rows[:at])))
-    if _fits(cells, body):
+    only_words = not _typed_columns(body)
+    if _fits(cells, body) or (only_words and headers.is_like_data(cells, body)):
         block.top = number
         block.notes.append(note("no_header", row=number))
     else:
         above = rows[at - 1][1] if at and rows[at - 1][0] == number - 1 else []
         block.header_row, block.header = number, _with_groups(cells, above)
+        if only_words and body and not headers.stands_out(cells, body):
+            block.notes.append(note("header_unsure", row=number))
         if body and _is_second_header(body[0][1], body[1:]):
             block.top = body[0][0] + 1
             block.notes.append(note("second_header", row=body[0][0], text=_quote(body[:1])))
@@ -127,6 +148,10 @@ def _starts_table(grid: Grid, row: int, previous: int) -> bool:
     pairs = previous == 1 and max(_filled(cells) for _number, cells in before) == 2
     if pairs and (len(before) == 2 < _filled(header) or not _heads(before[0][1], before[1:])):
         return False  # Only "Exported: Monday" lines so far.
+    # An amount such as 1928 is no year, unless this sheet has years for headers.
+    years_across = any(sum(kind_of(cell) == "year" for cell in cells) > 1 for cells in (header, before[0][1]))
+    if not years_across and _fits([re.sub(r"^\d{4}$", "1", cell) for cell in header], before[1:]):
+        return repeated
     return repeated or _heads(header, body)
 
 
@@ -143,12 +168,11 @@ def _trim_footnotes(grid: Grid, block: Block, width: int, typed: dict[int, str])
         if len(filled) >= width or len(filled) > (2 if marked or width > 4 else 1):
             break
         after_gap = number > rows[index - 1][0] + 1
-        prose = len(filled) == 1 and (column in typed or (len(text) > 40 and not any(rows[0][1][:column])))
-        if (
-            kind_of(text) == "text"
-            and not re.match(TOTAL, text)
-            and (marked or prose or (after_gap and len(filled) == 1))
-        ):
+        # A record may lack all but its name, so one cell alone makes no note.
+        longest = max((len(each[column]) for _number, each in rows if _filled(each) > 1), default=40)
+        long = len(text) > 40 and not any(rows[0][1][:column]) and (after_gap or cut == index + 1)
+        prose = len(filled) == 1 and (column in typed or long or (after_gap and len(text) > 2 * longest + 5))
+        if kind_of(text) == "text" and not re.match(TOTAL, text) and (marked or prose):
             cut = index
     if cut < len(rows):
         block.notes.append(note("rows_below", row=rows[cut][0], text=_quote(rows[cut:])))
@@ -173,7 +197,7 @@ def _likeness(cells: list[str], body: list[Row]) -> tuple[int, int]:
         months_across = not any(cell.isdecimal() for cell in cells[:1])
         if months_across:
             return 0, len(numbers)
-    like = sum(own == usual for own, usual in pairs)
+    like = sum(own == usual or (own, usual) == ("number", "year") for own, usual in pairs)
     return like, sum(own != "empty" for own, _usual in pairs) - like
 
 

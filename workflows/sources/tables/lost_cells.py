@@ -2,7 +2,7 @@
 
 It reads errors and formulas without a result as empty cells, and it reserves memory for the whole
 rectangle in use, so one stray value in a far corner would end the process. Nor does it know the
-formats in which 7 is shown as 007.
+formats in which 7 is shown as 007, or say from which day a date without a format counts.
 """
 
 import re
@@ -16,12 +16,16 @@ from django.utils.translation import gettext as _
 
 from workflows.refusals import Invalid
 from workflows.sources import archives, limits
-from workflows.sources.notes import note
 from workflows.sources.tables.schema import column_index
-from workflows.sources.tables.sheets import Sheet
+from workflows.sources.tables.sheets import EPOCH_1904, Sheet
 
-ERROR = re.compile(rb'<c r="(\w+)"[^>]* t="e"[^>]*>(?:<f[^>]*/>|<f[^>]*>[^<]*</f>)?<v>([^<]*)')
-UNSAVED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*>(?:<f[^>]*/>|<f[^>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
+FROM_1904 = re.compile(rb'date1904="(1|true)"|null-date [^>]*date-value="1904')
+# The record that chooses the date system, and the start of the one that follows it.
+XLS_1904 = bytes.fromhex("2200 0200 0100 0e00 0200")
+ERROR = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]* t="e"[^>]*>(?:<f[^>]*/>|<f[^>]*>[^<]*</f>)?<v>([^<]*)')
+UNSAVED = re.compile(
+    rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*>(?:<f[^>]*/>|<f[^>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
 FILLED_COLUMN = re.compile(rb'<c r="([A-Z]+)\d+"[^>]*(?<!/)>')
 FILLED_ROW = re.compile(rb'(?s:.*)<c r="[A-Z]+(\d+)"[^>]*(?<!/)>')
 
@@ -29,14 +33,17 @@ FILLED_ROW = re.compile(rb'(?s:.*)<c r="[A-Z]+(\d+)"[^>]*(?<!/)>')
 def inspect_sheet(path: Path, name: str) -> Sheet:
     """The sheet, as yet without its rows."""
     sheet = Sheet(name, [])
-    errors, unsaved = [], []
+    if _counts_from_1904(path):
+        sheet.epoch = EPOCH_1904
     width = height = 0
     for xml, padding in _pieces(path, name):
         for style, digits in padding.items():
             for letters in set(re.findall(rb'<c r="([A-Z]+)\d+" s="%d"[^>]*(?<!/)>' % style, xml)):
                 sheet.digits[column_index(letters.decode())] = digits
-        errors += ERROR.findall(xml) if b't="e"' in xml else []
-        unsaved += UNSAVED.findall(xml) if b"<f" in xml else []
+        for letters, row, shown in ERROR.findall(xml) if b't="e"' in xml else []:
+            sheet.lose("error_cells", column_index(letters.decode()), int(row), shown.decode())
+        for letters, row in UNSAVED.findall(xml) if b"<f" in xml else []:
+            sheet.lose("unsaved_formulas", column_index(letters.decode()), int(row))
         if last := FILLED_ROW.match(xml):
             height = max(height, int(last[1]))
             width = max(width, *(column_index(letters.decode()) + 1 for letters in set(FILLED_COLUMN.findall(xml))))
@@ -45,12 +52,17 @@ def inspect_sheet(path: Path, name: str) -> Sheet:
                 _("The sheet “%(sheet)s” spans more than %(limit)s cells. Delete stray cells, or save it as CSV.")
                 % {"sheet": name, "limit": f"{limits.WORKBOOK_CELLS:,}"}
             )
-    notes = sheet.notes
-    if errors:
-        notes.append(note("error_cells", cell=errors[0][0].decode(), value=errors[0][1].decode(), count=len(errors)))
-    if unsaved:
-        notes.append(note("unsaved_formulas", cell=unsaved[0].decode(), count=len(unsaved)))
     return sheet
+
+
+def _counts_from_1904(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return XLS_1904 in path.read_bytes()
+    with zipfile.ZipFile(path) as archive:
+        for member in {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
+            with archive.open(member) as file:
+                return bool(FROM_1904.search(file.read(limits.MEGABYTE)))
+    return False
 
 
 def _pieces(path: Path, name: str) -> Iterator[tuple[bytes, dict[int, int]]]:

@@ -1,19 +1,29 @@
 """Numbers as people write them."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
+from functools import cache
 
-CURRENCY = r"(?:NT|US|HK|AU|CA|NZ|[ACRS])?\$|[€£¥₩₹₱฿￥]|NTD|TWD|USD|HKD|EUR|GBP|JPY|CNY|RMB|CHF|SGD|AUD|CAD|新[台臺]幣"
+_SIGNS = "".join(each for each in map(chr, range(0x10000)) if unicodedata.category(each) == "Sc")
+# Three capitals count only if they are a code of ISO 4217. The rest are how people shorten their own currency.
+CURRENCY = (
+    rf"(?:[A-Z]{{1,3}}|Mex)?[{_SIGNS}]|[A-Z]{{3}}|新[台臺]幣|Rs\.?|Rp\.?|RM|S?Fr\.|[Kk]r\.?|zł|Kč|Ft|lei|лв\.?|руб\.?|грн\.?"
+    r"|KSh|S/|R(?= ?\d+[ ,.]\d| \d)"
+)
+UNOFFICIAL_CODES = {"NTD", "RMB", "NIS"}
 MEASURE = (
-    r"[%‰元円件人次個筆台張股天]|美元|小時|分鐘|公[斤里尺噸頃]|kg|mg|km|cm|mm|ml|ms|min|pcs|lbs?|kWh|°[CF]|℃|[KMGT]B|kr|zł|Kč"
+    r"[%‰元円件人次個筆台張股天]|美元|小時|分鐘|公[斤里尺噸頃]|kg|mg|km|cm|mm|ml|ms|min|pcs|lbs?|kWh|°[CF]|℃|[KMGT]B"
     r"|(?<= )(?:[gmhstlL]|days?|hours?|units?)"
 )
 SCALES = {"%": -2, "‰": -3, "千": 3, "萬": 4, "万": 4, "億": 8, "亿": 8}
 
 AROUND_DIGITS = re.compile(
+    r"(?:(?P<side_before>(?i:dr|cr))\.? )?"
     rf"(?P<open>\()?(?P<sign>[-+])? ?(?P<before>{CURRENCY})? ?(?P<late>[-+(])?"
     r"(?P<digits>[.,]?\d(?:[\d.,'’ ]*\d)?\.?)(?P<exponent>[eE][-+]?\d{1,3})?"
     rf" ?(?P<scale>[千萬万億亿])?(?P<after>{CURRENCY}|{MEASURE})?(?P<close>[-)])?"
+    r"(?: ?\(?(?P<side>(?i:dr|cr))\.?\)?)?"
 )
 DIGITS = {
     "number-point": re.compile(
@@ -36,18 +46,29 @@ class NumberForm:
     power: int
     unit: str
     exponent: bool
+    abbreviated: bool
     code: bool  # 007, a telephone number or a card number: digits, but not a quantity
+    side: str  # "dr" or "cr", on a bank statement
 
     def sql(self, value: str) -> str:
         if not self.plain:
             if self.exponent:
                 value = f"regexp_extract({value}, '[0-9.,]+[eE][-+]?[0-9]+')"
             else:
-                value = f"regexp_replace({value}, '[^0-9{self.mark}]+', '', 'g')"
+                # The full stop of “Rs.” is no decimal point.
+                unwanted = rf"\pL\.|[^0-9{self.mark}]" if self.abbreviated else f"[^0-9{self.mark}]+"
+                value = f"regexp_replace({value}, '{unwanted}', '', 'g')"
             value = f"replace({value}, ',', '.')" if self.mark == "," else value
             value = f"'-' || {value}" if self.negative else value
             value = f"{value} || 'e{self.power}'" if self.power else value
         return value
+
+
+@cache
+def _codes() -> set[str]:
+    from babel.numbers import list_currencies
+
+    return list_currencies() | UNOFFICIAL_CODES
 
 
 def number_form(text: str, reading: str) -> NumberForm | None:
@@ -55,10 +76,13 @@ def number_form(text: str, reading: str) -> NumberForm | None:
     digits = DIGITS[reading].fullmatch(parts["digits"]) if parts else None
     if not parts or not digits:
         return None
+    unit, side = parts["before"] or parts["after"] or "", (parts["side"] or parts["side_before"] or "").lower()
+    if any(re.fullmatch("[A-Z]{3}", each or "") and each not in _codes() for each in (parts["before"], parts["after"])):
+        return None
     bracket = "(" in (parts["open"], parts["late"])
     minuses = [parts["sign"], parts["late"], parts["close"]].count("-")
     power = SCALES.get(parts["scale"], 0) + SCALES.get(parts["after"], 0)
-    if bracket != (parts["close"] == ")") or bracket + minuses > 1 or (parts["exponent"] and power):
+    if bracket != (parts["close"] == ")") or bracket + minuses + bool(side) > 1 or (parts["exponent"] and power):
         return None
     integer = digits["whole"]
     whole = not digits["fraction"] and not parts["exponent"] and power >= 0
@@ -68,8 +92,10 @@ def number_form(text: str, reading: str) -> NumberForm | None:
         negative=bool(bracket or minuses),
         whole=whole and len(re.sub(r"\D", "", integer)) + power <= 18,
         power=power,
-        unit=parts["before"] or parts["after"] or "",
+        unit=unit,
+        side=side,
         exponent=bool(parts["exponent"]),
+        abbreviated=bool(re.search(r"[^\W\d]\.", text)),
         code=bool(
             (whole and re.match(r"0\d", integer))
             or (whole and integer.isdigit() and len(integer) > EXACT_DIGITS)

@@ -3,9 +3,8 @@
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
 
@@ -15,6 +14,7 @@ from workflows.sources.files import GOOGLE_VALUES
 from workflows.sources.tables import grid as grids
 from workflows.sources.tables import layout
 from workflows.sources.tables.blocks import read_block
+from workflows.sources.tables.corrections import MAIN
 from workflows.sources.tables.delimited import read_delimited
 from workflows.sources.tables.schema import Correction, ReadTable
 from workflows.sources.tables.sheets import Sheet
@@ -23,63 +23,34 @@ from workflows.sources.tables.workbooks import read_google_values, read_workbook
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-# The key of the main table's correction, which so survives a renamed sheet or a change of format.
-MAIN = ""
 FRONT_MATTER = re.compile(
     r"(?i)\s*(notes?|read ?me|cover.*|(table of )?contents|about|info|metadata|說明|目錄|封面|備註)\s*"
 )
-
-
-@dataclass
-class Rows:
-    header: list[str]
-    rows: list[list[Any]]
-    lines: list[int]
-    warnings: list[str]
 
 
 def read_tables(
     path: Path, filename: str, folder: Path, sheet: str = "", corrections: Mapping[str, Correction] | None = None
 ) -> list[ReadTable]:
     """Write each table as Parquet in the folder. The main table comes first."""
-    with grids.workbench(folder) as db:
+    # On a small file, waking a second thread for each query costs more than it saves.
+    with grids.workbench(folder, threads=1 if path.stat().st_size < limits.MEGABYTE else 2) as db:
         corrections = corrections or {}
-        tables = _main_first(list(_tables(db, _sheets(path, filename, sheet), folder, corrections)))
+        whole = corrections.get(MAIN, Correction())
+        tables = _main_first(list(_tables(db, sheets_of(path, filename, sheet, whole), folder, corrections)))
         if not tables[0].main and MAIN in corrections:  # No table stood out, so the first is the main one.
             for_first = {**corrections, tables[0].key: corrections[MAIN]}
-            tables = list(_tables(db, _sheets(path, filename, sheet), folder, for_first))
+            tables = list(_tables(db, sheets_of(path, filename, sheet, whole), folder, for_first))
         return tables
 
 
-def read_rows(data: bytes, filename: str, max_rows: int = 10_000) -> Rows:
-    """A small file's main table, as Python values."""
-    with tempfile.TemporaryDirectory() as name, grids.workbench(folder := Path(name)) as db:
-        path = folder / "original"
-        path.write_bytes(data)
-        tables, rows = [], {}
-        for table in _tables(db, _sheets(path, filename, ""), folder, {}):
-            tables.append(table)
-            rows[table.key] = db.execute(f"FROM typed LIMIT {max_rows}").fetchall()
-    main, *others = _main_first(tables)
-    if main.rows > max_rows:
-        raise Invalid(_("This file has more than %(rows)s rows. Split it.") % {"rows": f"{max_rows:,}"})
-    warnings = [str(each) for each in main.notes]
-    if others:
-        warnings.append(_("The file holds several tables. Only the first was read."))
-    found = rows[main.key]
-    return Rows(
-        [each.name for each in main.columns], [list(row[1:]) for row in found], [row[0] for row in found], warnings
-    )
-
-
-def _sheets(path: Path, filename: str, only: str) -> Iterable[Sheet]:
+def sheets_of(path: Path, filename: str, only: str, correction: Correction) -> Iterable[Sheet]:
     if filename.endswith(GOOGLE_VALUES):
-        return read_google_values(path, only)
+        return read_google_values(path, only, correction.hidden_sheets)
     with path.open("rb") as file:
         # By content, because exports are often named .xls or .csv whatever they hold.
         if file.read(4) in (b"PK\x03\x04", archives.COMPOUND_FILE):
-            return read_workbook(path, only)
-    return [read_delimited(path)]
+            return read_workbook(path, only, correction.hidden_sheets)
+    return [read_delimited(path, correction.encoding)]
 
 
 def _tables(
@@ -93,7 +64,7 @@ def _tables(
         blocks = layout.find_blocks(grid)
         covered = 0
         for number, found in enumerate(blocks, 1):
-            main = not main_seen and _could_be_main(sheet.name, sum(map(bool, found.header)) or grid.width)
+            main = not main_seen and _could_be_main(sheet, sum(map(bool, found.header)) or grid.width)
             main_seen |= main
             correction = corrections.get(MAIN if main else f"{sheet.name}#{number}")
             if correction is None and covered >= found.bottom > 0:
@@ -102,17 +73,19 @@ def _tables(
             count += 1
             if count > limits.TABLES:
                 raise Invalid(_("A file may hold %(count)s tables. Choose one sheet.") % {"count": limits.TABLES})
+            found = layout.with_continuations(found, blocks[number:], correction.joined)
             block = layout.corrected(grid, found, blocks, correction)
             covered = block.bottom if block.top <= found.bottom else covered
             with tempfile.NamedTemporaryFile(dir=folder, suffix=".parquet", delete=False) as output:
                 table = read_block(grid, sheet, block, number, correction, Path(output.name))
-            table.main, table.excerpt = main, grid.excerpt(block.header_row or block.top)
+            table.main = main
             table.notes += sheet.notes if number == 1 else []
             yield table
 
 
-def _could_be_main(sheet: str, width: int) -> bool:
-    return width > 1 and not FRONT_MATTER.fullmatch(sheet)
+def _could_be_main(sheet: Sheet, width: int) -> bool:
+    hidden = any(each.code == "hidden_sheet" for each in sheet.notes)
+    return width > 1 and not hidden and not FRONT_MATTER.fullmatch(sheet.name)
 
 
 def _main_first(tables: list[ReadTable]) -> list[ReadTable]:

@@ -1,6 +1,7 @@
 """What is known about a table, and what a user may correct."""
 
 import re
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -16,15 +17,55 @@ Reading = Literal[
 READINGS: tuple[Reading, ...] = get_args(Reading)
 
 
+# Why a row is left out. "chosen": a person left it out. "doubt": it was asked about.
+Reason = Literal["above", "header", "note", "total", "range", "chosen", "doubt"]
+# For each reason.
+LISTED_ROWS = 1_000
+
+
 class Correction(BaseModel):
     header_row: int | None = None  # 0: the table has no header
     range: str = ""
     types: dict[str, Reading] = {}
     totals: Literal["", "keep", "drop"] = ""
+    # Whether tables further down that have the same header are part of this one.
+    joined: bool | None = None
+    # The keys of the notes that a person has found right.
+    accepted: list[str] = []
+
+    # These two are about the whole file, and are kept with its main table.
+    encoding: str = ""
+    hidden_sheets: bool = False
+
+    # Rows by number, which hold for one file only. The next file's rows are known by their wording.
+    keep_rows: list[int] = []
+    drop_rows: list[int] = []
+    missing_cells: dict[int, str] = {}  # a row's number, and the letter of the column in which it lacks a cell
+    keep_like: list[str] = []
+    drop_like: list[str] = []
+
+
+class ListedRow(BaseModel):
+    """A row that is left out, or would be had nobody put it back."""
+
+    line: int
+    reason: Reason
+    text: str
+    wording: str
+    kept: bool = False
+    # 0 for the table's first file, and 1 for the first one that was appended.
+    file: int = 0
+
+
+def wording_of(cells: list[str]) -> str:
+    """What stays the same from one export to the next: a row's words and their places, but not its figures."""
+    words = [" ".join(re.findall(r"[^\W\d]+", cell)) for cell in cells]
+    return sha256("\n".join(words).encode()).hexdigest()[:16] if any(words) else ""
 
 
 class Column(BaseModel):
     name: str
+    letter: str = ""
     type: str = "VARCHAR"
     reading: Reading = "text"
     unit: str = ""
@@ -49,6 +90,7 @@ class ReadTable(BaseModel):
     path: Path
     main: bool = False
     excerpt: list[tuple[int, list[str]]] = []
+    left_out: list[ListedRow] = []
 
     @property
     def key(self) -> str:

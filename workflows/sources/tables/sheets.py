@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 
 from workflows.sources.notes import Note
 
 Row = tuple[int, list[str]]
+# The days from which spreadsheets count.
+EPOCH_1900, EPOCH_1904 = date(1899, 12, 30), date(1904, 1, 1)
 
 
 @dataclass
@@ -19,6 +21,12 @@ class Sheet:
     numeric: set[int] = field(default_factory=set)
     # Columns whose whole numbers are shown with leading zeros, up to this many digits.
     digits: dict[int, int] = field(default_factory=dict)
+    epoch: date = EPOCH_1900
+    # Cells that give no value: by the note's code and the column, each one's row and what it shows.
+    lost: dict[tuple[str, int], list[tuple[int, str]]] = field(default_factory=dict)
+
+    def lose(self, code: str, column: int, row: int, shown: str = "") -> None:
+        self.lost.setdefault((code, column), []).append((row, shown))
 
     def written(self, values: Iterable[object]) -> list[str]:
         """A row of a workbook's typed cells, as text that reads back to the same values."""

@@ -1,97 +1,150 @@
-"""Rows that add up other rows, and so would be counted twice."""
+"""Which rows add up other rows, and so would be counted twice. Arithmetic finds them; looks only weigh in."""
 
-from itertools import product
-from typing import TYPE_CHECKING
+from collections import defaultdict
+from dataclasses import dataclass, field
+from math import log2
 
-from workflows.sources.notes import Note, note
-from workflows.sources.sql.quoting import identifier, literal
-from workflows.sources.tables.cells import TOTAL
-from workflows.sources.tables.schema import Column
-from workflows.sources.text import shorten
+import numpy as np
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+from workflows.sources.tables.looks import Looks
+from workflows.sources.tables.sums import MARKED, SURE, WORTH_ASKING, Figures, Match, Search, chance_bits
 
-# Totals with no such label are looked for only in reports, not in long lists of records.
-REPORT_ROWS = 300
+# A table's closing summary may have this many rows after its total: an average, a tax, a balance.
+SUMMARY_ROWS = 5
 
 
-class Body:
-    """The view `body`: a table's rows of data, less any totals that are left out."""
+@dataclass
+class Totals:
+    sure: set[int] = field(default_factory=set)
+    doubtful: set[int] = field(default_factory=set)
 
-    def __init__(self, db: "DuckDBPyConnection", cells: list[str], where: str) -> None:
-        self.db, self.cells = db, cells
-        self.where = f"{where} AND coalesce({', '.join(cells)}) NOT NULL"
-        self.db.execute(f"CREATE OR REPLACE VIEW body AS FROM grid WHERE {self.where}")
-        # A cheap test first, since the pattern is slow on a million rows.
-        hint = literal("(?i)total|sum|gesamt|[計计和]")
-        says_so = [
-            f"(regexp_matches({cell}, {hint}) AND regexp_matches({cell}, {literal(TOTAL)}))" for cell in cells[:4]
-        ]
-        self.labelled: list[int] = [
-            row for (row,) in db.execute(f"SELECT n FROM body WHERE {' OR '.join(says_so)}").fetchall()
-        ]
 
-    def ends_with_its_total(self) -> bool:
-        """Whether the last row alone is labelled as a total, and really is the sum of a column."""
-        if len(self.labelled) != 1 or self.db.execute("SELECT max(n) FROM body").fetchall() != [tuple(self.labelled)]:
-            return False
-        [last] = self.labelled
-        for cell, mark in product(self.cells, ".,"):
-            number = f"try_cast(replace(regexp_replace({cell}, '[^-0-9{mark}]', '', 'g'), ',', '.') AS DOUBLE)"
-            if not (total := self.db.execute(f"SELECT {number} FROM body WHERE n = {last}").fetchall()[0][0]):
-                continue
-            [(rest,)] = self.db.execute(f"SELECT sum({number}) FROM body WHERE n < {last}").fetchall()
-            if rest and abs(total - rest) <= abs(total) * 1e-4:
-                return True
+def find(looks: Looks) -> Totals:
+    """The totals, and the rows that may be totals, by their numbers in the sheet."""
+    found = Totals()
+    found.sure |= _where(looks.says_total & looks.bare & ~looks.has_figures)
+    if looks.figures.values.size:
+        _by_position(looks, found)
+        _by_kind(looks, found)
+        found.doubtful |= _unproved(looks, found)
+    else:  # With no figures to add up, a total counts the rows.
+        found.doubtful |= _where(looks.says_total) & {len(looks.lines) - 1}
+    return Totals(*({int(looks.lines[row]) for row in rows} for rows in (found.sure, found.doubtful - found.sure)))
+
+
+def _where(condition: np.ndarray) -> set[int]:
+    return set(np.flatnonzero(condition).tolist())
+
+
+def _by_position(looks: Looks, found: Totals) -> None:
+    """Totals stand below their rows or above them, and a grand total may do the opposite of its subtotals."""
+    rows = np.arange(len(looks.lines))
+    passes = {below: _search(looks.figures, below) for below in (True, False)}
+    below = _weight(*passes[True]) >= _weight(*passes[False])
+    _judge(*passes[below], rows if below else rows[::-1], looks, below, found)
+    rest = np.delete(rows, list(found.sure | found.doubtful))
+    if 1 < len(rest) < len(rows):
+        figures, matches = _search(looks.figures.only(rest), not below)
+        matches = [each for each in matches if figures.support[each.row] > 0 or each.row == len(rest) - 1]
+        _judge(figures, matches, rest[::-1] if below else rest, looks, not below, found)
+
+
+def _search(figures: Figures, below: bool) -> tuple[Figures, list[Match]]:
+    figures = figures if below else figures.reversed()
+    return figures, Search(figures).run()
+
+
+def _weight(figures: Figures, matches: list[Match]) -> float:
+    return sum((each.bits if each.terms > 1 else 0) + max(figures.support[each.row], 0) for each in matches)
+
+
+def _judge(figures: Figures, matches: list[Match], rows: np.ndarray, looks: Looks, below: bool, found: Totals) -> None:
+    """Rows that look alike are judged together: if most of them add up, none does so by chance."""
+    families = defaultdict(list)
+    for match in matches:
+        families[figures.looks[match.row]].append(match)
+    sizes = np.bincount(figures.looks)
+    records = np.setdiff1d(np.flatnonzero(figures.values.any(axis=1)), [match.row for match in matches], True)
+    for look, family in families.items():
+        support = figures.support[family[0].row]
+        proofs = [each for each in family if each.terms > 1]
+        evidence = sum(each.bits + support for each in proofs)
+        usual = support > 0 and len(family) * 2 > sizes[look]
+        if support > 0:
+            proved = usual and len(family) > 1 and evidence >= SURE + 2 * (support < 2 * MARKED) * MARKED
+        else:
+            proved = support > -MARKED and evidence >= SURE + MARKED and _share_out(family, records)
+        pure = len(family) == sizes[look] or support >= 2 * MARKED
+        fewest = min((each.unexplained for each in proofs), default=0)
+        for match in family:
+            row = int(rows[match.row])
+            closing = bool(match.terms > 1 and len(records) and match.start <= records[0] and match.row > records[-1])
+            score = match.bits + (support if usual or closing or looks.says_total[row] else min(support, 0))
+            like_the_rest = pure or support <= 0 or (match.unexplained <= fewest and match.bits >= MARKED)
+            telling = match.terms > 1 and score >= WORTH_ASKING + (0 if closing else log2(len(matches) + 1))
+            if (proved and like_the_rest) or _speaks_for_itself(match, score, closing, looks, row):
+                # A country above its regions has a name that people will ask for, so it is not left out unasked.
+                named = not below and (looks.outlines[row] or (support <= 0 and not proved))
+                (found.doubtful if named else found.sure).add(row)
+            elif telling or (usual and (proofs or support >= MARKED)):
+                found.doubtful.add(row)
+
+
+def _speaks_for_itself(match: Match, score: float, closing: bool, looks: Looks, row: int) -> bool:
+    support = looks.figures.support[row]
+    if not match.anchored:
+        return support >= MARKED and match.bits >= SURE
+    if support >= 2 * MARKED:
+        return score >= SURE or closing
+    if looks.dated[row] and not looks.says_total[row]:  # A payment may settle all the invoices above it.
         return False
-
-    def leave_out(self, rows: list[int]) -> list[Note]:
-        if not rows:
-            return []
-        told = note("totals_left_out", rows=self.describe(rows))
-        self.where += f" AND n NOT IN ({', '.join(map(str, rows))})"
-        self.db.execute(f"CREATE OR REPLACE VIEW body AS FROM grid WHERE {self.where}")
-        self.labelled = sorted(set(self.labelled) - set(rows))
-        return [told]
-
-    def describe(self, rows: list[int]) -> str:
-        first = ", ".join(map(str, sorted(set(rows))[:10]))
-        found = self.db.execute(
-            f"SELECT n, coalesce({', '.join(self.cells)}) FROM body WHERE n IN ({first}) ORDER BY n"
-        )
-        return ", ".join(f"{row} ({shorten(label, 30)})" for row, label in found.fetchall()) + "…" * (
-            len(set(rows)) > 10
-        )
+    if closing:
+        return match.bits >= 2 * MARKED or (score >= SURE and match.terms > 2)
+    return support > 0 and match.bits >= SURE and score >= SURE + MARKED
 
 
-def unlabelled(db: "DuckDBPyConnection", columns: list[Column], line: str) -> list[int]:
-    """Rows of `typed` whose figures are the sums of the rows just above or below them."""
-    numeric = [f"coalesce({identifier(each.name)}, 0)" for each in columns if each.type in ("BIGINT", "DOUBLE")]
-    rows = db.execute(f"SELECT {', '.join([line, *numeric[:30]])} FROM typed LIMIT {REPORT_ROWS + 1}").fetchall()
-    if not numeric or not 3 <= len(rows) <= REPORT_ROWS:
-        return []
-    subtotals = _sums_of_neighbours(rows)
-    # A grand total is the sum of its neighbours only once the subtotals among them are gone.
-    return subtotals + (
-        _sums_of_neighbours([row for row in rows if row[0] not in subtotals]) if 0 < len(subtotals) < len(rows) else []
-    )
+def _share_out(matches: list[Match], records: np.ndarray) -> bool:
+    """Whether every record falls under one of several subtotals."""
+    spans = np.searchsorted(records, [(each.start, each.row) for each in matches])
+    parts = [(first, end) for first, end in spans if end - first < len(records)]
+    covered = np.zeros(len(records), dtype=bool)
+    for first, end in parts:
+        covered[first:end] = True
+    return len(parts) > 1 and bool(covered.all())
 
 
-def _sums_of_neighbours(rows: list[tuple]) -> list[int]:
-    import numpy as np
+def _by_kind(looks: Looks, found: Totals) -> None:
+    """A summary by category need not stand beside its rows, but it adds up to the same as they do."""
+    figures = looks.figures
+    rest = np.ones(len(looks.lines), dtype=bool)
+    rest[list(found.sure)] = False
+    whole = figures.values[rest].sum(axis=0)
+    for look in np.unique(figures.looks[rest & (figures.support > 0)])[:50]:
+        family = rest & (figures.looks == look) & looks.has_figures
+        own = figures.values[family].sum(axis=0)
+        bits = [chance_bits(*pair) for pair in zip(own * (own * 2 == whole), figures.steps, strict=True)]
+        if family.sum() > 1 and max(bits) >= WORTH_ASKING + MARKED:
+            sure = figures.support[family].min() >= 2 * MARKED
+            (found.sure if sure else found.doubtful).update(_where(family))
 
-    values = np.array(rows, dtype=float)[:, 1:]
-    running = np.vstack([np.zeros(values.shape[1]), values.cumsum(axis=0)])
-    found = []
-    for index, row in enumerate(values):
-        # Small numbers add up by chance.
-        telling = np.abs(row) >= 100
-        above, below = running[index] - running[: max(index - 1, 0)], running[index + 3 :] - running[index + 1]
-        sums = np.vstack([above, below])
-        if telling.sum() == 1:
-            sums = np.vstack([above[:1], below[-1:]]) if index in (0, len(values) - 1) and len(rows) > 4 else sums[:0]
-        matches = np.isclose(sums[:, telling], row[telling], rtol=1e-6).sum(axis=1)
-        if telling.any() and (matches >= max(telling.sum() * 0.6, min(telling.sum(), 2))).any():
-            found.append(rows[index][0])
-    return found
+
+def _unproved(looks: Looks, found: Totals) -> set[int]:
+    """Rows that have every look of a total, although they don't add up."""
+    figures = looks.figures
+    count = len(looks.lines)
+    at_an_end = np.isin(np.arange(count), [0, count - 1, *(figures.breaks - 1)])
+    rows = _where(looks.says_total & (figures.support >= 2 * MARKED))
+    rows |= _where((looks.hints_total & looks.bare) | (looks.unlabelled & looks.has_figures & at_an_end))
+    rest = np.delete(np.arange(count), list(found.sure))
+    if len(rest) > SUMMARY_ROWS:
+        whole = figures.values[rest].sum(axis=0)
+        for row in (int(rest[0]), int(rest[-1])):
+            own, others = figures.values[row], whole - figures.values[row]
+            near = np.abs(own - others) <= np.abs(own) * (0.25 if figures.support[row] > 0 else 0.02)
+            if not looks.dated[row] and (near & (np.abs(own) > 50 * figures.steps)).any():
+                rows.add(row)
+    if ending := [row for row in found.sure if row >= count - SUMMARY_ROWS]:
+        first = min(ending)
+        new = ~np.isin(figures.looks[first:], figures.looks[:first])
+        rows |= {first + row for row in _where(new & (looks.has_figures & (figures.support >= MARKED))[first:])}
+    return rows

@@ -1,6 +1,7 @@
 """XLSX, XLS and ODS workbooks, and the JSON in which a Google Sheet's values are kept."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,26 +10,29 @@ from django.utils.translation import gettext as _
 
 from workflows.refusals import Invalid
 from workflows.sources import archives, limits
-from workflows.sources.notes import note
+from workflows.sources.notes import Note, note
 from workflows.sources.tables.lost_cells import inspect_sheet
 from workflows.sources.tables.sheets import Row, Sheet
 
+# Unformatted, an error comes with its explanation: “#N/A (Did not find value…)”.
+GOOGLE_ERROR = re.compile(r"(#[A-Z/]+0?[!?]?)(?: \(.*\))?", re.DOTALL)
+GOOGLE_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#ERROR!"}
 
-def read_workbook(path: Path, only: str) -> Iterator[Sheet]:
+
+def read_workbook(path: Path, only: str, with_hidden: bool) -> Iterator[Sheet]:
     import python_calamine as calamine
 
     archives.check_office_file(path, limits.UNPACKED_BYTES)
     try:
         with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as workbook:
-            visibility = {
-                each.name: each.visible
+            hidden = {
+                each.name: each.visible != calamine.SheetVisibleEnum.Visible
                 for each in workbook.sheets_metadata
                 if each.typ == calamine.SheetTypeEnum.WorkSheet
             }
-            for name in _chosen(list(visibility), only):
+            for name, notes in _chosen(hidden, only, with_hidden):
                 sheet = inspect_sheet(path, name)
-                if visibility[name] != calamine.SheetVisibleEnum.Visible:
-                    sheet.notes.append(note("hidden_sheet", sheet=name))
+                sheet.notes += notes
                 sheet.rows = _rows(sheet, workbook.get_sheet_by_name(name))
                 yield sheet
     except calamine.PasswordError as error:
@@ -37,19 +41,35 @@ def read_workbook(path: Path, only: str) -> Iterator[Sheet]:
         raise archives.broken(error) from error
 
 
-def read_google_values(path: Path, only: str) -> Iterator[Sheet]:
+def read_google_values(path: Path, only: str, with_hidden: bool) -> Iterator[Sheet]:
+    """Each tab has its rows. One that is hidden has them under the key "hidden"."""
     tabs = json.loads(path.read_bytes())
-    for name in _chosen(list(tabs), only):
-        sheet = Sheet(name, [])
-        sheet.rows = [(number, sheet.written(row)) for number, row in enumerate(tabs[name], 1)]
+    hidden = {name: isinstance(tab, dict) for name, tab in tabs.items()}
+    for name, notes in _chosen(hidden, only, with_hidden):
+        sheet = Sheet(name, [], notes=notes)
+        rows = enumerate(tabs[name]["hidden"] if hidden[name] else tabs[name], 1)
+        sheet.rows = [(number, _without_errors(sheet, number, sheet.written(row))) for number, row in rows]
         yield sheet
 
 
-def _chosen(names: list[str], only: str) -> list[str]:
+def _without_errors(sheet: Sheet, number: int, cells: list[str]) -> list[str]:
+    for index, cell in enumerate(cells):
+        if (error := GOOGLE_ERROR.fullmatch(cell)) and error[1] in GOOGLE_ERRORS:
+            sheet.lose("error_cells", index, number, error[1])
+            cells[index] = ""
+    return cells
+
+
+def _chosen(hidden: dict[str, bool], only: str, with_hidden: bool) -> list[tuple[str, list[Note]]]:
+    """The sheets to read, each with its notes. Hidden ones come last, so that none becomes the main table."""
+    names = sorted(hidden, key=hidden.__getitem__)
     if not only:
-        return names
+        count = sum(hidden.values())
+        unread = [note("hidden_sheets", count=count)] if count and not with_hidden else []
+        wanted = [name for name in names if with_hidden or not hidden[name]]
+        return [(name, [note("hidden_sheet", sheet=name)] if hidden[name] else list(unread)) for name in wanted]
     if matching := [name for name in names if name.strip().casefold() == only.strip().casefold()]:
-        return matching[:1]
+        return [(matching[0], [])]
     raise Invalid(
         _("There is no sheet called “%(sheet)s”. The sheets are: %(names)s.")
         % {"sheet": only, "names": ", ".join(names)}

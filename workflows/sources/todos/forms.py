@@ -1,11 +1,14 @@
-from hashlib import sha256
+import base64
+import zlib
 from typing import Any
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from workflows.ids import new_public_id
+from workflows.sources.tables.schema import READINGS
+from workflows.sources.todos.importing import MOST_BYTES
 from workflows.sources.todos.models import Todo
+from workflows.web.edit_form import EditForm
 
 
 class TodoForm(forms.Form):
@@ -23,18 +26,41 @@ class TodoForm(forms.Form):
 
 
 class NewTodoForm(TodoForm):
-    once = forms.CharField(required=False, initial=new_public_id, widget=forms.HiddenInput)
-
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["title"].widget.attrs.update(placeholder=_("What needs doing?"), autocomplete="off")
 
-    def key(self, user_id: int) -> str | None:
-        """The same for a double click; different for another todo typed after pressing Back."""
-        if not self.cleaned_data["once"]:
-            return None
-        return "page:" + sha256(ascii((user_id, self.cleaned_data)).encode()).hexdigest()
+
+class EditTodoForm(EditForm, TodoForm):
+    pass
 
 
 class ImportForm(forms.Form):
     file = forms.FileField(label=_("CSV or Excel file"), widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.xlsx"}))
+
+    def upload(self) -> tuple[bytes, str]:
+        file = self.cleaned_data["file"]
+        return file.read(MOST_BYTES + 1), file.name
+
+
+class AnswerForm(forms.Form):
+    """Carries the file back with the answer, since a browser will not choose it again by itself."""
+
+    content = forms.CharField(widget=forms.HiddenInput)
+    filename = forms.CharField(widget=forms.HiddenInput)
+    order = forms.ChoiceField(choices=[(each, each) for each in READINGS if each.startswith("date")], required=False)
+    encoding = forms.CharField(required=False)
+
+    @staticmethod
+    def packed(data: bytes) -> str:
+        return base64.urlsafe_b64encode(zlib.compress(data)).decode()
+
+    def clean_content(self) -> bytes:
+        try:
+            packed = base64.urlsafe_b64decode(self.cleaned_data["content"])
+            return zlib.decompressobj().decompress(packed, MOST_BYTES + 1)
+        except (ValueError, zlib.error) as error:
+            raise forms.ValidationError(_("Choose the file again.")) from error
+
+    def upload(self) -> tuple[bytes, str]:
+        return self.cleaned_data["content"], self.cleaned_data["filename"]

@@ -11,11 +11,14 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
 from workflows import clock
-from workflows.ids import new_public_id
 from workflows.people import Role, require_role
 from workflows.refusals import Invalid
+from workflows.sources.notes import Note
+from workflows.sources.tables.answers import TYPE_LABELS
+from workflows.sources.tables.dates import ORDERS
+from workflows.sources.text import ENCODINGS, checked_encoding
 from workflows.sources.todos import changes, importing
-from workflows.sources.todos.forms import ImportForm, NewTodoForm, TodoForm
+from workflows.sources.todos.forms import AnswerForm, EditTodoForm, ImportForm, NewTodoForm
 from workflows.sources.todos.models import Todo
 from workflows.web.request import Request
 
@@ -25,7 +28,7 @@ def todos(request: Request) -> HttpResponse:
     if form.is_bound:
         require_role(request.user, Role.MEMBER)
         if form.is_valid():
-            changes.add(request.user, **form.todo, key=form.key(request.user.pk))
+            changes.add(request.user, **form.todo)
             return redirect(reverse("todos", query={"added": 1}))
     if "added" in request.GET:
         form.fields["title"].widget.attrs["autofocus"] = True
@@ -39,7 +42,6 @@ def todos(request: Request) -> HttpResponse:
         "page": page,
         "rows": [{"todo": todo, "group": _group(todo, today)} for todo in page],
         "today": today,
-        "once": new_public_id(),
         "showing_done": showing_done,
         "deleted": just_deleted and mine.filter(public_id=just_deleted).first(),
     }
@@ -48,12 +50,12 @@ def todos(request: Request) -> HttpResponse:
 
 def edit(request: Request, public_id: str) -> HttpResponse:
     todo = _own(request, public_id)
-    form = TodoForm(request.POST if request.method == "POST" else None, initial=vars(todo))
+    form = EditTodoForm(request.POST if request.method == "POST" else None, initial=vars(todo))
     if form.is_valid():
-        changes.change(todo, **form.todo)
+        changes.change(todo, **form.changes)
         changes.restore(todo)
         return redirect(_list_of(todo))
-    return render(request, "todos/edit.html", {"form": form, "todo": todo}, status=422 if form.errors else 200)
+    return render(request, "todos/edit.html", {"form": form, "todo": todo}, status=form.status)
 
 
 @require_POST
@@ -79,15 +81,36 @@ def restore(request: Request, public_id: str) -> HttpResponse:
 
 def upload(request: Request) -> HttpResponse:
     require_role(request.user, Role.MEMBER)
-    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
+    if request.method != "POST":
+        return render(request, "todos/import.html", {"form": ImportForm()})
+    form = AnswerForm(request.POST) if "content" in request.POST else ImportForm(request.POST, request.FILES)
     if form.is_valid():
-        file = form.cleaned_data["file"]
+        (data, filename), given = form.upload(), form.cleaned_data
         try:
-            _report(request, importing.import_todos(request.user, file.read(importing.MOST_BYTES + 1), file.name))
+            encoding = given.get("encoding", "") and checked_encoding(given["encoding"])
+            _report(
+                request, importing.import_todos(request.user, data, filename, given.get("order") or "date", encoding)
+            )
             return redirect("todos")
+        except importing.Unclear as unclear:
+            carried = {"content": AnswerForm.packed(data), "filename": filename, "encoding": encoding}
+            return render(request, "todos/import.html", {"carried": carried, **_question(unclear.note)})
         except Invalid as error:
             form.add_error(None, str(error))
-    return render(request, "todos/import.html", {"form": form}, status=422 if form.errors else 200)
+    problems = [problem for errors in form.errors.values() for problem in errors]
+    return render(request, "todos/import.html", {"form": ImportForm(), "problems": problems}, status=422)
+
+
+def _question(note: Note) -> dict[str, object]:
+    if note.code == "which_encoding":
+        encodings = {each: ENCODINGS.get(each, each) for each in str(note.values["choices"]).split()}
+        return {"question": _("Which is right: %(text)s?") % note.values, "field": "encoding", "answers": encodings}
+    if note.code == "day_or_month":
+        question, orders = _("Does %(value)s have the day or the month first?"), ["date-dmy", "date-mdy"]
+    else:
+        question, orders = _("Does %(value)s have the day, the month or the year first?"), list(ORDERS)
+    answers = {each: TYPE_LABELS[each] for each in orders}
+    return {"question": question % note.values, "field": "order", "answers": answers}
 
 
 def _report(request: Request, imported: importing.Imported) -> None:

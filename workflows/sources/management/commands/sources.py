@@ -1,7 +1,8 @@
 import json
 import logging
+import re
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from contextlib import ExitStack
 from datetime import date
 from pathlib import Path
@@ -41,6 +42,12 @@ class Command(PlainCommand):
         add.add_argument("--range", help="such as A3:F20, or A3:F to the table's end")
         add.add_argument("--type", action="append", metavar="COLUMN=TYPE", help=", ".join(READINGS))
         add.add_argument("--totals", choices=["keep", "drop"], help="what to do with total rows")
+        add.add_argument("--keep-row", action="append", type=int, dest="keep_rows", metavar="N", help="put a row back")
+        add.add_argument("--drop-row", action="append", type=int, dest="drop_rows", metavar="N", help="leave a row out")
+        add.add_argument("--missing-cell", action="append", metavar="CELL", help="such as C7, if row 7 lacks that cell")
+        add.add_argument("--joined", action=BooleanOptionalAction, help="tables with the same header are one")
+        add.add_argument("--encoding", help="such as Big5 or Windows-1250, if the letters come out wrong")
+        add.add_argument("--hidden-sheets", action=BooleanOptionalAction, help="read a workbook's hidden sheets too")
         add.add_argument("--private", action="append", metavar="COLUMN", help="never send this column to Claude")
         add.add_argument("--owner", metavar="USER", help="a new source is then theirs alone, not everyone's")
         add.add_argument("--max-age", type=int, metavar="MINUTES", help="fetch a link again after this long")
@@ -61,7 +68,9 @@ class Command(PlainCommand):
         events.add_argument("--tz", default="UTC", metavar="ZONE")
 
         verb("list", "List the sources.")
-        verb("remove", "Delete a source.").add_argument("name")
+        remove = verb("remove", "Delete a source.")
+        remove.add_argument("name")
+        remove.add_argument("--owner", metavar="USER", help="whose, if several people have a source of that name")
         verb("allow-host", "Let links reach a host that has a private address.").add_argument("host")
 
     def handle(self, *args: Any, verb: str, as_json: bool, **options: Any) -> None:
@@ -92,8 +101,8 @@ class Command(PlainCommand):
             stack.callback(engine_log.setLevel, engine_log.level)
             engine_log.setLevel(logging.ERROR)
             origin = changes.Link(given, options["service_account"]) if "://" in given else _open(Path(given), stack)
-            source = Source.objects.filter(folded_name=catalog.folded(name), current__isnull=False).first()
             owner = _user(options["owner"]) if options["owner"] else None
+            source = _existing(name, owner)
             appending = bool(
                 source and options["append"]
             )  # The first export of a series has nothing to be appended to.
@@ -121,9 +130,14 @@ class Command(PlainCommand):
         self._say(described, _summary(described))
 
     def _query(self, options: dict[str, Any]) -> None:
-        evidence = run_query(None, options["sql"], options["params"], warn=self._warn, max_rows=limits.MOST_RESULT_ROWS)
+        warnings: list[str] = []
+        evidence = run_query(
+            None, options["sql"], options["params"], warn=warnings.append, max_rows=limits.MOST_RESULT_ROWS
+        )
         columns, rows = evidence.result["columns"], evidence.result["rows"]
-        data = {"columns": columns, "rows": rows}
+        data = {"columns": columns, "rows": rows} | ({"warnings": warnings} if warnings else {})
+        for warning in warnings:
+            self._warn(warning)
         if evidence.result["truncated"]:
             data["truncated"] = True
             self._warn(f"The result was cut at row {len(rows):,}.")
@@ -149,7 +163,8 @@ class Command(PlainCommand):
         self._say({"sources": sources}, [line for each in sources for line in _summary(each)] or ["No sources yet."])
 
     def _remove(self, options: dict[str, Any]) -> None:
-        source = catalog.named(None, options["name"])
+        source = _existing(options["name"], _user(options["owner"]) if options["owner"] else None)
+        source = source or catalog.named(None, options["name"])
         changes.delete(None, source)
         self._say({"removed": source.name}, [f"Removed {source.name}."])
 
@@ -166,6 +181,13 @@ def _open(path: Path, stack: ExitStack) -> changes.Upload:
         raise Invalid(f"{path} can't be read: {error.strerror}.") from error
 
 
+def _existing(name: str, owner: Any) -> Source | None:
+    sources = list(Source.objects.filter(folded_name=catalog.folded(name), current__isnull=False))
+    if len(sources) > 1 and not (sources := [each for each in sources if each.owner == owner]):
+        raise Invalid(f"Several people have a source called {name}. Say whose with --owner.")
+    return next(iter(sources), None)
+
+
 def _user(name: str) -> Any:
     if user := get_user_model().objects.filter(username=name).first():
         return user
@@ -173,7 +195,12 @@ def _user(name: str) -> Any:
 
 
 def _correction(options: dict[str, Any]) -> dict[str, Any]:
-    correction = {field: options[field] for field in ("header_row", "range", "totals") if options[field] is not None}
+    fields = ("header_row", "range", "totals", "keep_rows", "drop_rows", "joined", "encoding", "hidden_sheets")
+    correction = {field: options[field] for field in fields if options[field] is not None}
+    for cell in options["missing_cell"] or []:
+        if not (place := re.fullmatch(r"([A-Za-z]+)(\d+)", cell)):
+            raise Invalid("Write --missing-cell as a column's letter and a row's number, such as C7.")
+        correction.setdefault("missing_cells", {})[int(place[2])] = place[1]
     if pairs := options["type"]:
         if not all("=" in pair for pair in pairs):
             raise Invalid("Write --type as COLUMN=TYPE, such as --type opened=date-dmy.")

@@ -1,0 +1,86 @@
+"""Rows that add up other rows are left out, records stay, and what can't be told is asked."""
+
+import random
+
+import pytest
+
+from benchmarks.misreads import judge
+from tests.support.tables import read
+
+AMOUNTS = random.Random(1).choices(range(10, 999), k=3000)
+RECORDS = "".join(f"2024-01-15,item {number},{amount}\n" for number, amount in enumerate(AMOUNTS))
+
+
+@pytest.mark.parametrize("labels", ["Total,", ",Total", ",", ",Everything", "Kokku,", "-,-"])
+@pytest.mark.parametrize("layout", ["{records}{total}", "{total}{records}"], ids=["below", "above"])
+def test_a_total_is_found_at_any_size_whatever_its_label(labels, layout):
+    table = read("day,item,amount\n" + layout.format(records=RECORDS, total=f"{labels},{sum(AMOUNTS)}\n"))
+    assert ([row[2] for row in table.rows], table.doubts) == (AMOUNTS, [])
+
+
+LEFT_OUT = {
+    "small": ("a,n|x,10|y,20|Total,30", [4]),
+    "only figures": ("a,n|120,34|250,71|333,18|703,123", [5]),
+    "label after": ("n,a|120,x|250,y|333,z|703,Total", [5]),
+    "rounded": ("a,n|x,33.3|y,33.3|z,33.3|Total,100.0", [5]),
+    "brackets": ('a,b,n|x,k,"1,200"|y,k,(500)|z,k,NT$800|合計,,"1,500"', [5]),
+    "nothing left": ("a,b,n|x,k,50|y,k,-50|Total,,0", [4]),
+    "average": ("a,b,n|x,k,1200|y,k,2500|z,j,3330|Total,,7030|Average,,2343.33", [5, 6]),
+    "pivot": ("area,item,n|N,a,5|,b,7|N Total,,12|S,a,1|,b,3|S Total,,4|Grand Total,,16", [4, 7, 8]),
+    "compact pivot": ("label,n|North,1201|a,531|b,670|South,455|a,120|b,335|Grand Total,1656", [2, 5, 8]),
+    "unknown words": ("a,n|x,531|y,672|Norden,1203|z,120|w,335|v,17|Süden,472", [4, 8]),
+    "group of one": ("a,b,n|x,k,531|y,k,672|,,1203|z,j,120|,,120|,,1323", [4, 6, 7]),
+    "two sides": ("day,dr,cr|2024-01-01,100,|2024-01-02,,250|2024-01-03,75,|2024-01-04,20,|,195,250", [6]),
+}
+
+
+@pytest.mark.parametrize("case", LEFT_OUT)
+def test_totals_are_left_out_and_listed(case):
+    lines, expected = LEFT_OUT[case]
+    table = read(lines.replace("|", "\n"))
+    assert (table.left_out, table.doubts) == (expected, [])
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "a,n|x,10|y,20|z,30",
+        "title,key,hours|Login,OPS-1,1|Slow,OPS-2,2|Wrong invoice total,OPS-3,3",
+        "title,hours|Login,10|Slow,20|Total Fitness pass,7",
+        "day,in,balance|2024-01-01,100,100|2024-01-02,100,200|2024-01-03,200,400|2024-01-04,400,800",
+        "a,n" + "|x,5" * 500,
+    ],
+    ids=["chance", "ends in total", "starts with total", "running balance", "all alike"],
+)
+def test_records_stay_without_a_question(lines):
+    table = read(lines.replace("|", "\n"))
+    assert (len(table.rows), table.doubts) == (lines.count("|"), [])
+
+
+ASKED = {
+    "a company called Total": ("firm,sales|Shell,10|BP,20|Total,15", [4]),
+    "a payment of two invoices": (
+        "day,what,n|2024-01-01,Bill,531.20|2024-01-02,Bill,672.15|2024-01-03,Paid,1203.35",
+        [4],
+    ),
+    "a country above its regions": ("area,2023,2024|England,701,1103|North,300,502|South,401,601|Wales,150,170", [2]),
+    "sums by category": (
+        "day,to,n|2024-01-01,N,531|2024-01-02,S,672|2024-01-03,N,120|2024-01-04,S,335||,N,651|,S,1007",
+        [7, 8],
+    ),
+    "a count": ("name,team|Ann,Ops|Bo,IT|Total,2", [4]),
+}
+
+
+@pytest.mark.parametrize("case", ASKED)
+def test_what_cannot_be_told_stays_and_is_asked(case):
+    lines, expected = ASKED[case]
+    table = read(lines.replace("|", "\n"))
+    assert (table.left_out, [note.lines for note in table.table.notes if note.code == "totals"]) == ([], [expected])
+
+
+def test_no_generated_table_is_silently_misread_and_few_need_a_question():
+    verdicts = {seed: judge(seed) for seed in range(60)}
+
+    assert [seed for seed, verdict in verdicts.items() if verdict.silently_wrong] == []
+    assert sum(bool(verdict.asked) for verdict in verdicts.values()) <= 10

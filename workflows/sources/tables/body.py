@@ -1,0 +1,84 @@
+"""The view `body`: a table's rows of data. Every other row of its block is listed, and can be put back."""
+
+from collections.abc import Collection, Iterable
+
+from workflows.sources.notes import Note, note
+from workflows.sources.sql.quoting import literal
+from workflows.sources.tables.grid import Grid
+from workflows.sources.tables.layout import Block
+from workflows.sources.tables.schema import LISTED_ROWS, Correction, ListedRow, Reason, wording_of
+from workflows.sources.text import shorten
+
+
+class Body:
+    def __init__(self, grid: Grid, block: Block, indexes: Iterable[int], correction: Correction) -> None:
+        self.db, self.block, self.correction = grid.db, block, correction
+        self.cells = [f"c{index}" for index in indexes]
+        self.listed: list[ListedRow] = []
+        self.filled = f"coalesce({', '.join(self.cells)}) NOT NULL"
+        self.inside = f"n BETWEEN {block.top} AND {block.bottom}"
+        around = f"n BETWEEN {block.first} AND {block.last} AND n != {block.header_row}"
+        self.db.execute(f"CREATE OR REPLACE VIEW body AS FROM grid WHERE ({around} OR {self.inside}) AND {self.filled}")
+        outside = self.lines(f"NOT {self.inside}")
+        self.leave_out([line for line in outside if line < min(block.header_row or block.top, block.top)], "above")
+        self.leave_out([line for line in outside if 0 < block.header_row < line < block.top], "header")
+        self.leave_out([line for line in outside if line >= block.top], "range" if correction.range else "note")
+
+    @property
+    def count(self) -> int:
+        return self.db.execute("SELECT count(*) FROM body").fetchall()[0][0]
+
+    def lines(self, where: str) -> list[int]:
+        return [line for (line,) in self.db.execute(f"SELECT n FROM body WHERE {where} ORDER BY n").fetchall()]
+
+    def read(self, lines: Collection[int]) -> list[tuple[int, list[str]]]:
+        select = f"SELECT n, {', '.join(self.cells)} FROM body WHERE {among(lines)} ORDER BY n"
+        found = self.db.execute(select).fetchall() if lines else []
+        return [(line, [cell or "" for cell in cells]) for line, *cells in found]
+
+    def quote(self, lines: Collection[int]) -> str:
+        first = self.read(sorted(lines)[:10])
+        quoted = ", ".join(f"{line} ({shorten(next(filter(None, cells)), 30)})" for line, cells in first)
+        return quoted + "…" * (len(lines) > len(first))
+
+    def leave_out(self, lines: Collection[int], reason: Reason, code: str = "") -> list[Note]:
+        """Take these rows out, unless a person has put them back. With a `code`, a note says so."""
+        kept = self._decided(lines, self.correction.keep_rows, self.correction.keep_like)
+        kept -= set(self.correction.drop_rows)
+        gone = set(lines) - kept
+        self._list(gone, reason, kept=False)
+        self._list(kept, reason, kept=True)
+        notes = [note(code, rows=self.quote(gone))] if gone and code else []
+        if gone:
+            self.db.execute(f"DELETE FROM grid WHERE {among(gone)}")
+        return notes
+
+    def undecided(self, lines: Collection[int]) -> list[int]:
+        """Of some doubtful rows, those for which nobody has answered."""
+        self.leave_out(self._decided(lines, [], self.correction.drop_like), "chosen")
+        self.leave_out(self._decided(lines, self.correction.keep_rows, self.correction.keep_like), "doubt")
+        return sorted(set(lines) - {row.line for row in self.listed} - set(self.correction.keep_rows))
+
+    def leave_out_repeated_header(self, indexes: Iterable[int]) -> list[Note]:
+        header = self.block.header
+        named = [index for index in indexes if header and header[index]]
+        if len(named) < 2:
+            return []
+        lines = self.lines(" AND ".join([self.inside, *(f"c{each} = {literal(header[each])}" for each in named[:20])]))
+        self.leave_out(lines, "header")
+        return [note("repeated_header", row=lines[0], count=len(lines))] if lines else []
+
+    def _decided(self, lines: Collection[int], numbers: list[int], wordings: list[str]) -> set[int]:
+        alike = {line for line, cells in self.read(lines) if wording_of(cells) in wordings} if wordings else set()
+        return alike | (set(lines) & set(numbers))
+
+    def _list(self, lines: Collection[int], reason: Reason, kept: bool) -> None:
+        fresh = set(lines) - {row.line for row in self.listed}
+        for line, cells in self.read(sorted(fresh)[:LISTED_ROWS]):
+            text = shorten(" · ".join(filter(None, cells)), 200)
+            self.listed.append(ListedRow(line=line, reason=reason, text=text, wording=wording_of(cells), kept=kept))
+
+
+def among(lines: Collection[int]) -> str:
+    """SQL for the rows with these numbers. One string is parsed far sooner than a long list."""
+    return f"n IN (SELECT unnest('{sorted(lines)}'::INT[]))" if lines else "false"

@@ -1,0 +1,54 @@
+"""A short list, such as todos, read with nothing left out and every cell as it was typed."""
+
+import tempfile
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from django.utils.translation import gettext as _
+
+from workflows.refusals import Invalid
+from workflows.sources.notes import Note
+from workflows.sources.tables import grid as grids
+from workflows.sources.tables.columns import consider, decide
+from workflows.sources.tables.reading import sheets_of
+from workflows.sources.tables.schema import Correction, Reading
+from workflows.sources.tables.shapes import Shapes
+from workflows.sources.tables.sheets import Row, Sheet
+
+
+@dataclass
+class Cells:
+    """One sheet's rows that are not blank."""
+
+    rows: list[Row]
+    epoch: date
+    notes: list[Note]
+
+
+def read_cells(data: bytes, filename: str, max_rows: int, encoding: str = "") -> list[Cells]:
+    with tempfile.TemporaryDirectory() as name, grids.workbench(folder := Path(name)) as db:
+        (folder / "original").write_bytes(data)
+        sheets = []
+        for sheet in sheets_of(folder / "original", filename, "", Correction(encoding=encoding)):
+            if grid := grids.load(db, sheet, folder):
+                sheets.append(Cells(grid.rows(1, grid.last, max_rows), sheet.epoch, sheet.notes))
+    if not sheets:
+        raise Invalid(_("This file is empty. Export or save it again."))
+    return sheets
+
+
+def read_dates(
+    cells: dict[int, str], name: str, epoch: date, reading: Reading = "date"
+) -> tuple[dict[int, date | None], list[Note]]:
+    """One column's cells by row, each as a date if it is one, and the notes on them."""
+    with tempfile.TemporaryDirectory() as folder, grids.workbench(Path(folder)) as db:
+        if not grids.load(db, Sheet("", [(line, [cell]) for line, cell in cells.items()]), Path(folder)):
+            return {}, []
+        db.execute("CREATE VIEW body AS FROM grid")
+        candidate = consider(name, Shapes(db, "c0"), reading, epoch, stored_as_numbers=False)
+        candidate.forced = reading != "date" or not candidate.best[0].assumed
+        typed = decide(candidate, set(), "", numeric=False, misfits_name="")
+        column, sql = typed.selected[0]
+        dates = f"({sql})::DATE" if column.type != "VARCHAR" else f"({candidate.best[0].sql})::DATE"
+        return dict(db.execute(f"SELECT n, {dates} FROM body").fetchall()), typed.notes
