@@ -1,4 +1,4 @@
-"""Processes that read what users supply: files, calendars and SQL. The system caps their memory, and we their time.
+"""Processes that read what users supply: files, calendars and SQL. Their memory and time are capped.
 
 A few hundred bytes can ask a parser for gigabytes, so no limit on a file's size or contents would do in its place.
 What is called there must be a top-level function that uses no model, with arguments and a result that pickle.
@@ -8,6 +8,7 @@ import atexit
 import contextlib
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -29,6 +30,8 @@ T = TypeVar("T")
 
 # Well short of the time after which an idle process ends itself.
 REUSE_SECONDS = 45
+# A file is allowed so many seconds of work, which take up to this many times as long while others want the processor.
+BUSY_MACHINE = 5
 PASSED_SETTINGS = ("LANGUAGE_CODE", "LANGUAGES", "LOCALE_PATHS", "COUNTERSIGN_ENCODINGS")
 PASSED_VARIABLES = ("LD_LIBRARY_PATH", "TMPDIR")
 
@@ -59,20 +62,21 @@ class Sandbox:
         )
         self.reusable_until = 0.0
 
-    def call(self, function: Callable[[], T], memory: int, seconds: float) -> T:
+    def call(self, function: Callable[[], T], memory: int, seconds: float, patience: float) -> T:
         assert self.process.stdin
         assert self.process.stdout
-        self.reusable_until, deadline = 0.0, time.monotonic() + seconds
-        timer = threading.Timer(seconds, self.process.kill)
+        self.reusable_until, deadline = 0.0, time.monotonic() + patience
+        timer = threading.Timer(patience, self.process.kill)
         timer.daemon = True
         timer.start()
         try:
-            pickle.dump((memory, seconds, pickle.dumps(function)), self.process.stdin)
+            pickle.dump((memory, seconds, patience, pickle.dumps(function)), self.process.stdin)
             self.process.stdin.flush()
             ending, value, is_lean = pickle.load(self.process.stdout)
         except (BrokenPipeError, EOFError, pickle.UnpicklingError):
-            # Code in C or Rust that is refused memory takes its process with it.
-            raise (TimeoutError if time.monotonic() >= deadline else MemoryError) from None
+            if self.process.wait() == -signal.SIGPROF or time.monotonic() >= deadline:
+                raise TimeoutError from None
+            raise MemoryError from None  # Code in C or Rust that is refused memory takes its process with it.
         finally:
             timer.cancel()
         if ending == "memory":
@@ -107,8 +111,8 @@ class Pool:
         os.register_at_fork(after_in_child=self._forget)
         atexit.register(self._keep, None)
 
-    def call(self, function: Callable[[], T], memory: int, seconds: float) -> T:
-        """Raises MemoryError or TimeoutError past a cap."""
+    def call(self, function: Callable[[], T], memory: int, seconds: float, patience: float = 0) -> T:
+        """Raises MemoryError or TimeoutError past a cap. `seconds` is of work; `patience`, if more, by the clock."""
         with self._slots:
             with self._lock:
                 sandbox, self._idle = self._idle, None
@@ -117,7 +121,7 @@ class Pool:
                 sandbox = None
             sandbox = sandbox or Sandbox()
             try:
-                return sandbox.call(function, memory, seconds)
+                return sandbox.call(function, memory, seconds, max(seconds, patience))
             finally:
                 if sandbox.is_reusable:
                     self._keep(sandbox)
@@ -154,7 +158,8 @@ def _read(pool: Pool, memory: int, seconds: float, reading: partial[T]) -> T:
     memory, seconds = memory + megabytes * limits.EXTRA_MEMORY_BYTES, seconds + megabytes * limits.EXTRA_SECONDS
     passed = {name: getattr(settings, name) for name in PASSED_SETTINGS}
     try:
-        return pool.call(partial(_speaking, translation.get_language(), passed, reading), memory, seconds)
+        speaking = partial(_speaking, translation.get_language(), passed, reading)
+        return pool.call(speaking, memory, seconds, patience=BUSY_MACHINE * seconds)
     except MemoryError:
         message = _("Reading this file takes more than %(size)s MB of memory, which is the limit for its size.")
         problem = message % {"size": f"{memory // limits.MEGABYTE:,}"}

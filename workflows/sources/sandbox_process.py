@@ -24,12 +24,15 @@ def serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # So that nothing a library prints is taken for a reply.
     while True:
-        memory, seconds, call = pickle.load(sys.stdin.buffer)
+        memory, seconds, patience, call = pickle.load(sys.stdin.buffer)
         # Should the parent die, the alarm still ends work that never would.
-        signal.alarm(int(seconds) + IDLE_SECONDS)
+        signal.alarm(int(patience) + IDLE_SECONDS)
+        signal.setitimer(signal.ITIMER_PROF, seconds)
         with contextlib.suppress(ValueError):  # macOS refuses the limit.
             resource.setrlimit(resource.RLIMIT_DATA, (memory, resource.getrlimit(resource.RLIMIT_DATA)[1]))
-        pickle.dump((*_answer(call, memory), _peak() < RETIRE_AT), replies)
+        answer = _answer(call, memory)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        pickle.dump((*answer, _peak() < RETIRE_AT), replies)
         replies.flush()
         signal.alarm(IDLE_SECONDS)
 
