@@ -25,7 +25,7 @@ def retry(request: Request, public_id: str) -> HttpResponse:
 @require_POST
 def rerun(request: Request, public_id: str) -> HttpResponse:
     original, step = access.get_run(request.user, public_id), request.POST.get("step", "")
-    return redirect(reruns.rerun(original, request.user, step, idempotency_key=request.POST.get("once")))
+    return redirect(reruns.rerun(original, request.user, step))
 
 
 @require_POST

@@ -77,7 +77,7 @@ def _overview(request: Request, run: Run) -> dict[str, Any]:
         "may_cancel": may_operate and not run.ending,
         "may_retry": may_operate and not runs.why_not_retry(run),
         "starting_points": [step for step, _id in reruns.starting_points(run).values()] if may_operate else [],
-        "once": new_public_id(),
+        "drawing": new_public_id(),
         "parent": related.filter(pk=run.parent_id).first() if related is not None and run.parent_id else None,
         "linked": related.filter(parent=run).order_by("id")[:20] if related is not None else [],
     }

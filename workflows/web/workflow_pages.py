@@ -1,6 +1,5 @@
 """The list of workflows, and each one's page: its graph, its start form and how it has done lately."""
 
-from hashlib import sha256
 from statistics import median
 from typing import Any
 
@@ -9,11 +8,10 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from workflows import access, codec
+from workflows import access
 from workflows.definitions import registry
 from workflows.definitions.workflow import Workflow
 from workflows.engine import runs
-from workflows.ids import new_public_id
 from workflows.models import Run
 from workflows.refusals import Invalid
 from workflows.web import graph
@@ -31,7 +29,6 @@ class StartForm(forms.Form):
         help_text=_("Optional. Something of your own to find this run by, such as an order number."),
     )
     # Drawn with the page, so that pressing its button twice starts one run.
-    once = forms.CharField(widget=forms.HiddenInput, required=False, initial=new_public_id)
 
 
 def workflow_list(request: Request) -> HttpResponse:
@@ -46,11 +43,8 @@ def workflow_page(request: Request, name: str) -> HttpResponse:
     data = request.POST if request.method == "POST" else None
     inputs, form = input_form(workflow, data), StartForm(data)
     if inputs.is_valid() and form.is_valid():
-        once, reference = form.cleaned_data["once"], form.cleaned_data["reference"]
-        # Going back, changing the form and sending it again is a new run.
-        key = sha256(codec.dumps([once, name, reference, inputs.input]).encode()).hexdigest() if once else None
         try:
-            return redirect(runs.start(workflow, request.user, inputs.input, idempotency_key=key, reference=reference))
+            return redirect(runs.start(workflow, request.user, inputs.input, reference=form.cleaned_data["reference"]))
         except Invalid as refusal:
             inputs.add_error(None, str(refusal))
     context = {
