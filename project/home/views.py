@@ -15,7 +15,6 @@ from workflows import clock, codec, questions
 from workflows.earlier import state_of
 from workflows.engine import presence
 from workflows.engine.jobs import QUEUES
-from workflows.ids import new_public_id
 from workflows.models import Run
 from workflows.web.request import Request
 
@@ -63,6 +62,5 @@ def home(request: Request) -> HttpResponse:
         "missing": missing,
         "failing": failing,
         "cursor": cursor,
-        "once": new_public_id(),
     }
     return render(request, "home/home.html" + ("#live" if request.htmx else ""), context)

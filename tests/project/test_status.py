@@ -88,7 +88,7 @@ def test_doctor_reports_on_a_database_and_a_broker_that_are_both_down(stack):
 
 
 def test_a_failed_request_is_logged_with_its_id_and_without_its_one_time_link(requester, client, caplog, monkeypatch):
-    link = passwords.link(requester)
+    link = passwords.new_link(None, requester)
     monkeypatch.setattr(passwords, "holder", lambda *arguments: 1 / 0)
     client.raise_request_exception = False
 

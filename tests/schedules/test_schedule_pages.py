@@ -1,3 +1,6 @@
+import re
+from html import unescape
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -154,3 +157,19 @@ def test_a_paused_schedule_lists_no_next_times(client, requester):
 
     page = client.get(schedule.get_absolute_url()).text
     assert ("None while it is paused" in page, reverse("schedule_preview") in page) == (True, False)
+
+
+def test_a_form_opened_earlier_does_not_undo_a_newer_change(client, requester):
+    schedule = changes.create(requester, "report", "0 7 * * *", input={"days": 7})
+    page = schedule.get_absolute_url()
+    seen = unescape(re.search(r'name="schedule-seen" value="(.*?)"', client.get(page).text)[1])
+    form = typed(repeat="daily", at="07:00", days="1", day="1", cron="0 7 * * *", time_zone="UTC", seen=seen)
+    form[re.search(r'name="((?:input-)?days)"', client.get(page).text)[1]] = 7
+    changes.update(schedule, requester, cron="0 9 15 * *")
+
+    assert client.post(page, form | {"schedule-may_overlap": "on"}).status_code == 302
+    assert list(Schedule.objects.values_list("cron", "may_overlap")) == [("0 9 15 * *", True)]
+
+    changes.update(schedule, requester, input={"days": 30})
+    assert client.post(page, form).status_code == 409
+    assert Schedule.objects.get().input == {"days": 30}

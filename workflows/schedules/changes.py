@@ -91,15 +91,13 @@ def resume(schedule: Schedule, user: "User") -> None:
 
 
 @transaction.atomic
-def run_now(schedule: Schedule, user: "User", once: str) -> Run:
-    """An extra run, reported like the others. `once` names the button, so that a double click is one run."""
+def run_now(schedule: Schedule, user: "User") -> Run:
+    """An extra run, reported like the others."""
     if user != schedule.owner:
         raise NotAllowed(_("Only its owner can run a schedule, because its runs act in their name."))
     schedule, now = _locked(schedule, user), clock.now()
-    key = f"schedule:{schedule.public_id}:by-hand:{once or now.timestamp()}"
-    run = runs.start(schedule.workflow, user, schedule.input, idempotency_key=key, reference=schedule.title)
-    started = {"due_at": now, "outcome": Tick.Outcome.STARTED, "to_report": True}
-    schedule.ticks.get_or_create(run=run, defaults=started)
+    run = runs.start(schedule.workflow, user, schedule.input, reference=schedule.title)
+    schedule.ticks.create(run=run, due_at=now, outcome=Tick.Outcome.STARTED, to_report=True)
     return run
 
 

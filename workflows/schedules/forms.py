@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from workflows.refusals import Invalid
 from workflows.schedules import times
+from workflows.web.edit_form import EditForm
 
 
 @cache
@@ -16,8 +17,9 @@ def _zones() -> list[tuple[str, str]]:
     return [(name, name.replace("_", " ")) for name in sorted(available_timezones() - {"localtime", "Factory"})]
 
 
-class ScheduleForm(forms.Form):
+class ScheduleForm(EditForm):
     prefix = "schedule"
+    DEFAULTS: dict[str, Any] = {"at": time(7), "days": ["1"], "day": "1"}
 
     repeat = forms.ChoiceField(
         label=_("Repeat"),
@@ -32,11 +34,11 @@ class ScheduleForm(forms.Form):
         ],
     )
     at = forms.TimeField(
-        label=_("Time"), initial=time(7), required=False, widget=forms.TimeInput({"type": "time"}, "%H:%M")
+        label=_("Time"), initial=DEFAULTS["at"], required=False, widget=forms.TimeInput({"type": "time"}, "%H:%M")
     )
     days = forms.MultipleChoiceField(
         label=_("Days"),
-        initial=["1"],
+        initial=DEFAULTS["days"],
         required=False,
         choices=[(str(index + 1), name) for index, name in WEEKDAYS_ABBR.items()],
         widget=forms.CheckboxSelectMultiple,

@@ -15,7 +15,6 @@ from workflows import access, clock
 from workflows.definitions import registry
 from workflows.definitions.workflow import Workflow
 from workflows.engine import presence, runs
-from workflows.ids import new_public_id
 from workflows.refusals import Conflict, Invalid
 from workflows.schedules import changes, times
 from workflows.schedules.forms import ScheduleForm
@@ -53,7 +52,7 @@ def detail(request: Request, public_id: str) -> HttpResponse:
     if schedule.managed_at:
         return redirect(schedule)
     workflow = registry.find(schedule.workflow)
-    context = {"schedule": schedule, "ticks": _ticks().filter(schedule=schedule), "once": new_public_id()}
+    context = {"schedule": schedule, "ticks": _ticks().filter(schedule=schedule)}
     editable = schedule.owner == request.user and not request.user.is_auditor
     if not (editable and workflow):
         return render(request, "schedules/form.html", context, status=403 if request.method == "POST" else 200)
@@ -61,7 +60,8 @@ def detail(request: Request, public_id: str) -> HttpResponse:
     def update(**terms: Any) -> None:
         changes.update(schedule, request.user, **terms)
 
-    initial = vars(schedule) | times.to_choices(schedule.cron)
+    # With a value for every field, so that a change made meanwhile to one that this schedule did not use is noticed.
+    initial = ScheduleForm.DEFAULTS | vars(schedule) | times.to_choices(schedule.cron)
     return _form(request, workflow, update, initial, schedule.input, context)
 
 
@@ -84,7 +84,7 @@ def resume(request: Request, public_id: str) -> HttpResponse:
 
 @require_POST
 def run_now(request: Request, public_id: str) -> HttpResponse:
-    return redirect(changes.run_now(_visible(request, public_id), request.user, request.POST.get("once", "")))
+    return redirect(changes.run_now(_visible(request, public_id), request.user))
 
 
 @require_POST
@@ -106,7 +106,8 @@ def _form(
     context: dict[str, Any],
 ) -> HttpResponse:
     data = request.POST if request.method == "POST" else None
-    form, inputs = ScheduleForm(data, initial=initial), input_form(workflow, data, initial_input)
+    also = {} if initial_input is None else {_("Input"): initial_input}
+    form, inputs = ScheduleForm(data, initial=initial, also=also), input_form(workflow, data, initial_input)
     if not settings.EMAIL_URL:
         form.fields["email_result"].help_text = _("No mail server is set up, so it is saved to your outbox instead.")
     elif not request.user.email:
@@ -119,7 +120,7 @@ def _form(
         except Invalid as error:
             form.add_error(None, str(error))
     context = {**context, "workflow": workflow, "form": form, "inputs": inputs}
-    return render(request, "schedules/form.html", context, status=200 if data is None else 422)
+    return render(request, "schedules/form.html", context, status=422 if inputs.errors else form.status)
 
 
 def _preview(form: ScheduleForm) -> dict[str, Any]:
