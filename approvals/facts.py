@@ -25,6 +25,7 @@ from workflows.engine.loading import state_at
 from workflows.engine.retries import describe
 from workflows.errors import PermanentError
 from workflows.evidence import Evidence
+from workflows.masks import Mask
 from workflows.people import speaking_as
 from workflows.redaction import redact, storable
 from workflows.refusals import Conflict, Invalid, NotAllowed
@@ -41,6 +42,8 @@ NO_FACTS = ("ordered", "doubts", "withheld")
 
 @dataclass(frozen=True)
 class Change:
+    # The evidence's index, or "recheck".
+    name: str
     source: str
     query: str
     old: Any
@@ -63,7 +66,7 @@ class Change:
         before, after = (
             {**table, "rows": list(map(json.loads, rows))} for table, rows in ((self.old, was), (self.new, now))
         )
-        return Change(self.source, self.query, before, after, len(old) - len(was))
+        return replace(self, old=before, new=after, same_rows=len(old) - len(was))
 
 
 def grounds_from(found: Iterable[Evidence], warnings: Iterable[str] = (), *, replay: bool) -> Grounds:
@@ -123,27 +126,31 @@ def grounds_for_edit(action: Action, payload: Kind) -> Grounds:
 
 def changes(old: Grounds, new: Grounds) -> list[Change]:
     """A fact that has become unreadable is a change. One that was unreadable already is not."""
-    found = {}
+    found = []
     for index in old.get("replay", []):
         before, after = (codec.plain(grounds["evidence"][index]) for grounds in (old, new))
-        found[str(index)] = Change(
-            before["source"] or before["tool"], before["query"], before["result"], after["result"]
-        )
+        source = before["source"] or before["tool"]
+        found.append(Change(str(index), source, before["query"], before["result"], after["result"]))
     if "recheck" in old:
-        found["recheck"] = Change("", "", codec.plain(old["recheck"]), codec.plain(new["recheck"]))
+        found.append(Change("recheck", "", "", codec.plain(old["recheck"]), codec.plain(new["recheck"])))
     lost = {name: why for name, why in new.get("unreadable", {}).items() if name not in old.get("unreadable", {})}
     return [
-        replace(change, new=None, problem=lost[name]) if name in lost else change
-        for name, change in found.items()
-        if name in lost or not _same(change.old, change.new)
+        replace(change, new=None, problem=lost[change.name]) if change.name in lost else change
+        for change in found
+        if change.name in lost or not _same(change.old, change.new)
     ]
+
+
+def shown(action: Action, stored: str) -> Any:
+    """A stored value without the secrets that its run's page leaves out."""
+    return Mask(action.run).plain(stored) if action.run else codec.plain(stored)
 
 
 def evidence_of(version: Version) -> list[dict[str, Any]]:
     """For showing."""
     if not version.is_intact:
         return []
-    found = [codec.plain(text) for text in version.grounds["evidence"]]
+    found = [shown(version.action, text) for text in version.grounds["evidence"]]
     replayed, unreadable = version.grounds["replay"], version.grounds.get("unreadable", {})
     return [
         {
@@ -158,7 +165,7 @@ def evidence_of(version: Version) -> list[dict[str, Any]]:
 
 def rechecked_of(version: Version) -> Any:
     """For showing."""
-    return codec.plain(version.grounds.get("recheck", "null")) if version.is_intact else None
+    return shown(version.action, version.grounds.get("recheck", "null")) if version.is_intact else None
 
 
 def _rechecked(action: Action, grounds: Grounds, payload: Kind) -> Grounds:
@@ -213,13 +220,3 @@ def _comparable(value: Any) -> Any:
 
 def need_reading(version: Version) -> bool:
     return bool(version.grounds.get("replay")) or "recheck" in version.grounds
-
-
-def are_outdated(grounds: Grounds, sent_back: Action) -> bool:
-    """Whether a redraft rests on the very evidence that was found to have changed under the draft before it."""
-    first, last = sent_back.versions.earliest("number"), sent_back.current
-    if first == last or not (first.is_intact and last.is_intact):
-        return False
-    old = first.grounds["evidence"]
-    reused = [index for index in first.grounds["replay"] if old[index] in grounds["evidence"]]
-    return bool(changes({"evidence": old, "replay": reused}, last.grounds))

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from ninja import Field, Schema
 from pydantic import field_validator
 
+from approvals import facts
 from approvals.audit.chain import transitions_of
 from approvals.cautions import cautions
 from approvals.models import OUTSIDE, Action, Delivery
@@ -126,7 +127,7 @@ class ActionOut(ActionRow):
         done = [
             one for one in action.read_deliveries() if one.outcome in (Delivery.Outcome.DONE, Delivery.Outcome.UNDONE)
         ]
-        return done[-1].plain_result if done else None
+        return facts.shown(action, done[-1].result_json) if done else None
 
     @staticmethod
     def resolve_recipients(action: Action) -> list[dict[str, str]]:

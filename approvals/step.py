@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from approvals import drafts, facts, undoing, waiting, wording
+from approvals import drafts, facts, redrafts, undoing, waiting, wording
 from approvals.access import find_action
 from approvals.kinds.base import Kind
 from approvals.models import Action
@@ -23,7 +23,8 @@ class ActionStep(Step):
     """`draft(state)` returns an action, such as an `Email`. Nothing is carried out until it is approved.
 
     `recheck(state, payload)` returns facts that must be the same just before sending. Each `on_…` names the step to go
-    to. A send-back with no `on_send_back` drafts again, with the reviewer's reason in `state.action(name).reason`.
+    to. A send-back with no `on_send_back` drafts again, with the reviewer's reason in `state.action(name).reason`;
+    if its facts had changed, it first goes back to the step that read them.
     `flags(state, payload)` returns warnings for the reviewer. No automatic rule approves an action that has any.
     """
 
@@ -79,7 +80,8 @@ class ActionStep(Step):
                 state.warn(_("“%(step)s” was kept as a draft and not carried out, as the policy says.") % said)
                 return Done()
             case Status.SENT_BACK:
-                return Done(goto=self.on_send_back or self.name)
+                back = None if self.on_send_back else redrafts.way_back(action, state._position)
+                return Done(goto=back.step, kept=back.kept) if back else Done(goto=self.on_send_back or self.name)
             case Status.REJECTED | Status.CANCELLED if self.on_reject:
                 return Done(goto=self.on_reject)
             case Status.REJECTED:
@@ -116,7 +118,11 @@ class ActionStep(Step):
         flags = list(call(self.flags, state, model)) if self.flags else []
         grounds = facts.grounds_from(state.evidence, state.warnings, replay=True)
         last = state.action(self.name)
-        if last and last.status == Status.SENT_BACK and facts.are_outdated(grounds, find_action(last.id)):
+        if (
+            last
+            and last.status == Status.SENT_BACK
+            and redrafts.is_outdated(draft.payload, grounds, find_action(last.id))
+        ):
             flags.append(_("This draft still rests on the old facts: the workflow did not read them again. Edit it."))
         grounds["warnings"][:0] = map(str, flags)
         if flags:

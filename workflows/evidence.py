@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from workflows import clock
+from workflows import clock, codec
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -30,6 +30,11 @@ class Evidence(BaseModel):
     place: str = ""
     url: str = ""
     at: datetime = Field(default_factory=clock.now)
+
+    @property
+    def question(self) -> tuple[str, str, str, str]:
+        """The same for every reading of the same thing."""
+        return self.tool, self.source, self.query, codec.dumps(self.params)
 
 
 Replay = Callable[["User", Evidence], Evidence]

@@ -32,6 +32,9 @@ INPUT, RESULT, ITEM, ACTION = "$input", "$result", "$item", "$action:"
 UNSHOWN = "$$"
 # Before a key: its value is an answer that one foreach item asked for, and is that item's alone.
 ASKED = "$$asked:"
+# Before a branch's id: the steps that it is to pass over, having gone back.
+KEPT = "$$kept:"
+KEYED = {"kind": "keyed"}
 _IMMUTABLE = (str, int, float, bool, type(None), Decimal, datetime)
 # The engine's own keys, and characters that no database stores.
 _BAD_KEY = re.compile(r"^\$|[\x00\ud800-\udfff]")
@@ -137,6 +140,8 @@ class State:
     def idempotency_key(self) -> str:
         """The same for every attempt at this step, visit and item, and for nothing else."""
         branch = self._position.branch
+        if KEYED not in self._reasons:
+            self._reasons.append(KEYED)  # A step that takes it changes something, and is never repeated on purpose.
         return sha256(f"{self.run.public_id}/{branch.pk}/{branch.step}/{branch.visit}".encode()).hexdigest()[:32]
 
     def warn(self, message: Any) -> None:
@@ -163,10 +168,7 @@ class State:
     def evidence(self) -> list[Evidence]:
         """What this step and those before it found. Where a query was repeated, only its latest result."""
         found = [*self._position.evidence(), *self._evidence]
-        latest = {
-            (one.tool, one.source, one.query, codec.dumps(one.params)) if one.query else id(one): one for one in found
-        }
-        return list(latest.values())
+        return list({one.question if one.query else id(one): one for one in found}.values())
 
     def add_usage(
         self,

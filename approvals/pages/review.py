@@ -1,12 +1,12 @@
 """Everything that the action's page and its receipt show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from django.utils.functional import cached_property
 from django.utils.translation import gettext as _
 
-from approvals import addresses, diffs, drafts, facts, gate, history
+from approvals import addresses, diffs, drafts, facts, gate, history, redrafts
 from approvals.authority import Authority
 from approvals.cautions import cautions
 from approvals.kinds import registry
@@ -14,6 +14,7 @@ from approvals.kinds.base import Kind
 from approvals.models import Action, Decision, Delivery, Switches, Version
 from approvals.statuses import Status
 from approvals.wording import translated
+from workflows import codec
 from workflows.coroutines import call
 from workflows.notices import mail
 from workflows.refusals import Invalid
@@ -148,7 +149,15 @@ class Review:
         written = [version for version in self.versions if version.cause != Version.Cause.FACTS_CHANGED]
         if not (self.is_stale and written and written[-1].is_intact and self.version.is_intact):
             return []
-        return [change.to_the_point() for change in facts.changes(written[-1].grounds, self.version.grounds)]
+        found = [change.to_the_point() for change in facts.changes(written[-1].grounds, self.version.grounds)]
+        return [replace(one, old=self._shown(one.old), new=self._shown(one.new)) for one in found]
+
+    @cached_property
+    def offers_redraft(self) -> bool:
+        return self.is_stale and self.action.may_send_back and redrafts.would_reread(self.action)
+
+    def _shown(self, value: Any) -> Any:
+        return facts.shown(self.action, codec.dumps(value))
 
     @cached_property
     def edits(self) -> list[Edit]:
@@ -165,7 +174,7 @@ class Review:
 
     @property
     def result(self) -> Any:
-        return self.deliveries[-1].plain_result if self.deliveries else None
+        return facts.shown(self.action, self.deliveries[-1].result_json) if self.deliveries else None
 
     @property
     def result_template(self) -> str:

@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 from approvals import drafts
 from project.accounts.models import User
 from project.followups.plain_text import plain_text
-from workflows import codec
 from workflows.engine import runs
+from workflows.masks import Mask
 from workflows.models import Run
 from workflows.refusals import Conflict
 
@@ -16,7 +16,7 @@ WORKFLOWS = {"email": "email_result", "task": "propose_task"}
 
 
 def text_of(run: Run) -> str:
-    result = codec.plain(run.result_json)
+    result = Mask(run).plain(run.result_json)
     if run.status != Run.Status.COMPLETED or not isinstance(result, str) or not result.strip():
         raise Conflict(_("Only a completed run whose result is text can be passed on."))
     return plain_text(result)

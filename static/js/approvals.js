@@ -39,8 +39,8 @@ document.addEventListener("click", ({ target }) => {
   }
   const usual = target.closest("[data-reason]")?.dataset.reason;
   if (usual && !reason().value.trim()) reason().value = usual;
-  // On a phone the buttons stay in view, and the reason may not be.
-  if (target.closest("[data-needs-reason]") && !reason().value.trim()) reason().focus();
+  // On a phone the buttons stay in view, and the reason may not be. Moving the focus sooner would lose the button.
+  if (target.closest("[data-needs-reason]") && !reason().value.trim()) setTimeout(() => reason().focus());
   if (target.id === "tick-all") document.querySelectorAll("[name=action]").forEach((box) => { box.checked = target.checked; });
   if (target.matches("[data-print]")) print();
   if (target.closest("[data-add-condition]")) addCondition();

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from approvals import ActionStep, Email, decisions
-from tests.support.approvals import ASKED, LETTER, OPS, SENT, actions_of, decide, fresh, statuses, text_of
+from tests.support.approvals import ASKED, LETTER, OPS, SENT, actions_of, fresh, statuses, text_of
 from workflows import Step, Workflow, query
 from workflows.refusals import Conflict, Invalid
 from workflows.testing import advance, drain, run
@@ -64,22 +64,6 @@ def test_a5_changed_facts_show_old_beside_new_and_need_approval(sales, requester
     decisions.approve(action, approver, 2, "It is about last week")
     drain()
     assert (statuses(action), len(smtp.to(OPS))) == (RETURNED + SENT, 1)
-
-
-@pytest.mark.parametrize(("on_send_back", "says"), [("measure", "37%"), (None, "12%")])
-def test_a5_a_redraft_has_the_new_facts_or_warns_that_it_has_not(
-    sales, requester, approver, client_for, on_send_back, says
-):
-    trial = run(report(on_send_back=on_send_back), user=requester)
-    sales(20, 17)
-    action = decisions.approve(actions_of(trial)[0], approver, 1)
-    drain()
-    decide(client_for(approver), action, "send_back", "The facts have changed.", version=2)
-    drain()
-
-    page = text_of(client_for(approver).get(actions_of(trial)[1].get_absolute_url()))
-    assert f"Sales are down {says}" in page
-    assert ("still rests on the old facts" in page) is (on_send_back is None)
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from workflows.engine.spending import OverBudget
 from workflows.engine.undoing import Undo
 from workflows.errors import MissingInput, PermanentError
 from workflows.models import Attempt, Branch
-from workflows.state import ACTION, ASKED, State, decode, encode
+from workflows.state import ACTION, ASKED, KEPT, State, decode, encode
 
 log = logging.getLogger(__name__)
 Status = Attempt.Status
@@ -87,6 +87,7 @@ class Execution:
         self.position, self.branch, self.waiting = position, position.branch, waiting
         self.step = step_at(position)
         self.state = State(position)
+        self.kept_key = f"{KEPT}{self.branch.pk}"
 
     def run(self) -> Record:
         if self.branch.recoveries >= MAX_RECOVERIES:
@@ -125,6 +126,10 @@ class Execution:
 
     def _begin(self) -> Outcome:
         self.state.check_budget()
+        if self.kept_key in self.position.values and (
+            went_to := self.state.get(self.kept_key).pop(self.step.name, None)
+        ):
+            return Done(goto=went_to, note=_("It was done before the run went back, so it was not repeated."))
         if not self.step.applies(self.state):
             return Skipped()
         missing = [key for key in self.step.requires if not self.state.has(key)]
@@ -149,7 +154,9 @@ class Execution:
 
     def _conclude(self, outcome: Outcome) -> Record:
         match outcome:
-            case Done(goto, note, undo_when):
+            case Done(goto, note, undo_when, kept):
+                if kept:
+                    self.state._put(self.kept_key, kept)
                 if note:
                     self.state._reasons.append({"kind": "note", "text": self.state._shown(note)})
                 record = self._keep(Status.COMPLETED, lambda: self._next(goto))

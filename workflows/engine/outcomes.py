@@ -10,6 +10,7 @@ class Done:
     goto: str | None = None  # a detour, in place of the step's `then`
     note: str = ""
     undo_when: str = ""  # the run endings, such as "failed", at which `Step.undo` is wanted
+    kept: dict[str, str] = field(default_factory=dict)  # going back: the steps to pass over once, and where each led
 
 
 @dataclass(frozen=True)
