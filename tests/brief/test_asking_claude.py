@@ -130,7 +130,6 @@ def test_calls_that_time_out_unanswered_use_up_the_budget(claude):
 
 
 def test_a_call_is_counted_before_its_steps_own_timeout_ends_it(claude):
-    hello(within=30)  # Loads the SDK.
     claude.say("Half", trouble="pings")
 
     trial = testing.run(Workflow("hasty", [Step("ask", lambda state: ask_claude(state, "Hello"), timeout=1)]))

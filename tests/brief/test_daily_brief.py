@@ -11,7 +11,6 @@ from project.followups.plain_text import plain_text
 from tests.support.brief import change
 from tests.support.claude import failing, saying
 from workflows import clock, testing
-from workflows.claude import client as claude_client
 from workflows.engine import reruns
 from workflows.markdown import to_html
 from workflows.sources.todos import changes as todos
@@ -148,14 +147,13 @@ def test_when_claude_fails_the_template_stands_in_and_says_so(reader, claude, re
     ids=["hung", "silent", "trickling", "limited for an hour"],
 )
 def test_a_slow_claude_gets_one_try(reader, claude, monkeypatch, reply):
-    claude_client.check()  # Loads the SDK.
     monkeypatch.setattr(flow, "CLAUDE_SECONDS", 0.5)
     monkeypatch.setattr(flow, "QUICK_FAILURE_SECONDS", 0.4)
     claude.default, began = reply, clock.now()
 
     trial = brief(reader)
 
-    assert ("Written without Claude" in trial.result, len(claude.requests)) == (True, 2)
+    assert ("Written without Claude" in trial.result, len(claude.requests)) == (True, 1)
     assert clock.now() - began < timedelta(minutes=1)
 
 

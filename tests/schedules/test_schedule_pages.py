@@ -164,7 +164,7 @@ def test_a_form_opened_earlier_does_not_undo_a_newer_change(client, requester):
     page = schedule.get_absolute_url()
     seen = unescape(re.search(r'name="schedule-seen" value="(.*?)"', client.get(page).text)[1])
     form = typed(repeat="daily", at="07:00", days="1", day="1", cron="0 7 * * *", time_zone="UTC", seen=seen)
-    form[re.search(r'name="((?:input-)?days)"', client.get(page).text)[1]] = 7
+    form["input-days"] = 7
     changes.update(schedule, requester, cron="0 9 15 * *")
 
     assert client.post(page, form | {"schedule-may_overlap": "on"}).status_code == 302

@@ -7,10 +7,12 @@ import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from django.test import override_settings
 
 KEY = "sk-ant-test-0123456789"
 BOUNDS = {"oneOf", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "maxItems"}
@@ -269,9 +271,21 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+@cache
+def _load_the_sdk():
+    """Its first call is slow, which a test with a short time limit must not pay for."""
+    from workflows.claude import check
+
+    server = Claude()
+    with override_settings(**server.env):
+        check()
+    server.stop()
+
+
 @pytest.fixture
 def claude(settings):
     """Also sets the key and URL in this process. Give `claude.env` to real processes."""
+    _load_the_sdk()
     server = Claude()
     settings.ANTHROPIC_API_KEY, settings.ANTHROPIC_BASE_URL = KEY, server.url
     yield server
