@@ -71,7 +71,7 @@ def _lines(text: str, bookmarks: set[str]) -> Page:
 
 
 def _text(path: Path, encoding: str, *, markdown: bool) -> Iterator[Page]:
-    text = decode(path.read_bytes(), encoding) if encoding else decode(path.read_bytes())
+    text = decode(path.read_bytes(), encoding)
     _check_size(text.count("\f"), len(text))
     for page in text.rstrip().split("\f"):
         yield _markdown(page) if markdown else _lines(page, set())
