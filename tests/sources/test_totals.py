@@ -57,6 +57,15 @@ def test_records_stay_without_a_question(lines):
     assert (len(table.rows), table.doubts) == (lines.count("|"), [])
 
 
+def test_among_many_records_without_a_label_none_is_dropped_for_adding_up_by_chance():
+    chance, lines = random.Random(2), ["who,count,net,gross"]
+    for _ in range(3000):
+        count = chance.randint(1, 4)
+        net = count * chance.choice([9.99, 4.5, 29.97])
+        lines.append(f"{chance.choice(['a', 'b', 'c', '', 'Total'])},{count},{net:.2f},{net * 1.2:.2f}")
+    assert read("\n".join(lines)).left_out == []
+
+
 ASKED = {
     "a company called Total": ("firm,sales|Shell,10|BP,20|Total,15", [4]),
     "a payment of two invoices": (

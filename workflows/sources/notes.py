@@ -53,14 +53,14 @@ WORDING: dict[str, tuple[Level, str | Promise]] = {
     "short_rows": (
         "question",
         _(
-            "Row %(row)s has fewer cells than the header (%(count)s such in all). Which cell is missing? "
-            "Unless it is the last, values stand in the wrong columns."
+            "Some rows have fewer cells than the header (%(count)s in all). Which cell is missing in row %(row)s, "
+            "“%(text)s”? Unless it is the last, values stand in the wrong columns."
         ),
     ),
     "long_rows": (
         "question",
         _(
-            "Row %(row)s has more cells than the header (%(count)s such in all). Is there a stray separator? "
+            "Row %(row)s has more cells than the header (%(count)s in all do). Is there a stray separator? "
             "If so, values stand in the wrong columns."
         ),
     ),

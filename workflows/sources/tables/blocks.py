@@ -14,9 +14,12 @@ from workflows.sources.tables.grid import Grid
 from workflows.sources.tables.layout import Block
 from workflows.sources.tables.profile import profile
 from workflows.sources.tables.schema import CellRange, Column, Correction, ReadTable, column_letters
-from workflows.sources.tables.shapes import Shapes
+from workflows.sources.tables.shapes import shapes_of
 from workflows.sources.tables.sheets import Sheet
 from workflows.sources.text import shorten
+
+# The notes that quote the rows left out for each reason, and are untrue once one is put back.
+QUOTING = {"above": "rows_above", "header": "second_header", "note": "rows_below"}
 
 
 def read_block(grid: Grid, sheet: Sheet, block: Block, number: int, correction: Correction, path: Path) -> ReadTable:
@@ -35,8 +38,10 @@ def read_block(grid: Grid, sheet: Sheet, block: Block, number: int, correction: 
     if body.count < count:
         candidates = _consider(grid, sheet, names, correction)
     if short := body.undecided(ragged.short_lines(grid, body, candidates)):
-        notes.append(note("short_rows", row=short[0], count=len(short)).about(short))
+        notes.append(note("short_rows", row=short[0], count=len(short), text=body.text_of(short[0])).about(short))
     notes += _about_lost_cells(sheet, body, names)
+    put_back = {QUOTING.get(row.reason) for row in body.listed if row.kept}
+    notes = [each for each in notes if each.code not in put_back]
     present = {name.casefold() for name in names.values()}
     notes += [note("correction_unused", name=name) for name in correction.types if name.casefold() not in present]
 
@@ -96,11 +101,10 @@ def unique(name: str, taken: list[str]) -> str:
 
 def _consider(grid: Grid, sheet: Sheet, names: dict[int, str], correction: Correction) -> dict[int, Candidate]:
     wanted = {name.casefold(): reading for name, reading in correction.types.items()}
+    shapes = shapes_of(grid.db, [f"c{index}" for index in names])
     return {
-        index: consider(
-            name, Shapes(grid.db, f"c{index}"), wanted.get(name.casefold()), sheet.epoch, index in sheet.numeric
-        )
-        for index, name in names.items()
+        index: consider(name, each, wanted.get(name.casefold()), sheet.epoch, index in sheet.numeric)
+        for (index, name), each in zip(names.items(), shapes, strict=True)
     }
 
 
@@ -123,7 +127,10 @@ def _lone_cells(body: Body, columns: list[Candidate], totals: set[int]) -> tuple
     """Rows of one cell: remarks, if it is words where a number or a date belongs; and what may be headings."""
     if len(columns) < 2:
         return [], []
-    lone = " + ".join(f"({cell} NOT NULL)::INT" for cell in body.cells) + f" = 1 AND {body.inside}"
+    # Summed in tens, since DuckDB limits how deep an expression may be.
+    filled = [f"({cell} NOT NULL)::INT" for cell in body.cells]
+    lone = " + ".join(f"({' + '.join(filled[at : at + 10])})" for at in range(0, len(filled), 10))
+    lone += f" = 1 AND {body.inside}"
     lines = set(body.lines(lone)) - totals
     if not lines:
         return [], []

@@ -15,10 +15,11 @@ class Body:
         self.db, self.block, self.correction = grid.db, block, correction
         self.cells = [f"c{index}" for index in indexes]
         self.listed: list[ListedRow] = []
-        self.filled = f"coalesce({', '.join(self.cells)}) NOT NULL"
         self.inside = f"n BETWEEN {block.top} AND {block.bottom}"
-        around = f"n BETWEEN {block.first} AND {block.last} AND n != {block.header_row}"
-        self.db.execute(f"CREATE OR REPLACE VIEW body AS FROM grid WHERE ({around} OR {self.inside}) AND {self.filled}")
+        rows = f"(n BETWEEN {block.first} AND {block.last} AND n != {block.header_row} OR {self.inside})"
+        if len(self.cells) < grid.width:
+            self.db.execute(f"DELETE FROM grid WHERE {rows} AND coalesce({', '.join(self.cells)}) IS NULL")
+        self.db.execute(f"CREATE OR REPLACE VIEW body AS FROM grid WHERE {rows}")
         outside = self.lines(f"NOT {self.inside}")
         self.leave_out([line for line in outside if line < min(block.header_row or block.top, block.top)], "above")
         self.leave_out([line for line in outside if 0 < block.header_row < line < block.top], "header")
@@ -35,6 +36,10 @@ class Body:
         select = f"SELECT n, {', '.join(self.cells)} FROM body WHERE {among(lines)} ORDER BY n"
         found = self.db.execute(select).fetchall() if lines else []
         return [(line, [cell or "" for cell in cells]) for line, *cells in found]
+
+    def text_of(self, line: int) -> str:
+        [(_line, cells)] = self.read([line])
+        return _joined(cells)
 
     def quote(self, lines: Collection[int]) -> str:
         first = self.read(sorted(lines)[:10])
@@ -75,8 +80,12 @@ class Body:
     def _list(self, lines: Collection[int], reason: Reason, kept: bool) -> None:
         fresh = set(lines) - {row.line for row in self.listed}
         for line, cells in self.read(sorted(fresh)[:LISTED_ROWS]):
-            text = shorten(" · ".join(filter(None, cells)), 200)
+            text = _joined(cells)
             self.listed.append(ListedRow(line=line, reason=reason, text=text, wording=wording_of(cells), kept=kept))
+
+
+def _joined(cells: list[str]) -> str:
+    return shorten(" · ".join(filter(None, cells)), 200)
 
 
 def among(lines: Collection[int]) -> str:

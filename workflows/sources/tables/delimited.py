@@ -96,7 +96,7 @@ def _separator(head: list[str]) -> str:
 
 def _other_separators(lines: list[str]) -> list[str]:
     """The marks that most lines have equally often, among them a line of names."""
-    runs = [OTHER_SEPARATOR.findall(line) for line in lines]
+    runs = [[unit for run in OTHER_SEPARATOR.findall(line) for unit in _repeats(run)] for line in lines]
     found = Counter(pair for each in runs for pair in {*Counter(each).items(), *Counter("".join(each)).items()})
     return [
         mark
@@ -105,6 +105,12 @@ def _other_separators(lines: list[str]) -> list[str]:
         and (mark in ("~", "^") or any(line.count(mark) == times and not re.search(r"\d|://", line) for line in lines))
         and (mark not in (":", "：", "、", "，", "!") or lines[0].count(mark) == times)
     ]
+
+
+def _repeats(run: str) -> list[str]:
+    """Around an empty cell, a separator stands twice in a row."""
+    unit = run[: (run + run).index(run, 1)]
+    return [unit] * (len(run) // len(unit))
 
 
 def _rows(lines: Iterator[str], separator: str, skip: int) -> Iterator[Row]:

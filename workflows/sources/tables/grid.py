@@ -30,7 +30,7 @@ def workbench(folder: Path, threads: int = 2) -> Iterator["DuckDBPyConnection"]:
 
     config: dict = {"memory_limit": "600MB", "threads": threads, "temp_directory": str(folder / "spill")}
     with duckdb.connect(config={**config, "autoinstall_known_extensions": False}) as db:
-        db.execute("SET enable_progress_bar = false")
+        db.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
         try:
             yield db
         except duckdb.OutOfMemoryException as error:

@@ -13,7 +13,7 @@ from workflows.sources.tables import grid as grids
 from workflows.sources.tables.columns import consider, decide
 from workflows.sources.tables.reading import sheets_of
 from workflows.sources.tables.schema import Correction, Reading
-from workflows.sources.tables.shapes import Shapes
+from workflows.sources.tables.shapes import shapes_of
 from workflows.sources.tables.sheets import Row, Sheet
 
 
@@ -46,7 +46,7 @@ def read_dates(
         if not grids.load(db, Sheet("", [(line, [cell]) for line, cell in cells.items()]), Path(folder)):
             return {}, []
         db.execute("CREATE VIEW body AS FROM grid")
-        candidate = consider(name, Shapes(db, "c0"), reading, epoch, stored_as_numbers=False)
+        candidate = consider(name, shapes_of(db, ["c0"])[0], reading, epoch, stored_as_numbers=False)
         candidate.forced = reading != "date" or not candidate.best[0].assumed
         typed = decide(candidate, set(), "", numeric=False, misfits_name="")
         column, sql = typed.selected[0]

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from workflows.sources.notes import Note, note
 from workflows.sources.sql.quoting import identifier, literal
@@ -22,12 +22,9 @@ def profile(db: "DuckDBPyConnection", path: Path, columns: list[Column]) -> list
     """Fill in the columns' statistics from the Parquet file."""
     table = f"read_parquet({literal(path)})"
     notes = []
-    for column in columns:
+    for column, statistics in zip(columns, _statistics(db, table, columns), strict=True):
         name = identifier(column.name)
-        days = f"count(DISTINCT {name}::DATE)" if column.type in ("DATE", "TIMESTAMP") else "NULL"
-        [(column.filled, column.distinct, low, high, column.days)] = db.execute(
-            f"SELECT count({name}), approx_count_distinct({name}), min({name}), max({name}), {days} FROM {table}"
-        ).fetchall()
+        column.filled, column.distinct, low, high, column.days = statistics
         if column.type != "VARCHAR":
             column.min, column.max = plain(low), plain(high)
         filled = f"{table} WHERE {name} NOT NULL"
@@ -44,6 +41,16 @@ def profile(db: "DuckDBPyConnection", path: Path, columns: list[Column]) -> list
             labels = "; ".join(" / ".join(f"“{label}”" for label in group) for group in column.similar[:5])
             notes.append(note("similar_labels", column.name, labels=labels))
     return notes
+
+
+def _statistics(db: "DuckDBPyConnection", table: str, columns: list[Column]) -> list[tuple[Any, ...]]:
+    selected = []
+    for column in columns:
+        name = identifier(column.name)
+        days = f"count(DISTINCT {name}::DATE)" if column.type in ("DATE", "TIMESTAMP") else "NULL"
+        selected.append(f"count({name}), approx_count_distinct({name}), min({name}), max({name}), {days}")
+    [found] = db.execute(f"SELECT {', '.join(selected)} FROM {table}").fetchall()
+    return [found[at : at + 5] for at in range(0, len(found), 5)]
 
 
 def _similar(labels: list[str]) -> list[list[str]]:

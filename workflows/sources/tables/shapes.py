@@ -24,14 +24,21 @@ class Shape:
     example: str
 
 
+def shapes_of(db: "DuckDBPyConnection", cells: list[str]) -> list["Shapes"]:
+    """All the columns in two queries, since each query on a wide table is slow to start."""
+    wide = literal(f"[{WIDE}]")
+    counted = ", ".join(f"count({cell}), bool_or(regexp_matches({cell}, {wide}))" for cell in cells)
+    [counts] = db.execute(f"SELECT {counted} FROM body").fetchall()
+    rows = db.execute(f"SELECT {', '.join(cells)} FROM body LIMIT {max(50_000 // len(cells), 200)}").fetchall()
+    starts = [list(dict.fromkeys(row[at] for row in rows if row[at]))[:200] for at in range(len(cells))]
+    return [Shapes(db, *each) for each in zip(cells, counts[::2], counts[1::2], starts, strict=True)]
+
+
 class Shapes:
     """One column of the view `body`."""
 
-    def __init__(self, db: "DuckDBPyConnection", cell: str) -> None:
-        self.db, self.cell = db, cell
-        [(self.filled, wide)] = db.execute(
-            f"SELECT count({cell}), bool_or(regexp_matches({cell}, {literal(f'[{WIDE}]')})) FROM body"
-        ).fetchall()
+    def __init__(self, db: "DuckDBPyConnection", cell: str, filled: int, wide: bool, start: list[str]) -> None:
+        self.db, self.cell, self.filled, self.start = db, cell, filled, start
         self.value = f"translate({cell}, {literal(WIDE)}, {literal(NARROW)})" if wide else cell
         self.pattern = f"translate({self.value}, '012345678', '999999999')"
         self.written: list[Shape] = []
@@ -39,9 +46,7 @@ class Shapes:
 
     def only_words(self) -> bool:
         """A quick look at the start, which spares free text the cost of grouping."""
-        start = f"SELECT {self.cell} FROM body WHERE {self.cell} NOT NULL LIMIT 5000"
-        sample = self.db.execute(f"SELECT DISTINCT * FROM ({start}) LIMIT 200").fetchall()
-        return {kind_of(cell) for (cell,) in sample} - {"empty"} == {"text"}
+        return {kind_of(cell) for cell in self.start} - {"empty"} == {"text"}
 
     def group(self) -> None:
         # translate is slow, so it sees each value once, and plain digits not at all.

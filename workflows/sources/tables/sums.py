@@ -57,7 +57,7 @@ class Match:
 
 
 def in_last_places(column: np.ndarray) -> np.ndarray:
-    column = np.nan_to_num(column, posinf=0, neginf=0)
+    column = np.nan_to_num(column).clip(-1e30, 1e30)
     size = np.abs(column).sum()
     for places in range(7):
         scaled = column * 10**places
@@ -188,13 +188,13 @@ class Search:
             worth = chance_bits(value if anchored else typical, 2 * slack[index] + 1 if errors[index] else step)
             if errors[index] and worth < MARKED:
                 continue
-            if support < MARKED and (alike := np.count_nonzero(self.values[:2000, index] == value)) > 2:
+            if support < SURE and (alike := int(np.sum(self.values[:2000, index] == value))) > 2:
                 worth = min(worth, chance_bits(min(len(self.values), 2000), alike))
             # A figure that dwarfs those it adds up is unlike a record in any case.
             bits[index] = worth + (3 * chance_bits(value, 2 * typical) if anchored else 0)
         if not bits:
             return None
-        unexplained = np.count_nonzero(own) - len(bits)
+        unexplained = int(np.count_nonzero(own)) - len(bits)
         most = int(terms[list(bits)].max())
         together = (sum(bits.values()) + max(bits.values())) / 2
         if most < 2:

@@ -81,8 +81,11 @@ def _judge(figures: Figures, matches: list[Match], rows: np.ndarray, looks: Look
             closing = bool(match.terms > 1 and len(records) and match.start <= records[0] and match.row > records[-1])
             score = match.bits + (support if usual or closing or looks.says_total[row] else min(support, 0))
             like_the_rest = pure or support <= 0 or (match.unexplained <= fewest and match.bits >= MARKED)
-            telling = match.terms > 1 and score >= WORTH_ASKING + (0 if closing else log2(len(matches) + 1))
-            if (proved and like_the_rest) or _speaks_for_itself(match, score, closing, looks, row):
+            trials = 1 if closing else max(len(matches) + 1, sizes[look] if support > 0 and not usual else 0)
+            telling = match.terms > 1 and score >= WORTH_ASKING + log2(trials)
+            # Among many rows that look alike, some add up by chance.
+            rare = usual or closing or (looks.says_total[row] and sizes[look] <= 3)
+            if (proved and like_the_rest) or (rare and _speaks_for_itself(match, score, closing, looks, row)):
                 # A country above its regions has a name that people will ask for, so it is not left out unasked.
                 named = not below and (looks.outlines[row] or (support <= 0 and not proved))
                 (found.doubtful if named else found.sure).add(row)
