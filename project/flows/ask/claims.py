@@ -21,7 +21,7 @@ Bound = dict[Figure, list[Number]]
 _THAN = r"(?=[^,;]{0,40}\bthan\b)"
 _OTHERS = r"(?=[^,;]{0,40}\bthan (?:any|all|every|the (?:rest|others)))"
 _MORE, _LESS = r"\b(?:more|higher|greater|larger|bigger|longer|busier)\b", r"\b(?:fewer|less|lower|smaller|shorter)\b"
-_BI = r"(?<![占佔分相])[比較](?![例率重較])[^，；。]{1,20}?"
+_BI = r"(?<![占佔分相])[比較](?![例率重較])[^，；。]{1,40}?"
 # Each with its sign, and whether that is the sign of "better" rather than of "more". The first to match a word has it.
 WORDS: list[tuple[Kind, int, bool, str]] = [
     ("rank", 1, True, r"\b(?:best|strongest|star|top[- ]perform\w+)\b|最[佳好優棒強]|最出色"),
@@ -71,6 +71,11 @@ WORDS: list[tuple[Kind, int, bool, str]] = [
         False,
         rf"{figures.DIRECTIONS[-1]}|\b(?:falls|drops|dipped|de(?:creas|clin)\w+)\b|[減降][至到為]|變少",
     ),
+]
+# "Billing closed 25, and Login closed fewer" leaves out what it is fewer than.
+WORDS += [
+    ("comparison", 1, False, r"\b(?:more|higher)(?=[,.;]| \(| at\b| with\b)|[較更][多高]"),
+    ("comparison", -1, False, r"\b(?:fewer|less|lower)(?=[,.;]| \(| at\b| with\b)|[較更][少低]"),
 ]
 IDIOMS = re.compile(
     r"(?i)\b(?:ma[dk]|add|bre?[ao]k|follow|sum|pick|t[ao]+k|wrap|rack|back|end|sign|set|clear)\w*[ -](?:up|down)\b"
@@ -217,6 +222,10 @@ class Trial:
             other = next((each for each in sentence.figures_in(clause) if sentence.is_another(each)), None)
             if other and stated and other.start > self.claim.start and self.bound.get(other):
                 return sign * (stated[0].value - other.value) > 0
+            earlier = [each for each in sentence.figures if each.start < clause.start and self.bound.get(each)]
+            is_bound = re.match(rf"(?: than)? ?{F}", self.after)  # As in "more than 100".
+            if stated and earlier and earlier[-1].value != stated[0].value and not is_bound:
+                return sign * (stated[0].value - earlier[-1].value) > 0
             unknown = re.search(r"(?:than|of|[比較於過先後]) ?(?:the )?$", sentence.text[: self._next_word()])
             return None if self.claim.judges or (unknown and self._next_word() in clause and not other) else True
         # In "more than Login in March" the month is that of both, unless the subject has its own.

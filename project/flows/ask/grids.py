@@ -241,5 +241,6 @@ def _pattern(form: str) -> re.Pattern[str]:
     pattern = re.sub("[台臺]", "[台臺]", as_a_whole(form).replace(r"\ ", r"\s*"))
     if re.search(r"[a-z]{3}$", form):
         pattern = pattern.replace("(?![A-Za-z0-9]", "(?:e?s)?(?![A-Za-z0-9]")
+    pattern = pattern.replace("(?![A-Za-z0-9]|", r"(?![A-Za-z]|\d+(?![\d年月])|")
     is_ordinary = all(term.is_plain for term in vocabulary.terms(form)) and not re.search(r"\d", form)
     return re.compile(pattern, re.NOFLAG if is_ordinary else re.IGNORECASE)

@@ -19,7 +19,7 @@ TIME, MEASURE = "\x00time", "\x00measure"
 F, L, T, M = "\x01", "\x02", "\x03", "\x04"
 
 MAJOR_BREAK = re.compile(r"; |；|,? (?:but|while|whereas|though|although) |, (?:and|then) |，[而但]")
-BREAK = re.compile(rf"{MAJOR_BREAK.pattern}|, |[，、]| (?:and|followed by|after) | [-–—] |—|[和與及而]|\)")
+BREAK = re.compile(rf"{MAJOR_BREAK.pattern}|, |[，、]| (?:and|followed by|after) | [-–—] |—|[和與及而]|\)|\((?=[^)]*{F})")
 LISTED = re.compile(r"(?: ?[^\x01-\x04 ,，]{0,10})?(?:,? (?:and|or) | ?[、和與及] ?)[ A-Z$]{0,4}")
 COMPARED = (
     r"than|ahead of|behind|above|below|beat\w*|exceed\w*|trail\w*|out(?:pac|perform|number|s[eo]l)\w+|versus|vs\.?"
@@ -34,6 +34,7 @@ BEFORE_A_WHOLE = re.compile(
 ANOTHER_TIME = re.compile(
     r"(?i)\b(?:(previous|prior|preceding|earlier|before)|next|following|later)\b|(前一?[個天週季年月期]|上個?[月週季期])|[隔次][月日天週年]"
 )
+HAS = re.compile(r"\b(?:has|have|had|was|were|is|are)\b|有")
 PRONOUN = re.compile(
     r"(?i)\b(?:it|its|they|their|he|she|his|her|(?:that|this|the) team)\b|該|它|其(?![他餘次])|[他她]們?"
 )
@@ -84,7 +85,11 @@ class Sentence:
         ]:
             text = text[:start] + mark * (end - start) + text[end:]
         self.text = text
-        self.terms = list(vocabulary.terms(text))
+        # The character after a figure is its measure word, such as 件 or 本.
+        self.terms = [
+            replace(term, is_plain=True) if re.search(rf"{F} ?$", text[: term.start]) and len(term.text) == 1 and term.key not in grid.words else term
+            for term in vocabulary.terms(text)
+        ]
         measures = list(self._measures())
         for each in (each for each in measures if not each.is_weak and text[each.start] != F):
             text = text[: each.start] + M * (each.end - each.start) + text[each.end :]
@@ -164,12 +169,14 @@ class Sentence:
                 or (gap == ", " and (one[1] != F or re.match(rf"(?:, {F}+)*,? and {F}", self.outline[two.end() :])))
             )
         ]
-        found = (each for each in BREAK.finditer(self.outline) if not any(each.start() in gap for gap in lists))
-        # Only a bracket that holds a figure ends a clause: "Billing (25) leads", but not "Billing (March) has 25".
-        return [
-            0,
-            *(each.end() for each in found if each[0] != ")" or re.search(rf"{F}[^(]*$", self.outline[: each.start()])),
-        ]
+        breaks = [0]
+        for found in BREAK.finditer(self.outline):
+            # A bracket divides only what has a figure: "Billing (25) leads", but not "Billing (March) has 25".
+            since = self.outline.rfind("(", 0, found.start()) if found[0] == ")" else breaks[-1]
+            is_idle = found[0] in "()" and F not in self.outline[since : found.start()]
+            if not (is_idle or any(found.start() in gap for gap in lists)):
+                breaks.append(found.end())
+        return breaks
 
     def clause(self, place: int) -> range:
         return _around([*self._breaks, len(self.text) + 1], place)
@@ -258,28 +265,28 @@ class Sentence:
     def _inherited(
         self, clause: range, axis: str, figure: Figure | None, peers: list[Figure]
     ) -> tuple[list[Naming], bool]:
-        others = []
-        for other in dict.fromkeys(self.clause(each.start) for each in self.on(axis)):
-            stated = self.figures_in(other)
-            if other != clause and not (
-                len(stated) == 1 and (self.is_earlier(stated[0]) or self.is_another(stated[0]))
-            ):
-                others.append(other)
-        before = [each for each in reversed(others) if each.start < clause.start]
+        others = dict.fromkeys(self.clause(each.start) for each in self.on(axis))
+        before = [each for each in reversed(others) if each.start < clause.start and not self._is_aside(each)]
         statement = self.statement(clause.start)
-        after = [each for each in others if each.start > clause.start and each.start in statement and axis != MEASURE]
+        after = [each for each in others if clause.start < each.start < statement.stop and not self._is_aside(each)]
+        if axis == MEASURE and (before or HAS.search(self.text[clause.start : clause.stop])):
+            after = []  # In "had 29 and closed 25", the 29 is not what was closed.
         # Some sentences put the name after the figures: "opened 29 and closed 25 in March".
-        trails = self.figures and self.on(axis) and self.figures[0].start < self.on(axis)[0].start
+        trails = self.figures and others and self.figures[0].start < self.on(axis)[0].start
+        looks_ahead = trails and not any(each.start in statement for each in before)
         is_relative = re.match(r"(?i)(?:which|who|where)\b", self.text[clause.start :])
-        for other in (
-            [*after[:1], *before] if trails and not any(each.start in statement for each in before) else before + after
-        ):
+        for other in after[:1] + before if looks_ahead else before + after:
             found = self._within(other, axis)
             if figure and len(found) == len(peers) > 1:
                 return [found[peers.index(figure)]], True
             if found := [each for each in found if is_relative or not each.is_rival]:
                 return self._chosen(found, clause), False
         return [], False
+
+    def _is_aside(self, clause: range) -> bool:
+        """What "up from 20 in March" names is no part of the rest."""
+        stated = self.figures_in(clause)
+        return len(stated) == 1 and (self.is_earlier(stated[0]) or self.is_another(stated[0]))
 
     def label_for(self, figure: Figure) -> Naming | None:
         """One that the figure's own clause gives it."""

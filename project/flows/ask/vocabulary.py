@@ -32,6 +32,13 @@ hit post bring brought hold held put account represent remain stay mean manage a
 finish handle team group category type kind department region area market branch store shop office product segment
 channel desk ticket issue request please kindly hi hello dear thanks review check let know need note attached update
 fyi
+along alongside amid apart aside beside besides beyond despite except excluding including inside like near outside past
+regarding toward towards unlike upon whether because if unless once hence thus therefore moreover furthermore
+additionally nevertheless nonetheless otherwise rather quite very really actually already almost always never ever
+mainly mostly merely specifically particularly especially namely should must might shall whom why
+卻 者 成為 作為 繼 後 前 上 下 光是 單是 這邊 那邊 邊 吧 呢 嗎 啊 喔 著 會 能 可 要 應 需 讓 使 給 向 往 跟 同樣 一樣 仍 仍然
+依然 再 亦 即 便 乃 倒是 反而 反觀 但是 可是 而且 並且 以及 或是 或者 儘管 即使 如果 若 因 因為 由於 關於 對於 針對 除了 之外
+此 該 些 這些 那些 哪 什麼 很 非常 相當 特別 尤其 主要 其實 確實 實際 已經 曾 曾經 正在 總 全 整 另 別 左右 上下 之間 為止 如此
 的 了 是 為 有 在 於 和 與 及 或 而 但 則 也 都 各 均 皆 共 計 就 才 僅 只 還 又 已 約 近 達 到 至 從 由 以 比 較 之
 其 中 內 裡 間 時 該 此 這 那 它 們 我 你 個 件 筆 張 次 項 則 份 名 位 種 類 數 量 多 少 高 低 大 小 最 更 第 不 沒
 無 未 並 且 對 占 佔 居 來 得 過 被 把 將 所 每 同 當 年 月 日 週 周 季 天 度 一 二 三 四 五 六 七 八 九 十 兩 升 降
