@@ -1,13 +1,16 @@
 """The query builder: a table, filters, a grouping and a measure, turned into SQL that a person can read."""
 
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from project.ask.forms import AskingForm
+from project.flows.ask.grids import IN_PERCENT
 from project.flows.ask.records import LONGEST_QUESTION
+from project.flows.writing import in_full
 from workflows.sources.sql.quoting import identifier, literal
 from workflows.sources.tables.schema import Column
 
@@ -89,7 +92,7 @@ class BuilderForm(AskingForm):
         for number in FILTERS:
             column = self.columns.get(self.chosen.get(f"column{number}", ""))
             fields = [self[f"{name}{number}"] for name in (("column", "test", "value") if column else ("column",))]
-            samples = [str(each)[: 10 if is_dated(column) else None] for each in column.samples] if column else []
+            samples = [_sample(column, each) for each in column.samples] if column else []
             rows.append({"number": number, "fields": fields, "samples": samples})
             if not (column or self.chosen.get(f"column{number + 1}")):
                 break
@@ -126,6 +129,13 @@ class BuilderForm(AskingForm):
         }
 
 
+def _sample(column: Column, value: Any) -> str:
+    """As it would be typed into a filter."""
+    if not is_numeric(column):
+        return str(value)[: 10 if is_dated(column) else None]
+    return f"{in_full((Decimal(str(value)) * 100).normalize())}%" if column.unit == "%" else in_full(value)
+
+
 def _condition(column: Column, test: str, text: str) -> tuple[str, str]:
     template, _label, words = TESTS[test]
     name, value = identifier(column.name), literal(text)
@@ -137,5 +147,11 @@ def _condition(column: Column, test: str, text: str) -> tuple[str, str]:
         name, value = f"{name}::DATE", literal(day)
     elif test not in ("has", "empty") and is_numeric(column):
         problem = _("Write the number like 1234.5, with no separators.")
-        value = str(forms.DecimalField(max_digits=38, error_messages={"invalid": problem}).clean(text))
+        is_percent = column.unit == "%" or bool(IN_PERCENT.search(column.name))
+        digits = text.rstrip("%％ ") if is_percent else text
+        number = forms.DecimalField(max_digits=36, error_messages={"invalid": problem, "required": problem}).clean(
+            digits
+        )
+        value = in_full(number.scaleb(-2) if column.unit == "%" else number)
+        text = in_full(number) + "%" * (column.unit == "%" or digits != text)
     return template.format(column=name, value=value), words % {"column": column.name, "value": text}

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from typing import Any
 
 from project.ask.tables import is_measure, written
@@ -10,7 +11,7 @@ MOST_BARS, MOST_POINTS, MOST_SERIES = 15, 400, 5
 A_TIME = re.compile(r"\d{4}(-(\d\d|Q\d|W\d\d)(-\d\d)?.*)?")
 
 
-def chart(result: dict[str, Any]) -> dict[str, Any] | None:
+def chart(result: dict[str, Any], shares: Collection[str] = ()) -> dict[str, Any] | None:
     """Lines for a measure over time, bars for one across labels, and nothing for any other shape."""
     columns, rows = result["columns"], result["rows"]
     measures = [index for index, pair in enumerate(zip(columns, result["types"], strict=True)) if is_measure(*pair)]
@@ -18,26 +19,27 @@ def chart(result: dict[str, Any]) -> dict[str, Any] | None:
     if not measures or len(labels) not in (1, 2) or len(rows) < 2 or result["truncated"]:
         return None
     measure = measures[0]
+    is_share = columns[measure] in shares
     if all(row[measure] is None for row in rows) or len({repr([row[i] for i in labels]) for row in rows}) < len(rows):
         return None
     time = next((index for index in labels if all(A_TIME.fullmatch(str(row[index])) for row in rows)), None)
     if time is not None and len({row[time] for row in rows}) > 2:
         series = next((index for index in labels if index != time), None)
         points = {("" if series is None else str(row[series]), str(row[time])): row[measure] for row in rows}
-        drawn = _lines(points)
+        drawn = _lines(points, is_share)
     else:
         named = [(" · ".join(_short(row[index]) for index in labels), row[measure]) for row in rows]
-        drawn = _bars(named) if len(rows) <= MOST_BARS else None
+        drawn = _bars(named, is_share) if len(rows) <= MOST_BARS else None
     return drawn and {"measure": columns[measure], **drawn}
 
 
-def _bars(values: list[tuple[str, float | None]]) -> dict[str, Any]:
+def _bars(values: list[tuple[str, float | None]], is_share: bool) -> dict[str, Any]:
     ends = [0, *(value or 0 for _label, value in values)]
     low, span = min(ends), (max(ends) - min(ends)) or 1
     bars = [
         {
             "label": label,
-            "value": written(value),
+            "value": written(value, is_share),
             "x": _percent((min(value or 0, 0) - low) / span),
             "width": _percent(abs(value or 0) / span),
             "is_negative": (value or 0) < 0,
@@ -47,7 +49,7 @@ def _bars(values: list[tuple[str, float | None]]) -> dict[str, Any]:
     return {"bars": bars}
 
 
-def _lines(points: dict[tuple[str, str], float | None]) -> dict[str, Any] | None:
+def _lines(points: dict[tuple[str, str], float | None], is_share: bool) -> dict[str, Any] | None:
     names, times = list(dict.fromkeys(name for name, _time in points)), sorted({time for _name, time in points})
     if len(names) > MOST_SERIES or len(times) > MOST_POINTS:
         return None
@@ -61,7 +63,7 @@ def _lines(points: dict[tuple[str, str], float | None]) -> dict[str, Any] | None
     def dot(name: str, index: int) -> dict[str, str] | None:
         if (value := points.get((name, times[index]))) is None:
             return None
-        title = f"{name} {_short(times[index])}: {written(value)}".strip()
+        title = f"{name} {_short(times[index])}: {written(value, is_share)}".strip()
         return {"x": _percent(index / (len(times) - 1)), "y": height(value), "title": title}
 
     lines = []
@@ -73,7 +75,7 @@ def _lines(points: dict[tuple[str, str], float | None]) -> dict[str, Any] | None
     return {
         "lines": lines,
         "is_dense": len(times) > 40,
-        "ticks": [(written(round(n * step, 10)), height(n * step)) for n in range(low, high + 1)],
+        "ticks": [(written(float(f"{n * step:.12g}"), is_share), height(n * step)) for n in range(low, high + 1)],
         "times": [
             (_short(times[i]), _percent(i / last), at) for i, at in [(0, "start"), (middle, "middle"), (last, "end")]
         ],

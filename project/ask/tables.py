@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 from project.flows.ask.records import ROWS_SHOWN
+from project.flows.writing import as_percent, in_full
 
 NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|DOUBLE|FLOAT|DECIMAL[^\[]*")
 NAMES_A_THING = re.compile(
@@ -19,20 +21,21 @@ def is_measure(column: str, kind: str) -> bool:
     return bool(NUMERIC.fullmatch(kind)) and bool(COUNTS.match(column) or not NAMES_A_THING.fullmatch(column))
 
 
-def written(number: float | None) -> str:
+def written(number: float | None, is_share: bool = False) -> str:
     if number is None:
         return "—"
+    if is_share:
+        return as_percent(number)
     if isinstance(number, int):
         return f"{number:,}"
-    return f"{number:.4g}" if abs(number) < 0.01 else f"{number:,.4f}".rstrip("0").rstrip(".")
+    return in_full(Decimal(f"{number:.4g}")) if abs(number) < 0.01 else f"{number:,.4f}".rstrip("0").rstrip(".")
 
 
-def table(result: dict[str, Any]) -> dict[str, Any]:
+def table(result: dict[str, Any], shares: set[str]) -> dict[str, Any]:
+    """`shares` are the columns to show as percentages."""
     measures = [is_measure(*pair) for pair in zip(result["columns"], result["types"], strict=True)]
-    shown = zip(*result["rows"][:ROWS_SHOWN], strict=True)
-    columns = [
-        _amounts(cells) if is_amount else map(_text, cells) for cells, is_amount in zip(shown, measures, strict=True)
-    ]
+    shown = zip(result["columns"], measures, zip(*result["rows"][:ROWS_SHOWN], strict=True), strict=True)
+    columns = [_amounts(cells, name in shares) if is_amount else map(_text, cells) for name, is_amount, cells in shown]
     rows = list(zip(*columns, strict=True))
     is_one_figure = len(rows) == 1 and len(measures) <= 4 and all(measures)
     return {
@@ -43,11 +46,11 @@ def table(result: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _amounts(cells: Sequence[float | None]) -> list[str]:
+def _amounts(cells: Sequence[float | None], is_share: bool) -> list[str]:
     """With as many decimals each, so that they line up."""
-    texts = list(map(written, cells))
+    texts = [written(cell, is_share) for cell in cells]
     places = max(len(text.partition(".")[2]) for text in texts)
-    if not 0 < places <= 4 or any("e" in text for text in texts):
+    if is_share or not 0 < places <= 4:
         return texts
     return ["—" if cell is None else f"{cell:,.{places}f}" for cell in cells]
 
@@ -55,4 +58,6 @@ def _amounts(cells: Sequence[float | None]) -> list[str]:
 def _text(cell: Any) -> str:
     if isinstance(cell, str):
         return re.sub(r"^(\d{4}-\d\d-\d\d)T(?:00:00:00$)?", r"\1 ", cell).rstrip()
+    if isinstance(cell, float):
+        return in_full(cell)
     return "—" if cell is None else json.dumps(cell, ensure_ascii=False)

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 
 from approvals.models import Action
 from project.ask import charts, tables
+from project.flows.ask import selections
 from project.flows.ask.graph import ask
 from project.flows.ask.records import Answer, Finding, Span
 from workflows import access, questions
@@ -120,10 +121,11 @@ class TurnPage:
             hits = [{**hit, "text": _under_heading(hit)} for hit in evidence.result["hits"]]
             cited = [hit for hit in hits if hit["url"] in urls] or hits[:3]
             return {**part, "hits": cited, "more_hits": [hit for hit in hits if hit not in cited]}
+        shares = selections.shares(evidence, finding.units)
         return {
             **part,
-            "table": tables.table(evidence.result),
-            "chart": charts.chart(evidence.result),
+            "table": tables.table(evidence.result, shares),
+            "chart": charts.chart(evidence.result, shares),
             "saved": urlencode({"sql": evidence.query, "title": finding.part.question[:100]}),
         }
 

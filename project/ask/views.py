@@ -1,6 +1,5 @@
 """The Ask page, and the page of one conversation."""
 
-from hashlib import sha256
 from typing import Any
 
 from django.http import Http404, HttpResponse
@@ -12,10 +11,9 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from project.ask import sample, turns
 from project.ask.builder import BuilderForm
 from project.ask.forms import AskingForm, SearchForm, SqlForm, WordsForm
-from workflows import access, codec
+from workflows import access
 from workflows.claude import has_claude
 from workflows.engine import runs
-from workflows.ids import new_public_id
 from workflows.redaction import storable
 from workflows.sources import catalog
 from workflows.sources.models import Source
@@ -37,9 +35,7 @@ def ask(request: Request) -> HttpResponse:
     data, initial = request.POST if request.method == "POST" else None, request.GET.dict()
     form: AskingForm = BuilderForm(tables, data, initial) if way == "builder" else FORMS[way](data, initial=initial)
     if form.is_valid():
-        # Pressing the button twice asks once. Going back and changing the question asks again.
-        key = sha256(codec.dumps([request.POST.get("once") or new_public_id(), form.input]).encode()).hexdigest()
-        run = runs.start("ask", request.user, form.input, idempotency_key=key, reference=_reference(form.input))
+        run = runs.start("ask", request.user, form.input, reference=_reference(form.input))
         return redirect("ask_conversation", run.public_id)
     if request.htmx and way == "builder" and "table" in request.GET:
         return render(request, "ask/ask.html#builder", {"form": form})
@@ -53,7 +49,6 @@ def ask(request: Request) -> HttpResponse:
         "sample": sample.standing(request.user),
         "suggestions": sample.suggestions(has_claude()),
         "recent": turns.recent(request.user),
-        "once": new_public_id(),
     }
     if request.htmx and context["sample"] == "loading":
         return HttpResponse(status=204)
@@ -86,6 +81,5 @@ def conversation(request: Request, public_id: str) -> HttpResponse:
         "earlier": [turns.TurnPage(each, request.user) for each in turns.before(run, request.user)],
         "form": WordsForm(initial={"follows": run.public_id}),
         "may_follow": has_claude() and run.requester == request.user and not request.user.is_auditor,
-        "once": new_public_id(),
     }
     return render(request, "ask/conversation.html", context)

@@ -18,6 +18,15 @@ def number(value: Decimal | float | None) -> str:
     return f"{exact:,.{max(2, 3 - exact.adjusted())}f}".rstrip("0").rstrip(".")
 
 
+def in_full(value: Decimal | float) -> str:
+    """Every digit, and never an exponent."""
+    return f"{Decimal(str(value)):f}"
+
+
+def as_percent(share: float) -> str:
+    return f"{number(Decimal(str(share)) * 100)}%"
+
+
 def shortened(lines: list[str], most: int) -> list[str]:
     more = len(lines) - most
     if more <= 0:

@@ -20,9 +20,8 @@ MOST_PINS = 10
 
 
 def save_watch(user: User, watch: Schedule | None, terms: Terms, cron: str, time_zone: str) -> Schedule:
-    """Data that is stale or empty today does not stop a watch being saved: reporting that is part of its job."""
     require_role(user, Role.MEMBER)
-    trying.ask(user, terms.sql)
+    trying.require_judgeable(user, terms)
     sample = proposal(terms, terms.title, terms.note)
     drafts.check(sample.kind_name, drafts.dump(sample), user)
     fields: dict[str, Any] = {"input": terms.model_dump(mode="json"), "title": terms.title, "time_zone": time_zone}
@@ -30,23 +29,21 @@ def save_watch(user: User, watch: Schedule | None, terms: Terms, cron: str, time
         # Checks go on while a proposal waits, or a failing source would go unreported for as long.
         return schedules.create(user, "watch", cron, email_result=False, may_overlap=True, managed_at="watch", **fields)
     with transaction.atomic():
+        before = _key(watch)
         saved = schedules.update(watch, user, cron=cron, **fields)
-        _forget(watch)
+        if before != terms.key(watch.public_id):
+            Alert.objects.filter(owner=watch.owner, key=before).delete()
     return saved
 
 
 @transaction.atomic
 def delete_watch(user: User, watch: Schedule) -> None:
     schedules.delete(watch, user)
-    _forget(watch)
+    Alert.objects.filter(owner=watch.owner, key=_key(watch)).delete()
 
 
-def _forget(before: Schedule) -> None:
-    """Drop what was remembered for terms that no watch has any longer."""
-    key = Terms.model_validate(before.input).key
-    others = Schedule.objects.filter(owner=before.owner, workflow="watch")
-    if all(Terms.model_validate(other.input).key != key for other in others):
-        Alert.objects.filter(owner=before.owner, key=key).delete()
+def _key(watch: Schedule) -> str:
+    return Terms.model_validate(watch.input).key(watch.public_id)
 
 
 def save_pin(user: User, pin: Pin | None, title: str, sql: str) -> Pin:

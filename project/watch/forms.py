@@ -9,6 +9,7 @@ from project.accounts.models import User
 from project.flows.watch.terms import Check, Terms
 from workflows.people import Role
 from workflows.validation import explain
+from workflows.web.edit_form import EditForm
 
 COLUMNS = ("figure_column", "period_column", "name_column")
 
@@ -19,7 +20,7 @@ class Lines(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
-class QueryForm(forms.Form):
+class QueryForm(EditForm):
     title = forms.CharField(label=_("Name"), max_length=200)
     sql = Lines(
         label=_("Query"),
@@ -49,6 +50,11 @@ class CheckForm(QueryForm):
     figure_column = forms.CharField(label=_("Column with the figure"), required=False)
     period_column = forms.CharField(label=_("Column with the period"), required=False)
     name_column = forms.CharField(label=_("Column with the name"), required=False)
+    dates_mark = forms.ChoiceField(
+        label=_("A date is its period's"),
+        required=False,
+        choices=[("", _("Automatic")), ("start", _("First day")), ("end", _("Last day"))],
+    )
     finished_only = forms.BooleanField(
         label=_("Leave out a period that is not over"),
         required=False,

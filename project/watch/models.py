@@ -16,6 +16,11 @@ def is_reported_by_its_schedule(run: Run) -> bool:
     return Tick.objects.filter(run=run, to_report=True).exists()
 
 
+def watch_of(run: Run) -> str:
+    """The id of the watch that started it, if one did."""
+    return Tick.objects.filter(run=run).values_list("schedule__public_id", flat=True).first() or ""
+
+
 class Alert(models.Model):
     """A condition that is true of one thing, and has been proposed."""
 

@@ -27,7 +27,7 @@ def form(request: Request, public_id: str = "") -> HttpResponse:
             messages.success(request, _("Its figures will be in your next daily brief."))
             return redirect("watches")
     context = {"form": typed, "pin": pin, "tables": catalog.tables_for(request.user)[:20]}
-    return render(request, "watch/pin.html", context, status=422 if typed.errors else 200)
+    return render(request, "watch/pin.html", context, status=typed.status)
 
 
 @require_POST

@@ -25,6 +25,10 @@ class Standing:
     detail: str = ""
 
     @property
+    def key(self) -> str:
+        return self.terms.key(self.watch.public_id)
+
+    @property
     def condition(self) -> str:
         return wording.condition(self.terms)
 
@@ -48,7 +52,7 @@ def in_trouble(user: User) -> list[Standing]:
 
 
 def proposals(stands: Standing) -> QuerySet[Action]:
-    runs = Alert.objects.filter(owner=stands.watch.owner, key=stands.terms.key).values("run")
+    runs = Alert.objects.filter(owner=stands.watch.owner, key=stands.key).values("run")
     return Action.objects.filter(run__in=runs).exclude(status=Status.SENT_BACK).order_by("-id")[:10]
 
 
@@ -79,7 +83,7 @@ def _standing(watch: Schedule, met: set[tuple[int, str]]) -> Standing:
     if run.status in (Run.Status.QUEUED, Run.Status.RUNNING):
         return replace(stands, tone="running", label=_("Checking"))
     detail = " ".join(run.warnings)
-    if (watch.owner_id, stands.terms.key) in met:
+    if (watch.owner_id, stands.key) in met:
         return replace(stands, tone="warn", label=_("Condition met"), detail=detail)
     if detail or run.status != Run.Status.COMPLETED:
         return replace(stands, tone="warn", label=_("Needs a look"), detail=detail or run.error)

@@ -1,12 +1,13 @@
 """What a check would find now, for a page. Nothing is proposed or remembered."""
 
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
 from project.accounts.models import User
 from project.flows.watch import wording
 from project.flows.watch.judging import MOST_ROWS, Finding, Verdict, judge, last_updated
-from project.flows.watch.series import Unjudgeable
+from project.flows.watch.series import NotToday, Unjudgeable
 from project.flows.watch.terms import Check
 from project.flows.writing import number
 from workflows import clock
@@ -27,6 +28,20 @@ def ask(user: User, sql: str) -> tuple[dict[str, Any], list[str]]:
         raise Invalid(str(error)) from error
 
 
+def require_judgeable(user: User, check: Check) -> None:
+    """Data that is stale or empty today is no fault of the watch: reporting that is part of its job."""
+    try:
+        with suppress(NotToday):
+            _verdict(user, check, ask(user, check.sql)[0])
+    except Unjudgeable as error:
+        raise Invalid(str(error)) from error
+
+
+def _verdict(user: User, check: Check, result: dict[str, Any]) -> Verdict:
+    updated_at = last_updated(result, describe(user, for_claude=False))
+    return judge(check, result, updated_at, clock.now().astimezone(user.zone))
+
+
 def preview(user: User, check: Check) -> dict[str, Any]:
     try:
         result, warnings = ask(user, check.sql)
@@ -35,8 +50,7 @@ def preview(user: User, check: Check) -> dict[str, Any]:
     shown = {"result": result | {"rows": result["rows"][:5]}, "doubts": result.get("doubts", [])}
     problems = [text for text in warnings if text not in shown["doubts"]]
     try:
-        updated_at = last_updated(result, describe(user, for_claude=False))
-        verdict = judge(check, result, updated_at, clock.now().astimezone(user.zone))
+        verdict = _verdict(user, check, result)
     except Unjudgeable as error:
         return shown | {"problems": [*problems, str(error)]}
     if problems:
@@ -47,7 +61,7 @@ def preview(user: User, check: Check) -> dict[str, Any]:
         "verdict": verdict,
         "headline": wording.subject(check, verdict, met) if met else "",
         "has_gaps": bool(verdict.where(None)),
-        "notes": list(filter(None, [wording.gaps(verdict), wording.unfinished(verdict)])),
+        "notes": list(filter(None, [wording.gaps(verdict), wording.unfinished(verdict), wording.left_out(verdict)])),
         "compared": verdict.periods[-2:],
         "rows": [_row(verdict, finding) for finding in findings[:SHOWN]],
         "more": len(findings[SHOWN:]),

@@ -10,7 +10,6 @@ from django.views.decorators.http import require_POST
 from project.watch import changes, standing, trying
 from project.watch.forms import CheckForm, WatchForm
 from workflows.engine import presence
-from workflows.ids import new_public_id
 from workflows.people import Role, require_role
 from workflows.refusals import Invalid, NotAllowed
 from workflows.schedules import times
@@ -57,7 +56,6 @@ def detail(request: Request, public_id: str) -> HttpResponse:
         "ticks": watch.ticks.select_related("run").defer("run__input_json", "run__result_json").order_by("-id"),
         "proposals": standing.proposals(stands),
         "is_mine": watch.owner == request.user and not request.user.is_auditor,
-        "once": new_public_id(),
     }
     return render(request, "watch/watch.html", context)
 
@@ -99,7 +97,7 @@ def _form(request: Request, watch: Schedule | None, initial: dict[str, Any], tim
             messages.success(request, _("The watch was saved."))
             return redirect(saved)
     context = {"watch": watch, "form": form, "when": when, "tables": catalog.tables_for(request.user)[:20]}
-    return render(request, "watch/form.html", context, status=200 if data is None else 422)
+    return render(request, "watch/form.html", context, status=max(form.status, 422 if when.errors else 200))
 
 
 def _visible(request: Request, public_id: str) -> Schedule:

@@ -181,3 +181,37 @@ def test_a_chart_is_drawn_only_where_it_reads_better():
     assert chart(result("name n", "VARCHAR BIGINT", ["one row", 1])) is None
     assert chart(result("name id", "VARCHAR BIGINT", ["a", 1], ["b", 2])) is None
     assert chart(result("name n", "VARCHAR BIGINT", *([f"label {n}", n] for n in range(40)))) is None
+
+
+def test_the_builder_shows_and_filters_a_percent_column_as_percents(browsing, add_source):
+    add_source("rates.csv", "shop,rate,tiny\nA,12.5%,0.00007\nB,4%,0.00000002\nC,0.007%,1\n")
+
+    def build(**fields):
+        return asked(browsing, "builder", table="rates", **{"measure": "rows", **fields})
+
+    for typed in ("5", "5%"):
+        assert [row[0] for row in rows(build(column1="rate", test1="min", value1=typed))] == ["A"]
+    page = build()
+    for shown in (page.text, page.context["turn"].run.result):
+        assert all(figure in shown for figure in ("12.5%", "0.007%", "0.00007", "0.00000002"))
+        assert not re.search(r"\de-0\d", shown)
+    assert ">12.5%<" in build(measure="mean:rate", group="value:shop").text
+    assert "%<" not in build(measure="distinct:rate").text
+    assert 'value="12.5%"' in browsing.get("/ask/", {"by": "builder", "table": "rates", "column1": "rate"}).text
+
+
+def test_each_figures_row_and_column_stand_under_the_answer(browsing, company, claude):
+    claude.say(plan(data()), draft("Login has 12."))
+
+    page = asked(browsing, "words", question="Count them")
+
+    assert "<dt>12</dt><dd>Login · tickets</dd>" in page.text
+    assert "- 12: Login · tickets" in page.context["turn"].run.result
+
+
+def test_a_unit_stands_only_if_the_cells_were_written_with_it(ask, claude, add_source):
+    add_source("shops.csv", "shop,takings,rate\nNorth,€120,12%\nSouth,€80,4%\n")
+    claude.say(plan(data("SELECT shop, sum(takings) AS total, avg(rate) AS mean FROM shops GROUP BY 1")))
+    claude.default = draft("North took €120. South took $80. North is at 12%. South is at 0.04%.")
+
+    assert ask("How did the shops do?").state["answer"].text.strip() == "North took €120. North is at 12%."

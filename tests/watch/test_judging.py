@@ -62,7 +62,7 @@ def test_periods_are_put_in_order_however_they_are_written(earlier, later, unfin
     rows = [[later, 50], [earlier, 100]]
     [line], verdict = found("at n", rows, period_column="at", stale_after_days=90)
 
-    assert (line.startswith("n fell 50%"), verdict.is_unfinished) == (True, unfinished)
+    assert (line.startswith("n fell 50%"), verdict.latest == "unfinished") == (True, unfinished)
 
 
 def test_dates_still_to_come_are_left_out():
@@ -127,3 +127,41 @@ def test_numbers_are_written_for_people():
     written = [number(value) for value in (0, 100, 1234567.891, 0.000123456, 4.4, -2.5, 1e21)]
 
     assert written == ["0", "100", "1,234,567.89", "0.0001235", "4.4", "-2.5", "1" + ",000" * 7]
+
+
+@pytest.mark.parametrize("finished_only", [False, True])
+@pytest.mark.parametrize(
+    ("column", "dates", "terms", "progress"),
+    [
+        ("week_ending", "02-21 02-28 03-07", {}, "over"),
+        ("WeekEnd", "02-17 02-24 03-03", {}, "over"),
+        ("截止日", "02-19 02-26 03-05", {}, "over"),
+        ("month", "2026-12-31 01-31 02-28", {}, "over"),
+        ("quarter", "2026-06-30 2026-09-30 2026-12-31", {}, "over"),
+        ("week", "02-16 02-23 03-02", {"dates_mark": "end"}, "over"),
+        ("week", "02-21 02-28 03-07", {}, "unsure"),
+    ],
+)
+def test_a_fall_in_a_period_that_its_date_ends_is_found(column, dates, terms, progress, finished_only):
+    rows = [[f"2027-{day}"[-10:], n] for day, n in zip(dates.split(), [100, 100, 70], strict=True)]
+
+    [line], verdict = found(f"{column} n", rows, finished_only=finished_only, **terms)
+
+    assert (line.startswith("n fell 30%"), verdict.latest) == (True, progress)
+
+
+@pytest.mark.parametrize("column", ["week_ending", "week"])
+def test_a_week_that_ends_on_a_date_still_to_come_is_under_way(column):
+    rows = [["2027-02-26", 100], ["2027-03-05", 100], ["2027-03-12", 70], ["2027-03-19", None]]
+
+    assert found(f"{column} n", rows)[1].latest == "unfinished"
+    assert "2027-03-12 is left out" in wording.left_out(found(f"{column} n", rows, finished_only=True)[1])
+
+
+def test_a_week_whose_row_is_not_filled_in_yet_leaves_the_last_one_to_be_judged():
+    assert found("week_ending n", [["2027-02-26", 100], ["2027-03-05", 70], ["2027-03-12", None]])[0]
+
+
+def test_data_goes_stale_from_the_date_that_ends_its_period():
+    with pytest.raises(Unjudgeable, match="stale"):
+        found("week_ending n", [["2027-02-14", 100], ["2027-02-21", 70]])

@@ -1,7 +1,11 @@
+from importlib import import_module
+
 import pytest
+from django.apps import apps
 from django.urls import reverse
 
 from approvals.models import Action
+from project.flows.watch.terms import Terms
 from project.watch import changes
 from project.watch.models import Alert, Pin
 from tests.watch.conftest import SQL, TERMS
@@ -118,3 +122,63 @@ def test_pinning_editing_and_unpinning(client, outsider, client_for, monkeypatch
     assert client_for(outsider).post(f"{page}delete/").status_code == 404
     client.post(f"{page}delete/")
     assert not Pin.objects.exists()
+
+
+def test_two_watches_with_the_same_terms_each_propose_once(client):
+    client.post(NEW, TYPED)
+    client.post(NEW, TYPED | {"title": "Conversion, again"})
+    first, second = Schedule.objects.order_by("id")
+
+    for watch in (first, second, first, second):
+        client.post(reverse("schedule_run", args=[watch.public_id]))
+        drain()
+
+    assert Action.objects.count() == 2
+    client.post(reverse("watch_delete", args=[first.public_id]))
+    assert "Condition met" in check_now(client)
+    assert Action.objects.count() == 2
+
+
+def test_an_alert_stored_under_the_terms_alone_goes_to_its_watch_and_is_not_proposed_again(client):
+    client.post(NEW, TYPED)
+    check_now(client)
+    Alert.objects.update(key=Terms.model_validate(Schedule.objects.get().input).key())
+
+    import_module("project.watch.migrations.0002_alerts_by_watch").assign(apps, None)
+
+    check_now(client)
+    assert Action.objects.count() == 1
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ({"sql": "SELECT 5"}, "reads no table"),
+        ({"sql": "SELECT week, region FROM rates"}, "column of numbers"),
+        ({"sql": "SELECT week, region FROM rates WHERE false"}, "column of numbers"),
+        ({"sql": "SELECT sum(conversion_rate) FROM rates"}, "column of periods"),
+        ({"sql": f"{SQL} ORDER BY week DESC LIMIT 1"}, "column of periods"),
+        ({"sql": "SELECT week, conversion_rate FROM rates"}, "several rows"),
+        ({"figure_column": "rate"}, "no column called"),
+    ],
+)
+def test_a_watch_that_can_never_be_judged_is_not_saved(client, typed, cause):
+    reply = client.post(NEW, TYPED | typed)
+
+    assert (reply.status_code, Schedule.objects.count()) == (422, 0)
+    assert cause in reply.text
+
+
+@pytest.mark.parametrize("where", ["false", "week = '2027-03-01'", "week < '2027-02-23'"])
+def test_one_that_only_lacks_data_today_is_saved(client, where):
+    assert client.post(NEW, TYPED | {"sql": f"{SQL} WHERE {where}"}).status_code == 302
+
+
+def test_an_import_doubt_is_shown_on_the_form_and_keeps_a_watch_from_being_all_clear(client, add_source):
+    add_source("fees.csv", "shop,fee\nA,$1\nB,€2\nC,$3\n")
+    typed = TYPED | {"sql": "SELECT sum(fee) AS fees FROM fees", "condition": "above", "threshold": 100}
+
+    assert "mixes units" in client.post(reverse("watch_preview"), typed).text
+    client.post(NEW, typed)
+    page = check_now(client)
+    assert ("mixes units" in page, "Needs a look" in page) == (True, True)

@@ -12,7 +12,7 @@ def is_table(result: Any) -> bool:
     if not isinstance(result, dict) or not _all_are(result.get("rows"), list, tuple):
         return False
     # Any key but a query's own would go unseen.
-    shows_all = result.keys() <= {"columns", "rows", "types", "truncated", "tables"}
+    shows_all = result.keys() <= {"columns", "rows", "types", "truncated", "tables", "ordered", "doubts", "withheld"}
     return shows_all and bool(result.get("columns")) and _all_are(result["columns"], str)
 
 

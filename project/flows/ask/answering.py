@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
 
-from project.flows.ask import facts, lookups, prompts
+from project.flows.ask import facts, lookups, prompts, selections
 from project.flows.ask.records import Answer, Calculation, Draft, Finding, Span, Turn
 from project.flows.ask.routing import is_direct, typed_now
 from project.flows.ask.tracing import Traced, trace
+from project.flows.writing import as_percent, in_full
 from workflows import END, State, ask_claude
 
 WHY = re.compile(
@@ -152,10 +153,17 @@ def _evidence(finding: Finding) -> str:
         places = [_linked(Span(facts.place_of(hit), hit["url"])) for hit in hits]
         return "\n".join(f"- {place}: {escaped(hit['text'][:300])}" for place, hit in zip(places, hits, strict=True))
     columns, rows = evidence.result["columns"], evidence.result["rows"]
-    cells = [columns, ["---"] * len(columns), *rows[:20]]
-    table = "\n".join(f"| {' | '.join('' if cell is None else escaped(str(cell)) for cell in row)} |" for row in cells)
+    shares = selections.shares(evidence, finding.units)
+    shown = [[_written(cell, name in shares) for name, cell in zip(columns, row, strict=True)] for row in rows[:20]]
+    table = "\n".join(f"| {' | '.join(map(escaped, row))} |" for row in [columns, ["---"] * len(columns), *shown])
     source = _("%(source)s (rows: %(count)s)") % {"source": evidence.source, "count": f"{len(rows):,}"}
     return f"{table}\n\n{_linked(Span(source, evidence.url))}"
+
+
+def _written(cell: object, is_share: bool) -> str:
+    if isinstance(cell, int | float) and not isinstance(cell, bool):
+        return as_percent(cell) if is_share else in_full(cell)
+    return "" if cell is None else str(cell)
 
 
 def _linked(span: Span) -> str:

@@ -14,6 +14,7 @@ from project.flows.ask.figures import Day
 from project.flows.ask.grids import Entry, Grid
 from project.flows.ask.records import CELL_SHOWN, Calculation, Cell, Finding, Span
 from project.flows.ask.spelling import fold, is_label
+from project.flows.writing import in_full
 from workflows import Evidence
 
 A_CAUSE = re.compile(r"reason|cause|原因|理由|肇因", re.IGNORECASE)
@@ -193,15 +194,18 @@ def _calculate(calculation: Calculation, findings: Sequence[Finding], facts: Fac
         return None
     match calculation.operation, values:
         case "sum", [_, _, *_rest]:
-            value, formula = sum(values, Decimal()), " + ".join(map(str, values))
+            value, formula = sum(values, Decimal()), " + ".join(map(in_full, values))
         case "mean", [_, _, *_rest]:
-            value, formula = sum(values, Decimal()) / len(values), f"({' + '.join(map(str, values))}) ÷ {len(values)}"
+            value, formula = (
+                sum(values, Decimal()) / len(values),
+                f"({' + '.join(map(in_full, values))}) ÷ {len(values)}",
+            )
         case "difference", [a, b]:
-            value, formula = a - b, f"{a} − {b}"
+            value, formula = a - b, f"{a:f} − {b:f}"
         case "ratio", [a, b] if b:
-            value, formula = a / b, f"{a} ÷ {b}"
+            value, formula = a / b, f"{a:f} ÷ {b:f}"
         case "percent_change", [a, b] if a:
-            value, formula = (b - a) / abs(a), f"({b} − {a}) ÷ {abs(a)}"
+            value, formula = (b - a) / abs(a), f"({b:f} − {a:f}) ÷ {abs(a):f}"
         case _:
             return None
     rows, columns = (

@@ -198,7 +198,7 @@ class Grid:
 
     @cached_property
     def spellings(self) -> list[tuple[str, re.Pattern[str], str, str]]:
-        """Each way that a sentence may write a label, longest first: a telltale, a pattern, its column and itself."""
+        """Each way that a sentence may write a label, longest first: the text, a pattern, its column and itself."""
         found = []
         for column in (self.labels or [{}])[0]:
             labels = {label for row in self.labels if (label := row[column])}
@@ -212,11 +212,9 @@ class Grid:
                     continue
                 forms = {figures.narrow(label).strip(), *(form for form in short[label] if uses[form.lower()] == 1)}
                 found += [
-                    (form.split()[0].lower(), _pattern(form), column, label)
-                    for form in forms
-                    if is_label(form) or _is_code(form)
+                    (form.lower(), _pattern(form), column, label) for form in forms if is_label(form) or _is_code(form)
                 ]
-        return sorted(found, key=lambda each: (-len(each[1].pattern), each[1].pattern))
+        return sorted(found, key=lambda each: (-len(each[0]), each[0]))
 
 
 _TIME_PARTS = {"year": "(?i)year|年", "quarter": "(?i)quarter|季", "month": "(?i)month|月"}
@@ -241,6 +239,6 @@ def _pattern(form: str) -> re.Pattern[str]:
     pattern = re.sub("[台臺]", "[台臺]", as_a_whole(form).replace(r"\ ", r"\s*"))
     if re.search(r"[a-z]{3}$", form):
         pattern = pattern.replace("(?![A-Za-z0-9]", "(?:e?s)?(?![A-Za-z0-9]")
-    pattern = pattern.replace("(?![A-Za-z0-9]|", r"(?![A-Za-z]|\d+(?![\d年月])|")
+    pattern = pattern.replace("(?![A-Za-z0-9]|", r"(?![A-Za-z]|\d+(?!\d| ?[年月])|")
     is_ordinary = all(term.is_plain for term in vocabulary.terms(form)) and not re.search(r"\d", form)
     return re.compile(pattern, re.NOFLAG if is_ordinary else re.IGNORECASE)

@@ -13,6 +13,10 @@ BRACKETED_CONSTANT = re.compile(
     r"(?:\b(?:round|cast|abs|max|min|avg)\s?|(?<=[-+*/(,\s])(?<!count )(?<!sum ))\([-+*/\d\s.,']+(?:as\s+\w+\s*)?\)",
     re.IGNORECASE,
 )
+KEEPS_ITS_UNIT = re.compile(
+    r"(?i)(?:(?:round|avg|mean|median|min|max|sum|any_value)\s*\(\s*)*(?:\w+\.)?"
+    r'(?:"((?:[^"]|"")+)"|(.+?))(?:\s*(?:,\s*\d+)?\))*'
+)
 LIMIT = re.compile(r"(?i)(?:[<>=]|\b(?:limit|interval|between|and))\s*'?(\d+(?:\.\d+)?)")
 
 
@@ -42,6 +46,18 @@ def expression(sql: str, column: str, depth: int = 3) -> str:
         found += f" {sql[start : alias.start()]}"
     others = set(re.findall(r"\w+", found)) - {column} if depth else ()
     return "".join([found, *(expression(sql, name, depth - 1) for name in sorted(others))])
+
+
+def shares(evidence: Evidence, units: dict[str, str]) -> set[str]:
+    """The result's columns that hold a table's percentages, or their average or the like. 12% is stored as 0.12."""
+    found = set()
+    for name in evidence.result["columns"]:
+        sql = expression(evidence.query, name, 0).strip()
+        made = KEEPS_ITS_UNIT.fullmatch(sql or name)
+        origin = (made[1] or made[2]).replace('""', '"') if made else ""
+        if units.get(name if name in units and not sql else origin) == "%":
+            found.add(name)
+    return found
 
 
 def filters(sql: str) -> dict[str, str]:

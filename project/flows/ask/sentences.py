@@ -19,7 +19,9 @@ TIME, MEASURE = "\x00time", "\x00measure"
 F, L, T, M = "\x01", "\x02", "\x03", "\x04"
 
 MAJOR_BREAK = re.compile(r"; |；|,? (?:but|while|whereas|though|although) |, (?:and|then) |，[而但]")
-BREAK = re.compile(rf"{MAJOR_BREAK.pattern}|, |[，、]| (?:and|followed by|after) | [-–—] |—|[和與及而]|\)|\((?=[^)]*{F})")
+BREAK = re.compile(
+    rf"{MAJOR_BREAK.pattern}|, |[，、]| (?:and|followed by|after|as well as) | [-–—] |—|[和與及而]|\)|\((?=[^)]*{F})"
+)
 LISTED = re.compile(r"(?: ?[^\x01-\x04 ,，]{0,10})?(?:,? (?:and|or) | ?[、和與及] ?)[ A-Z$]{0,4}")
 COMPARED = (
     r"than|ahead of|behind|above|below|beat\w*|exceed\w*|trail\w*|out(?:pac|perform|number|s[eo]l)\w+|versus|vs\.?"
@@ -35,6 +37,7 @@ ANOTHER_TIME = re.compile(
     r"(?i)\b(?:(previous|prior|preceding|earlier|before)|next|following|later)\b|(前一?[個天週季年月期]|上個?[月週季期])|[隔次][月日天週年]"
 )
 HAS = re.compile(r"\b(?:has|have|had|was|were|is|are)\b|有")
+GENERIC = vocabulary.keys("total number count amount value ticket day week month quarter year with from 數量 總數 合計")
 PRONOUN = re.compile(
     r"(?i)\b(?:it|its|they|their|he|she|his|her|(?:that|this|the) team)\b|該|它|其(?![他餘次])|[他她]們?"
 )
@@ -87,7 +90,9 @@ class Sentence:
         self.text = text
         # The character after a figure is its measure word, such as 件 or 本.
         self.terms = [
-            replace(term, is_plain=True) if re.search(rf"{F} ?$", text[: term.start]) and len(term.text) == 1 and term.key not in grid.words else term
+            replace(term, is_plain=True)
+            if re.search(rf"{F} ?$", text[: term.start]) and len(term.text) == 1 and term.key not in grid.words
+            else term
             for term in vocabulary.terms(text)
         ]
         measures = list(self._measures())
@@ -111,8 +116,11 @@ class Sentence:
             names = {each.name for each in measures if term.key in each.words}
             names = names or {each.name for each in measures if term.key in each.made_of}
             tells_apart = 0 < len(names) < max(len(measures), 2)
-            if tells_apart and (not term.is_plain or term.key in ("earlier", "later", "total", "money", "ticket")):
-                is_weak = term.is_plain or term.key in {*self.grid.topic, "ticket"}
+            # A plain word names a column that is spelled with it, such as `calls_answered`.
+            is_spelled = len(term.text.encode()) > 3 and any(term.text.lower() in name.lower() for name in names)
+            is_generic = term.key in GENERIC
+            if tells_apart and (is_spelled or not term.is_plain or term.key in ("earlier", "later", "money", "ticket")):
+                is_weak = is_generic or term.key in self.grid.topic or (term.is_plain and not is_spelled)
                 found.append(Naming(term.start, term.end, MEASURE, frozenset(names), is_weak=is_weak))
         for each in measures:
             spelled = re.escape(each.name.replace("_", " ").strip())
@@ -274,7 +282,9 @@ class Sentence:
         # Some sentences put the name after the figures: "opened 29 and closed 25 in March".
         trails = self.figures and others and self.figures[0].start < self.on(axis)[0].start
         looks_ahead = trails and not any(each.start in statement for each in before)
-        is_relative = re.match(r"(?i)(?:which|who|where)\b", self.text[clause.start :])
+        # A rival is the subject of "which closed 12" and, once the first figure is given, of "with 12".
+        follows = r"which|who|where" + ("|with|at" if figure and figure != self.figures[0] else "")
+        is_relative = re.match(rf"(?i)(?:{follows})\b", self.text[clause.start :])
         for other in after[:1] + before if looks_ahead else before + after:
             found = self._within(other, axis)
             if figure and len(found) == len(peers) > 1:
@@ -308,8 +318,8 @@ class Sentence:
 def labels_in(text: str, grid: Grid) -> list[Naming]:
     found, lowered = [], text.lower().replace("臺", "台")
     measured = {word for measure in grid.measures.values() for word in measure.words}
-    for telltale, pattern, column, label in grid.spellings:
-        for place in pattern.finditer(text) if telltale.replace("臺", "台") in lowered else ():
+    for form, pattern, column, label in grid.spellings:
+        for place in pattern.finditer(text) if form.split()[0].replace("臺", "台") in lowered else ():
             # With a team called Sales, "sales" is still the column.
             if place[0] in label or not vocabulary.keys(place[0]) <= measured or re.search(r"\d", place[0]):
                 found.append(Naming(*place.span(), column, frozenset([label])))
@@ -317,7 +327,7 @@ def labels_in(text: str, grid: Grid) -> list[Naming]:
     # A status may be given in other words: "resolved" or 結案 for “closed”.
     states = {
         key: (column, label)
-        for _telltale, _pattern, column, label in grid.spellings
+        for _form, _pattern, column, label in grid.spellings
         for key in vocabulary.keys(label) & vocabulary.STATES - measured
         if len(label) <= 12 and column in grid.varying
     }

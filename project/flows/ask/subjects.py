@@ -167,6 +167,10 @@ def strangers(sentence: Sentence, place: range, facts: Facts, *, column_is_open:
     for term in sentence.terms:
         before, after = text[: term.start], text[term.end :]
         is_known = term.key in facts.words
+        # 中廠 is made of known characters, but is shaped like the labels 北廠 and 南廠.
+        is_like_a_label = not named and len(term.text) == 1 and term.key in grid.cell_words and term in nearby
+        if is_like_a_label and not any(term.text in name and name in text for name in grid.columns):
+            yield term
         if term.is_plain or term.key in grid.words or (is_known and figure and sentence.is_whole(figure)):
             continue
         is_proper = (
@@ -178,6 +182,7 @@ def strangers(sentence: Sentence, place: range, facts: Facts, *, column_is_open:
         elif term in nearby and term.key not in trusted:
             is_counted = before.endswith(f"{F} ") and re.fullmatch(r"[a-z]+[^s]s", term.text) and not is_known
             is_subject = not is_own and term == nearby[0] and term.start < place.start and _leads(term, before, after)
+            is_subject |= not is_own and bool(re.search(rf"{F}.* (?:for|by|at) $", before)) and after[:1] in ".,;)"
             if is_counted or is_subject or ((row_is_open or column_is_open) and not (is_known and named)):
                 yield term
 

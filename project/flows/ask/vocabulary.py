@@ -30,25 +30,24 @@ evidence source query answer summary according based show shown see saw seen say
 look indicate suggest give gave given get got make made take took taken come came go went stand stood sit sat reach
 hit post bring brought hold held put account represent remain stay mean manage achieve contribute generate produce
 finish handle team group category type kind department region area market branch store shop office product segment
-channel desk ticket issue request please kindly hi hello dear thanks review check let know need note attached update
-fyi
-along alongside amid apart aside beside besides beyond despite except excluding including inside like near outside past
-regarding toward towards unlike upon whether because if unless once hence thus therefore moreover furthermore
-additionally nevertheless nonetheless otherwise rather quite very really actually already almost always never ever
-mainly mostly merely specifically particularly especially namely should must might shall whom why
-卻 者 成為 作為 繼 後 前 上 下 光是 單是 這邊 那邊 邊 吧 呢 嗎 啊 喔 著 會 能 可 要 應 需 讓 使 給 向 往 跟 同樣 一樣 仍 仍然
-依然 再 亦 即 便 乃 倒是 反而 反觀 但是 可是 而且 並且 以及 或是 或者 儘管 即使 如果 若 因 因為 由於 關於 對於 針對 除了 之外
-此 該 些 這些 那些 哪 什麼 很 非常 相當 特別 尤其 主要 其實 確實 實際 已經 曾 曾經 正在 總 全 整 另 別 左右 上下 之間 為止 如此
-的 了 是 為 有 在 於 和 與 及 或 而 但 則 也 都 各 均 皆 共 計 就 才 僅 只 還 又 已 約 近 達 到 至 從 由 以 比 較 之
-其 中 內 裡 間 時 該 此 這 那 它 們 我 你 個 件 筆 張 次 項 則 份 名 位 種 類 數 量 多 少 高 低 大 小 最 更 第 不 沒
-無 未 並 且 對 占 佔 居 來 得 過 被 把 將 所 每 同 當 年 月 日 週 周 季 天 度 一 二 三 四 五 六 七 八 九 十 兩 升 降
-增 減 漲 跌 總共 一共 共計 合計 總計 累計 總數 總和 加總 整體 全部 所有 全體 分別 各自 其中 其他 其餘 另外 此外 同時
-同期 至於 方面 目前 現在 截至 期間 月份 年度 當月 大約 大概 將近 正好 剛好 達到 來到 高達 相比 相較 相對 對比 比較
-高於 低於 多於 少於 超過 領先 落後 其次 接著 然後 隨後 之後 不過 然而 雖然 因此 所以 也就是 就是 可見 根據 依據 依照
-資料 數據 顯示 紀錄 記錄 統計 結果 查詢 表格 報表 數字 數量 數值 來看 來說 而言 看到 可以 得知 名列 排名 居冠 墊底
-上升 下降 增加 減少 成長 增長 下滑 提高 降低 上漲 下跌 衰退 攀升 改善 表現 最佳 團隊 部門 小組 組 部 類別 分類 地區
-區域 市場 門市 分店 產品 單位 處理 情況 部分 出現 發生 創下 單月 最近 最新 十分 可觀 明顯 略 稍 工單 案件 問題 請 您好
-謝謝 查看 確認 以下 如下 尚
+channel desk ticket issue request please kindly hi hello dear thanks review check let know need attached update fyi
+along alongside amid apart aside beside besides beyond despite except excluding including inside like near outside
+past regarding toward towards unlike upon whether because if unless once hence thus therefore moreover furthermore
+additionally nevertheless nonetheless otherwise rather quite very really actually already always never ever mainly
+mostly merely specifically particularly especially namely should must might shall whom why course
+卻 者 成為 作為 繼 後 前 上 下 光是 單是 這邊 那邊 邊 吧 呢 嗎 啊 喔 著 會 能 可 要 應 需 讓 使 給 向 往 跟 同樣 一樣
+仍 仍然 依然 再 亦 即 便 乃 倒是 反而 反觀 但是 可是 而且 並且 以及 或是 或者 儘管 即使 如果 若 因 因為 由於 關於 對於
+針對 除了 之外 此 該 些 這些 那些 哪 什麼 很 非常 相當 特別 尤其 主要 其實 確實 實際 已經 曾 曾經 正在 總 全 整 另 別
+左右 上下 之間 為止 如此 的 了 是 為 有 在 於 和 與 及 或 而 但 則 也 都 各 均 皆 共 計 就 才 僅 只 還 又 已 約 近 達
+到 至 從 由 以 比 較 之 其 中 內 裡 間 時 這 那 它 們 我 你 個 件 筆 張 次 項 份 名 位 種 類 數 量 多 少 高 低 大 小
+最 更 第 不 沒 無 未 並 且 對 占 佔 居 來 得 過 被 把 將 所 每 同 當 年 月 日 週 周 季 天 度 一 二 三 四 五 六 七 八
+九 十 兩 升 降 增 減 漲 跌 總共 一共 共計 合計 總計 累計 總數 總和 加總 整體 全部 所有 全體 分別 各自 其中 其他 其餘
+另外 此外 同時 同期 至於 方面 目前 現在 截至 期間 月份 年度 當月 大約 大概 將近 正好 剛好 達到 來到 高達 相比 相較
+相對 對比 比較 高於 低於 多於 少於 超過 領先 落後 其次 接著 然後 隨後 之後 不過 然而 雖然 因此 所以 也就是 就是 可見
+根據 依據 依照 資料 數據 顯示 紀錄 記錄 統計 結果 查詢 表格 報表 數字 數量 數值 來看 來說 而言 看到 可以 得知 名列
+排名 居冠 墊底 上升 下降 增加 減少 成長 增長 下滑 提高 降低 上漲 下跌 衰退 攀升 改善 表現 最佳 團隊 部門 小組 組 部
+類別 分類 地區 區域 市場 門市 分店 產品 單位 處理 情況 部分 出現 發生 創下 單月 最近 最新 十分 可觀 明顯 略 稍 工單
+案件 問題 請 您好 謝謝 查看 確認 以下 如下 尚
 """
 
 # Each line is one thing that a column may measure, under its first word.

@@ -20,7 +20,7 @@ from project.flows.watch.judging import MOST_ROWS, Finding, Verdict, judge, last
 from project.flows.watch.series import Unjudgeable
 from project.flows.watch.terms import Terms
 from project.flows.writing import as_text, bullets
-from project.watch.models import Alert, is_reported_by_its_schedule
+from project.watch.models import Alert, is_reported_by_its_schedule, watch_of
 from workflows import END, Invalid, PermanentError, Route, State, Step, Workflow, describe_sources, notify, query
 
 REDRAFTS, RETRIES = 3, 2
@@ -28,7 +28,9 @@ REDRAFTS, RETRIES = 3, 2
 
 def read(state: State) -> None:
     # After a send-back, nothing that this run proposed still stands.
-    _alerts(state).filter(run=state.run).delete()
+    Alert.objects.filter(run=state.run).delete()
+    # A schedule forgets its older runs, perhaps while this one waits for a decision.
+    state.set("key", _key(state))
     known = len(state.warnings)
     with _reporting_bad_data(state):
         evidence = query(state, _terms(state).sql, for_claude=False, max_rows=MOST_ROWS, keep=False)
@@ -64,7 +66,7 @@ def _reporting_bad_data(state: State) -> Iterator[None]:
 def _tell_owner(state: State, topic: str, subject: str, text: str) -> None:
     """At most once a day."""
     terms, body = _terms(state), f"{text}\n\n{settings.COUNTERSIGN_URL}{state.run.get_absolute_url()}"
-    notify(state.user, subject % {"title": terms.title}, body, key=f"watch-{topic}:{terms.key}:{state.now.date()}")
+    notify(state.user, subject % {"title": terms.title}, body, key=f"watch-{topic}:{_key(state)}:{state.now.date()}")
 
 
 def decide(state: State) -> None:
@@ -74,7 +76,8 @@ def decide(state: State) -> None:
     judged = {Alert.digest(finding.name) for finding in verdict.findings if finding.holds is not None}
     standing = set(_alerts(state).values_list("about", flat=True))
     _alerts(state).filter(about__in=[about for about in standing - met.keys() if about[:32] in judged]).delete()
-    claims = [Alert(owner=state.user, key=terms.key, about=about, run=state.run) for about in met.keys() - standing]
+    key = _key(state)
+    claims = [Alert(owner=state.user, key=key, about=about, run=state.run) for about in met.keys() - standing]
     Alert.objects.bulk_create(claims, ignore_conflicts=True)
     mine = set(_alerts(state).filter(run=state.run).values_list("about", flat=True))
     state.set("new", [finding.name for about, finding in met.items() if about in mine])
@@ -92,7 +95,7 @@ def decide(state: State) -> None:
             else _("The condition is not met.")
         )
     listed = bullets(wording.lines(terms, verdict, list(met.values())))
-    state.result = "\n\n".join(filter(None, [f"## {as_text(terms.title)}", outcome, listed]))
+    state.result = "\n\n".join(filter(None, [f"## {as_text(terms.title)}", outcome, listed, wording.left_out(verdict)]))
 
 
 def anything_new(state: State) -> str:
@@ -118,7 +121,7 @@ def proposal(terms: Terms, subject: str, body: str) -> Kind:
 
 
 def ask_again_later(state: State) -> None:
-    _alerts(state).filter(run=state.run).delete()
+    Alert.objects.filter(run=state.run).delete()
     state.warn(_("The proposal expired. The next check proposes it again if the condition still holds."))
 
 
@@ -130,8 +133,12 @@ def _verdict(state: State) -> Verdict:
     return judge(_terms(state), **state.get("reading"))
 
 
+def _key(state: State) -> str:
+    return state.get("key") or _terms(state).key(watch_of(state.run))
+
+
 def _alerts(state: State) -> QuerySet[Alert]:
-    return Alert.objects.filter(owner=state.user, key=_terms(state).key)
+    return Alert.objects.filter(owner=state.user, key=_key(state))
 
 
 watch = Workflow(

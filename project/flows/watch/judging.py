@@ -1,21 +1,26 @@
 """Whether the data can be trusted and the condition holds. No model has a say. The set-up page previews with this."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal
 
 from django.utils.translation import gettext as _
 
 from project.flows.watch import periods
 from project.flows.watch.periods import Period
-from project.flows.watch.series import Table, Unjudgeable, arrange
+from project.flows.watch.series import NotToday, Table, Unjudgeable, arrange
 from project.flows.watch.terms import Check
 
 MOST_ROWS = 10_000
 UNDATED_DAYS = 7
 # So that a weekend with no new rows is not reported.
 GRACE = timedelta(days=2)
+ONE_ROW = re.compile(r"(?i)\blimit\s+1[\s;]*$")
+
+# "unsure": the period is over if its date is its end, and not if that is its start. It is judged, with a warning.
+Progress = Literal["over", "unfinished", "unsure"]
 
 
 @dataclass(frozen=True)
@@ -36,8 +41,9 @@ class Finding:
 class Verdict:
     table: Table
     periods: list[Period]
-    is_unfinished: bool
+    latest: Progress
     findings: list[Finding]
+    left_out: Period | None
 
     def where(self, holds: bool | None) -> list[Finding]:
         return [finding for finding in self.findings if finding.holds is holds]
@@ -55,40 +61,57 @@ def judge(check: Check, result: dict[str, Any], updated_at: datetime | None, now
         raise Unjudgeable(_("The query reads no table, so there is nothing to watch."))
     if result["truncated"]:
         raise Unjudgeable(_("The query gives too many rows to judge. Add them up with GROUP BY."))
-    if not result["rows"]:
-        raise Unjudgeable(_("The query gave no rows. To watch for rows appearing, count them."))
     table, today = arrange(check, result, now.tzinfo), periods.wall_clock(now)
-    every = sorted({when for figures in table.series.values() for when in figures if when})
-    # A sheet is often laid out with dates still to come.
-    begun = [when for when in every if not when.is_dated or when.place <= today]
-    if every and not begun:
-        raise Unjudgeable(_("Every period in the query's result is in the future."))
-
-    is_unfinished = False
-    if begun and begun[-1].is_dated:
-        length = periods.length(every)
-        ends = begun[-1].place + length
-        is_unfinished = ends > today
-        if today > (ends + timedelta(days=check.stale_after_days) if check.stale_after_days else ends + length + GRACE):
-            raise Unjudgeable(_("The data is stale: its latest period is %(period)s.") % {"period": begun[-1].label})
-    elif now - updated_at > timedelta(days=check.stale_after_days or UNDATED_DAYS):
-        day = f"{updated_at.astimezone(now.tzinfo):%Y-%m-%d}"
-        raise Unjudgeable(_("The data is stale: it was last updated on %(day)s.") % {"day": day})
-
-    if is_unfinished and check.finished_only:
-        begun, is_unfinished = begun[:-1], False
-        if not begun:
-            raise Unjudgeable(_("No period in the query's result is over yet."))
-    if check.compares_periods and len(begun) < 2:
+    if check.compares_periods and ONE_ROW.search(check.sql):
         raise Unjudgeable(_("A change needs a column of periods, such as dates, with at least two of them."))
+    if not result["rows"]:
+        raise NotToday(_("The query gave no rows. To watch for rows appearing, count them."))
+    every = sorted({when for figures in table.series.values() for when in figures if when})
+    if every and every[-1].is_dated:
+        begun, latest = _begun(check, table, every, today)
+    else:
+        begun, latest = every, "over"
+        if now - updated_at > timedelta(days=check.stale_after_days or UNDATED_DAYS):
+            day = f"{updated_at.astimezone(now.tzinfo):%Y-%m-%d}"
+            raise NotToday(_("The data is stale: it was last updated on %(day)s.") % {"day": day})
+
+    left_out = None
+    if latest == "unfinished" and check.finished_only:
+        begun, left_out, latest = begun[:-1], begun[-1], "over"
+        if not begun:
+            raise NotToday(_("No period in the query's result is over yet."))
+    if check.compares_periods and len(begun) < 2:
+        raise NotToday(_("A change needs a column of periods, such as dates, with at least two of them."))
 
     findings = []
     for name, figures in table.series.items():
         value, before = figures.get(begun[-1] if begun else None), figures.get(begun[-2]) if begun[1:] else None
         findings.append(Finding(name, value, before, _holds(check, value, before)))
     if all(finding.holds is None for finding in findings):
-        raise Unjudgeable(_("The figure to judge is empty in “%(column)s”.") % {"column": table.figure_column})
-    return Verdict(table, begun, is_unfinished, findings)
+        raise NotToday(_("The figure to judge is empty in “%(column)s”.") % {"column": table.figure_column})
+    return Verdict(table, begun, latest, findings, left_out)
+
+
+def _begun(check: Check, table: Table, every: list[Period], today: datetime) -> tuple[list[Period], Progress]:
+    """The dated periods that can be judged, and how far the latest has got. Raises `NotToday` if it is too old."""
+    step = periods.length(every)
+    mark = check.dates_mark or periods.marked_by(every, table.period_column, check.sql)
+    filled = {when for figures in table.series.values() for when, value in figures.items() if value}
+    if mark == "either" and any(today < when.place <= today + step for when in filled if when):
+        mark = "end"  # A week that had yet to begin would have no figures.
+
+    def has_begun(period: Period) -> bool:
+        starts, ends = periods.bounds(period, step, mark == "end")
+        # A sheet is often laid out with dates still to come. An end date's row is filled in once that date comes.
+        return starts <= today and (mark != "end" or ends <= today or period in filled)
+
+    begun = list(filter(has_begun, every))
+    if not begun:
+        raise NotToday(_("Every period in the query's result is in the future."))
+    ends = periods.bounds(begun[-1], step, mark == "end")[1]
+    if today > (ends + timedelta(days=check.stale_after_days) if check.stale_after_days else ends + step + GRACE):
+        raise NotToday(_("The data is stale: its latest period is %(period)s.") % {"period": begun[-1].label})
+    return begun, "over" if ends <= today else "unsure" if mark == "either" else "unfinished"
 
 
 def _holds(check: Check, value: Decimal | None, before: Decimal | None) -> bool | None:

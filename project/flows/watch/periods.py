@@ -1,10 +1,11 @@
-"""The periods in a query's result: their order and their length."""
+"""The periods in a query's result: their order, their length, and which end of one a date is."""
 
 import re
+from calendar import monthrange
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, time, timedelta, tzinfo
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 from dateutil.relativedelta import relativedelta
 
@@ -12,11 +13,19 @@ DAY = relativedelta(days=1)
 MONTH = re.compile(r"(\d{4})[-/](\d{1,2})")
 QUARTER = re.compile(r"(\d{4})[- ]?Q([1-4])", re.IGNORECASE)
 WEEK = re.compile(r"\d{4}-W\d\d")
+AN_END = re.compile(
+    r"(?i)(?<![a-z])(?:end(?:ing|ed|s)?|w/?e|eo[wmq]|thr(?:u|ough)|until|last_day|as.of)(?![a-z])"
+    r"|[週周月季期][末底]|結束|截[至止]|迄"
+)
+A_START = re.compile(
+    r"(?i)(?<![a-z])(?:start|begin|commenc|date_trunc|time_bucket|w/?c(?![a-z]))|[週周月季期]初|開始|起"
+)
+FRIDAY = 4
 
 
 @dataclass(frozen=True, order=True)
 class Period:
-    # Its start on the reader's wall clock, or a plain number such as a sprint's.
+    # Its date on the reader's wall clock, or a plain number such as a sprint's.
     place: Any
     label: str = field(compare=False)
     # Its length, where the way it is written says so.
@@ -59,7 +68,36 @@ def length(periods: list[Period]) -> relativedelta:
     starts = [period.place for period in periods]
     if len(starts) == 1:
         return DAY
-    if len({(start.day, start.time()) for start in starts}) == 1:
+    if len({(start.day, start.time()) for start in starts}) == 1 or all(map(_ends_a_month, starts)):
         return relativedelta(months=min((b.year - a.year) * 12 + b.month - a.month for a, b in pairwise(starts)))
     step: timedelta = min(b - a for a, b in pairwise(starts))
     return relativedelta(days=step.days, seconds=step.seconds)
+
+
+def marked_by(periods: list[Period], column: str, sql: str) -> Literal["start", "end", "either"]:
+    """Which end of its period a date is, going by its column's name, then by the dates, then by the query."""
+    dates, step = [period.place for period in periods], length(periods)
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column)
+    if periods[-1].stated or step == DAY or A_START.search(name):
+        return "start"
+    if AN_END.search(name) or all(map(_ends_a_month, dates)):
+        return "end"
+    if not step.days or step.days % 7 or dates[-1].weekday() == 0:
+        return "start"
+    if AN_END.search(re.sub(r"(?is)\bcase\b.*?\bend\b", "", sql)):
+        return "end"
+    # Weeks are reported as ending on a Friday, a Saturday or a Sunday, and as starting on the last two as well.
+    return "either" if dates[-1].weekday() >= FRIDAY else "start"
+
+
+def bounds(period: Period, step: relativedelta, is_an_end: bool) -> tuple[datetime, datetime]:
+    """Its first moment, and the first after it. A period that ends on a date includes that day."""
+    if not is_an_end or period.stated:
+        return period.place, period.place + step
+    is_a_day = period.place.time() == time() and bool(step.days or step.months or step.years)
+    after = period.place + DAY if is_a_day else period.place
+    return after - step, after
+
+
+def _ends_a_month(moment: datetime) -> bool:
+    return moment.day == monthrange(moment.year, moment.month)[1]

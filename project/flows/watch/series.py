@@ -1,5 +1,6 @@
 """A query's rows as series: for each thing that it names, a figure in each period."""
 
+import re
 from dataclasses import dataclass
 from datetime import tzinfo
 from decimal import Decimal
@@ -12,9 +13,15 @@ from project.flows.watch.periods import Period
 from project.flows.watch.terms import Check
 from workflows import PermanentError
 
+NO_NUMBER = re.compile("VARCHAR|DATE|TIME|BOOL")
+
 
 class Unjudgeable(PermanentError):
     """The data says neither yes nor no, which is never the same as healthy."""
+
+
+class NotToday(Unjudgeable):
+    """The fault is in today's data, and not in the watch, so later data may be judged."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +45,16 @@ def arrange(check: Check, result: dict[str, Any], zone: tzinfo | None) -> Table:
     free = [name for name in names if name not in (check.figure_column, check.period_column, check.name_column)]
 
     # A column of nothing but blanks may be the figure, so another is not judged in its place.
-    figure = check.figure_column or next((name for name in reversed(free) if _numbers(cells[name])), "")
-    if not figure or not _numbers(cells[figure]):
+    types = dict(zip(names, result.get("types", []), strict=False))
+    amounts = [name for name in names if _numbers(cells[name]) and (rows or not NO_NUMBER.match(types.get(name, "")))]
+    figure = check.figure_column or next((name for name in reversed(free) if name in amounts), "")
+    if figure not in amounts:
         raise Unjudgeable(_("The query needs a column of numbers to watch."))
     free = [name for name in free if name != figure]
     period = check.period_column or next((name for name in free if _dates(cells[name], zone)), "")
+    may_be_dated = any(not cells[name] and NO_NUMBER.match(types.get(name, "DATE")) for name in free)
+    if check.compares_periods and not (period or may_be_dated):
+        raise Unjudgeable(_("A change needs a column of periods, such as dates, with at least two of them."))
     words = [name for name in free if name != period and not _numbers(cells[name])]
     table = Table(figure, period, [check.name_column] if check.name_column else words, {})
 
@@ -77,7 +89,7 @@ def _name(cell: Any) -> str:
 
 def _period(cell: Any, column: str, zone: tzinfo | None) -> Period:
     if cell is None:
-        raise Unjudgeable(_("A row has no “%(name)s”. Mend it, or leave it out with WHERE.") % {"name": column})
+        raise NotToday(_("A row has no “%(name)s”. Mend it, or leave it out with WHERE.") % {"name": column})
     if period := periods.read(cell, zone):
         return period
     problem = _("“%(value)s” can't be put in order as a period. Use dates, 2027-03, 2027-Q1, 2027-W09 or numbers.")

@@ -26,6 +26,7 @@ class Check(BaseModel):
     figure_column: str = titled(gettext_lazy("Column with the figure"), default="")
     period_column: str = titled(gettext_lazy("Column with the period"), default="")
     name_column: str = titled(gettext_lazy("Column with the name"), default="")
+    dates_mark: Literal["", "start", "end"] = titled(gettext_lazy("A date is its period's"), default="")
     finished_only: bool = titled(gettext_lazy("Leave out a period that is not over"), default=False)
     stale_after_days: int | None = titled(gettext_lazy("Stale after (days)"), default=None, ge=1, le=3650)
 
@@ -54,10 +55,13 @@ class Terms(Check):
             raise ValueError(_("An email needs at least one recipient."))
         return self
 
-    @property
-    def key(self) -> str:
-        """Names what has been proposed already. Rewording a watch keeps it; asking or telling otherwise does not."""
+    def key(self, watch: str = "") -> str:
+        """Names what the watch with this id, or checks that belong to no watch, have proposed already.
+
+        Rewording a watch keeps it; asking or telling otherwise does not.
+        """
         question = [self.sql.split(), self.condition, f"{self.threshold.normalize():f}", self.finished_only]
-        columns = [self.figure_column, self.period_column, self.name_column]
+        columns = [self.figure_column, self.period_column, self.name_column, *filter(None, [self.dates_mark])]
         told = self.to if self.propose == "email" else self.assignee
-        return sha256(ascii([question, columns, self.propose, told]).encode()).hexdigest()
+        key = sha256(ascii([question, columns, self.propose, told]).encode()).hexdigest()
+        return sha256(f"{key}{watch}".encode()).hexdigest() if watch else key

@@ -69,8 +69,19 @@ def subject(check: Check, verdict: Verdict, findings: list[Finding]) -> str:
 
 
 def unfinished(verdict: Verdict) -> str:
-    words = _("The period %(period)s is not over, so its figures may still change.")
-    return words % {"period": verdict.periods[-1].label} if verdict.is_unfinished else ""
+    words = {
+        "unfinished": _("The period %(period)s is not over, so its figures may still change."),
+        "unsure": _(
+            "If %(period)s is the start of its period and not the end, that period is not over. "
+            "Say which under “Columns and freshness”."
+        ),
+    }.get(verdict.latest)
+    return words % {"period": verdict.periods[-1].label} if words else ""
+
+
+def left_out(verdict: Verdict) -> str:
+    words = _("The period %(period)s is left out, because it is not over.")
+    return words % {"period": verdict.left_out.label} if verdict.left_out else ""
 
 
 def gaps(verdict: Verdict) -> str:
