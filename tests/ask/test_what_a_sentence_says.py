@@ -1,5 +1,7 @@
 """A figure stands only if all that its sentence says of it is true of its cell. Each result here is DuckDB's own."""
 
+import random
+import re
 from functools import cache
 
 import duckdb
@@ -253,3 +255,15 @@ def test_each_figure_knows_its_row_and_column():
     [line] = checked("Billing opened 29 and closed 25.", ALL).lines
 
     assert [span.cell for span in line if span.url] == ["Billing · 2026-10 · opened", "Billing · 2026-10 · closed"]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_jumble_of_words_breaks_the_check(seed):
+    chance = random.Random(seed)
+    words = re.findall(r"[\w$%/.]+ ?|\W ?", " ".join(text for pair in CASES.values() for text in pair))
+    for _ in range(20):
+        facts = gather([finding(sql) for sql in chance.sample(sorted(CASES), chance.randint(1, 2))])
+        for _ in range(25):
+            traced = trace("".join(chance.choices(words, k=chance.randint(1, 14))), facts)
+
+            assert not any(re.search(r"[\x00-\x04]", span.text) for line in traced.lines for span in line)

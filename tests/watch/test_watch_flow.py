@@ -117,12 +117,12 @@ def test_another_fall_in_a_later_period_is_news_and_staying_low_is_not(rates, ch
     assert Alert.objects.count() == 1
 
 
-def test_the_reviewer_is_told_that_a_sum_may_count_a_total_row(check, add_source):
-    add_source("sales.csv", "shop,amount\nA,100\nSubtotal,100\nB,50\n")
+def test_the_reviewer_is_told_of_an_import_doubt_that_bears_on_the_figure(check, add_source):
+    add_source("sales.csv", "shop,amount\nA,$100\nB,€70\nC,$50\n")
 
     trial = check(sql="SELECT sum(amount) FROM sales", condition="above", threshold=200)
 
-    assert (len(trial.pending), "count them twice" in trial.warnings[0]) == (1, True)
+    assert (len(trial.pending), "mixes units" in trial.warnings[0]) == (1, True)
 
 
 def test_one_regions_alert_does_not_hide_anothers(rates, check):

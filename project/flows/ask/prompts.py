@@ -90,5 +90,11 @@ def _found(finding: Finding) -> dict[str, Any]:
     rows = [
         [cell[:CELL_SHOWN] if isinstance(cell, str) else cell for cell in row] for row in result["rows"][:ROWS_SHOWN]
     ]
-    found |= {"units": finding.units} if finding.units else {}
-    return {**found, "columns": result["columns"], "rows": dict(enumerate(rows, 1)), "row_count": len(result["rows"])}
+    units = {"units": finding.units} if finding.units else {}
+    return {
+        **found,
+        **units,
+        "columns": result["columns"],
+        "rows": dict(enumerate(rows, 1)),
+        "row_count": len(result["rows"]),
+    }

@@ -139,8 +139,9 @@ class Span:
     @property
     def cell(self) -> str:
         """Which cell it is, or which cells it was worked out from and how."""
-        formula = self.source if self.row is None else ""
-        return " · ".join(filter(None, [self.row_name or (not formula and self.source), self.column, formula]))
+        if self.row is None:
+            return " · ".join(filter(None, [self.row_name, self.column, self.source]))
+        return f"{self.row_name or self.source} · {self.column}"
 
 
 @dataclass

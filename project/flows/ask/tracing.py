@@ -7,12 +7,13 @@ from decimal import Decimal
 from itertools import pairwise
 
 from project.flows.ask import figures, subjects, vocabulary
-from project.flows.ask.claims import Bound, Claim, Trial, claims_in
+from project.flows.ask.claims import Claim, claims_in
 from project.flows.ask.facts import Facts, Number, word_at
 from project.flows.ask.figures import Day, Figure, Mention
 from project.flows.ask.records import Span
 from project.flows.ask.sentences import TIME, Naming, Sentence, labels_in
 from project.flows.ask.spelling import as_a_whole, fold, has_whole, is_label
+from project.flows.ask.verdicts import Bound, Verdict
 
 QUOTATION = re.compile(r"“[^”]+”|\"[^\"\n]+\"|「[^」]+」|『[^』]+』|(?<!\w)‘[^’]+’(?!\w)|(?<![\w'])'[^'\n]+'(?!\w)")
 SENTENCE_END = re.compile(r"[。！？]+\s*|(?<!\bvs)(?<!\bp)(?<!\be\.g)(?<!\bi\.e)[.!?]+\s+(?![a-z])")
@@ -112,7 +113,7 @@ class Reading:
         years = [each for each in stated if self._is_a_year(each)]
         self.figures = [each for each in stated if each not in years]
         mentions += [Mention(each.start, each.end, Day(int(each.value))) for each in years]
-        times = [naming for each in mentions if (naming := self._mark(each))]
+        times = [time for each in mentions if (time := self._mark(each))]
         for mention in mentions:
             named = figures.blank(named, mention.start, mention.end)
         is_continued = bool(earlier and earlier.is_heading)
@@ -211,7 +212,7 @@ class Reading:
                 continue
             if not rests_on_entries and has_whole(fold(self.facts.passages), words):
                 continue
-            if not any(Trial(claim, each, bound, self.facts).holds() for each in sentences):
+            if not any(Verdict(claim, each, bound, self.facts).holds() for each in sentences):
                 yield claim
 
 
