@@ -45,7 +45,8 @@ def as_numbers(shapes: Shapes, only: Reading | None) -> list[Conversion]:
         forms = {shape: form for shape in shapes.written if (form := numbers.number_form(shape.example, mark))}
         forms = _with_sides(forms)
         kind = "BIGINT" if all(form.whole for form in forms.values()) else "DOUBLE"
-        text = shapes.switch({shape: form.sql(shapes.value) for shape, form in forms.items()})
+        common = numbers.common_sql({shape.example: form for shape, form in forms.items()}, shapes.value)
+        text = shapes.switch({shape: common or form.sql(shapes.value) for shape, form in forms.items()})
         found.append(
             Conversion(
                 reading,

@@ -5,6 +5,8 @@ import unicodedata
 from dataclasses import dataclass
 from functools import cache
 
+from workflows.sources.sql.quoting import literal
+
 _SIGNS = "".join(each for each in map(chr, range(0x10000)) if unicodedata.category(each) == "Sc")
 # Three capitals count only if they are a code of ISO 4217. The rest are how people shorten their own currency.
 CURRENCY = (
@@ -62,6 +64,22 @@ class NumberForm:
             value = f"'-' || {value}" if self.negative else value
             value = f"{value} || 'e{self.power}'" if self.power else value
         return value
+
+
+def common_sql(forms: dict[str, NumberForm], value: str) -> str | None:
+    """One quick conversion for all these examples, if it is enough to delete a few characters from each."""
+    kinds = {(form.mark, form.power) for form in forms.values()}
+    signed_first = all(form.negative == text.startswith("-") for text, form in forms.items())
+    if len(kinds) != 1 or not signed_first or any(form.exponent or form.abbreviated for form in forms.values()):
+        return None
+    [(mark, power)] = kinds
+    unwanted = set(re.sub(r"\d", "", "".join(forms))) - {mark, "-"}
+    if len(unwanted) > 4:
+        return None
+    for character in sorted(unwanted):
+        value = f"replace({value}, {literal(character)}, '')"
+    value = f"replace({value}, ',', '.')" if mark == "," else value
+    return f"{value} || 'e{power}'" if power else value
 
 
 @cache

@@ -27,7 +27,10 @@ class Shape:
 def shapes_of(db: "DuckDBPyConnection", cells: list[str]) -> list["Shapes"]:
     """All the columns in two queries, since each query on a wide table is slow to start."""
     wide = literal(f"[{WIDE}]")
-    counted = ", ".join(f"count({cell}), bool_or(regexp_matches({cell}, {wide}))" for cell in cells)
+    counted = ", ".join(
+        f"count({cell}), bool_or(CASE WHEN strlen({cell}) > length({cell}) THEN regexp_matches({cell}, {wide}) END)"
+        for cell in cells
+    )
     [counts] = db.execute(f"SELECT {counted} FROM body").fetchall()
     rows = db.execute(f"SELECT {', '.join(cells)} FROM body LIMIT {max(50_000 // len(cells), 200)}").fetchall()
     starts = [list(dict.fromkeys(row[at] for row in rows if row[at]))[:200] for at in range(len(cells))]
