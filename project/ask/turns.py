@@ -40,6 +40,8 @@ def recent(user: "User") -> list[dict[str, Any]]:
 def before(run: Run, user: "User") -> list[Run]:
     chain, visible = [run], access.visible_runs(user).filter(workflow=ask.name, requester=run.requester)
     while len(chain) < MOST_TURNS and (earlier := visible.filter(public_id=chain[0].input.get("follows", "")).first()):
+        if not access.sees_values(user, earlier):
+            break
         chain.insert(0, earlier)
     return chain[:-1]
 

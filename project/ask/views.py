@@ -71,6 +71,8 @@ def conversation(request: Request, public_id: str) -> HttpResponse:
     run = access.get_run(request.user, public_id)
     if run.workflow != "ask":
         raise Http404
+    if not access.sees_values(request.user, run):
+        return redirect(run)
     if request.htmx and request.GET.get("cursor") == turns.cursor(run):
         return HttpResponse(status=204)
     turn = turns.TurnPage(run, request.user)

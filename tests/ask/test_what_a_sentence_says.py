@@ -38,6 +38,8 @@ CASES = {
     ALL: (
         """Billing closed 25.
         Billing has 29 tickets.
+        Billing closed the most in November, 31 of the 35 opened.
+        In October, 25 of Billing's 29 tickets were closed.
         Billing opened 29 in October, the first month of Q4.
         Billing closed 25 of the 29 tickets opened in October.
         Of the 29 that Billing opened in October, it closed 25.
@@ -70,6 +72,8 @@ CASES = {
         Billing opened $29.
         Billing opened 29 dollars.
         Billing closed 25 refunds.
+        Billing finished 29 tickets.
+        Billing closed 25. That is 14 opened.
         Billing took 25 days.
         Billing closed 29 of the 25 tickets opened in October.
         Login improved to 9.
@@ -108,6 +112,7 @@ CASES = {
         帳務新增 29 元。
         帳務新增 $29。
         帳務新增 29 人。
+        帳務新增 29 位客戶。
         登入有所改善，結案 12 件。
         帳務表現最好，結案 25 件。
         登入結案最多，有 12 件。
@@ -133,6 +138,8 @@ CASES = {
         """Login closed 56.
         Shipping has 56.
         物流有 56 件。
+        There is 1 closed ticket.
+        Shipping 有 56 件。
         Billing closed the most, 56.
         Billing closed 56 in March.
         Closed tickets rose to 56.""",

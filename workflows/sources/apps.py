@@ -10,7 +10,7 @@ class SourcesConfig(AppConfig):
         from workflows.evidence import replays
         from workflows.sources import agenda, importing, queries, rechecks, searches, versions
 
-        registry.add(importing.import_source)
+        registry.add(importing.import_source, shipped=True)
         for tool in queries.TOOLS.values():
             replays(tool)(rechecks.replay)
         replays(searches.TOOL)(searches.replay)

@@ -168,14 +168,15 @@ def _add_passages(facts: Facts, evidence: Evidence) -> None:
 def _add_query(facts: Facts, index: int, evidence: Evidence, asked: str) -> None:
     """What the query itself settles: how many rows it gave, its dates, and limits that the asker set ("over 100")."""
     origin = Span("", evidence.url, evidence.source, index)
-    if not evidence.result["truncated"]:
+    grid = facts.grids[index]
+    # A lone row of totals is not one of anything.
+    if not evidence.result["truncated"] and (len(grid.rows) > 1 or len(grid.measures) < len(grid.columns)):
         facts.numbers.append(Number(Decimal(len(evidence.result["rows"])), (), origin, is_row_count=True))
     limits = selections.LIMIT.findall(evidence.query)
     for figure in figures.read(asked)[0]:
         if {figure.value, figure.value / 100} & set(map(Decimal, limits)):
             percents = (figure.value,) if figure.is_percent else ()
             facts.numbers.append(Number(figure.value, percents, origin, unit=figure.unit))
-    grid = facts.grids[index]
     facts.days += [(day, origin) for day in grid.picked_days]
     # Where the result has no dates, its table may be that of one month or quarter, as its name or the asker says.
     named = "" if any(grid.days) or grid.picked_days else f"{asked} ; {evidence.source.replace('_', ' ').title()}"

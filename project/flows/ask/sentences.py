@@ -31,15 +31,18 @@ BEFORE_A_RIVAL = re.compile(rf"(?i)(?:{COMPARED})(?:[ 的在於]|\b(?:in|on|the|
 BEFORE_ANOTHER = re.compile(rf"(?i)(?:{COMPARED})(?: the| just| only)? ?$")
 BEFORE_AN_EARLIER = re.compile(rf"(?i)(?:\bfrom|[從由自])(?:[ {T}的份]|['’]s|just|about|around|an? \w+ of)*$")
 BEFORE_A_WHOLE = re.compile(
-    rf"(?i){F}[^,;，；]*\bof (?:the |its |their |all |a total of )?$|^(?:out )?of (?:the|its) $"
+    rf"(?i){F}[^,;，；]*\bof (?:the |its |their |all |a total of |{L}+['’]s )?$|^(?:out )?of (?:the|its) $"
 )
 ANOTHER_TIME = re.compile(
     r"(?i)\b(?:(previous|prior|preceding|earlier|before)|next|following|later)\b|(前一?[個天週季年月期]|上個?[月週季期])|[隔次][月日天週年]"
 )
 HAS = re.compile(r"\b(?:has|have|had|was|were|is|are)\b|有")
 GENERIC = vocabulary.keys("total number count amount value ticket day week month quarter year with from 數量 總數 合計")
+# Plain words for these may still be naming a column.
+HINTS = {"earlier", "later", "money", "ticket", "closed"}
 PRONOUN = re.compile(
-    r"(?i)\b(?:it|its|they|their|he|she|his|her|(?:that|this|the) team)\b|該|它|其(?![他餘次])|[他她]們?"
+    r"(?i)^(?:(?:that|this) (?:is|was)\b|這)"
+    r"|\b(?:it|its|they|their|he|she|his|her|(?:that|this|the) team)\b|該|它|其(?![他餘次])|[他她]們?"
 )
 SAME_TIME = re.compile(r"(?i)\b(?:that|same) (?:day|week|month|quarter|year)\b|[當同該][月日天週季年期]")
 
@@ -119,7 +122,7 @@ class Sentence:
             # A plain word names a column that is spelled with it, such as `calls_answered`.
             is_spelled = len(term.text.encode()) > 3 and any(term.text.lower() in name.lower() for name in names)
             is_generic = term.key in GENERIC
-            if tells_apart and (is_spelled or not term.is_plain or term.key in ("earlier", "later", "money", "ticket")):
+            if tells_apart and (is_spelled or not term.is_plain or term.key in HINTS):
                 is_weak = is_generic or term.key in self.grid.topic or (term.is_plain and not is_spelled)
                 found.append(Naming(term.start, term.end, MEASURE, frozenset(names), is_weak=is_weak))
         for each in measures:
@@ -248,8 +251,10 @@ class Sentence:
             # In "from 20 in March to 25" the date is the first figure's. Anywhere else, it is the other's.
             between = self.text[min(start.end, naming.end) : max(start.start, naming.start)]
             return (figure == start) == bool(re.fullmatch(rf"(?:[ {F}的份件]|['’]s|in|on)*", between))
-        if naming.axis == MEASURE and len(peers) > 1 and self.is_whole(figure):
-            return False
+        if naming.axis == MEASURE and len(peers) > 1 and (whole := next(filter(self.is_whole, peers), None)):
+            # It is the whole's in "closed the most, 25 of the 29 opened", and the part's in "25 of the 29 closed".
+            is_second = naming.start > whole.start and naming != self.on(MEASURE)[0]
+            return (figure == whole) == is_second
         if not naming.is_rival:
             return True
         is_its_own = re.fullmatch(r"(?:['’]s)?[ (的]*", self.text[naming.end : figure.extent[0]])

@@ -24,7 +24,7 @@ BESIDE_A_LABEL = (
     re.compile(rf"{L}(?: and |, | or | ?[和與及、] ?)$"),
     re.compile(rf"(?: and | or |\w? ?[和與及、] ?){L}"),
 )
-AFTER_A_SUBJECT = re.compile(rf"(?:['’]s|:| \(| (?:team|has|have|had|is|was|with|[{M}{F}]))")
+AFTER_A_SUBJECT = re.compile(rf"(?:['’]s|[:：]| ?[有的在共]| \(| (?:team|has|have|had|is|was|with|[{M}{F}]))")
 
 
 def bears_out(sentence: Sentence, figure: Figure, number: Number, facts: Facts) -> bool:
@@ -180,7 +180,7 @@ def strangers(sentence: Sentence, place: range, facts: Facts, *, column_is_open:
         if not is_known and ((is_proper and term.key not in trusted) or (is_listed and _is_a_name(term, after))):
             yield term
         elif term in nearby and term.key not in trusted:
-            is_counted = before.endswith(f"{F} ") and re.fullmatch(r"[a-z]+[^s]s", term.text) and not is_known
+            is_counted = not is_known and _is_counted(term, before, after)
             is_subject = not is_own and term == nearby[0] and term.start < place.start and _leads(term, before, after)
             is_subject |= not is_own and bool(re.search(rf"{F}.* (?:for|by|at) $", before)) and after[:1] in ".,;)"
             if is_counted or is_subject or ((row_is_open or column_is_open) and not (is_known and named)):
@@ -201,6 +201,13 @@ def is_of_a_row(sentence: Sentence, figure: Figure, facts: Facts) -> bool:
 
 def _is_a_name(term: Term, after: str) -> bool:
     return not term.text.isascii() or term.text[0].isupper() or bool(AFTER_A_SUBJECT.match(after))
+
+
+def _is_counted(term: Term, before: str, after: str) -> bool:
+    """As in "25 refunds" and "25 位客戶"."""
+    if term.text.isascii():
+        return before.endswith(f"{F} ") and bool(re.fullmatch(r"[a-z]+[^s]s", term.text))
+    return bool(re.search(rf"{F} ?\w$", before) and re.match(r"\w?(?:[，。；、]|$)", after))
 
 
 def _leads(term: Term, before: str, after: str) -> bool:

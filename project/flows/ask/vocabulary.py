@@ -54,7 +54,8 @@ mostly merely specifically particularly especially namely should must might shal
 CONCEPTS = """
 opened open new created raised submitted filed incoming received receive 開立 開啟 新增 新開 新建 建立 開單 開案 受理
     收到 進件 開了 開出
-closed close resolved resolve resolution solved fixed completed cleared done 結案 關閉 解決 完成 結了 關了 結掉 已結
+closed close resolved resolve resolution solved fixed completed cleared done finish 結案 關閉 解決 完成 結了 關了
+    結掉 已結
 pending backlog outstanding unresolved waiting 待處理 未結案 未結 積壓 處理中 未解決 尚未解決 尚未結案
 revenue sales sale turnover income takings earned earn sold sell 營收 營業額 銷售額 銷售 業績 收入 賣出 售出 賣
 cost spend spent spending expense expenditure 成本 費用 支出 花費
@@ -111,6 +112,9 @@ CURRENCIES = {
     "CNY": "¥ CNY RMB yuan 元 人民幣",
     "KRW": "₩ KRW 韓元",
     "INR": "₹ INR rupee",
+    "PHP": "₱ PHP peso",
+    "THB": "฿ THB baht 泰銖",
+    "VND": "₫ VND 越南盾",
     "CHF": "CHF franc",
 }
 UNITS = CURRENCIES | {
