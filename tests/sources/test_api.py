@@ -33,6 +33,22 @@ def test_a_script_adds_appends_corrects_shares_and_deletes(api_for, requester, o
     assert api.get(route).status_code == 404
 
 
+def test_a_script_sees_a_doubt_on_its_result_and_sends_back_an_answer(api_for, requester):
+    api, question = api_for(requester), {"sql": "FROM towns"}
+    file = SimpleUploadedFile("towns.csv", "name,team,n\nGyőr,Ops,1\nAyr,2\nHue,IT,4\n".encode("cp1250"))
+    added = api.client.post("/api/v1/sources", {"file": file, "name": "towns", "encoding": "Windows-1250"})
+    drain()
+    route = f"/sources/{added.json()['id']}"
+    assert "Which cell is missing" in api.post("/sources/query", question).json()["warnings"][0]
+
+    [note] = [each for each in api.get(route).json()["tables"][0]["notes"] if each["level"] == "question"]
+    api.post(f"{route}/correct", next(each["correction"] for each in note["answers"] if each["label"] == "team"))
+    drain()
+    answer = api.post("/sources/query", question).json()
+    assert (answer["result"]["rows"][:2], answer["warnings"]) == ([["Győr", "Ops", 1], ["Ayr", None, 2]], [])
+    assert api.post(f"{route}/correct", {"encoding": "klingon"}).status_code == 422
+
+
 def test_documents_and_calendars_answer_with_evidence(api_for, requester, add_source):
     add_source("guide.md", "Refunds take five days.")
     calendar = add_source("team.ics", ics("SUMMARY:Call|DTSTART:20240101T230000Z"))

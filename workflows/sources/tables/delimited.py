@@ -22,6 +22,11 @@ SEPARATORS = "\t;|,"
 # Any other mark may be a separator too, except those that stand inside names, numbers and dates.
 OTHER_SEPARATOR = re.compile(r"[^\w\s\"'’.,;/@+()\[\]（）%$€£¥<>&?-]+|[\x1e\x1f]")
 
+# It starts with markup, as a mail archive does, or with a title and then a table.
+WEB_PAGE = re.compile(
+    r"\s*(?=<).*?(<(!doctype|\?xml|html|table)\b|</\w+>\s*<)|\s*mime-version:|[^,;\t]*<table\b[^>]*>\s*<", re.I | re.S
+)
+
 
 def read_delimited(path: Path, chosen_encoding: str) -> Sheet:
     csv.field_size_limit(limits.CELL_CHARACTERS)
@@ -47,9 +52,7 @@ def _check_is_table(head: list[str], separator: str) -> None:
     start = "".join(head)[:4000]
     if re.search("[\x01-\x08]", start.replace(separator, "")):
         raise Invalid(_("This file is not text. Save it as CSV or XLSX and try again."))
-    if (start.lstrip().startswith("<") and re.search(r"(?i)<(!doctype|\?xml|html|table)\b|</\w+>\s*<", start)) or (
-        re.match(r"(?i)\s*mime-version:", start) or re.match(r"(?i)[^,;\t]*<table\b[^>]*>\s*<", start)
-    ):
+    if WEB_PAGE.match(start):
         raise Invalid(
             _("This is a web page (HTML or XML), not a table. Open it in a spreadsheet program and save it as XLSX.")
         )

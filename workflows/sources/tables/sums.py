@@ -14,8 +14,10 @@ import numpy as np
 SURE = 10
 # With less than this, it is a record.
 WORTH_ASKING = 3
-# Looks that give this much support are those of a summary, whatever the figures say.
+# The support from a hint such as “North total”, or from a row with one label and nothing else.
 MARKED = 4
+# The support from the word “Total” alone, or from figures with no label at all.
+OBVIOUS = 8
 RECENT_STARTS = 400
 # Rows that look alike are no longer tried one by one once this many have failed to add up.
 PATIENCE = 200
@@ -108,7 +110,7 @@ class Search:
             loose = runs.get(row, []) if row in telling or support[row] >= MARKED else []
             match = self._best(row, loose) if self.values[row].any() else self._balanced(row)
             failures[look] += -4 if match else 1
-            if match or support[row] >= 2 * MARKED:
+            if match or support[row] >= OBVIOUS:
                 self._set_aside(row, match)
                 breaks.add(row + 1)
                 always.update((row + 1, row + 2))
@@ -164,13 +166,13 @@ class Search:
         likeliest = [divmod(each, 3) for each in np.argsort(-agreeing, kind="stable")[:6] if agreeing[each]]
         matches = [self._weigh(row, int(starts[index]), way, anchored=True) for index, way in likeliest]
         matches += [self._weigh(row, start, 2, anchored=False) for start in loose_starts]
-        if self.figures.support[row] >= 2 * MARKED:
+        if self.figures.support[row] >= OBVIOUS:
             matches += [self._average(row, start) for start in {0, *self.starts[-3:]}]
         return max(filter(None, matches), key=lambda match: (match.terms > 1, match.bits), default=None)
 
     def _balanced(self, row: int) -> Match | None:
         """A total of nothing, under figures that cancel out."""
-        if self.figures.support[row] < 2 * MARKED:
+        if self.figures.support[row] < OBVIOUS:
             return None
         for start in {0, *self.starts[-3:]}:
             run = self.values[start:row][self.counted[0, start:row]]
@@ -200,11 +202,9 @@ class Search:
         if most < 2:
             exactly = not unexplained and (support >= MARKED or (len(run) == 1 and together >= WORTH_ASKING))
             return (
-                Match(row, start, most, 0, True, unexplained)
-                if anchored and (exactly or support >= 2 * MARKED)
-                else None
+                Match(row, start, most, 0, True, unexplained) if anchored and (exactly or support >= OBVIOUS) else None
             )
-        together -= min(2 * unexplained, 4) if support < 2 * MARKED else 0
+        together -= min(2 * unexplained, 4) if support < OBVIOUS else 0
         return Match(row, start, most, together, anchored, unexplained) if together + support >= WORTH_ASKING else None
 
     def _average(self, row: int, start: int) -> Match | None:
@@ -213,7 +213,7 @@ class Search:
             return None
         close = np.abs(run.mean(axis=0) - own) <= np.maximum(np.abs(own) * 1e-4, 0.5)
         worth = [chance_bits(each, 1) for each in own[close]]
-        return Match(row, start, len(run), 1) if max(worth, default=0) >= 2 * MARKED else None
+        return Match(row, start, len(run), 1) if max(worth, default=0) >= OBVIOUS else None
 
 
 def _slack(total: np.ndarray, terms: np.ndarray) -> np.ndarray:

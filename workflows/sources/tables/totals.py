@@ -7,7 +7,7 @@ from math import log2
 import numpy as np
 
 from workflows.sources.tables.looks import Looks
-from workflows.sources.tables.sums import MARKED, SURE, WORTH_ASKING, Figures, Match, Search, chance_bits
+from workflows.sources.tables.sums import MARKED, OBVIOUS, SURE, WORTH_ASKING, Figures, Match, Search, chance_bits
 
 # A table's closing summary may have this many rows after its total: an average, a tax, a balance.
 SUMMARY_ROWS = 5
@@ -71,10 +71,10 @@ def _judge(figures: Figures, matches: list[Match], rows: np.ndarray, looks: Look
         evidence = sum(each.bits + support for each in proofs)
         usual = support > 0 and len(family) * 2 > sizes[look]
         if support > 0:
-            proved = usual and len(family) > 1 and evidence >= SURE + 2 * (support < 2 * MARKED) * MARKED
+            proved = usual and len(family) > 1 and evidence >= (SURE if support >= OBVIOUS else SURE + OBVIOUS)
         else:
             proved = support > -MARKED and evidence >= SURE + MARKED and _share_out(family, records)
-        pure = len(family) == sizes[look] or support >= 2 * MARKED
+        pure = len(family) == sizes[look] or support >= OBVIOUS
         fewest = min((each.unexplained for each in proofs), default=0)
         for match in family:
             row = int(rows[match.row])
@@ -97,12 +97,12 @@ def _speaks_for_itself(match: Match, score: float, closing: bool, looks: Looks, 
     support = looks.figures.support[row]
     if not match.anchored:
         return support >= MARKED and match.bits >= SURE
-    if support >= 2 * MARKED:
+    if support >= OBVIOUS:
         return score >= SURE or closing
     if looks.dated[row] and not looks.says_total[row]:  # A payment may settle all the invoices above it.
         return False
     if closing:
-        return match.bits >= 2 * MARKED or (score >= SURE and match.terms > 2)
+        return match.bits >= OBVIOUS or (score >= SURE and match.terms > 2)
     return support > 0 and match.bits >= SURE and score >= SURE + MARKED
 
 
@@ -127,7 +127,7 @@ def _by_kind(looks: Looks, found: Totals) -> None:
         own = figures.values[family].sum(axis=0)
         bits = [chance_bits(*pair) for pair in zip(own * (own * 2 == whole), figures.steps, strict=True)]
         if family.sum() > 1 and max(bits) >= WORTH_ASKING + MARKED:
-            sure = figures.support[family].min() >= 2 * MARKED
+            sure = figures.support[family].min() >= OBVIOUS
             (found.sure if sure else found.doubtful).update(_where(family))
 
 
@@ -136,7 +136,7 @@ def _unproved(looks: Looks, found: Totals) -> set[int]:
     figures = looks.figures
     count = len(looks.lines)
     at_an_end = np.isin(np.arange(count), [0, count - 1, *(figures.breaks - 1)])
-    rows = _where(looks.says_total & (figures.support >= 2 * MARKED))
+    rows = _where(looks.says_total & (figures.support >= OBVIOUS))
     rows |= _where((looks.hints_total & looks.bare) | (looks.unlabelled & looks.has_figures & at_an_end))
     rest = np.delete(np.arange(count), list(found.sure))
     if len(rest) > SUMMARY_ROWS:
