@@ -99,14 +99,6 @@ WORDING: dict[str, tuple[Level, str | Promise]] = {
         "warning",
         _("In “%(column)s”, %(value)s is read as %(result)s. If that is wrong, set the column's type."),
     ),
-    "encoding": ("info", _("The file is read as %(encoding)s. If its letters look wrong, save it as UTF-8.")),
-    "encoding_unsure": (
-        "warning",
-        _(
-            "The file could be Big5 or Windows-1252 (%(text)s), and is read as %(encoding)s. "
-            "If that is wrong, save it as UTF-8 and add it again."
-        ),
-    ),
     "to_utc": ("info", _("“%(column)s” has times in several zones, so all are converted to UTC.")),
     "similar_labels": (
         "warning",
@@ -144,7 +136,7 @@ WORDING: dict[str, tuple[Level, str | Promise]] = {
             "Open the file in a spreadsheet program and save it again."
         ),
     ),
-    "hidden_sheet": ("info", _("The sheet “%(sheet)s” is hidden in the workbook, but it can be queried here.")),
+    "hidden_sheet_read": ("info", _("The sheet “%(sheet)s” is hidden in the workbook, but it can be queried here.")),
     "several_tables": ("info", _("The file holds several tables: %(names)s.")),
     "correction_unused": ("warning", _("A correction was made for “%(name)s”, which this file no longer has.")),
     "private_missing": (
@@ -176,6 +168,16 @@ WORDING: dict[str, tuple[Level, str | Promise]] = {
     "fixed_zone": ("warning", _("The time zone “%(zone)s” is unknown. Its offset is used, with no summer time.")),
     "broken_events": ("warning", _("Events that can't be read are left out, such as “%(text)s” (%(count)s in all).")),
     "no_events": ("warning", _("The calendar has no events.")),
+    # These are found only in versions that 0.1.0 stored.
+    "encoding": ("info", _("The file is read as %(encoding)s. If its letters look wrong, save it as UTF-8.")),
+    "encoding_unsure": (
+        "warning",
+        _(
+            "The file could be Big5 or Windows-1252 (%(text)s), and is read as %(encoding)s. "
+            "If that is wrong, save it as UTF-8 and add it again."
+        ),
+    ),
+    "hidden_sheet": ("warning", _("The sheet “%(sheet)s” is hidden in the workbook, but it can be queried here.")),
 }
 
 

@@ -84,7 +84,7 @@ def _tables(
 
 
 def _could_be_main(sheet: Sheet, width: int) -> bool:
-    hidden = any(each.code == "hidden_sheet" for each in sheet.notes)
+    hidden = any(each.code == "hidden_sheet_read" for each in sheet.notes)
     return width > 1 and not hidden and not FRONT_MATTER.fullmatch(sheet.name)
 
 

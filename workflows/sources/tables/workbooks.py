@@ -67,7 +67,7 @@ def _chosen(hidden: dict[str, bool], only: str, with_hidden: bool) -> list[tuple
         count = sum(hidden.values())
         unread = [note("hidden_sheets", count=count)] if count and not with_hidden else []
         wanted = [name for name in names if with_hidden or not hidden[name]]
-        return [(name, [note("hidden_sheet", sheet=name)] if hidden[name] else list(unread)) for name in wanted]
+        return [(name, [note("hidden_sheet_read", sheet=name)] if hidden[name] else list(unread)) for name in wanted]
     if matching := [name for name in names if name.strip().casefold() == only.strip().casefold()]:
         return [(matching[0], [])]
     raise Invalid(
