@@ -60,17 +60,17 @@ def test_a_filter_on_half_of_a_label_is_not_taken_for_none(ask, add_source):
 
 
 def test_what_the_import_doubted_reaches_the_answer_and_the_action_that_it_bears_on(ask, claude, add_source):
-    add_source("sales.csv", "shop,amount,fee\nA,100,$1\nB,200,€2\nSubtotal,300,\nC,50,$3\n")
-    claude.say(plan(data("SELECT sum(amount) AS total FROM sales"), email="Email"), draft("It is 650."))
-    claude.say(message("ops@example.com", body="It is 650."))
+    add_source("sales.csv", "shop,amount,fee\nA,100,$1\nB,200,€2\nC,50,$4\n")
+    claude.say(plan(data("SELECT sum(fee) AS total FROM sales"), email="Email"), draft("It is 7."))
+    claude.say(message("ops@example.com", body="It is 7."))
 
-    trial = ask("Email the total to ops@example.com")
+    trial = ask("Email the fees to ops@example.com")
 
     [warning] = trial.warnings
-    assert "a sum would count them twice: 4 (Subtotal)" in warning
+    assert "mixes units" in warning
     assert warning in trial.pending[0].body
-    assert "mixes units" in ask("Fees", sql="SELECT shop, fee FROM sales").result
-    assert "mixes units" not in ask("Shops", sql="SELECT shop, amount FROM sales").result
+    assert ask("Everything", sql="FROM sales").warnings == [warning]
+    assert ask("Shops", sql="SELECT shop, amount FROM sales").warnings == []
 
 
 def days(first, last, keep=lambda day: True):
