@@ -3,7 +3,6 @@
 import json
 import re
 from datetime import date
-from pathlib import Path
 from typing import Annotated
 
 import pytest
@@ -15,6 +14,7 @@ from approvals.testing import approve, expire, reject, send_back
 from tests.agents.replies import calling, results
 from tests.engine.script import Script, attempts, fails
 from tests.support.claude import KEY, Reply, saying
+from tests.support.stack import ROOT
 from workflows import AgentStep, DefinitionError, ForEachStep, MissingInput, SleepStep, Step, TemporaryError, Workflow
 from workflows.agents.plans import only_announces
 from workflows.definitions import registry
@@ -46,7 +46,7 @@ def test_the_manuals_example(claude, add_source, requester):
     add_source("tickets.csv", "category,status\nlogin,open\nlogin,open\nbilling,open\n")
     example = {}
     exec(
-        re.search(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/agents.md").read_text(), re.S)[1], example
+        re.search(r"```python\n(.*?)```", (ROOT / "docs/agents.md").read_text(), re.S)[1], example
     )
     sql = "SELECT category, count(*) AS n FROM tickets GROUP BY 1 ORDER BY 2 DESC"
     claude.say(calling(run_sql={"sql": sql}), calling(email_support={"subject": "Logins", "body": "2 open"}), "Sent.")

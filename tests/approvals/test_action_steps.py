@@ -100,7 +100,7 @@ def test_a_draft_function_must_return_an_action(requester):
     assert "must return an action, such as an Email, and not dict" in trial.error
 
 
-def test_a3_a_cancelled_run_takes_its_action_out_of_the_inbox(requester, approver, smtp):
+def test_a_cancelled_run_takes_its_action_out_of_the_inbox(requester, approver, smtp):
     trial = run(one_email(), user=requester)
     [action] = actions_of(trial)
     trial.cancel()
@@ -139,7 +139,7 @@ EACH = Workflow(
 
 @pytest.mark.parametrize("reject_first", [True, False])
 @pytest.mark.parametrize(("workflow", "ending"), [(SIDE_BY_SIDE, "cancelled"), (EACH, "completed")])
-def test_a10_two_actions_are_decided_apart(requester, approver, smtp, workflow, ending, reject_first):
+def test_two_actions_are_decided_apart(requester, approver, smtp, workflow, ending, reject_first):
     trial = run(workflow, user=requester)
     a, b = sorted(actions_of(trial), key=lambda action: action.recipients)
     moves = [lambda: decisions.reject(a, approver, 1, "Not A"), lambda: decisions.approve(b, approver, 1, "B is fine")]
@@ -163,7 +163,7 @@ def redraft(state):
 
 
 @pytest.mark.parametrize("on_send_back", [None, "think"])
-def test_a11_two_send_backs_give_three_drafts_and_one_mail(requester, approver, smtp, on_send_back):
+def test_two_send_backs_give_three_drafts_and_one_mail(requester, approver, smtp, on_send_back):
     steps = [Step("think", lambda s: None), ActionStep("email", redraft, on_send_back=on_send_back, then=END)]
     trial = run(Workflow("mail", steps), user=requester)
     for reason in ("shorter", "kinder"):

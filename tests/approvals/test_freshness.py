@@ -35,7 +35,7 @@ def sales(add_source):
     return load
 
 
-def test_a5_unchanged_facts_send_normally_even_from_a_new_upload(sales, requester, approver, smtp):
+def test_unchanged_facts_send_normally_even_from_a_new_upload(sales, requester, approver, smtp):
     [action] = actions_of(run(report(), user=requester))
     sales(7, 5)
     decisions.approve(action, approver, 1)
@@ -43,7 +43,7 @@ def test_a5_unchanged_facts_send_normally_even_from_a_new_upload(sales, requeste
     assert (statuses(action), [message.text for message in smtp.to(OPS)]) == (ASKED + SENT, ["Sales are down 12%."])
 
 
-def test_a5_changed_facts_show_old_beside_new_and_need_approval(sales, requester, approver, smtp, client_for):
+def test_changed_facts_show_old_beside_new_and_need_approval(sales, requester, approver, smtp, client_for):
     [action] = actions_of(run(report(), user=requester))
     sales(20, 17)
     decisions.approve(action, approver, 1)

@@ -60,7 +60,7 @@ def test_a_double_click_does_not_approve_the_next_action_too(reviewing, page, pr
     assert (fresh(first).status, fresh(second).status) == ("approved", "rejected")
 
 
-def test_t3_a_reason_is_typed_through_ten_refreshes(reviewing, page, propose, second_approver, outsider):
+def test_a_reason_is_typed_through_ten_refreshes(reviewing, page, propose, second_approver, outsider):
     action = decisions.edit(propose(), second_approver, 1, {"to": "a@x.test", "subject": "S", "body": "line\n" * 60})
     reviewing(action.get_absolute_url())
     page.get_by_text("Version 2, edited by").click()
@@ -84,7 +84,7 @@ def test_t3_a_reason_is_typed_through_ten_refreshes(reviewing, page, propose, se
     assert not page.locator("details", has_text="Version 2").evaluate("panel => panel.open")
 
 
-def test_t4_a_lost_login_keeps_the_reason_and_claims_no_success(reviewing, page, propose, live_server, approver):
+def test_a_lost_login_keeps_the_reason_and_claims_no_success(reviewing, page, propose, live_server, approver):
     action = propose()
     reviewing(action.get_absolute_url())
     page.fill("#reason", "Wrong week")

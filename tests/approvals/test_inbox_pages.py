@@ -136,7 +136,7 @@ def test_bulk_reject_takes_only_the_versions_that_were_shown(client_for, propose
     assert client.post(address, {"action": ticked, "reason": "Duplicate"}).url == "/inbox/?kind=email"
 
 
-def test_a7_an_edited_recipient_gets_the_one_mail(client_for, propose, approver, second_approver, smtp):
+def test_an_edited_recipient_gets_the_one_mail(client_for, propose, approver, second_approver, smtp):
     action, client = propose(body="One\nTwo"), client_for(approver)
     assert OPS in text_of(client.get(f"{action.get_absolute_url()}edit/"))
     form = {"payload-to": "new@partner.test；", "payload-body": "One\r\nTwo", "version": 1, "decision": "approve"}
@@ -164,7 +164,7 @@ def test_the_editor_offers_the_choices_of_an_enum(monkeypatch):
     assert (re.findall(r'option value="(\w*)"', str(form)), form.edited()) == (["", "card", "bank"], {"way": "bank"})
 
 
-def test_a9_the_requester_is_refused_on_every_route(client_for, api_for, admin, smtp):
+def test_the_requester_is_refused_on_every_route(client_for, api_for, admin, smtp):
     trial = run(Workflow("mail", [ActionStep("email", lambda s: Email(**LETTER))]), user=admin)
     [action] = actions_of(trial)
     client, api, route = client_for(admin), api_for(admin), f"/actions/{action.public_id}"
@@ -185,7 +185,7 @@ def test_a9_the_requester_is_refused_on_every_route(client_for, api_for, admin, 
     assert 'value="approve"' not in text_of(client.get(action.get_absolute_url()))
 
 
-def test_a12_the_page_says_who_did_not_get_it(client_for, propose, requester, approver, smtp):
+def test_the_page_says_who_did_not_get_it(client_for, propose, requester, approver, smtp):
     smtp.refuse("b@partner.test")
     action = decisions.approve(propose(to=[OPS, "b@partner.test"], cc=["c@partner.test"]), approver, 1)
     drain()

@@ -60,7 +60,7 @@ def test_a_fallback_group_takes_over(admin, propose, approver, second_approver, 
     assert (statuses(action), len(smtp.to(OPS))) == (ASKED + SENT, 1)
 
 
-def test_a1_a_mail_scanner_decides_nothing(propose, approver, client_for, smtp, settings):
+def test_a_mail_scanner_decides_nothing(propose, approver, client_for, smtp, settings):
     action = propose()
     drain()
     [link] = re.findall(r"https?://\S+", smtp.to(approver.email)[0].text)

@@ -159,7 +159,7 @@ def test_whether_the_requester_may_approve(request, admin, pay, policy, just_me,
             decisions.approve(action, user, 1)
 
 
-def test_a8_an_edit_passes_the_same_checks_and_policy(admin, propose, approver, api_for, smtp):
+def test_an_edit_passes_the_same_checks_and_policy(admin, propose, approver, api_for, smtp):
     set_policy(admin, "email", allowed_domains=["partner.test"])
     action = propose()
     edits = [{**LETTER, "cc": ["spy@evil.test"]}, {"title": "A task"}, {**LETTER, "kind": "task"}, {**LETTER, "to": []}]

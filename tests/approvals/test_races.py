@@ -42,7 +42,7 @@ def race():
     assert verify().problems == []
 
 
-def test_a2_an_approval_against_a_rejection(race, propose, approver, second_approver, api_for, smtp):
+def test_an_approval_against_a_rejection(race, propose, approver, second_approver, api_for, smtp):
     yes, no, won = api_for(approver), api_for(second_approver), 0
     for _ in range(50):
         action = propose()
@@ -59,7 +59,7 @@ def test_a2_an_approval_against_a_rejection(race, propose, approver, second_appr
     assert len(smtp.to(OPS)) == won
 
 
-def test_a2_an_approval_against_expiry(race, propose, approver, api_for, smtp):
+def test_an_approval_against_expiry(race, propose, approver, api_for, smtp):
     api, won = api_for(approver), 0
     for round in range(50):
         action = propose()
@@ -93,7 +93,7 @@ def test_four_senders_make_one_call(race, bank, requester, approver, recheck):
         assert (statuses(action), len(bank.calls)) == (ASKED + SENT, count)
 
 
-def test_c8_a_cancellation_against_the_sender(race, bank, requester, approver):
+def test_a_cancellation_against_the_sender(race, bank, requester, approver):
     flow = Workflow("pay", [ActionStep("pay", lambda state: bank.Payment(amount=1))])
     for _ in range(12):
         bank.calls.clear()

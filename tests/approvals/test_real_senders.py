@@ -4,7 +4,7 @@ from tests.support.approvals import ASKED, LETTER, OPS
 from tests.support.servers import wait_for
 
 
-def test_c1_a_sender_killed_before_the_250_never_sends_a_second_copy(stack, smtp):
+def test_a_sender_killed_before_the_250_never_sends_a_second_copy(stack, smtp):
     stack.start("web", "sending", "scheduler", EMAIL_URL=smtp.url, COUNTERSIGN_LEASE_SECONDS="2")
     action = stack.post("/actions", {"kind": "email", "payload": LETTER})["id"]
     wait_for(lambda: len(smtp.messages) == 3, "the notices to the reviewers")

@@ -67,7 +67,7 @@ def sql(statement, *values):
 
 
 @pytest.mark.parametrize("first", ["the sweep", "the sender"])
-def test_a4_an_approval_that_lapsed_is_not_sent(approved_email, smtp, page_of, first):
+def test_an_approval_that_lapsed_is_not_sent(approved_email, smtp, page_of, first):
     clock.move(timedelta(hours=24))
     if first == "the sender":
         sending.attend(approved_email.pk)
@@ -78,7 +78,7 @@ def test_a4_an_approval_that_lapsed_is_not_sent(approved_email, smtp, page_of, f
     assert "The approval lapsed before it could be sent. Nothing was sent." in page_of(approved_email)
 
 
-def test_a6_the_mail_is_the_card(propose, approver, smtp, client_for, settings):
+def test_the_mail_is_the_card(propose, approver, smtp, client_for, settings):
     action = propose(cc=["b@partner.test"], subject="報告 <b> =?x?=", body="  One & two\n.\n\n*三*")
     card = client_for(approver).get(action.get_absolute_url()).content.decode()
     decisions.approve(action, approver, 1)
@@ -107,7 +107,7 @@ ALTERATIONS = {
 
 
 @pytest.mark.parametrize("column", ALTERATIONS)
-def test_a6_an_altered_action_is_never_sent(approved_email, second_approver, smtp, page_of, column):
+def test_an_altered_action_is_never_sent(approved_email, second_approver, smtp, page_of, column):
     sql(*ALTERATIONS[column])
     drain()
     with pytest.raises(Conflict):
@@ -122,7 +122,7 @@ def test_a6_an_altered_action_is_never_sent(approved_email, second_approver, smt
 
 
 @pytest.mark.parametrize(("before", "after"), [("pending", "pending_approval"), ("rejected", "cancelled")])
-def test_a6_a_status_set_by_sql_sends_nothing(pay, bank, approver, before, after):
+def test_a_status_set_by_sql_sends_nothing(pay, bank, approver, before, after):
     action, genuine = pay(), decisions.approve(pay(1), approver, 1).decisions.get()
     if before == "rejected":
         decisions.reject(action, approver, 1, "No")
@@ -134,13 +134,13 @@ def test_a6_a_status_set_by_sql_sends_nothing(pay, bank, approver, before, after
     assert "marked as approved outside Countersign" in fresh(action).reason
 
 
-def test_a6_an_approval_cannot_be_moved_to_another_person_or_time(approved, bank, second_approver):
+def test_an_approval_cannot_be_moved_to_another_person_or_time(approved, bank, second_approver):
     Decision.objects.update(actor=second_approver, created_at=clock.now() + timedelta(days=9))
     drain()
     assert (statuses(approved), bank.calls) == ([*ASKED, "approved", "pending_approval"], [])
 
 
-def test_a6_a_completed_action_set_back_to_approved_is_not_sent_again(approved, bank):
+def test_a_completed_action_set_back_to_approved_is_not_sent_again(approved, bank):
     drain()
     sql("DELETE FROM approvals_delivery")
     sql("UPDATE approvals_action SET status = 'approved'")
@@ -148,7 +148,7 @@ def test_a6_a_completed_action_set_back_to_approved_is_not_sent_again(approved, 
     assert (fresh(approved).status, len(bank.calls)) == ("cancelled", 1)
 
 
-def test_a12_a_550_fails_it_and_says_who_did_not_get_it(approved_email, approver, smtp, page_of, client_for):
+def test_a_550_fails_it_and_says_who_did_not_get_it(approved_email, approver, smtp, page_of, client_for):
     smtp.refuse(OPS)
     advance(3600)
     assert (statuses(approved_email), smtp.to(OPS)) == ([*TRIED, "failed"], [])
@@ -160,14 +160,14 @@ def test_a12_a_550_fails_it_and_says_who_did_not_get_it(approved_email, approver
     assert (statuses(approved_email), len(smtp.to(OPS))) == ([*TRIED, "failed", *SENT], 1)
 
 
-def test_c1_a_dropped_line_after_the_message_is_never_resent(approved_email, smtp):
+def test_a_dropped_line_after_the_message_is_never_resent(approved_email, smtp):
     smtp.fail("kept", "drop")
     for _ in range(6):
         advance(timedelta(days=2) if smtp.to(OPS) else 0)
     assert (statuses(approved_email), len(smtp.to(OPS))) == (UNKNOWN, 1)
 
 
-def test_c1_a_refused_connection_is_tried_again(approved_email, smtp):
+def test_a_refused_connection_is_tried_again(approved_email, smtp):
     smtp.stop()
     drain()
     smtp.start()
@@ -257,14 +257,14 @@ def test_a_late_receipt_stops_a_resend_that_a_person_asked_for(approved, bank, a
     assert "already sent" in fresh(approved).reason
 
 
-def test_c8_cancelling_before_sending_starts_sends_nothing(requester, approver, smtp):
+def test_cancelling_before_sending_starts_sends_nothing(requester, approver, smtp):
     trial = run(MAIL, user=requester)
     action = decisions.approve(actions_of(trial)[0], approver, 1)
     trial.cancel()
     assert (statuses(action), trial.status, smtp.to(OPS)) == ([*ASKED, "approved", "cancelled"], "cancelled", [])
 
 
-def test_c8_cancelling_afterwards_says_that_it_was_already_sent(requester, approver, smtp, page_of):
+def test_cancelling_afterwards_says_that_it_was_already_sent(requester, approver, smtp, page_of):
     trial = run(MAIL, user=requester)
     action = decisions.approve(actions_of(trial)[0], approver, 1)
     trial.proceed().cancel()
@@ -277,7 +277,7 @@ def test_c8_cancelling_afterwards_says_that_it_was_already_sent(requester, appro
     ("error", "then"),
     [(None, ["completed"]), (TemporaryError("Busy"), ["approved", "cancelled"]), (OSError(), ["outcome_unknown"])],
 )
-def test_c8_cancelling_waits_for_a_call_that_is_under_way(requester, approver, bank, error, then):
+def test_cancelling_waits_for_a_call_that_is_under_way(requester, approver, bank, error, then):
     after = []
     steps = [ActionStep("pay", lambda s: bank.Payment(amount=5)), Step("after", after.append)]
     trial = run(Workflow("pay", steps), user=requester)

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from pathlib import Path
 from types import ModuleType
 
 import pytest
@@ -11,6 +10,7 @@ from approvals import decisions
 from approvals.kinds import registry
 from approvals.policies import set_policy
 from tests.support.approvals import ASKED, SENT, actions_of, add_rule, group_of, statuses
+from tests.support.stack import ROOT
 from workflows.refusals import NotAllowed
 from workflows.testing import run
 
@@ -21,7 +21,7 @@ CUSTOMER = "customer@partner.test"
 def manual(monkeypatch):
     monkeypatch.setitem(sys.modules, "refunds", ModuleType("refunds"))
     names = vars(sys.modules["refunds"])
-    for code in re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/approvals.md").read_text(), re.S):
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/approvals.md").read_text(), re.S):
         exec(code, names)
     yield names
     del registry.everything()["refund"]

@@ -2,7 +2,6 @@
 
 import re
 from itertools import product
-from pathlib import Path
 
 import pytest
 
@@ -12,6 +11,7 @@ from approvals.models import Action
 from approvals.statuses import Status
 from approvals.transitions import TRANSITIONS, move
 from tests.support.approvals import ASKED, fresh, statuses
+from tests.support.stack import ROOT
 from workflows.refusals import Conflict, Invalid, NotAllowed
 
 LEGAL = {(transition.source, transition.target) for transition in TRANSITIONS}
@@ -24,7 +24,7 @@ def attempt(action, source, target, actor=None, reason="Because"):
 
 
 def test_the_table_is_the_one_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs/approvals.md").read_text()
+    manual = (ROOT / "docs/approvals.md").read_text()
     rows = [row.split("|")[1:3] for row in manual.partition("## Statuses")[2].partition("\n## ")[0].splitlines()]
     cells = [[re.findall(r"`(\w+)`", cell) for cell in row] for row in rows if row]
     assert {pair for sources, targets in cells for pair in product(sources, targets)} == LEGAL

@@ -1,18 +1,18 @@
 import logging
 import time
 from datetime import datetime
-from pathlib import Path
 
 import pytest
 from django.utils import translation
 
+from tests.support.stack import ROOT
 from tests.support.weather import CWA_KEY, Weather
 from workflows import clock
 from workflows.errors import PermanentError, TemporaryError
 from workflows.sources.weather import fetching, open_meteo, read_weather
 from workflows.sources.weather.taiwan import COUNTIES
 
-RECORDED = Path(__file__).parents[3] / "shared" / "data" / "weather"
+RECORDED = ROOT.parent / "shared" / "data" / "weather"
 recorded = pytest.mark.skipif(not RECORDED.is_dir(), reason="needs the recorded weather replies beside the checkout")
 at = datetime.fromisoformat
 

@@ -4,20 +4,19 @@ import fcntl
 import json
 import shutil
 import time
-from pathlib import Path
 
 import psutil
 import psycopg
 import pytest
 
 from tests.support.servers import wait_for
-from tests.support.stack import is_alive
+from tests.support.stack import ROOT, is_alive
 
 LEASE = 2
 
 
 def install(stack, lease=LEASE):
-    shutil.copy(Path(__file__).with_name("flows.py"), stack.folder / "my_flows.py")
+    shutil.copy(ROOT / "tests/engine/flows.py", stack.folder / "my_flows.py")
     stack.env["COUNTERSIGN_LEASE_SECONDS"] = str(lease)
     return stack.add_workflows("my_flows")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-CASES = Path(__file__).resolve().parents[3] / "shared/data/cases"
+CASES = ROOT.parent / "shared/data/cases"
 
 
 def upload(content, filename):
