@@ -3,7 +3,16 @@ from importlib import import_module
 from django.apps import AppConfig
 
 # Each of these registers something on import: a kind, a wait, a job or a sweep pass.
-REGISTERING = ("kinds.email", "kinds.task", "kinds.webhook", "waiting", "sending", "deadlines", "filing", "chat")
+REGISTERING = (
+    "kinds.email",
+    "kinds.task",
+    "kinds.webhook",
+    "action_wait",
+    "delivery.claim",
+    "review.deadlines",
+    "review.inbox_index",
+    "notices.chat",
+)
 
 
 class ApprovalsConfig(AppConfig):

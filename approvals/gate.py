@@ -6,13 +6,13 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext_noop
 
 from approvals.audit.chain import transitions_of
-from approvals.authority import Authority
 from approvals.models import Action, AuditEntry, Delivery
+from approvals.policy.authority import Authority
+from approvals.policy.terms import Terms
+from approvals.reasons import Reason
 from approvals.statuses import OPEN, Status
-from approvals.terms import Terms
-from approvals.wording import Reason
-from workflows import clock, prepared
 from workflows.models import Run, Wait
+from workflows.support import clock, prepared
 
 ALTERED = Reason(gettext_noop("The stored action was altered outside Countersign, so it can never be sent."))
 DRAFT_ONLY = Reason(gettext_noop("The policy now keeps this kind of action as a draft only."))

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext_noop
 
-from approvals import drafts, facts, gate
-from approvals.authority import Authority
+from approvals import gate
 from approvals.models import Action, Decision, Delivery, Switches
-from approvals.terms import Terms
-from approvals.wording import Reason, refuse
-from workflows import clock
-from workflows.refusals import Conflict, Invalid, NotAllowed
+from approvals.policy.authority import Authority
+from approvals.policy.terms import Terms
+from approvals.proposals import drafts, facts
+from approvals.reasons import Reason, refuse
+from workflows.support import clock
+from workflows.support.refusals import Conflict, Invalid, NotAllowed
 
 if TYPE_CHECKING:
     from project.accounts.models import User

@@ -5,18 +5,20 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from approvals import drafts, facts, redrafts, undoing, waiting, wording
-from approvals.access import find_action
+from approvals import action_wait, reasons
+from approvals.delivery import compensation
 from approvals.kinds.base import Kind
 from approvals.models import Action
+from approvals.proposals import drafts, facts, redrafts
+from approvals.review.access import find_action
 from approvals.statuses import Status
-from workflows import codec
-from workflows.coroutines import call
+from workflows.definitions.outcomes import Done, Fail, Outcome, Rejected, Suspend
+from workflows.definitions.state import ActionResult, State, encode
 from workflows.definitions.steps import Detour, Step
-from workflows.engine.outcomes import Done, Fail, Outcome, Rejected, Suspend
-from workflows.errors import DefinitionError, PermanentError
-from workflows.refusals import Invalid
-from workflows.state import ActionResult, State, encode
+from workflows.support import codec
+from workflows.support.coroutines import call
+from workflows.support.errors import DefinitionError, PermanentError
+from workflows.support.refusals import Invalid
 
 
 class ActionStep(Step):
@@ -57,13 +59,13 @@ class ActionStep(Step):
 
     def begin(self, state: State) -> Outcome:
         data: dict[str, Any] = {"key": state.idempotency_key, "max_send_backs": self.max_send_backs}
-        if not waiting.standing(state.idempotency_key):
+        if not action_wait.standing(state.idempotency_key):
             data |= self._draft(state)
-        return Suspend(waiting.ActionWait.name, data)
+        return Suspend(action_wait.ActionWait.name, data)
 
     def resume(self, state: State, resolution: Any) -> Outcome:
         action = find_action(resolution["action"])
-        status, reason = resolution["status"], wording.for_reader(resolution["why"])
+        status, reason = resolution["status"], reasons.for_reader(resolution["why"])
         payload = _payload_of(action)
         done = action.read_effect()
         result = codec.loads(done.result_json) if done else None
@@ -97,9 +99,9 @@ class ActionStep(Step):
         if not done or done.status != Status.COMPLETED:
             return Done()
         if self.compensate:
-            undoing.undo(find_action(done.id), lambda: Step.undo(self, state))
+            compensation.undo(find_action(done.id), lambda: Step.undo(self, state))
         else:
-            undoing.undo(find_action(done.id))
+            compensation.undo(find_action(done.id))
         return Done()
 
     def _draft(self, state: State) -> dict[str, Any]:

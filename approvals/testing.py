@@ -11,17 +11,20 @@ from unittest import mock
 from django.contrib.auth import get_user_model
 from django.test import override_settings
 
-from approvals import chat, decisions, drafts
-from approvals.authority import Authority
 from approvals.kinds import registry
 from approvals.kinds.base import Kind, Sending
 from approvals.models import Action
+from approvals.notices import chat
+from approvals.policy.authority import Authority
+from approvals.proposals import drafts
+from approvals.review import decisions
 from approvals.statuses import Status
-from workflows import clock, testing
-from workflows.coroutines import call
+from workflows import testing
 from workflows.definitions.workflow import Workflow
-from workflows.engine.jobs import without_broker
-from workflows.people import Role
+from workflows.runtime.jobs import without_broker
+from workflows.support import clock
+from workflows.support.coroutines import call
+from workflows.support.people import Role
 
 if TYPE_CHECKING:
     from project.accounts.models import User

@@ -9,19 +9,22 @@ from typing import TYPE_CHECKING, Any
 
 from django.utils.translation import gettext_noop
 
-from approvals import facts, notices, remainder, wording
 from approvals import guards as g
+from approvals import reasons
 from approvals.audit.chain import record_on
-from approvals.authority import Authority
 from approvals.guards import Move
-from approvals.models import Action
+from approvals.models import Action, remainder
+from approvals.notices import announcements
+from approvals.policy.authority import Authority
+from approvals.policy.terms import Terms
+from approvals.proposals import facts
+from approvals.reasons import Reason, refuse
 from approvals.statuses import Status as S
-from approvals.terms import Terms
-from approvals.wording import Reason, refuse
-from workflows import clock, prepared
-from workflows.engine import heartbeat, waits
-from workflows.engine.jobs import JOBS
-from workflows.refusals import Conflict
+from workflows.engine import waits
+from workflows.runtime import heartbeat
+from workflows.runtime.jobs import JOBS
+from workflows.support import clock, prepared
+from workflows.support.refusals import Conflict
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -44,7 +47,7 @@ class Transition:
 
 
 def ask_people(move: Move) -> None:
-    notices.ask_reviewers(move.action, move.authority)
+    announcements.ask_reviewers(move.action, move.authority)
 
 
 def wake_sender(move: Move) -> None:
@@ -56,14 +59,14 @@ def find_out(move: Move) -> None:
     """A look-up is due at once. A later time is that of a repeat, which may spare people the trouble."""
     if move.action.due_at and move.action.due_at <= clock.now():
         wake_sender(move)
-        notices.ask_to_settle(move.action, move.authority)
+        announcements.ask_to_settle(move.action, move.authority)
 
 
 def wake_run(move: Move) -> None:
     action = move.action
     if action.wait_id:
         waits.resolve(action.wait_id, action.resolution)
-    notices.tell_requester(action, move.actor)
+    announcements.tell_requester(action, move.actor)
 
 
 T = Transition
@@ -131,7 +134,7 @@ def move(
 
     if transition.source != target:
         _set_timers(made, target, retry_in)
-        action.status, action.why = target, wording.to_stored(reason)
+        action.status, action.why = target, reasons.to_stored(reason)
     vars(action).update(terms.filing)
     save(action)
     if actor and (target == S.APPROVED or detail.get("approves")) and action.requester_has_left:

@@ -21,7 +21,7 @@ from benchmarks import phrasings
 from benchmarks.phrasings import Language, Topic
 
 if TYPE_CHECKING:
-    from project.flows.ask.facts import Facts
+    from project.flows.ask.checker.facts import Facts
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Case:
 
 
 def cases(chosen: dict[str, list[str]], topics: list[Topic], rounds: int, seed: int = 0) -> Iterator[Case]:
-    from project.flows.ask.tracing import trace  # Only once Django is set up.
+    from project.flows.ask.checker.figure_check import trace  # Only once Django is set up.
 
     chance = random.Random(seed)
     for name, language in phrasings.LANGUAGES.items():
@@ -117,7 +117,7 @@ def _scene(
 
 
 def _facts(topic: Topic, rows: list[list[object]]) -> "Facts":
-    from project.flows.ask.facts import gather
+    from project.flows.ask.checker.facts import gather
     from project.flows.ask.records import Finding, Part
     from workflows import Evidence
 

@@ -15,7 +15,7 @@ import django
 import duckdb
 
 from benchmarks.dressed_tables import dressed
-from workflows.sources.tables.reading import read_tables
+from workflows.sources.tables.reader import read_tables
 
 # The questions on which rows a table has.
 OF_ROWS = {"totals", "headings", "same_header", "no_header", "header_unsure", "short_rows", "long_rows"}

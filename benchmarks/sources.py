@@ -112,7 +112,7 @@ def median_milliseconds(call: Callable[..., None], cases: Iterable[tuple]) -> fl
 
 
 def measure_table(folder: Path, rows: int) -> tuple[Cost, float]:
-    from workflows.sources.queries import run_query
+    from workflows.sources.lookups.queries import run_query
 
     def group() -> None:
         groups = run_query(None, GROUP_BY.format(f"rows_{rows}"), warn=print).result["rows"]
@@ -123,7 +123,7 @@ def measure_table(folder: Path, rows: int) -> tuple[Cost, float]:
 
 
 def measure_document(folder: Path, pages: int) -> tuple[Cost, float]:
-    from workflows.sources.searches import run_search
+    from workflows.sources.lookups.searches import run_search
 
     def search(phrase: str, page: int) -> None:
         assert run_search(None, phrase, warn=print, sources=[f"pages_{pages}"]).result["hits"][0]["page"] == page

@@ -43,7 +43,7 @@ SABOTAGES = {
     ),
     # Nothing is committed until the outside call has returned.
     "intent": Sabotage(
-        [("approvals/sending.py", r"(with heartbeat\.holding\(.*):", r"\1, transaction.atomic():")],
+        [("approvals/delivery/claim.py", r"(with heartbeat\.holding\(.*):", r"\1, transaction.atomic():")],
         faults=("kill at smtp kept", "kill at task created"),
         promise="No effect twice",
     ),

@@ -9,8 +9,8 @@ import django
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 from project import VERSION
-from project.environment import BadSetting
-from project.shadowing import OUR_PACKAGES, refuse_shadows
+from project.config.environment import BadSetting
+from project.config.name_clashes import OUR_PACKAGES, refuse_shadows
 
 # These must work on a database that is unreachable, or that they are about to change themselves.
 UNPREPARED = {"check", "doctor", "makemigrations", "migrate", "restore", "showmigrations", "sqlmigrate", "translations"}
@@ -44,11 +44,11 @@ def _run(argv: list[str]) -> None:
     from django.conf import settings
     from django.db import OperationalError
 
-    from project import key_check, logs, schema
-    from workflows.errors import DefinitionError
-    from workflows.notices import mail
-    from workflows.redaction import redact
-    from workflows.refusals import Invalid
+    from project.config import key_check, logs, schema
+    from workflows.mail import mailer
+    from workflows.support.errors import DefinitionError
+    from workflows.support.redaction import redact
+    from workflows.support.refusals import Invalid
 
     logs.catch_strays()
     refuse_shadows(settings.COUNTERSIGN_WORKFLOWS)
@@ -57,7 +57,7 @@ def _run(argv: list[str]) -> None:
     if argv[1:] in (["version"], ["--version"]):
         return print(f"Countersign {VERSION}")
     try:
-        mail.check_settings()
+        mailer.check_settings()
     except Invalid as error:
         raise BadSetting(str(error)) from error
     command = argv[1]

@@ -3,8 +3,9 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from project import environment as env
-from project.keys import derive, stored_key
+from project.config import environment as env
+from project.config import stored_types
+from project.config.keys import derive, stored_key
 
 env.load_file()
 
@@ -30,6 +31,7 @@ SECRET_KEY = derive(COUNTERSIGN_SIGNING_KEY, "sessions and links")
 
 # Every module in this package is a shipped workflow, or a part of one.
 SHIPPED_WORKFLOWS = "project.flows"
+STORED_TYPE_HOMES = stored_types.HOMES
 
 ANTHROPIC_API_KEY = env.text("ANTHROPIC_API_KEY")
 ANTHROPIC_BASE_URL = env.url("ANTHROPIC_BASE_URL", "https://api.anthropic.com")
@@ -48,7 +50,7 @@ GOOGLE_SERVICE_ACCOUNT_FILE = env.text("GOOGLE_SERVICE_ACCOUNT_FILE")
 REDIS_URL = env.redis_url("REDIS_URL")
 
 DEBUG = False
-# `project.middleware.known_hosts` checks the host instead, because it can also admit any IP address and explain itself.
+# The `known_hosts` middleware checks the host instead, because it can also admit any IP address and explain itself.
 ALLOWED_HOSTS = ["*"]
 KNOWN_HOSTS = [".localhost", str(urlsplit(COUNTERSIGN_URL).hostname)]
 CSRF_TRUSTED_ORIGINS = [COUNTERSIGN_URL]
@@ -66,12 +68,12 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 AUTH_USER_MODEL = "accounts.User"
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "home"
-CSRF_FAILURE_VIEW = "project.error_pages.stale_form"
+CSRF_FAILURE_VIEW = "project.web.error_pages.stale_form"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
 ]
-NINJA_PAGINATION_CLASS = "project.api.paging.Paging"
+NINJA_PAGINATION_CLASS = "project.api.pagination.Paging"
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -85,34 +87,34 @@ INSTALLED_APPS = [
     "template_partials",
     "project",
     "project.accounts",
-    "project.submissions",
+    "project.web.submissions",
     "project.watch",
     "workflows",
     "workflows.notices",
-    "workflows.schedules",
+    "workflows.triggers.schedules",
     "workflows.sources",
-    "workflows.sources.todos",
+    "workflows.todos",
     "approvals",
 ]
 
 MIDDLEWARE = [
-    "project.middleware.health",
-    "project.middleware.correlate",
-    "project.middleware.known_hosts",
+    "project.web.middleware.health",
+    "project.web.middleware.correlate",
+    "project.web.middleware.known_hosts",
     "django.middleware.security.SecurityMiddleware",
     "workflows.web.news.no_news",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "project.middleware.content_security_policy",
-    "project.submissions.middleware.once",
+    "project.web.middleware.content_security_policy",
+    "project.web.submissions.middleware.once",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "project.middleware.LoginRequired",
-    "project.middleware.personal_locale",
-    "project.middleware.ShowRefusals",
+    "project.web.middleware.LoginRequired",
+    "project.web.middleware.personal_locale",
+    "project.web.middleware.ShowRefusals",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "workflows.web.keys.mask_keys",
@@ -129,14 +131,14 @@ TEMPLATES = [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
                 "template_partials.templatetags.partials",
-                "project.submissions.tags",
+                "project.web.submissions.tags",
                 "workflows.templatetags.ui",
             ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "project.navigation.navigation",
+                "project.web.navigation.navigation",
             ],
         },
     }
@@ -157,7 +159,7 @@ LOG_LEVEL = env.choice("COUNTERSIGN_LOG_LEVEL", "info", ["debug", "info", "warni
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"lines": {"()": "project.logs.LineFormatter"}},
+    "formatters": {"lines": {"()": "project.config.logs.LineFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "lines"}},
     # Libraries stay at warnings whatever the level: below that, HTTP clients log whole URLs, keys included.
     "root": {"handlers": ["stderr"], "level": "WARNING"},

@@ -1,10 +1,10 @@
 from django.urls import include, path
 
-from project import error_pages
 from project.api.reference import reference
 from project.api.root import api
-from project.insight.views import insight
-from project.status.views import status
+from project.web import error_pages
+from project.web.insight.views import insight
+from project.web.status.views import status
 
 urlpatterns = [
     path("api/v1/docs", reference, name="api_docs"),
@@ -13,14 +13,14 @@ urlpatterns = [
     path("status/", status, name="status"),
     path("", include("project.accounts.urls")),
     path("", include("project.ask.urls")),
-    path("", include("project.home.urls")),
+    path("", include("project.web.home.urls")),
     path("", include("project.watch.urls")),
-    path("", include("workflows.urls")),
+    path("", include("workflows.web.urls")),
     path("", include("workflows.notices.urls")),
-    path("", include("workflows.schedules.urls")),
-    path("", include("workflows.sources.urls")),
-    path("", include("workflows.sources.todos.urls")),
-    path("", include("approvals.urls")),
+    path("", include("workflows.triggers.schedules.urls")),
+    path("", include("workflows.sources.web.urls")),
+    path("", include("workflows.todos.urls")),
+    path("", include("approvals.web.urls")),
 ]
 
 handler400 = error_pages.bad_request

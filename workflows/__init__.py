@@ -4,24 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from workflows.agents.step import AgentStep
+from workflows.definitions.evidence import Evidence
 from workflows.definitions.forks import ForEachStep, Parallel
 from workflows.definitions.pauses import QuestionStep, SleepStep
 from workflows.definitions.shapes import END
+from workflows.definitions.state import State
 from workflows.definitions.steps import ConditionalStep, Route, Step
 from workflows.definitions.workflow import Workflow
-from workflows.errors import DefinitionError, MissingInput, PermanentError, TemporaryError
-from workflows.evidence import Evidence
-from workflows.refusals import Invalid
-from workflows.state import State
+from workflows.support.errors import DefinitionError, MissingInput, PermanentError, TemporaryError
+from workflows.support.refusals import Invalid
 
 if TYPE_CHECKING:
     from workflows.claude import Busy, ask_claude, has_claude
-    from workflows.earlier import earlier_state
+    from workflows.engine.earlier_runs import earlier_state
     from workflows.notices.notify import notify
-    from workflows.people import speaking_as
-    from workflows.sources.todos.reading import read_todos
     from workflows.sources.tools import describe_sources, events, has_calendar, query, search
     from workflows.sources.weather import read_weather
+    from workflows.support.people import speaking_as
+    from workflows.todos.tool import read_todos
 
 __all__ = [
     "END",
@@ -62,10 +62,10 @@ _TOOLS = {
     "ask_claude": "workflows.claude",
     "has_claude": "workflows.claude",
     "notify": "workflows.notices.notify",
-    "earlier_state": "workflows.earlier",
-    "speaking_as": "workflows.people",
+    "earlier_state": "workflows.engine.earlier_runs",
+    "speaking_as": "workflows.support.people",
     "read_weather": "workflows.sources.weather",
-    "read_todos": "workflows.sources.todos.reading",
+    "read_todos": "workflows.todos.tool",
     "describe_sources": "workflows.sources.tools",
     "events": "workflows.sources.tools",
     "has_calendar": "workflows.sources.tools",

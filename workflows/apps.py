@@ -8,5 +8,5 @@ class WorkflowsConfig(AppConfig):
 
     def ready(self) -> None:
         # Each registers its job, sweep or kind of wait.
-        for module in ("workflows.engine.driver", "workflows.questions"):
+        for module in ("workflows.engine.driver", "workflows.engine.questions"):
             import_module(module)

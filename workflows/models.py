@@ -11,10 +11,10 @@ from django.urls import reverse
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
-from workflows import clock, codec, prepared
-from workflows.ids import PublicIdField
+from workflows.support import clock, codec, prepared
+from workflows.support.ids import PublicIdField
 
-# Columns named `…_json` hold the text that `workflows.codec` wrote.
+# Columns named `…_json` hold the text that `workflows.support.codec` wrote.
 
 
 class Spending(models.Model):

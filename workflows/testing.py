@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 from django.contrib.auth import get_user_model
 from django.db.models import Min
 
-from workflows import clock, codec, questions
 from workflows.definitions import registry
+from workflows.definitions.state import shown_key
 from workflows.definitions.workflow import Workflow
-from workflows.engine import branches, isolation, runs
-from workflows.engine.jobs import JOBS, without_broker
-from workflows.engine.loading import Position
-from workflows.engine.sweep import sweep
+from workflows.engine import branches, child_process, questions, runs
+from workflows.engine.position import Position
 from workflows.models import Branch, Run, Wait
-from workflows.state import shown_key
+from workflows.runtime.jobs import JOBS, without_broker
+from workflows.runtime.sweep import sweep
+from workflows.support import clock, codec
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -153,5 +153,5 @@ def _due(tried: set[object]) -> list[tuple[str, int, object]]:
 
 @contextmanager
 def _no_worker() -> Iterator[None]:
-    with without_broker(), isolation.inline():
+    with without_broker(), child_process.inline():
         yield

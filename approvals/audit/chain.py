@@ -7,9 +7,9 @@ from django.db.models import Max, QuerySet
 
 from approvals import signing
 from approvals.models import Action, AuditEntry, AuditHead
-from approvals.wording import Reason
-from workflows import clock, prepared
-from workflows.redaction import storable
+from approvals.reasons import Reason
+from workflows.support import clock, prepared
+from workflows.support.redaction import storable
 
 if TYPE_CHECKING:
     from project.accounts.models import User

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from approvals.audit.chain import record, record_on
 from approvals.models import Action
-from approvals.wording import reason_of
-from workflows.refusals import Refused
+from approvals.reasons import reason_of
+from workflows.support.refusals import Refused
 
 if TYPE_CHECKING:
     from project.accounts.models import User

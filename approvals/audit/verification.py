@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 from approvals import signing
 from approvals.audit.chain import entries_of
 from approvals.models import Action, AuditEntry, AuditHead
-from workflows import clock
-from workflows.refusals import Conflict, Invalid
+from workflows.support import clock
+from workflows.support.refusals import Conflict, Invalid
 
 BATCH = 2000
 MOST_PROBLEMS = 20

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from approvals.kinds import registry
 from workflows.definitions.steps import Seconds, to_seconds
-from workflows.errors import DefinitionError
+from workflows.support.errors import DefinitionError
 
 if TYPE_CHECKING:
     from project.accounts.models import User

@@ -7,13 +7,13 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, gettext_noop, ngettext
 from pydantic import Field, field_validator
 
-from approvals import addresses
+from approvals.kinds import addresses
 from approvals.kinds.base import Kind, OutcomeUnknown, Sending
-from approvals.wording import Reason
-from workflows.errors import PermanentError, TemporaryError
-from workflows.notices import mail
-from workflows.notices.addresses import name_and_address
-from workflows.refusals import Invalid
+from approvals.reasons import Reason
+from workflows.mail import mailer
+from workflows.mail.addresses import name_and_address
+from workflows.support.errors import PermanentError, TemporaryError
+from workflows.support.refusals import Invalid
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -81,35 +81,35 @@ class Email(Kind, name="email", label=gettext_lazy("Email")):
         earlier = [entry["recipient"] for entry in sending.recipients]
         letter = self._letter(self.destination["from"], sending.idempotency_key, sending.run_id, leave_out=earlier)
         readers = [sending.requester, *sending.approvers]
-        receipt = mail.send(letter, before_data=sending.pass_point_of_no_return, readers=readers)
+        receipt = mailer.send(letter, before_data=sending.pass_point_of_no_return, readers=readers)
         for address in [] if receipt.saved else receipt.accepted:
             sending.report(address, accepted=True)
         deferred = receipt.deferred if earlier or receipt.accepted else []
         for address, reply in receipt.refused.items():
             sending.report(address, accepted=False, detail=reply, later=address in deferred)
         match receipt.outcome:
-            case mail.Outcome.REFUSED:
+            case mailer.Outcome.REFUSED:
                 raise PermanentError(_with_refusals(receipt))
-            case mail.Outcome.NOT_SENT:
+            case mailer.Outcome.NOT_SENT:
                 raise TemporaryError(_with_refusals(receipt))
-            case mail.Outcome.UNKNOWN:
+            case mailer.Outcome.UNKNOWN:
                 raise OutcomeUnknown(receipt.detail)
         if receipt.saved:
             sending.note = Reason(gettext_noop("Saved to the outbox, not sent: no mail server is set up."))
         return _result(letter.message_id, sending.recipients, saved=receipt.saved)
 
     def look_up(self, sending: Sending) -> dict[str, Any] | None:
-        message_id = mail.message_id(sending.idempotency_key)
-        return _result(message_id, [], saved=True) if mail.is_saved(message_id) else None
+        message_id = mailer.message_id(sending.idempotency_key)
+        return _result(message_id, [], saved=True) if mailer.is_saved(message_id) else None
 
-    def _letter(self, sender: str, key: str, run_id: str, leave_out: Collection[str] = ()) -> mail.Mail:
-        return mail.Mail(
+    def _letter(self, sender: str, key: str, run_id: str, leave_out: Collection[str] = ()) -> mailer.Mail:
+        return mailer.Mail(
             sender=sender,
             to=self.to,
             cc=self.cc,
             subject=self.subject,
             body=self.body,
-            message_id=mail.message_id(key),
+            message_id=mailer.message_id(key),
             correlation_id=run_id,
             leave_out=leave_out,
         )
@@ -120,7 +120,7 @@ def _wire_form(address: str) -> str:
     if len(address) > LONGEST_ADDRESS or "%" in address or "!" in address:
         return ""
     try:
-        sent = mail.wire_address(address)
+        sent = mailer.wire_address(address)
     except Invalid:
         return ""
     return sent if addresses.DOMAIN.fullmatch(addresses.domain_of(sent)) else ""
@@ -132,5 +132,5 @@ def _result(message_id: str, reported: list[dict[str, str]], *, saved: bool) -> 
     return {"message_id": message_id, "accepted": accepted, "refused": refused, "outbox": saved}
 
 
-def _with_refusals(receipt: mail.Receipt) -> str:
+def _with_refusals(receipt: mailer.Receipt) -> str:
     return " ".join([receipt.detail, *(f"{address}: {reply}" for address, reply in receipt.refused.items())])

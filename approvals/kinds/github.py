@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from approvals.kinds import calls
-from workflows.errors import TemporaryError
+from approvals.kinds import http
+from workflows.support.errors import TemporaryError
 
 if TYPE_CHECKING:
     from httpx2 import Response
@@ -53,13 +53,13 @@ def _call(method: str, path: str, **options: Any) -> Any:
         "X-GitHub-Api-Version": "2022-11-28",
     }
     api = settings.GITHUB_API_URL.rstrip("/")
-    response = calls.request(method, f"{api}/repos/{path}", headers=headers, **options)
+    response = http.request(method, f"{api}/repos/{path}", headers=headers, **options)
     # The token goes to no other address than GitHub's own.
     if response.status_code in MOVED and (moved := _location(response)).startswith(f"{api}/"):
-        response = calls.request(method, moved, headers=headers, **options)
+        response = http.request(method, moved, headers=headers, **options)
     if (wait := _throttled_for(response)) is not None:
         raise TemporaryError(_("GitHub asked us to slow down."), retry_after=wait)
-    calls.expect_success(response, response.text[:300])
+    http.expect_success(response, response.text[:300])
     return response.json()
 
 
@@ -73,7 +73,7 @@ def _throttled_for(response: "Response") -> float | None:
     if response.status_code not in (403, 429):
         return None
     if "retry-after" in headers:
-        return calls.seconds(headers["retry-after"]) or 60
+        return http.seconds(headers["retry-after"]) or 60
     if headers.get("x-ratelimit-remaining") == "0":
-        return max((calls.seconds(headers.get("x-ratelimit-reset")) or 0) - time.time(), 1)
+        return max((http.seconds(headers.get("x-ratelimit-reset")) or 0) - time.time(), 1)
     return 60 if response.status_code == 429 or "rate limit" in response.text.lower() else None

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from django.utils.translation import gettext as _
 
 from workflows.definitions import registry as workflows
-from workflows.errors import DefinitionError
-from workflows.refusals import Invalid
+from workflows.support.errors import DefinitionError
+from workflows.support.refusals import Invalid
 
 if TYPE_CHECKING:
     from approvals.kinds.base import Kind

@@ -11,11 +11,11 @@ from pydantic import Field, field_validator
 
 from approvals.kinds import github
 from approvals.kinds.base import Kind, Sending
-from workflows.errors import PermanentError
-from workflows.people import Role
-from workflows.refusals import Invalid
-from workflows.sources.todos import changes
-from workflows.sources.todos.models import Todo
+from workflows.support.errors import PermanentError
+from workflows.support.people import Role
+from workflows.support.refusals import Invalid
+from workflows.todos import todo_list
+from workflows.todos.models import Todo
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -62,7 +62,7 @@ class Task(Kind, name="task", label=gettext_lazy("Task"), locked=["op", "target"
             return self._repository()
         if self.op == "create":
             return {"owner": _person(self.assignee or requester.username).username}
-        if not (todo := changes.find(self.target)):
+        if not (todo := todo_list.find(self.target)):
             raise Invalid(_("There is no task with the id “%(id)s”.") % {"id": self.target})
         if self.op == "update" and not self._changes():
             raise Invalid(_("An update must change something, such as the status."))
@@ -111,7 +111,7 @@ class Task(Kind, name="task", label=gettext_lazy("Task"), locked=["op", "target"
         if self.tracker == "github":
             return github.find(self.destination["repository"], sending.idempotency_key)
         if self.op == "create":
-            return {"id": todo.public_id} if (todo := changes.find_by_key(sending.idempotency_key)) else None
+            return {"id": todo.public_id} if (todo := todo_list.find_by_key(sending.idempotency_key)) else None
         # Only a try that passed the point of no return is looked up, and that was committed with the change.
         return {"id": self.target}
 
@@ -121,12 +121,12 @@ class Task(Kind, name="task", label=gettext_lazy("Task"), locked=["op", "target"
                 raise PermanentError(_("The issue could not be found on GitHub."))
             github.withdraw(self.destination["repository"], issue["number"])
         elif self.op == "create":
-            if todo := changes.find_by_key(sending.idempotency_key):
-                changes.delete(todo)
+            if todo := todo_list.find_by_key(sending.idempotency_key):
+                todo_list.delete(todo)
         elif self.op == "delete":
-            changes.restore(Todo.objects.get(public_id=self.target))
-        elif todo := changes.find(self.target):
-            changes.change(todo, **_as_changes({name: self.destination["before"][name] for name in self._changes()}))
+            todo_list.restore(Todo.objects.get(public_id=self.target))
+        elif todo := todo_list.find(self.target):
+            todo_list.change(todo, **_as_changes({name: self.destination["before"][name] for name in self._changes()}))
 
     def _editable(self) -> dict[str, list[str] | None]:
         if self.op == "delete":
@@ -137,7 +137,7 @@ class Task(Kind, name="task", label=gettext_lazy("Task"), locked=["op", "target"
 
     def _write(self, sending: Sending) -> Todo:
         if self.op == "create":
-            return changes.add(
+            return todo_list.add(
                 _person(self.destination["owner"]),
                 self.title,
                 notes=self.notes,
@@ -146,12 +146,12 @@ class Task(Kind, name="task", label=gettext_lazy("Task"), locked=["op", "target"
                 proposed_by=sending.requester,
                 key=sending.idempotency_key,
             )
-        todo = changes.find(self.target)
+        todo = todo_list.find(self.target)
         if not todo or _snapshot(todo) != self.destination["before"]:
             raise Invalid(_("The task was changed or deleted after this was proposed, so it was left alone."))
         if self.op == "update":
-            return changes.change(todo, **_as_changes(self._changes()))
-        changes.delete(todo)
+            return todo_list.change(todo, **_as_changes(self._changes()))
+        todo_list.delete(todo)
         return todo
 
     def _changes(self) -> dict[str, Any]:

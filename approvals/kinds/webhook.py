@@ -6,12 +6,12 @@ from django.utils.translation import gettext_lazy
 from pydantic import Field, JsonValue
 
 from approvals import signing
-from approvals.kinds import calls
+from approvals.kinds import http
 from approvals.kinds.base import Kind, Sending
 from approvals.models import Endpoint
-from workflows import clock
-from workflows.errors import PermanentError
-from workflows.refusals import Invalid
+from workflows.support import clock
+from workflows.support.errors import PermanentError
+from workflows.support.refusals import Invalid
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -69,8 +69,8 @@ def post_signed(endpoint: Endpoint, message_id: str, body: Any) -> int:
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": Signer(endpoint.secret).sign(message_id, now, text),
     }
-    response = calls.request("POST", endpoint.url, content=text, headers=headers, read_reply=False)
-    calls.expect_success(response)
+    response = http.request("POST", endpoint.url, content=text, headers=headers, read_reply=False)
+    http.expect_success(response)
     return response.status_code
 
 

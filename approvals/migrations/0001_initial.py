@@ -2,8 +2,8 @@
 
 import datetime
 import django.db.models.deletion
-import workflows.clock
-import workflows.ids
+import workflows.support.clock
+import workflows.support.ids
 from django.conf import settings
 from django.db import migrations, models
 
@@ -32,7 +32,7 @@ class Migration(migrations.Migration):
             name='Endpoint',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('public_id', models.CharField(default=workflows.ids.new_public_id, editable=False, max_length=20, unique=True)),
+                ('public_id', models.CharField(default=workflows.support.ids.new_public_id, editable=False, max_length=20, unique=True)),
                 ('name', models.CharField(max_length=100, unique=True)),
                 ('url', models.CharField(max_length=2000)),
                 ('use', models.CharField(choices=[('actions', 'Webhook actions'), ('slack', "Notices, in Slack's format"), ('notices', 'Notices, as signed JSON')], default='actions', max_length=16)),
@@ -53,7 +53,7 @@ class Migration(migrations.Migration):
             name='Action',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('public_id', models.CharField(default=workflows.ids.new_public_id, editable=False, max_length=20, unique=True)),
+                ('public_id', models.CharField(default=workflows.support.ids.new_public_id, editable=False, max_length=20, unique=True)),
                 ('kind', models.CharField(max_length=64)),
                 ('workflow', models.CharField(max_length=200)),
                 ('step', models.CharField(blank=True, max_length=200)),
@@ -78,8 +78,8 @@ class Migration(migrations.Migration):
                 ('tries', models.IntegerField(default=0)),
                 ('fence', models.IntegerField(default=0)),
                 ('lease_until', models.DateTimeField(null=True)),
-                ('created_at', models.DateTimeField(default=workflows.clock.now)),
-                ('changed_at', models.DateTimeField(default=workflows.clock.now)),
+                ('created_at', models.DateTimeField(default=workflows.support.clock.now)),
+                ('changed_at', models.DateTimeField(default=workflows.support.clock.now)),
                 ('blanked', models.BooleanField(default=False)),
                 ('fallback_group', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='auth.group')),
                 ('group', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='auth.group')),
@@ -119,7 +119,7 @@ class Migration(migrations.Migration):
                 ('result_json', models.TextField(default='null')),
                 ('recipients', models.JSONField(default=list)),
                 ('error', models.TextField(blank=True)),
-                ('started_at', models.DateTimeField(default=workflows.clock.now)),
+                ('started_at', models.DateTimeField(default=workflows.support.clock.now)),
                 ('finished_at', models.DateTimeField(null=True)),
                 ('action', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='deliveries', to='approvals.action')),
             ],
@@ -128,10 +128,10 @@ class Migration(migrations.Migration):
             name='ChatNotice',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('public_id', models.CharField(default=workflows.ids.new_public_id, editable=False, max_length=20, unique=True)),
+                ('public_id', models.CharField(default=workflows.support.ids.new_public_id, editable=False, max_length=20, unique=True)),
                 ('body', models.JSONField()),
                 ('tries', models.IntegerField(default=0)),
-                ('due_at', models.DateTimeField(db_index=True, default=workflows.clock.now)),
+                ('due_at', models.DateTimeField(db_index=True, default=workflows.support.clock.now)),
                 ('endpoint', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='approvals.endpoint')),
             ],
         ),
@@ -139,7 +139,7 @@ class Migration(migrations.Migration):
             name='Policy',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('public_id', models.CharField(default=workflows.ids.new_public_id, editable=False, max_length=20, unique=True)),
+                ('public_id', models.CharField(default=workflows.support.ids.new_public_id, editable=False, max_length=20, unique=True)),
                 ('kind', models.CharField(max_length=64)),
                 ('workflow', models.CharField(blank=True, max_length=200)),
                 ('autonomy', models.CharField(choices=[('draft_only', 'Draft only'), ('approval', 'Approval required'), ('automatic', 'Automatic where a rule matches')], default='approval', max_length=16)),
@@ -157,7 +157,7 @@ class Migration(migrations.Migration):
             name='Rule',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('public_id', models.CharField(default=workflows.ids.new_public_id, editable=False, max_length=20, unique=True)),
+                ('public_id', models.CharField(default=workflows.support.ids.new_public_id, editable=False, max_length=20, unique=True)),
                 ('name', models.CharField(max_length=100)),
                 ('effect', models.CharField(choices=[('automatic', 'Approve automatically'), ('review', 'Ask particular reviewers')], max_length=16)),
                 ('conditions', models.JSONField(default=list)),
@@ -184,7 +184,7 @@ class Migration(migrations.Migration):
                 ('payload_hash', models.CharField(max_length=64)),
                 ('risk', models.CharField(choices=[('low', 'Low'), ('medium', 'Medium'), ('high', 'High')], max_length=8)),
                 ('seal', models.CharField(max_length=64)),
-                ('created_at', models.DateTimeField(default=workflows.clock.now)),
+                ('created_at', models.DateTimeField(default=workflows.support.clock.now)),
                 ('action', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='versions', to='approvals.action')),
                 ('author', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
@@ -201,7 +201,7 @@ class Migration(migrations.Migration):
                 ('self_approved', models.BooleanField(default=False)),
                 ('void', models.BooleanField(default=False)),
                 ('signature', models.CharField(max_length=64)),
-                ('created_at', models.DateTimeField(default=workflows.clock.now)),
+                ('created_at', models.DateTimeField(default=workflows.support.clock.now)),
                 ('action', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='decisions', to='approvals.action')),
                 ('actor', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='decisions', to=settings.AUTH_USER_MODEL)),
                 ('version', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='decisions', to='approvals.version')),

@@ -9,21 +9,21 @@ from django.urls import reverse
 from django.utils.functional import cached_property
 from django.utils.translation import gettext, gettext_noop
 
-from approvals import wording
+from approvals import reasons
 from approvals.kinds import registry
 from approvals.models.partial import spelled_out
 from approvals.models.policies import OUTSIDE, Switches, workflow_label
 from approvals.models.records import Decision, Delivery, Version
 from approvals.statuses import OPEN, Risk, Status
-from workflows import clock, prepared
-from workflows.ids import PublicIdField
-from workflows.people import COMMAND_LINE
+from workflows.support import clock, prepared
+from workflows.support.ids import PublicIdField
+from workflows.support.people import COMMAND_LINE
 
 if TYPE_CHECKING:
     from project.accounts.models import User
 
 ASKS_PEOPLE = spelled_out("status", [Status.PENDING_APPROVAL, Status.OUTCOME_UNKNOWN])
-FACTS_CHANGED = wording.Reason(gettext_noop("The facts changed after this was drafted, so it was not sent."))
+FACTS_CHANGED = reasons.Reason(gettext_noop("The facts changed after this was drafted, so it was not sent."))
 HELD = gettext_noop("Held, because its facts could not be read again: %(why)s")
 
 
@@ -160,7 +160,7 @@ class Action(models.Model):
     @property
     def reason(self) -> str:
         """Why it has its present status."""
-        return wording.for_reader(self.why)
+        return reasons.for_reader(self.why)
 
     @property
     def facts_changed(self) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 from django.db import models
 from django.utils.functional import cached_property
 
-from approvals import signing, wording
+from approvals import reasons, signing
 
 
 class AuditEntry(models.Model):
@@ -63,7 +63,7 @@ class AuditEntry(models.Model):
     @property
     def reason_for_reader(self) -> str:
         recipe = self.detail.get("wording")
-        return wording.for_reader(recipe) if recipe and self.is_intact else self.reason
+        return reasons.for_reader(recipe) if recipe and self.is_intact else self.reason
 
 
 class AuditHead(models.Model):

@@ -6,8 +6,8 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals import signing
 from approvals.statuses import Risk
-from workflows import clock
-from workflows.ids import PublicIdField
+from workflows.support import clock
+from workflows.support.ids import PublicIdField
 
 
 class Endpoint(models.Model):

@@ -5,9 +5,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from approvals.kinds import registry
-from workflows import prepared
 from workflows.definitions import registry as workflows
-from workflows.ids import PublicIdField
+from workflows.support import prepared
+from workflows.support.ids import PublicIdField
 
 # Stands for the workflow of an action that an outside agent proposed.
 OUTSIDE = "(api)"
@@ -23,7 +23,7 @@ class Switches(models.Model):
     just_me = models.BooleanField(default=False)
     paused = models.BooleanField(default=False)
     own_domains = models.JSONField(default=list, blank=True)
-    # When the sweep should next check the waiting actions against a changed policy: see `approvals.filing`.
+    # When the sweep should next check the waiting actions against a changed policy: see `approvals.review.inbox_index`.
     refile_at = models.DateTimeField(null=True)
     # The id of the last action that it has checked.
     refiled_to = models.BigIntegerField(default=0)
@@ -92,7 +92,7 @@ class Rule(models.Model):
     policy = models.ForeignKey(Policy, models.CASCADE, related_name="rules")
     name = models.CharField(max_length=100)
     effect = models.CharField(max_length=16, choices=Effect)
-    # [{"field", "test", "value"}]: see `approvals.conditions`.
+    # [{"field", "test", "value"}]: see `approvals.policy.conditions`.
     conditions = models.JSONField(default=list)
     daily_cap = models.PositiveIntegerField(default=20)
     group = models.ForeignKey("auth.Group", models.PROTECT, null=True, blank=True, related_name="+")

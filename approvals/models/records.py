@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from approvals import signing
 from approvals.models.partial import spelled_out
 from approvals.statuses import Risk
-from workflows import clock, codec
+from workflows.support import clock, codec
 
 
 class Version(models.Model):
@@ -29,7 +29,7 @@ class Version(models.Model):
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False)
     payload_json = models.TextField()
     destination_json = models.TextField()
-    # Evidence, what `recheck` read, and the run's warnings: see `approvals.facts`.
+    # Evidence, what `recheck` read, and the run's warnings: see `approvals.proposals.facts`.
     grounds_json = models.TextField()
     payload_hash = models.CharField(max_length=64)
     risk = models.CharField(max_length=8, choices=Risk)

@@ -10,14 +10,14 @@ from django.utils import timezone
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
-from approvals import conditions
-from approvals.cautions import cautions
 from approvals.models import Action
-from approvals.pages.summaries import changes, in_words, policy_name, subject_of
-from approvals.pages.words import choice_label, field_label
+from approvals.policy import conditions
+from approvals.proposals.cautions import cautions
 from approvals.statuses import IN_EFFECT
-from workflows import clock
+from approvals.web.summaries import changes, in_words, policy_name, subject_of
+from approvals.web.words import choice_label, field_label
 from workflows.models import Run
+from workflows.support import clock
 from workflows.templatetags.ui import duration, pretty
 
 register = template.Library()

@@ -9,10 +9,9 @@ from benchmarks.contenders.course import Course
 
 
 def main() -> None:
-    from approvals import decisions
+    from approvals.review import decisions
     from project.accounts.models import User
-    from workflows import questions
-    from workflows.engine import runs
+    from workflows.engine import questions, runs
     from workflows.models import Run
 
     course = Course()

@@ -12,8 +12,8 @@ from approvals.models import AuditEntry
 from project.accounts import letters, people
 from project.accounts.links import Keys
 from project.accounts.models import User
-from workflows import clock
-from workflows.refusals import Conflict, NotAllowed
+from workflows.support import clock
+from workflows.support.refusals import Conflict, NotAllowed
 
 # Each one is an email that nobody approved, to an address of their choosing.
 MOST_CLAIMS_AN_HOUR = 5

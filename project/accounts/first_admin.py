@@ -6,11 +6,11 @@ from django.urls import reverse
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
-from approvals import switches
+from approvals.policy import switches
 from project.accounts import people
 from project.accounts.models import User
-from workflows.people import Role
-from workflows.refusals import Conflict
+from workflows.support.people import Role
+from workflows.support.refusals import Conflict
 
 
 def is_needed() -> bool:

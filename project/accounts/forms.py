@@ -13,8 +13,8 @@ from django.utils.translation import gettext_lazy as _
 
 from project.accounts.models import User
 from project.accounts.tokens import LONGEST_NAME
-from workflows.people import Role
-from workflows.refusals import Conflict, Invalid
+from workflows.support.people import Role
+from workflows.support.refusals import Conflict, Invalid
 from workflows.web.edit_form import EditForm
 from workflows.web.scopes import SCOPE_MEANINGS
 

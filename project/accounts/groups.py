@@ -9,7 +9,7 @@ from approvals import audit
 from project.accounts import people
 from project.accounts.models import User
 from workflows.models import Wait
-from workflows.refusals import Conflict
+from workflows.support.refusals import Conflict
 
 
 @transaction.atomic

@@ -2,20 +2,20 @@
 
 from django.utils.translation import gettext as _
 
-from workflows.ids import new_public_id
-from workflows.notices import mail
-from workflows.redaction import redact
+from workflows.mail import mailer
+from workflows.support.ids import new_public_id
+from workflows.support.redaction import redact
 
 
 def send_now(address: str, subject: str, body: str) -> str:
     """Returns what went wrong, or nothing. No transaction may be open."""
-    letter = mail.Mail(
-        to=[address], subject=subject, body=body, message_id=mail.message_id(new_public_id()), automatic=True
+    letter = mailer.Mail(
+        to=[address], subject=subject, body=body, message_id=mailer.message_id(new_public_id()), automatic=True
     )
-    receipt = mail.send(letter)
-    if receipt.outcome == mail.Outcome.SENT:
+    receipt = mailer.send(letter)
+    if receipt.outcome == mailer.Outcome.SENT:
         return ""
-    if receipt.outcome == mail.Outcome.UNKNOWN:
+    if receipt.outcome == mailer.Outcome.UNKNOWN:
         problem = _("The email to %(address)s may not have gone. %(why)s")
     else:
         problem = _("The email to %(address)s was not sent. %(why)s")

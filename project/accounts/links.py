@@ -3,7 +3,7 @@ from datetime import datetime
 from django.contrib.auth.tokens import PasswordResetTokenGenerator
 
 from project.accounts.models import User
-from workflows import clock
+from workflows.support import clock
 
 
 class Keys(PasswordResetTokenGenerator):

@@ -11,9 +11,9 @@ from django.db import models, transaction
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from workflows import clock
-from workflows.ids import PublicIdField
-from workflows.people import Role
+from workflows.support import clock
+from workflows.support.ids import PublicIdField
+from workflows.support.people import Role
 from workflows.web.scopes import SCOPE_LABELS, SCOPES
 
 

@@ -13,12 +13,12 @@ from approvals import audit
 from project.accounts import letters, people, throttle
 from project.accounts.links import Keys
 from project.accounts.models import User
-from workflows import clock
-from workflows.ids import new_public_id
 from workflows.notices.notify import notify
-from workflows.people import speaking_as
-from workflows.refusals import Conflict
-from workflows.text_search import containing
+from workflows.support import clock
+from workflows.support.ids import new_public_id
+from workflows.support.people import speaking_as
+from workflows.support.refusals import Conflict
+from workflows.support.text_search import containing
 
 RESET_EVERY = timedelta(minutes=10)
 

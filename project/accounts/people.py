@@ -12,12 +12,13 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from approvals import audit, filing
+from approvals import audit
+from approvals.review import inbox_index
 from project.accounts import tokens
 from project.accounts.models import User
-from workflows.ids import new_public_id
-from workflows.people import COMMAND_LINE, Role, require_role
-from workflows.refusals import Conflict, Invalid
+from workflows.support.ids import new_public_id
+from workflows.support.people import COMMAND_LINE, Role, require_role
+from workflows.support.refusals import Conflict, Invalid
 
 PEOPLE_LOCK = 0x50656F70
 
@@ -55,7 +56,7 @@ def add(actor: User | None, name: str, role: str, *, groups: Iterable[Group] = (
     user.save()
     user.groups.set(groups)
     if user.email:
-        filing.book()
+        inbox_index.book()
     audit.record(actor, "user.added", user.username, after=_standing(user))
     return user
 
@@ -99,7 +100,7 @@ def _apply(
     if after:
         before = {name: before[name] for name in after}
         # Who is inside, and whose approvals count, may have changed.
-        filing.book()
+        inbox_index.book()
         if "active" in after:
             tokens.revoke_all(actor, user)
         audit.record(actor, "user.changed", user.username, reason=reason, before=before, after=after)

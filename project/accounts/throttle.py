@@ -8,9 +8,9 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from project.accounts.models import SignInAttempt
-from workflows import clock
-from workflows.engine import sweep
-from workflows.refusals import Refused
+from workflows.runtime import sweep
+from workflows.support import clock
+from workflows.support.refusals import Refused
 
 MINUTES = 15
 # The lower limit is by address, so that one stranger can't lock a person out.

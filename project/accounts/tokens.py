@@ -7,9 +7,9 @@ from django.utils.translation import gettext as _
 
 from approvals import audit
 from project.accounts.models import Token, User
-from workflows import clock
-from workflows.people import Role, require_role
-from workflows.refusals import Conflict, Invalid
+from workflows.support import clock
+from workflows.support.people import Role, require_role
+from workflows.support.refusals import Conflict, Invalid
 
 LONGEST_NAME = 100
 

@@ -7,9 +7,9 @@ from django.utils.translation import gettext as _
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
-from project import error_pages
-from workflows.refusals import Refused
-from workflows.validation import explain
+from project.web import error_pages
+from workflows.support.refusals import Refused
+from workflows.support.validation import explain
 
 
 def install(api: NinjaAPI) -> None:

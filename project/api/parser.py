@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from ninja.parser import Parser
 
-from workflows.refusals import Invalid
+from workflows.support.refusals import Invalid
 
 
 class StrictParser(Parser):

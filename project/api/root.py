@@ -36,7 +36,7 @@ class Api(NinjaAPI):
 
 
 api = Api(title="Countersign", version="1", auth=TokenAuth(), parser=StrictParser(), docs_url=None)
-api.add_router("", "workflows.api.router")
-api.add_router("", "approvals.api.router")
-api.add_router("", "workflows.sources.api.router")
+api.add_router("", "workflows.web.api.router")
+api.add_router("", "approvals.api.routes.router")
+api.add_router("", "workflows.sources.web.api.router")
 errors.install(api)

@@ -8,10 +8,10 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from project.ask.forms import AskingForm
-from project.flows.ask.grids import IN_PERCENT
+from project.flows.ask.checker.grids import IN_PERCENT
 from project.flows.ask.records import LONGEST_QUESTION
-from project.flows.writing import in_full
-from workflows.sources.sql.quoting import identifier, literal
+from project.flows.phrases import in_full
+from workflows.sources.sql.literals import identifier, literal
 from workflows.sources.tables.schema import Column
 
 FILTERS = (1, 2)

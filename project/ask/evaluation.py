@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
-from project.flows.ask import figures
-from project.flows.ask.graph import ask
+from project.flows.ask.checker import figures
+from project.flows.ask.checker.quotations import fold, has_whole
+from project.flows.ask.flow import ask
 from project.flows.ask.records import LONGEST_QUESTION, Text
-from project.flows.ask.spelling import fold, has_whole
-from workflows import questions
-from workflows.earlier import state_of
-from workflows.engine import foreground, runs
-from workflows.engine.jobs import without_broker
+from workflows.engine import foreground, questions, runs
+from workflows.engine.earlier_runs import state_of
 from workflows.models import Run, Wait
-from workflows.refusals import Invalid
+from workflows.runtime.jobs import without_broker
+from workflows.support.refusals import Invalid
 
 if TYPE_CHECKING:
     from project.accounts.models import User

@@ -10,10 +10,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from workflows import clock
 from workflows.models import Run
-from workflows.sources import access, changes, importing
+from workflows.sources import access, library
+from workflows.sources.imports import import_run
 from workflows.sources.models import Import, Source
+from workflows.support import clock
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -42,8 +43,8 @@ def load(user: "User") -> None:
         skipped = {*_ready(user).values_list("name", flat=True), *_importing().values_list("source__name", flat=True)}
         for name, extension, text in files:
             if name not in skipped:
-                upload = changes.Upload(io.BytesIO(text.encode()), f"{name}.{extension}", len(text.encode()))
-                importing.start(user, changes.replace(user, changes.create(user, name, upload, everyone=True), upload))
+                upload = library.Upload(io.BytesIO(text.encode()), f"{name}.{extension}", len(text.encode()))
+                import_run.start(user, library.replace(user, library.create(user, name, upload, everyone=True), upload))
 
 
 def standing(user: "User") -> str:

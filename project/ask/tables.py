@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from project.flows.ask.records import ROWS_SHOWN
-from project.flows.writing import as_percent, in_full
+from project.flows.phrases import as_percent, in_full
 
 NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|DOUBLE|FLOAT|DECIMAL[^\[]*")
 NAMES_A_THING = re.compile(

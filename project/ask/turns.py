@@ -9,13 +9,13 @@ from django.db.models import QuerySet
 
 from approvals.models import Action
 from project.ask import charts, tables
-from project.flows.ask import selections
-from project.flows.ask.graph import ask
+from project.flows.ask.checker import selections
+from project.flows.ask.flow import ask
 from project.flows.ask.records import Answer, Finding, Span
-from workflows import access, questions
-from workflows.earlier import state_of
-from workflows.engine import presence
+from workflows.engine import access, questions
+from workflows.engine.earlier_runs import state_of
 from workflows.models import Run, Wait
+from workflows.runtime import presence
 
 if TYPE_CHECKING:
     from project.accounts.models import User

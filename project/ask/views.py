@@ -11,12 +11,11 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from project.ask import sample, turns
 from project.ask.builder import BuilderForm
 from project.ask.forms import AskingForm, SearchForm, SqlForm, WordsForm
-from workflows import access
 from workflows.claude import has_claude
-from workflows.engine import runs
-from workflows.redaction import storable
+from workflows.engine import access, runs
 from workflows.sources import catalog
 from workflows.sources.models import Source
+from workflows.support.redaction import storable
 from workflows.web.request import Request
 
 WAYS = {"words": _("In words"), "builder": _("Query builder"), "sql": "SQL", "search": _("Search documents")}

@@ -10,9 +10,9 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
-from project import environment
-from workflows.engine import heartbeat
-from workflows.refusals import Invalid
+from project.config import environment
+from workflows.runtime import heartbeat
+from workflows.support.refusals import Invalid
 
 THREADS = 16
 # Above the limit on uploads, so that a file a little too large gets the page's explanation.

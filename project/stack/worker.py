@@ -7,9 +7,9 @@ from typing import Any
 
 from celery.concurrency.thread import TaskPool
 
-from project.celery import app
-from workflows.engine import heartbeat, presence
-from workflows.engine.jobs import RUNS, SENDING
+from project.stack.celery import app
+from workflows.runtime import heartbeat, presence
+from workflows.runtime.jobs import RUNS, SENDING
 
 THREADS = {RUNS: 32, SENDING: 4}
 # A step that is cut short simply runs again. A delivery that is cut short needs a person, so it gets longer.

@@ -7,8 +7,8 @@ from pydantic import ValidationError
 
 from project.accounts.models import User
 from project.flows.watch.terms import Check, Terms
-from workflows.people import Role
-from workflows.validation import explain
+from workflows.support.people import Role
+from workflows.support.validation import explain
 from workflows.web.edit_form import EditForm
 
 COLUMNS = ("figure_column", "period_column", "name_column")

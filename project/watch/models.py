@@ -6,10 +6,10 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
-from workflows import clock
-from workflows.ids import PublicIdField
 from workflows.models import Run
-from workflows.schedules.models import Tick
+from workflows.support import clock
+from workflows.support.ids import PublicIdField
+from workflows.triggers.schedules.models import Tick
 
 
 def is_reported_by_its_schedule(run: Run) -> bool:

@@ -4,12 +4,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from project.flows import brief_figures
-from project.watch import changes, trying
+from project.flows.daily_brief import pins
+from project.watch import previews, roster
 from project.watch.forms import QueryForm
-from workflows.people import Role, require_role
-from workflows.refusals import Invalid
 from workflows.sources import catalog
+from workflows.support.people import Role, require_role
+from workflows.support.refusals import Invalid
 from workflows.web.request import Request
 
 
@@ -20,7 +20,7 @@ def form(request: Request, public_id: str = "") -> HttpResponse:
     typed = QueryForm(request.POST if request.method == "POST" else None, initial=initial)
     if typed.is_valid():
         try:
-            changes.save_pin(request.user, pin, **typed.cleaned_data)
+            roster.save_pin(request.user, pin, **typed.cleaned_data)
         except Invalid as error:
             typed.add_error(None, str(error))
         else:
@@ -35,7 +35,7 @@ def preview(request: Request) -> HttpResponse:
     context = {}
     if sql := request.POST.get("sql", "").strip():
         try:
-            context["text"] = brief_figures.written(request.POST.get("title", ""), *trying.ask(request.user, sql))
+            context["text"] = pins.written(request.POST.get("title", ""), *previews.ask(request.user, sql))
         except Invalid as error:
             context["problem"] = str(error)
     return render(request, "watch/pin.html#preview", context)
@@ -43,6 +43,6 @@ def preview(request: Request) -> HttpResponse:
 
 @require_POST
 def delete(request: Request, public_id: str) -> HttpResponse:
-    changes.unpin(request.user, get_object_or_404(request.user.pins, public_id=public_id))
+    roster.unpin(request.user, get_object_or_404(request.user.pins, public_id=public_id))
     messages.success(request, _("The query is no longer in your daily brief."))
     return redirect("watches")

@@ -7,25 +7,25 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from project.watch import changes, standing, trying
+from project.watch import health, previews, roster
 from project.watch.forms import CheckForm, WatchForm
-from workflows.engine import presence
-from workflows.people import Role, require_role
-from workflows.refusals import Invalid, NotAllowed
-from workflows.schedules import times
-from workflows.schedules.forms import ScheduleForm
-from workflows.schedules.models import Schedule
+from workflows.runtime import presence
 from workflows.sources import catalog
+from workflows.support.people import Role, require_role
+from workflows.support.refusals import Invalid, NotAllowed
+from workflows.triggers.schedules import times
+from workflows.triggers.schedules.forms import ScheduleForm
+from workflows.triggers.schedules.models import Schedule
 from workflows.web.request import Request
 
 
 def watches(request: Request) -> HttpResponse:
     everyones = request.user.reads_everything and (request.user.is_auditor or request.GET.get("show") == "all")
-    listed = standing.watches() if everyones else standing.watches().filter(owner=request.user)
+    listed = health.watches() if everyones else health.watches().filter(owner=request.user)
     page = Paginator(listed, 25).get_page(request.GET.get("page"))
     context = {
         "page": page,
-        "standings": standing.standings(list(page)),
+        "standings": health.standings(list(page)),
         "everyones": everyones,
         "pins": request.user.pins.all(),
         "has_tables": catalog.tables_for(request.user).exists(),
@@ -49,20 +49,20 @@ def edit(request: Request, public_id: str) -> HttpResponse:
 
 
 def detail(request: Request, public_id: str) -> HttpResponse:
-    [stands] = standing.standings([watch := _visible(request, public_id)])
+    [stands] = health.standings([watch := _visible(request, public_id)])
     context = {
         "schedule": watch,
         "stands": stands,
         "ticks": watch.ticks.select_related("run").defer("run__input_json", "run__result_json").order_by("-id"),
-        "proposals": standing.proposals(stands),
+        "proposals": health.proposals(stands),
         "is_mine": watch.owner == request.user and not request.user.is_auditor,
     }
     return render(request, "watch/watch.html", context)
 
 
 def figures(request: Request, public_id: str) -> HttpResponse:
-    [stands] = standing.standings([_visible(request, public_id)])
-    return render(request, "watch/preview.html", trying.preview(request.user, stands.terms))
+    [stands] = health.standings([_visible(request, public_id)])
+    return render(request, "watch/preview.html", previews.preview(request.user, stands.terms))
 
 
 @require_POST
@@ -70,7 +70,7 @@ def preview(request: Request) -> HttpResponse:
     form = CheckForm({**request.POST.dict(), "title": request.POST.get("title", "").strip() or _("The figure")})
     context: dict[str, Any] = {}
     if form.is_valid():
-        context = trying.preview(request.user, form.terms)
+        context = previews.preview(request.user, form.terms)
     elif request.POST.get("sql", "").strip():
         named = [f"{field.label}: {field.errors[0]}" for field in form if field.errors]
         context = {"problems": [*named, *form.non_field_errors()]}
@@ -79,7 +79,7 @@ def preview(request: Request) -> HttpResponse:
 
 @require_POST
 def delete(request: Request, public_id: str) -> HttpResponse:
-    changes.delete_watch(request.user, _visible(request, public_id))
+    roster.delete_watch(request.user, _visible(request, public_id))
     messages.success(request, _("The watch was deleted. What it has proposed stays in the inbox."))
     return redirect("watches")
 
@@ -90,7 +90,7 @@ def _form(request: Request, watch: Schedule | None, initial: dict[str, Any], tim
     form, when = WatchForm(data, initial=initial), ScheduleForm(data, initial=times)
     if form.is_valid() and when.is_valid():
         try:
-            saved = changes.save_watch(request.user, watch, form.terms, when.terms["cron"], when.terms["time_zone"])
+            saved = roster.save_watch(request.user, watch, form.terms, when.terms["cron"], when.terms["time_zone"])
         except Invalid as error:
             form.add_error(None, str(error))
         else:
@@ -102,4 +102,4 @@ def _form(request: Request, watch: Schedule | None, initial: dict[str, Any], tim
 
 def _visible(request: Request, public_id: str) -> Schedule:
     whose = {} if request.user.reads_everything else {"owner": request.user}
-    return get_object_or_404(standing.watches(), public_id=public_id, **whose)
+    return get_object_or_404(health.watches(), public_id=public_id, **whose)

@@ -1,7 +1,7 @@
 import pytest
 
 from approvals.kinds import registry
-from tests.approvals import kinds
+from tests.approvals import payments
 
 # Defining a kind registers it, and other tests should see only the shipped ones.
 del registry.everything()["payment"]
@@ -16,10 +16,10 @@ def _no_workers(request):
 @pytest.fixture
 def bank(monkeypatch):
     """Installs the kind `payment`. Has its `calls` and its `script`."""
-    monkeypatch.setitem(registry.everything(), "payment", kinds.Payment)
-    kinds.calls.clear()
-    kinds.script.clear()
-    return kinds
+    monkeypatch.setitem(registry.everything(), "payment", payments.Payment)
+    payments.calls.clear()
+    payments.script.clear()
+    return payments
 
 
 @pytest.fixture

@@ -4,13 +4,14 @@ from datetime import timedelta
 
 import pytest
 
-from approvals import ActionStep, Email, Task, decisions
+from approvals import ActionStep, Email, Task
 from approvals.models import Action
+from approvals.review import decisions
 from tests.support.approvals import ASKED, LETTER, OPS, SENT, actions_of, fresh, refusals, statuses
 from workflows import END, ForEachStep, Parallel, PermanentError, Step, Workflow
-from workflows.refusals import Conflict
-from workflows.sources.todos.models import Todo
+from workflows.support.refusals import Conflict
 from workflows.testing import advance, drain, run
+from workflows.todos.models import Todo
 
 
 def letter(state):

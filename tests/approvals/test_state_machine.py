@@ -21,16 +21,19 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from approvals import ActionStep, decisions, switches
+from approvals import ActionStep
 from approvals.audit.verification import verify
 from approvals.models import Version
-from approvals.policies import set_policy
+from approvals.policy import switches
+from approvals.policy.policies import set_policy
+from approvals.review import decisions
 from approvals.transitions import TRANSITIONS
 from project.accounts.models import User
 from tests.support.approvals import actions_of, fresh, statuses
-from workflows import PermanentError, TemporaryError, Workflow, clock
+from workflows import PermanentError, TemporaryError, Workflow
 from workflows.engine import runs
-from workflows.refusals import Refused
+from workflows.support import clock
+from workflows.support.refusals import Refused
 from workflows.testing import advance, run
 
 pytestmark = pytest.mark.once

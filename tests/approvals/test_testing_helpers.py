@@ -4,7 +4,7 @@ from approvals import ActionStep, Email, Task, testing
 from approvals.models import Policy
 from tests.support.approvals import LETTER, group_of
 from workflows import PermanentError, QuestionStep, Step, Workflow
-from workflows.sources.todos.models import Todo
+from workflows.todos.models import Todo
 
 MAIL = Workflow("mail", [ActionStep("email", lambda s: Email(**LETTER))])
 

@@ -5,14 +5,14 @@ from itertools import product
 
 import pytest
 
-from approvals import decisions
-from approvals.locks import locked
 from approvals.models import Action
+from approvals.models.locks import locked
+from approvals.review import decisions
 from approvals.statuses import Status
 from approvals.transitions import TRANSITIONS, move
 from tests.support.approvals import ASKED, fresh, statuses
 from tests.support.stack import ROOT
-from workflows.refusals import Conflict, Invalid, NotAllowed
+from workflows.support.refusals import Conflict, Invalid, NotAllowed
 
 LEGAL = {(transition.source, transition.target) for transition in TRANSITIONS}
 

@@ -8,7 +8,7 @@ from django.db import connection
 from approvals import ActionStep, Email
 from benchmarks.scale.copies import copy_run
 from workflows import Step, Workflow
-from workflows.engine import sweep
+from workflows.runtime import sweep
 from workflows.testing import run
 
 

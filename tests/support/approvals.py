@@ -10,11 +10,12 @@ from types import SimpleNamespace
 import pytest
 from django.contrib.auth.models import Group
 
-from approvals import policies, proposals
 from approvals.audit.chain import entries_of, transitions_of
 from approvals.models import Rule
-from workflows import clock
-from workflows.engine.jobs import without_broker
+from approvals.policy import policies
+from approvals.review import intake
+from workflows.runtime.jobs import without_broker
+from workflows.support import clock
 
 OPS = "ops@partner.test"
 LETTER = {"to": [OPS], "subject": "Today", "body": "Sales are down 12%."}
@@ -71,7 +72,7 @@ def no_workers(db):
 @pytest.fixture
 def propose(requester, no_workers):
     def propose(kind="email", *, by=requester, key=None, **payload):
-        return proposals.propose(by, kind, {**LETTER, **payload} if kind == "email" else payload, key)
+        return intake.propose(by, kind, {**LETTER, **payload} if kind == "email" else payload, key)
 
     return propose
 

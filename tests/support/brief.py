@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from workflows import clock
+from workflows.support import clock
 
 
 @pytest.fixture

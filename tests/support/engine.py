@@ -1,7 +1,7 @@
 import pytest
 
-from workflows import clock
 from workflows.definitions import registry
+from workflows.support import clock
 
 
 @pytest.fixture(autouse=True)

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.stack import ROOT
+
 CASES = ROOT.parent / "shared/data/cases"
 
 
 def upload(content, filename):
-    from workflows.sources.changes import Upload
+    from workflows.sources.library import Upload
 
     data = content.encode() if isinstance(content, str) else content
     return Upload(io.BytesIO(data), filename, len(data))
@@ -19,13 +21,13 @@ def upload(content, filename):
 
 def carry_out(request, user=None):
     """Run an import to its end, and return its Trial."""
-    from workflows.engine.jobs import without_broker
-    from workflows.people import command_line_user
-    from workflows.sources import importing
+    from workflows.runtime.jobs import without_broker
+    from workflows.sources.imports import import_run
+    from workflows.support.people import command_line_user
     from workflows.testing import Trial
 
     with without_broker():
-        return Trial(importing.start(user or command_line_user(), request)).proceed()
+        return Trial(import_run.start(user or command_line_user(), request)).proceed()
 
 
 @pytest.fixture
@@ -34,14 +36,14 @@ def add_source(db):
 
     Without an `owner` everyone may use it. In place of the content, `link=` gives an address.
     """
-    from workflows.sources import changes
+    from workflows.sources import library
     from workflows.sources.models import Source
 
     def add(filename, content=None, *, owner=None, link=None, sheet=None, **correction):
-        origin = changes.Link(link) if link else upload(content, filename)
+        origin = library.Link(link) if link else upload(content, filename)
         name = Path(filename).stem
-        source = Source.objects.filter(name=name).first() or changes.create(owner, name, origin, everyone=not owner)
-        trial = carry_out(changes.replace(owner, source, origin, sheet=sheet, correction=correction), owner)
+        source = Source.objects.filter(name=name).first() or library.create(owner, name, origin, everyone=not owner)
+        trial = carry_out(library.replace(owner, source, origin, sheet=sheet, correction=correction), owner)
         assert trial.status == "completed", trial.error
         return Source.objects.get(pk=source.pk)
 
@@ -49,7 +51,7 @@ def add_source(db):
 
 
 def rows(sql, user=None, **options):
-    from workflows.sources.queries import run_query
+    from workflows.sources.lookups.queries import run_query
 
     warnings = []
     result = run_query(user, sql, warn=warnings.append, **options).result
@@ -58,7 +60,7 @@ def rows(sql, user=None, **options):
 
 
 def hits(text, user=None, **options):
-    from workflows.sources.searches import run_search
+    from workflows.sources.lookups.searches import run_search
 
     return run_search(user, text, warn=pytest.fail, **options).result["hits"]
 
@@ -155,7 +157,7 @@ def private_site():
 @pytest.fixture
 def linked_site(private_site, db):
     """A site whose host an admin has allowed."""
-    from workflows.sources import changes
+    from workflows.sources import library
 
-    changes.allow_hosts(None, ["127.0.0.1"])
+    library.allow_hosts(None, ["127.0.0.1"])
     return private_site

@@ -1,7 +1,7 @@
 """Real Countersign processes on a fresh database of the kind under test.
 
 def test_a_run_survives_its_worker(stack):
-    stack.add_workflows("tests.engine.flows").up(COUNTERSIGN_LEASE_SECONDS="2")
+    stack.add_workflows("tests.workflows.engine.flows").up(COUNTERSIGN_LEASE_SECONDS="2")
     run = stack.start_run("slow")
     stack.kill("runs")
     stack.wait_for_run(run, "completed")

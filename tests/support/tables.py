@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 
 from workflows.sources.tables.corrections import MAIN
-from workflows.sources.tables.reading import read_tables
+from workflows.sources.tables.reader import read_tables
 from workflows.sources.tables.schema import Correction, ReadTable
 
 

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from workflows import clock
+from workflows.support import clock
 
 CWA_KEY = "CWA-TEST-0123456789"
 ROUTES = {"/v1/search": "search", "/v1/forecast": "forecast", "/api/v1/rest/datastore/F-C0032-001": "cwa"}

@@ -5,8 +5,8 @@ The keys are a stored format. They begin with `$`, which no workflow's own key c
 
 from typing import Any, TypedDict
 
-from workflows import codec
-from workflows.state import UNSHOWN, State, encode
+from workflows.definitions.state import UNSHOWN, State, encode
+from workflows.support import codec
 
 RESULT, ANSWER = "$returned", "$answer"
 

@@ -9,8 +9,8 @@ from typing import Annotated, Any, get_type_hints
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from workflows.claude.schemas import PARAMETER_NAME
-from workflows.errors import DefinitionError, PermanentError
-from workflows.state import State
+from workflows.definitions.state import State
+from workflows.support.errors import DefinitionError, PermanentError
 
 
 class Signature:

@@ -9,18 +9,18 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from workflows import codec
 from workflows.agents import conversation
-from workflows.agents.calling import Calling
+from workflows.agents.tool_calls import Calling
 from workflows.agents.tools import Tool
 from workflows.agents.turns import Prompt, Turn
 from workflows.claude.schemas import problem_with_output
 from workflows.definitions.joins import join
+from workflows.definitions.outcomes import Ended, Outcome
+from workflows.definitions.state import State
 from workflows.definitions.steps import Step, check_name
 from workflows.definitions.workflow import Workflow
-from workflows.engine.outcomes import Ended, Outcome
-from workflows.errors import DefinitionError
-from workflows.state import State
+from workflows.support import codec
+from workflows.support.errors import DefinitionError
 
 RETRIES = 3
 

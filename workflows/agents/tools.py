@@ -11,16 +11,16 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from pydantic_core import PydanticSerializationError, to_json
 
-from workflows import coroutines
 from workflows.agents import conversation
 from workflows.agents.signatures import Signature
+from workflows.definitions.evidence import Evidence
+from workflows.definitions.outcomes import Done, Outcome
 from workflows.definitions.shapes import END
+from workflows.definitions.state import State
 from workflows.definitions.steps import Step
-from workflows.engine.outcomes import Done, Outcome
-from workflows.errors import DefinitionError, PermanentError
-from workflows.evidence import Evidence
-from workflows.redaction import storable
-from workflows.state import State
+from workflows.support import coroutines
+from workflows.support.errors import DefinitionError, PermanentError
+from workflows.support.redaction import storable
 
 LONGEST_RESULT = 100_000
 LONGEST_NOTE = 200

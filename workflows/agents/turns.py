@@ -8,15 +8,15 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
 from workflows.agents import conversation, plans
-from workflows.agents.calling import Calling
-from workflows.claude.asking import answer_in, call_claude, text_of
-from workflows.coroutines import call
+from workflows.agents.tool_calls import Calling
+from workflows.claude.ask import answer_in, call_claude, text_of
+from workflows.definitions.outcomes import Done, Outcome
 from workflows.definitions.shapes import END
+from workflows.definitions.state import State
 from workflows.definitions.steps import Detour, Step
-from workflows.engine.outcomes import Done, Outcome
-from workflows.errors import PermanentError
-from workflows.redaction import storable
-from workflows.state import State
+from workflows.support.coroutines import call
+from workflows.support.errors import PermanentError
+from workflows.support.redaction import storable
 
 Prompt = str | Callable[[State], str]
 

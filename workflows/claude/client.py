@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from workflows import correlation
-from workflows.cutoff import Cutoff
-from workflows.errors import PermanentError, TemporaryError
-from workflows.redaction import redact, storable
-from workflows.refusals import Invalid
+from workflows.support import correlation
+from workflows.support.cutoff import Cutoff
+from workflows.support.errors import PermanentError, TemporaryError
+from workflows.support.redaction import redact, storable
+from workflows.support.refusals import Invalid
 
 if TYPE_CHECKING:
     from anthropic import Anthropic, APIStatusError

@@ -6,14 +6,14 @@ from typing import Any
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from workflows import codec
-from workflows.coroutines import call
 from workflows.definitions.joins import absorb
+from workflows.definitions.outcomes import Done, Ended, Fork, Outcome, Start
+from workflows.definitions.state import ASKED, RESULT, State, encode
 from workflows.definitions.steps import Step
 from workflows.definitions.workflow import Workflow
-from workflows.engine.outcomes import Done, Ended, Fork, Outcome, Start
-from workflows.errors import DefinitionError, PermanentError
-from workflows.state import ASKED, RESULT, State, encode
+from workflows.support import codec
+from workflows.support.coroutines import call
+from workflows.support.errors import DefinitionError, PermanentError
 
 MAX_ITEMS = 10_000
 

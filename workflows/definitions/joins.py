@@ -6,10 +6,10 @@ from functools import partial, reduce
 
 from django.utils.translation import gettext as _
 
-from workflows.coroutines import call
-from workflows.engine.outcomes import Done, Ended, Fail, Outcome, Rejected
-from workflows.errors import PermanentError
-from workflows.state import ACTION, State, decode, shown_key
+from workflows.definitions.outcomes import Done, Ended, Fail, Outcome, Rejected
+from workflows.definitions.state import ACTION, State, decode, shown_key
+from workflows.support.coroutines import call
+from workflows.support.errors import PermanentError
 
 
 def join(state: State, branches: list[Ended]) -> Outcome:

@@ -6,12 +6,12 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from workflows import clock
-from workflows.coroutines import call
+from workflows.definitions.outcomes import Done, Fail, Outcome, Suspend
+from workflows.definitions.state import State
 from workflows.definitions.steps import Detour, Seconds, Step, to_seconds
-from workflows.engine.outcomes import Done, Fail, Outcome, Suspend
-from workflows.errors import DefinitionError, PermanentError
-from workflows.state import State
+from workflows.support import clock
+from workflows.support.coroutines import call
+from workflows.support.errors import DefinitionError, PermanentError
 
 DEFAULT_DEADLINE = timedelta(days=7)
 

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from workflows.definitions.workflow import Workflow
-from workflows.errors import DefinitionError
+from workflows.support.errors import DefinitionError
 
 OURS = ("project", "workflows", "approvals")
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from django.utils.translation import gettext as _
 
-from workflows.coroutines import call
 from workflows.definitions.joins import join
+from workflows.definitions.outcomes import Done, Fail, Fork, Outcome, Start
 from workflows.definitions.shapes import END
-from workflows.engine.outcomes import Done, Fail, Fork, Outcome, Start
-from workflows.errors import DefinitionError, PermanentError
-from workflows.state import State
+from workflows.definitions.state import State
+from workflows.support.coroutines import call
+from workflows.support.errors import DefinitionError, PermanentError
 
 if TYPE_CHECKING:
     from workflows.definitions.workflow import Workflow

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from workflows.definitions import checks
 from workflows.definitions.shapes import END, Edge, Lane, Node
 from workflows.definitions.steps import Route, Step, check_name
-from workflows.errors import DefinitionError
+from workflows.support.errors import DefinitionError
 
 
 class Workflow:

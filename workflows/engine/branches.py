@@ -11,10 +11,10 @@ from datetime import datetime
 
 from django.db.models import QuerySet
 
-from workflows import clock, prepared
-from workflows.engine.jobs import JOBS
-from workflows.engine.outcomes import Fork
+from workflows.definitions.outcomes import Fork
 from workflows.models import Attempt, Branch, Run
+from workflows.runtime.jobs import JOBS
+from workflows.support import clock, prepared
 
 Status = Branch.Status
 DRIVE = "drive"

@@ -7,16 +7,16 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models import QuerySet
 
-from workflows import clock, codec, prepared
+from workflows.definitions.outcomes import Fork
 from workflows.definitions.shapes import END
+from workflows.definitions.state import RESULT
 from workflows.engine import branches, hot, waits
-from workflows.engine.executing import End, Goto, Halt, OpenWait, Record, Retry
+from workflows.engine.execution import End, Goto, Halt, OpenWait, Record, Retry
 from workflows.engine.leases import LeaseLost
-from workflows.engine.loading import Position
 from workflows.engine.locks import lock_run
-from workflows.engine.outcomes import Fork
+from workflows.engine.position import Position
 from workflows.models import Attempt, Branch, Run, Wait
-from workflows.state import RESULT
+from workflows.support import clock, codec, prepared
 
 Status = Branch.Status
 

@@ -9,15 +9,16 @@ from django.db import OperationalError, connection
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from workflows import clock, correlation
 from workflows.definitions import registry
-from workflows.engine import branches, commits, heartbeat, hot, isolation, leases, outages, presence
-from workflows.engine.executing import Execution, Goto, Record
-from workflows.engine.jobs import RUNS, Job
-from workflows.engine.loading import Position
-from workflows.errors import PermanentError
+from workflows.engine import branches, child_process, commits, hot, leases
+from workflows.engine.execution import Execution, Goto, Record
+from workflows.engine.position import Position
 from workflows.models import Attempt, Branch, Run
-from workflows.people import speaking_as
+from workflows.runtime import heartbeat, outages, presence
+from workflows.runtime.jobs import RUNS, Job
+from workflows.support import clock, correlation
+from workflows.support.errors import PermanentError
+from workflows.support.people import speaking_as
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ def drive(branch_id: int) -> None:
             # Or else a commit went through and its answer was lost, which leaves the next step in our hands.
             _hand_back_after_outage(branch)
         except Exception as error:
-            if not (outages.is_outage(error) or isinstance(error, isolation.Died)):
+            if not (outages.is_outage(error) or isinstance(error, child_process.Died)):
                 raise
             # If the database answers at once, the step itself may be the cause, and must not be repeated for ever.
             if outages.wait_out():
@@ -62,7 +63,7 @@ def _run_steps(position: Position, waiting: Attempt | None) -> None:
     while True:
         execution = Execution(position, waiting)
         isolate = (execution.step.timeout and not waiting) or position.branch.recoveries >= SUSPECT_AFTER
-        record = isolation.run(execution) if isolate else execution.run()
+        record = child_process.run(execution) if isolate else execution.run()
         may_go_on = time.monotonic() < slice_ends and not heartbeat.stopping.is_set()
         if not _commit(execution, record, may_go_on):
             return

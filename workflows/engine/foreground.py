@@ -6,10 +6,11 @@ from collections.abc import Callable
 
 from django.db import connection
 
-from workflows import clock
-from workflows.engine import driver, heartbeat, leases, waits
-from workflows.engine.jobs import without_broker
+from workflows.engine import driver, leases, waits
 from workflows.models import Branch, Run
+from workflows.runtime import heartbeat
+from workflows.runtime.jobs import without_broker
+from workflows.support import clock
 
 THREADS = 8
 

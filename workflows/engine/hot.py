@@ -10,11 +10,11 @@ from typing import Any
 
 from django.db import connection, transaction
 
-from workflows import codec, prepared
 from workflows.definitions.shapes import END
-from workflows.engine.executing import Goto, Record
-from workflows.engine.loading import pack
+from workflows.engine.execution import Goto, Record
+from workflows.engine.position import pack
 from workflows.models import Attempt, Branch
+from workflows.support import codec, prepared
 
 STILL_HELD = (
     "id = %(branch)s AND fence = %(fence)s AND attempt_id = %(attempt)s AND status = 'running' AND NOT stopping"

@@ -10,15 +10,16 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from workflows import clock, prepared
 from workflows.definitions import registry
 from workflows.definitions.workflow import Workflow
-from workflows.engine import branches, changes, heartbeat, hot, outages, presence, sweep
-from workflows.engine.executing import MAX_RECOVERIES
-from workflows.engine.jobs import JOBS
+from workflows.engine import branches, drift, hot
+from workflows.engine.execution import MAX_RECOVERIES
 from workflows.engine.locks import lock_run
 from workflows.models import Attempt, Branch, Run
-from workflows.people import speaking_as
+from workflows.runtime import heartbeat, outages, presence, sweep
+from workflows.runtime.jobs import JOBS
+from workflows.support import clock, prepared
+from workflows.support.people import speaking_as
 
 Status = Branch.Status
 Claim = tuple[Run, Branch, Attempt]
@@ -51,7 +52,7 @@ def claim(branch_id: int) -> Claim | None:
 def _is_left_to_others(branch: Branch, workflow: Workflow | None) -> bool:
     """During a deploy, workers differ. One that could only fail a run leaves it for one that can go on with it."""
     run = branch.run
-    if workflow and not any(changes.problems(run, workflow, ahead=True)):
+    if workflow and not any(drift.problems(run, workflow, ahead=True)):
         return False
     theirs = presence.workflows().get(run.workflow, set())
     if run.definition_id in theirs if workflow else theirs:
@@ -67,7 +68,7 @@ def _claim_under_lock(seen: Branch, workflow: Workflow | None) -> Claim | None:
     lock_run(seen.run_id)
     for branch in _due(seen.pk, clock.now()):
         run = branch.run
-        if not branch.undoes_id and (problem := changes.adopt(run, workflow)):
+        if not branch.undoes_id and (problem := drift.adopt(run, workflow)):
             # Its attempt stays attached, so that a retry takes up the answer that it was given.
             branches.fail_run(run, branch, problem, undo=False)
             branches.update_status(run)

@@ -5,8 +5,8 @@ Lock order: run, action, audit head. Take the lock first, then read whatever you
 
 from django.db import transaction
 
-from workflows import prepared
 from workflows.models import Run
+from workflows.support import prepared
 
 
 def lock_run(run_id: int) -> Run:

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from workflows import access
 from workflows.definitions import registry
 from workflows.definitions.steps import Step
-from workflows.engine import changes, runs
+from workflows.engine import access, drift, runs
 from workflows.models import Attempt, Branch, Run
-from workflows.refusals import Conflict, Invalid
+from workflows.support.refusals import Conflict, Invalid
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -49,7 +48,7 @@ def rerun(original: Run, user: "User", step: str, *, idempotency_key: str | None
     run, branch = runs.queue(new, workflow, step)
     if branch:
         _keep(original, before=points[step][1], into=branch)
-        for problem in changes.unverified(run, workflow, (), step):
+        for problem in drift.unverified(run, workflow, (), step):
             raise Conflict(_("%(problem)s Run it again from an earlier step instead.") % {"problem": problem})
     return run
 

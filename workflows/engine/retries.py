@@ -7,9 +7,9 @@ import pydantic
 from django.core import exceptions
 
 from workflows.definitions.steps import Step
-from workflows.errors import DefinitionError, PermanentError, TemporaryError
-from workflows.redaction import redact, storable
-from workflows.refusals import Refused
+from workflows.support.errors import DefinitionError, PermanentError, TemporaryError
+from workflows.support.redaction import redact, storable
+from workflows.support.refusals import Refused
 
 PERMANENT = (
     PermanentError,

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
-from workflows import codec
-from workflows.engine.loading import Position
-from workflows.evidence import Evidence
+from workflows.definitions.evidence import Evidence
+from workflows.engine.position import Position
 from workflows.models import Attempt
+from workflows.support import codec
 
 # It acted, asked, slept, can be undone, or took the key by which a step changes something outside.
 LASTING = Q(kind__in=["action", "question", "sleep"]) | ~Q(undo_when="") | Q(reasons_json__contains='"kind":"keyed"')
@@ -27,7 +27,7 @@ def to_reread(position: Position, wanted: Sequence[Evidence], *, from_the_start:
     line = list(position.branch.attempts.exclude(visit=0).order_by("id").only("step", "went_to"))
     lasting = {on.step for on in _steps_holding(position, line, LASTING).values()} - {here}
     read_by = _steps_holding(position, line, ~Q(evidence_json=""))
-    latest = {}
+    latest: dict[tuple[str, ...], Attempt] = {}
     for pk, stored in position.run.attempts.filter(pk__in=read_by).order_by("id").values_list("pk", "evidence_json"):
         latest |= {Evidence(**fields).question: read_by[pk] for fields in codec.loads(stored)}
     readers = [latest.get(one.question) for one in wanted]

@@ -7,18 +7,18 @@ import pydantic
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
-from workflows import access, prepared
 from workflows.definitions import registry, shapes
+from workflows.definitions.state import INPUT, encode
 from workflows.definitions.workflow import Workflow
-from workflows.engine import branches, changes
+from workflows.engine import access, branches, drift
 from workflows.engine.driver import DRIVE
 from workflows.engine.locks import lock_run
-from workflows.errors import PermanentError
 from workflows.models import Branch, Run
-from workflows.redaction import storable
-from workflows.refusals import Conflict, Invalid
-from workflows.state import INPUT, encode
-from workflows.validation import explain_all
+from workflows.support import prepared
+from workflows.support.errors import PermanentError
+from workflows.support.redaction import storable
+from workflows.support.refusals import Conflict, Invalid
+from workflows.support.validation import explain_all
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -63,7 +63,7 @@ def queue(run: Run, workflow: Workflow, step: str, computed: Iterable[str] = ())
     """Store a new run that begins at this step. If its key was used before: that run, and no branch."""
     try:
         with transaction.atomic():
-            run.definition_id, run.is_private = changes.stored(workflow), workflow.private
+            run.definition_id, run.is_private = drift.stored(workflow), workflow.private
             prepared.insert(run)
             branch = prepared.insert(Branch(run=run, step=step, due_at=run.created_at))
             DRIVE.wake(branch.pk)
@@ -101,7 +101,7 @@ def why_not_retry(run: Run) -> str:
     workflow = registry.find(run.workflow)
     if workflow is None:
         return _("The workflow “%(name)s” is no longer installed.") % {"name": run.workflow}
-    for problem in changes.problems(run, workflow, ahead=False):
+    for problem in drift.problems(run, workflow, ahead=False):
         return _("%(problem)s Run it again from an earlier step instead.") % {"problem": problem}
     return ""
 
@@ -115,7 +115,7 @@ def retry(run: Run, user: "User") -> Run:
         if (reason := why_not_retry(run)) or workflow is None:
             raise Conflict(reason)
         access.require_may_start(user, workflow)
-        run.definition_id = changes.stored(workflow)
+        run.definition_id = drift.stored(workflow)
         run.status, run.ending, run.error, run.undo, run.finished_at = Run.Status.RUNNING, "", "", False, None
         run.save()
         branches.revive(run, branches.main_line(run))

@@ -6,10 +6,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from workflows import clock, codec, prepared
-from workflows.engine import branches, sweep
+from workflows.engine import branches
 from workflows.engine.locks import lock_run
 from workflows.models import Wait
+from workflows.runtime import sweep
+from workflows.support import clock, codec, prepared
 
 if TYPE_CHECKING:
     from project.accounts.models import User

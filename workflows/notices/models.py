@@ -4,8 +4,8 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
-from workflows import clock
-from workflows.ids import PublicIdField
+from workflows.support import clock
+from workflows.support.ids import PublicIdField
 
 if TYPE_CHECKING:
     from project.accounts.models import User

@@ -11,16 +11,16 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from workflows import clock, prepared
-from workflows.engine import heartbeat
-from workflows.engine.jobs import SENDING, Job
-from workflows.ids import new_public_id
-from workflows.markdown import to_html
-from workflows.notices import mail
-from workflows.notices.message import BREAKS, Mail, Outcome, Receipt
+from workflows.mail import mailer
+from workflows.mail.message import BREAKS, Mail, Outcome, Receipt
 from workflows.notices.models import Notice
-from workflows.people import speaking_as
-from workflows.redaction import storable
+from workflows.runtime import heartbeat
+from workflows.runtime.jobs import SENDING, Job
+from workflows.support import clock, prepared
+from workflows.support.ids import new_public_id
+from workflows.support.markdown import to_html
+from workflows.support.people import speaking_as
+from workflows.support.redaction import storable
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -97,7 +97,7 @@ def _try(notice: Notice) -> None:
         _keep(notice, Status.FAILED, _("You have no email address. Add one in Settings."))
     else:
         with heartbeat.holding(lambda: _held(notice)):
-            receipt = mail.send(_letter(notice), before_data=lambda: _update(notice, status=Status.UNKNOWN))
+            receipt = mailer.send(_letter(notice), before_data=lambda: _update(notice, status=Status.UNKNOWN))
         _record(notice, receipt)
 
 
@@ -118,7 +118,7 @@ def _record(notice: Notice, receipt: Receipt) -> None:
 def _keep(notice: Notice, status: str, problem: str = "") -> None:
     """End in the outbox, where its owner can still read it."""
     if _update(notice, status=status, detail=problem):
-        mail.save(_letter(notice), [notice.user], private=True, problem=problem)
+        mailer.save(_letter(notice), [notice.user], private=True, problem=problem)
 
 
 def _letter(notice: Notice) -> Mail:
@@ -127,7 +127,7 @@ def _letter(notice: Notice) -> Mail:
         subject=notice.subject,
         body=notice.body,
         html=to_html(notice.body) if notice.is_markdown else "",
-        message_id=mail.message_id(f"notice:{notice.public_id}"),
+        message_id=mailer.message_id(f"notice:{notice.public_id}"),
         automatic=True,
     )
 

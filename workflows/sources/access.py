@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
-from workflows.people import COMMAND_LINE, Role, has_role, require_role
-from workflows.refusals import Invalid, NotAllowed
 from workflows.sources.models import Source
+from workflows.support.people import COMMAND_LINE, Role, has_role, require_role
+from workflows.support.refusals import Invalid, NotAllowed
 
 if TYPE_CHECKING:
     from project.accounts.models import User

@@ -6,11 +6,12 @@ class SourcesConfig(AppConfig):
 
     def ready(self) -> None:
         from workflows.definitions import registry
-        from workflows.engine.sweep import every
-        from workflows.evidence import replays
-        from workflows.sources import agenda, importing, queries, rechecks, searches, versions
+        from workflows.definitions.evidence import replays
+        from workflows.runtime.sweep import every
+        from workflows.sources.imports import import_run, versions
+        from workflows.sources.lookups import agenda, queries, rechecks, searches
 
-        registry.add(importing.import_source, shipped=True)
+        registry.add(import_run.import_source, shipped=True)
         for tool in queries.TOOLS.values():
             replays(tool)(rechecks.replay)
         replays(searches.TOOL)(searches.replay)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Invalid
 from workflows.sources import limits
+from workflows.support.refusals import Invalid
 
 COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 

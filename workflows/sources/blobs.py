@@ -13,9 +13,9 @@ from typing import IO
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Conflict
 from workflows.sources import limits
 from workflows.sources.models import Blob, Chunk, Source
+from workflows.support.refusals import Conflict
 
 CHUNK_BYTES = 2 * limits.MEGABYTE
 # A file that no blob accounts for may still be being written.

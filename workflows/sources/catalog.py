@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from django.db.models import Count, F, QuerySet
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Invalid
 from workflows.sources import access
 from workflows.sources.models import Source, Table
 from workflows.sources.text import clean
+from workflows.support.refusals import Invalid
 
 if TYPE_CHECKING:
     from project.accounts.models import User

@@ -5,9 +5,9 @@ from pathlib import PurePath
 
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Invalid
 from workflows.sources import limits
 from workflows.sources.text import encoding_of
+from workflows.support.refusals import Invalid
 
 KINDS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods"), "table"),

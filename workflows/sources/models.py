@@ -8,10 +8,10 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from workflows import clock
-from workflows.ids import PublicIdField
 from workflows.sources.notes import Note
 from workflows.sources.tables.schema import Column, Correction, ListedRow
+from workflows.support import clock
+from workflows.support.ids import PublicIdField
 
 
 class Source(models.Model):

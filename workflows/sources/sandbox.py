@@ -23,8 +23,8 @@ from django.conf import settings
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Invalid
 from workflows.sources import limits
+from workflows.support.refusals import Invalid
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from itertools import islice
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Invalid
+from workflows.support.refusals import Invalid
 
 HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 CJK = HAN + "\u3040-\u30ff\uac00-\ud7af"

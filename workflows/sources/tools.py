@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from django.utils.translation import gettext as _
 
-from workflows.evidence import Evidence
+from workflows.definitions.evidence import Evidence
+from workflows.definitions.state import State
 from workflows.sources import catalog, limits
-from workflows.sources.agenda import find_events
-from workflows.sources.descriptions import describe
-from workflows.sources.queries import run_query
-from workflows.sources.searches import run_search
-from workflows.state import State
+from workflows.sources.lookups.agenda import find_events
+from workflows.sources.lookups.descriptions import describe
+from workflows.sources.lookups.queries import run_query
+from workflows.sources.lookups.searches import run_search
 
 if TYPE_CHECKING:
     from project.accounts.models import User

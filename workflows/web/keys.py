@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 
-from workflows.redaction import throughout, without_keys
+from workflows.support.redaction import throughout, without_keys
 
 Handler = Callable[[HttpRequest], HttpResponse]
 

@@ -7,10 +7,10 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import Resolver404, resolve
 from django.utils.crypto import constant_time_compare, salted_hmac
 
-from workflows import prepared
-from workflows.engine import presence
 from workflows.models import Run
-from workflows.redaction import storable
+from workflows.runtime import presence
+from workflows.support import prepared
+from workflows.support.redaction import storable
 
 Handler = Callable[[HttpRequest], HttpResponse]
 

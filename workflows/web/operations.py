@@ -5,10 +5,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from workflows import access, questions
-from workflows.engine import reruns, runs
+from workflows.engine import access, questions, reruns, runs
 from workflows.models import Wait
-from workflows.refusals import Invalid
+from workflows.support.refusals import Invalid
 from workflows.web.request import Request
 
 

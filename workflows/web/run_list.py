@@ -12,10 +12,10 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from workflows import access
 from workflows.definitions import registry
+from workflows.engine import access
 from workflows.models import Run
-from workflows.text_search import containing
+from workflows.support.text_search import containing
 from workflows.web.request import Request
 
 PER_PAGE = 30

@@ -14,13 +14,14 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 from django_htmx.http import HTMX_STOP_POLLING
 
-from workflows import access, prepared
 from workflows.definitions import registry
-from workflows.engine import presence, reruns, runs, waits
-from workflows.ids import new_public_id
-from workflows.masks import Mask
+from workflows.definitions.state import UNSHOWN, shown_key
+from workflows.engine import access, reruns, runs, waits
+from workflows.engine.masks import Mask
 from workflows.models import Attempt, Call, Run, Wait
-from workflows.state import UNSHOWN, shown_key
+from workflows.runtime import presence
+from workflows.support import prepared
+from workflows.support.ids import new_public_id
 from workflows.web import graph, news
 from workflows.web.request import Request
 from workflows.web.timeline import Row, Timeline

@@ -7,7 +7,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, pgettext_lazy
 
-from workflows.refusals import NotAllowed
+from workflows.support.refusals import NotAllowed
 
 SCOPE_LABELS = {
     "read": pgettext_lazy("scope", "read"),

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from pydantic.fields import FieldInfo
 
 from workflows.definitions.workflow import Workflow
-from workflows.validation import explain
+from workflows.support.validation import explain
 
 LONG_TEXT = 200
 

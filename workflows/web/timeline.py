@@ -11,11 +11,11 @@ from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from workflows import clock, prepared
 from workflows.definitions import registry
 from workflows.definitions.steps import Step
-from workflows.engine.undoing import LEAST_RETRIES
+from workflows.engine.undo import LEAST_RETRIES
 from workflows.models import Attempt, Branch, Run
+from workflows.support import clock, prepared
 from workflows.web.axis import Axis, Span
 from workflows.web.reasons import explain
 

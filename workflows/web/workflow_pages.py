@@ -8,12 +8,11 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from workflows import access
 from workflows.definitions import registry
 from workflows.definitions.workflow import Workflow
-from workflows.engine import runs
+from workflows.engine import access, runs
 from workflows.models import Run
-from workflows.refusals import Invalid
+from workflows.support.refusals import Invalid
 from workflows.web import graph
 from workflows.web.request import Request
 from workflows.web.start_form import input_form

@@ -8,7 +8,7 @@ from django.utils.translation import ngettext
 
 from approvals.audit import export, verification
 from approvals.models import AuditEntry
-from workflows.commands import PlainCommand
+from workflows.support.commands import PlainCommand
 
 
 class Command(PlainCommand):

@@ -4,8 +4,8 @@ import django.contrib.auth.models
 import django.contrib.auth.validators
 import django.db.models.deletion
 import django.utils.timezone
-import workflows.clock
-import workflows.ids
+import workflows.support.clock
+import workflows.support.ids
 from django.conf import settings
 from django.db import migrations, models
 
@@ -32,7 +32,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('name', models.CharField(db_index=True, max_length=64)),
                 ('address', models.CharField(max_length=64)),
-                ('created_at', models.DateTimeField(default=workflows.clock.now)),
+                ('created_at', models.DateTimeField(default=workflows.support.clock.now)),
             ],
         ),
         migrations.CreateModel(
@@ -49,7 +49,7 @@ class Migration(migrations.Migration):
                 ('is_staff', models.BooleanField(default=False, help_text='Designates whether the user can log into this admin site.', verbose_name='staff status')),
                 ('is_active', models.BooleanField(default=True, help_text='Designates whether this user should be treated as active. Unselect this instead of deleting accounts.', verbose_name='active')),
                 ('date_joined', models.DateTimeField(default=django.utils.timezone.now, verbose_name='date joined')),
-                ('public_id', models.CharField(default=workflows.ids.new_public_id, editable=False, max_length=20, unique=True)),
+                ('public_id', models.CharField(default=workflows.support.ids.new_public_id, editable=False, max_length=20, unique=True)),
                 ('role', models.CharField(choices=[('member', 'Member'), ('reviewer', 'Reviewer'), ('admin', 'Admin'), ('auditor', 'Auditor')], default='member', max_length=16, verbose_name='Role')),
                 ('language', models.CharField(choices=[('en', 'English'), ('zh-hant', '繁體中文')], default='en', max_length=16, verbose_name='Language')),
                 ('time_zone', models.CharField(default='UTC', max_length=64, verbose_name='Time zone')),
@@ -70,11 +70,11 @@ class Migration(migrations.Migration):
             name='Token',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('public_id', models.CharField(default=workflows.ids.new_public_id, editable=False, max_length=20, unique=True)),
+                ('public_id', models.CharField(default=workflows.support.ids.new_public_id, editable=False, max_length=20, unique=True)),
                 ('name', models.CharField(blank=True, max_length=100)),
                 ('digest', models.CharField(max_length=64, unique=True)),
                 ('scopes', models.JSONField()),
-                ('created_at', models.DateTimeField(default=workflows.clock.now)),
+                ('created_at', models.DateTimeField(default=workflows.support.clock.now)),
                 ('used_at', models.DateTimeField(null=True)),
                 ('revoked_at', models.DateTimeField(null=True)),
                 ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='tokens', to=settings.AUTH_USER_MODEL)),

@@ -16,7 +16,7 @@ from django.views.decorators.cache import never_cache
 from project.accounts import first_admin, forms, passwords, people, throttle
 from project.accounts.models import User
 from project.accounts.views.posted import posted
-from workflows.refusals import NotAllowed
+from workflows.support.refusals import NotAllowed
 
 
 @login_not_required

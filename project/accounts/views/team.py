@@ -10,15 +10,15 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from approvals.access import for_admins_and_auditors
 from approvals.models import Switches
+from approvals.review.access import for_admins_and_auditors
 from project.accounts import forms, groups, passwords, people
 from project.accounts.models import User
 from project.accounts.views.posted import posted
-from project.submissions.middleware import done
-from workflows.people import Role, require_role
-from workflows.refusals import Conflict
-from workflows.text_search import containing
+from project.web.submissions.middleware import done
+from workflows.support.people import Role, require_role
+from workflows.support.refusals import Conflict
+from workflows.support.text_search import containing
 from workflows.web.request import Request
 
 PAGE_SIZE = 50

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from django.utils.translation import gettext as _
 
-from project.flows.ask.probing import Probe, quoted
+from project.flows.ask.probes import Probe, quoted
 from project.flows.ask.records import Caveat, Period
 
 DAY = timedelta(days=1)

@@ -8,9 +8,9 @@ from itertools import combinations, islice
 
 from django.utils.translation import gettext as _
 
-from project.flows.ask.probing import Probe, literal, quoted
+from project.flows.ask.checker.quotations import has_whole
+from project.flows.ask.probes import Probe, literal, quoted
 from project.flows.ask.records import Caveat
-from project.flows.ask.spelling import has_whole
 
 MOST_LABELS = 5_000
 MOST_PROBES = 5

@@ -7,10 +7,10 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from project.flows.ask import labels
+from project.flows.ask.checker.selections import typed_columns
 from project.flows.ask.coverage import Coverage
-from project.flows.ask.probing import Probe
+from project.flows.ask.probes import Probe
 from project.flows.ask.records import Caveat, Finding
-from project.flows.ask.selections import typed_columns
 from workflows import Evidence, Invalid, State
 
 # A run can stand still between a look-up and its verification, while no worker is alive.

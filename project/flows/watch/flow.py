@@ -15,11 +15,11 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from approvals import ActionStep, Email, Kind, Task
-from project.flows.watch import wording
-from project.flows.watch.judging import MOST_ROWS, Finding, Verdict, judge, last_updated
+from project.flows.phrases import as_text, bullets
+from project.flows.watch import sentences
 from project.flows.watch.series import Unjudgeable
 from project.flows.watch.terms import Terms
-from project.flows.writing import as_text, bullets
+from project.flows.watch.verdicts import MOST_ROWS, Finding, Verdict, judge, last_updated
 from project.watch.models import Alert, is_reported_by_its_schedule, watch_of
 from workflows import END, Invalid, PermanentError, Route, State, Step, Workflow, describe_sources, notify, query
 
@@ -47,7 +47,7 @@ def read(state: State) -> None:
 def verify(state: State) -> None:
     with _reporting_bad_data(state):
         verdict = _verdict(state)
-    if gaps := wording.gaps(verdict):
+    if gaps := sentences.gaps(verdict):
         state.warn(gaps)
         _tell_owner(state, "gaps", _("Your watch “%(title)s” could be checked only in part"), gaps)
 
@@ -84,7 +84,7 @@ def decide(state: State) -> None:
 
     if mine:
         outcome = _("The condition is met.")
-        if caveat := wording.unfinished(verdict):
+        if caveat := sentences.unfinished(verdict):
             state.warn(caveat)
     elif met:
         outcome = _("The condition is still met. It was proposed before, so nothing new is.")
@@ -94,8 +94,10 @@ def decide(state: State) -> None:
             if verdict.where(None)
             else _("The condition is not met.")
         )
-    listed = bullets(wording.lines(terms, verdict, list(met.values())))
-    state.result = "\n\n".join(filter(None, [f"## {as_text(terms.title)}", outcome, listed, wording.left_out(verdict)]))
+    listed = bullets(sentences.lines(terms, verdict, list(met.values())))
+    state.result = "\n\n".join(
+        filter(None, [f"## {as_text(terms.title)}", outcome, listed, sentences.left_out(verdict)])
+    )
 
 
 def anything_new(state: State) -> str:
@@ -105,13 +107,13 @@ def anything_new(state: State) -> str:
 def draft(state: State) -> Kind:
     terms, verdict = _terms(state), _verdict(state)
     new: list[Finding] = [finding for finding in verdict.findings if finding.name in state.get("new")]
-    facts = "\n".join(f"- {Truncator(line).chars(280)}" for line in wording.lines(terms, verdict, new))
+    facts = "\n".join(f"- {Truncator(line).chars(280)}" for line in sentences.lines(terms, verdict, new))
     origin = _("From the watch “%(title)s”, checked at %(time)s.") % {
         "title": terms.title,
         "time": f"{state.get('reading')['now']:%Y-%m-%d %H:%M %Z}",
     }
-    body = "\n\n".join(filter(None, [terms.note, facts, wording.unfinished(verdict), origin]))
-    return proposal(terms, wording.subject(terms, verdict, new), body)
+    body = "\n\n".join(filter(None, [terms.note, facts, sentences.unfinished(verdict), origin]))
+    return proposal(terms, sentences.subject(terms, verdict, new), body)
 
 
 def proposal(terms: Terms, subject: str, body: str) -> Kind:

@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from project.data import backup
-from workflows.commands import PlainCommand
+from project.backups import backup
+from workflows.support.commands import PlainCommand
 
 
 class Command(PlainCommand):

@@ -5,9 +5,9 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from project import key_check, schema
-from project.status import checks
-from workflows.commands import PlainCommand
+from project.config import key_check, schema
+from project.web.status import checks
+from workflows.support.commands import PlainCommand
 
 
 class Command(PlainCommand):

@@ -10,8 +10,8 @@ from django.core.management import CommandError
 
 from project.ask import evaluation
 from workflows.claude import has_claude
-from workflows.commands import PlainCommand
-from workflows.people import command_line_user
+from workflows.support.commands import PlainCommand
+from workflows.support.people import command_line_user
 
 
 class Command(PlainCommand):

@@ -1,9 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from project.data.retention import prune
-from workflows.commands import PlainCommand
-from workflows.refusals import Invalid
+from project.backups.retention import prune
+from workflows.support.commands import PlainCommand
+from workflows.support.refusals import Invalid
 
 
 class Command(PlainCommand):

@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from project.data.restore import restore
-from workflows.commands import PlainCommand
+from project.backups.restore import restore
+from workflows.support.commands import PlainCommand
 
 
 class Command(PlainCommand):

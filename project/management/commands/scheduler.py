@@ -2,10 +2,10 @@ from argparse import ArgumentParser
 from typing import Any
 
 from project.stack import options
-from project.stack.stopping import stop_signal
-from workflows.commands import PlainCommand
+from project.stack.signals import stop_signal
 from workflows.definitions import registry
-from workflows.engine.sweep import run_scheduler
+from workflows.runtime.sweep import run_scheduler
+from workflows.support.commands import PlainCommand
 
 
 class Command(PlainCommand):

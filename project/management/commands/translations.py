@@ -3,9 +3,9 @@ from typing import Any
 
 from django.conf import settings
 
-from project.catalogs import editing
-from workflows.commands import PlainCommand
-from workflows.refusals import Invalid
+from project.config.catalogs import editing
+from workflows.support.commands import PlainCommand
+from workflows.support.refusals import Invalid
 
 
 class Command(PlainCommand):

@@ -4,11 +4,11 @@ from typing import Any
 from django.db import connection
 
 from project.stack import options, web
-from project.stack.stopping import stop_signal
+from project.stack.signals import stop_signal
 from project.stack.supervisor import Child, supervise
-from workflows.commands import PlainCommand
 from workflows.definitions import registry
-from workflows.engine.jobs import QUEUES
+from workflows.runtime.jobs import QUEUES
+from workflows.support.commands import PlainCommand
 
 
 class Command(PlainCommand):

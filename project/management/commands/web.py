@@ -3,9 +3,9 @@ from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
 from project.stack import options, web
-from project.stack.stopping import exit_now, stop_signal
-from workflows.commands import PlainCommand
+from project.stack.signals import exit_now, stop_signal
 from workflows.definitions import registry
+from workflows.support.commands import PlainCommand
 
 
 class Command(PlainCommand):

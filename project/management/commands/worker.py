@@ -3,11 +3,11 @@ from argparse import ArgumentParser
 from typing import Any
 
 from project.stack import options, worker
-from project.stack.stopping import exit_now, stop_signal
+from project.stack.signals import exit_now, stop_signal
 from project.stack.supervisor import Child, supervise
-from workflows.commands import PlainCommand
 from workflows.definitions import registry
-from workflows.engine.jobs import QUEUES, RUNS
+from workflows.runtime.jobs import QUEUES, RUNS
+from workflows.support.commands import PlainCommand
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,6 @@
 import django.db.models.deletion
-import workflows.clock
-import workflows.ids
+import workflows.support.clock
+import workflows.support.ids
 from django.conf import settings
 from django.db import migrations, models
 
@@ -19,10 +19,10 @@ class Migration(migrations.Migration):
             name='Pin',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('public_id', models.CharField(default=workflows.ids.new_public_id, editable=False, max_length=20, unique=True)),
+                ('public_id', models.CharField(default=workflows.support.ids.new_public_id, editable=False, max_length=20, unique=True)),
                 ('title', models.CharField(max_length=200)),
                 ('sql', models.TextField()),
-                ('created_at', models.DateTimeField(default=workflows.clock.now)),
+                ('created_at', models.DateTimeField(default=workflows.support.clock.now)),
                 ('owner', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='pins', to=settings.AUTH_USER_MODEL)),
             ],
             options={
@@ -35,7 +35,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('key', models.CharField(max_length=64)),
                 ('about', models.CharField(max_length=64)),
-                ('created_at', models.DateTimeField(default=workflows.clock.now)),
+                ('created_at', models.DateTimeField(default=workflows.support.clock.now)),
                 ('owner', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
                 ('run', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='workflows.run')),
             ],

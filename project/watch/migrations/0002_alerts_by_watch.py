@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import migrations
 
-from workflows import codec
+from workflows.support import codec
 
 
 def shared_key(terms: dict[str, Any]) -> str:

@@ -2,18 +2,19 @@
 
 import pytest
 
-from approvals import decisions, endpoints, policies, proposals
 from approvals.models import Policy, Rule
-from project import key_check
+from approvals.policy import endpoints, policies
+from approvals.review import decisions, intake
 from project.accounts import first_admin, groups, passwords, people
 from project.accounts.models import Token
-from project.watch import changes as watches
+from project.config import key_check
+from project.watch import roster as watches
 from project.watch.forms import WatchForm
 from tests.project.everything.routes import ENDPOINT_PATH, LETTER, PRIVATE, SALES, WATCH
 from tests.support.sources import ics
 from workflows import QuestionStep, Step, Workflow, testing
-from workflows.schedules import changes as schedules
-from workflows.sources.todos import changes as todos
+from workflows.todos import todo_list as todos
+from workflows.triggers.schedules import timetable as schedules
 
 # Long, and in both scripts, which is what breaks a layout.
 TITLE = f"{PRIVATE} 第三季北區門市營收與庫存周轉檢討會議的後續追蹤事項 " + "Quarterly_" * 6
@@ -41,7 +42,7 @@ def runs(requester):
 
 def actions(requester, approver, smtp):
     def propose():
-        return proposals.propose(requester, "email", {**LETTER, "subject": TITLE})
+        return intake.propose(requester, "email", {**LETTER, "subject": TITLE})
 
     def send(phase, how):
         testing.drain()  # the notices, which would use up the fault

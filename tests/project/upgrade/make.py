@@ -11,11 +11,11 @@ from project import VERSION
 from tests.support.stack import Stack
 
 FILL = """
-from approvals import decisions
+from approvals.review import decisions
 from project.accounts import groups, people
 from workflows import testing
-from workflows.schedules import changes as schedules
-from workflows.sources.todos import changes as todos
+from workflows.triggers.schedules import timetable as schedules
+from workflows.todos import todo_list as todos
 
 admin = people.add(None, "admin", "admin")
 requester = people.add(None, "requester", "member", language="zh-hant", time_zone="Asia/Taipei")

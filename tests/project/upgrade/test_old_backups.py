@@ -7,13 +7,14 @@ RESUME = """
 import json, zipfile
 from datetime import datetime
 from django.test import Client
-from approvals import decisions
+from approvals.review import decisions
 from approvals.models import Action
 from project.accounts.models import User
-from workflows import clock, testing
+from workflows.support import clock
+from workflows import testing
 from workflows.models import Run
 from workflows.notices.models import SavedMail
-from workflows.schedules.models import Schedule
+from workflows.triggers.schedules.models import Schedule
 
 # Back to the day of the backup, before its deadlines passed.
 manifest = json.loads(zipfile.ZipFile({backup!r}).read("manifest.json"))

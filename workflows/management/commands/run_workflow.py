@@ -11,14 +11,14 @@ from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.core.management import CommandError
 
-from workflows.api import RunOut
-from workflows.commands import PlainCommand
 from workflows.engine import foreground, runs, waits
-from workflows.engine.jobs import without_broker
-from workflows.masks import Mask
+from workflows.engine.masks import Mask
 from workflows.models import Run, Wait
-from workflows.people import command_line_user
+from workflows.runtime.jobs import without_broker
+from workflows.support.commands import PlainCommand
+from workflows.support.people import command_line_user
 from workflows.templatetags.ui import duration, pretty
+from workflows.web.api import RunOut
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -40,7 +40,7 @@ class Command(PlainCommand):
             raise CommandError(f"--input is not JSON: {error}.") from None
         self.progress, self.printed = self.stderr if options["json"] else self.stdout, set[int]()
         self.progress.style_func = None
-        logging.getLogger("workflows.engine.executing").setLevel(logging.ERROR)  # The progress says it already.
+        logging.getLogger("workflows.engine.execution").setLevel(logging.ERROR)  # The progress says it already.
         with _printing_to_stderr() if options["json"] else nullcontext():
             with without_broker():
                 run = runs.start(runs.find_workflow(name, listed_only=True), self._user(options["user"]), given)

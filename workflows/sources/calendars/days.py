@@ -8,10 +8,10 @@ from zoneinfo import ZoneInfo
 
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Invalid
 from workflows.sources import limits
-from workflows.sources.calendars.reading import Calendar
+from workflows.sources.calendars.ics import Calendar
 from workflows.sources.notes import Note
+from workflows.support.refusals import Invalid
 
 
 def summarise(path: Path, today: date) -> tuple[int, list[Note]]:

@@ -8,12 +8,12 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Invalid
+from workflows.sources.documents.formats import read_pages
 from workflows.sources.documents.pages import Page
 from workflows.sources.documents.passages import cut
-from workflows.sources.documents.reading import read_pages
 from workflows.sources.notes import Note, encoding_notes, note
 from workflows.sources.text import encoding_of, shorten
+from workflows.support.refusals import Invalid
 
 
 @dataclass

@@ -9,7 +9,7 @@ from zlib import crc32
 
 import numpy as np
 
-from workflows.sources.documents import words
+from workflows.sources.documents import search_terms
 
 K1 = 1.2
 B = 0.75
@@ -32,7 +32,7 @@ class Index:
     def build(cls, texts: Iterable[str]) -> "Index":
         hashes, counts, sizes, lengths = array("I"), array("I"), [], []
         for text in texts:
-            counted = Counter(words.all_terms(words.normalise(text)))
+            counted = Counter(search_terms.all_terms(search_terms.normalise(text)))
             hashes.extend(map(crc32, map(str.encode, counted)))
             counts.extend(counted.values())
             sizes.append(len(counted))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from workflows.sources.documents import words
+from workflows.sources.documents import search_terms
 from workflows.sources.documents.pages import Page
 from workflows.sources.text import shorten
 
@@ -44,11 +44,12 @@ def cut(pages: list[Page]) -> Iterator[Cut]:
 
 def excerpt(text: str, question: str) -> tuple[str, str, str]:
     """The sentence that has the most of the question, between a little of what is before and after it."""
-    text = words.join_lines(text)
-    asked = set(words.question_terms(words.normalise(question)))
+    text = search_terms.join_lines(text)
+    asked = set(search_terms.question_terms(search_terms.normalise(question)))
     edges = [0, *(match.end() for match in SENTENCE_END.finditer(text)), len(text)]
     start, end = max(
-        pairwise(edges), key=lambda span: len(asked.intersection(words.all_terms(words.normalise(text[slice(*span)]))))
+        pairwise(edges),
+        key=lambda span: len(asked.intersection(search_terms.all_terms(search_terms.normalise(text[slice(*span)])))),
     )
     return shorten(text[:start][::-1], 70)[::-1], shorten(text[start:end], 400), shorten(text[end:], 70)
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from workflows.sources import archives, limits
-from workflows.sources.documents.numbering import Numbering, W
 from workflows.sources.documents.pages import NUMBERED_HEADING, Page, Paragraph
+from workflows.sources.documents.word_numbers import Numbering, W
 from workflows.sources.text import clean
 
 ID = f"{W}id"

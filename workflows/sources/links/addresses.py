@@ -12,7 +12,7 @@ from urllib.request import getproxies, proxy_bypass
 
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Invalid
+from workflows.support.refusals import Invalid
 
 # IPv6 ranges whose last four bytes are an IPv4 address, to which a gateway forwards.
 CARRYING_IPV4 = [ipaddress.ip_network(each) for each in ("::ffff:0:0/96", "64:ff9b::/96", "::/96")]

@@ -10,10 +10,10 @@ from urllib.parse import urlencode
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Invalid
 from workflows.sources.files import GOOGLE_VALUES
 from workflows.sources.links.addresses import Unreachable
-from workflows.sources.links.fetching import CONNECT_SECONDS, NotShared, download
+from workflows.sources.links.downloads import CONNECT_SECONDS, NotShared, download
+from workflows.support.refusals import Invalid
 
 DOCS = "https://docs.google.com"
 API = "https://sheets.googleapis.com"

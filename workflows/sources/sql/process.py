@@ -8,7 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from workflows.sources import limits
-from workflows.sources.sql.quoting import identifier, literal
+from workflows.sources.sql.literals import identifier, literal
 from workflows.sources.sql.values import plain
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Invalid
 from workflows.sources import limits
 from workflows.sources.sandbox import Pool
 from workflows.sources.sql.process import answer
+from workflows.support.refusals import Invalid
 
 _queries = Pool(at_once=4)
 

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from workflows.sources import limits
 from workflows.sources.sql import sandbox
-from workflows.sources.sql.quoting import identifier
+from workflows.sources.sql.literals import identifier
 from workflows.sources.sql.sandbox import BadQuery
 
 # The rest read files, run SQL given as text, or describe the machine.

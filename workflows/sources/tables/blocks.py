@@ -4,9 +4,8 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Invalid
 from workflows.sources.notes import Note, note
-from workflows.sources.sql.quoting import identifier, literal
+from workflows.sources.sql.literals import identifier, literal
 from workflows.sources.tables import ragged
 from workflows.sources.tables.body import Body, among
 from workflows.sources.tables.columns import Candidate, consider, decide
@@ -17,6 +16,7 @@ from workflows.sources.tables.schema import CellRange, Column, Correction, ReadT
 from workflows.sources.tables.shapes import shapes_of
 from workflows.sources.tables.sheets import Sheet
 from workflows.sources.text import shorten
+from workflows.support.refusals import Invalid
 
 # The notes that quote the rows left out for each reason, and are untrue once one is put back.
 QUOTING = {"above": "rows_above", "header": "second_header", "note": "rows_below"}

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from workflows.sources.notes import Note, note
-from workflows.sources.sql.quoting import literal
+from workflows.sources.sql.literals import literal
 from workflows.sources.tables.grid import Grid
 from workflows.sources.tables.layout import Block
 from workflows.sources.tables.schema import LISTED_ROWS, Correction, ListedRow, Reason, wording_of

@@ -5,9 +5,9 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Invalid
 from workflows.sources.tables.schema import READINGS, CellRange, Correction, ListedRow
 from workflows.sources.text import checked_encoding, clean
+from workflows.support.refusals import Invalid
 
 # The key of the main table's correction, which so survives a renamed sheet or a change of format.
 MAIN = ""

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Invalid
 from workflows.sources import limits
 from workflows.sources.notes import Note, encoding_notes
 from workflows.sources.tables.cells import kind_of
 from workflows.sources.tables.sheets import Row, Sheet
 from workflows.sources.text import encoding_of, not_text
+from workflows.support.refusals import Invalid
 
 # On a tie the earlier one wins: commas also turn up inside numbers and sentences.
 SEPARATORS = "\t;|,"

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Invalid
 from workflows.sources import limits
-from workflows.sources.sql.quoting import literal
+from workflows.sources.sql.literals import literal
 from workflows.sources.tables.sheets import Row, Sheet
 from workflows.sources.text import clean, shorten
+from workflows.support.refusals import Invalid
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Invalid
 from workflows.sources.notes import Note
 from workflows.sources.tables import grid as grids
 from workflows.sources.tables.columns import consider, decide
-from workflows.sources.tables.reading import sheets_of
+from workflows.sources.tables.reader import sheets_of
 from workflows.sources.tables.schema import Correction, Reading
 from workflows.sources.tables.shapes import shapes_of
 from workflows.sources.tables.sheets import Row, Sheet
+from workflows.support.refusals import Invalid
 
 
 @dataclass

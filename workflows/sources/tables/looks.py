@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from workflows.sources.sql.quoting import literal
+from workflows.sources.sql.literals import literal
 from workflows.sources.tables.cells import TOTAL, TOTAL_HINT
 from workflows.sources.tables.columns import Candidate
 from workflows.sources.tables.sums import Figures, in_last_places

@@ -14,10 +14,10 @@ from xml.etree import ElementTree
 
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Invalid
 from workflows.sources import archives, limits
 from workflows.sources.tables.schema import column_index
 from workflows.sources.tables.sheets import EPOCH_1904, Sheet
+from workflows.support.refusals import Invalid
 
 FROM_1904 = re.compile(rb'date1904="(1|true)"|null-date [^>]*date-value="1904')
 # The record that chooses the date system, and the start of the one that follows it.

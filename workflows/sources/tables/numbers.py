@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from functools import cache
 
-from workflows.sources.sql.quoting import literal
+from workflows.sources.sql.literals import literal
 
 _SIGNS = "".join(each for each in map(chr, range(0x10000)) if unicodedata.category(each) == "Sc")
 # Three capitals count only if they are a code of ISO 4217. The rest are how people shorten their own currency.

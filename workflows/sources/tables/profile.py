@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workflows.sources.notes import Note, note
-from workflows.sources.sql.quoting import identifier, literal
+from workflows.sources.sql.literals import identifier, literal
 from workflows.sources.sql.values import plain
 from workflows.sources.tables.schema import Column
 from workflows.sources.text import fold, shorten

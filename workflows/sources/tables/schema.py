@@ -8,8 +8,8 @@ from typing import Any, Literal, get_args
 from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
-from workflows.refusals import Invalid
 from workflows.sources.notes import Note
+from workflows.support.refusals import Invalid
 
 Reading = Literal[
     "text", "number", "number-point", "number-comma", "date", "date-dmy", "date-mdy", "date-ymd", "date-roc", "boolean"

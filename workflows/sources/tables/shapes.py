@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from workflows.sources.sql.quoting import literal, literals
+from workflows.sources.sql.literals import literal, literals
 from workflows.sources.tables.cells import NARROW, WIDE, is_placeholder, kind_of
 
 if TYPE_CHECKING:

@@ -8,11 +8,11 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from workflows.refusals import Invalid
 from workflows.sources import archives, limits
 from workflows.sources.notes import Note, note
 from workflows.sources.tables.lost_cells import inspect_sheet
 from workflows.sources.tables.sheets import Row, Sheet
+from workflows.support.refusals import Invalid
 
 # Unformatted, an error comes with its explanation: “#N/A (Did not find value…)”.
 GOOGLE_ERROR = re.compile(r"(#[A-Z/]+0?[!?]?)(?: \(.*\))?", re.DOTALL)

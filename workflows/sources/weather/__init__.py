@@ -4,11 +4,11 @@ from datetime import datetime
 
 from django.conf import settings
 
-from workflows import clock
-from workflows.errors import PermanentError, TemporaryError
-from workflows.refusals import Invalid
 from workflows.sources.weather import cwa, open_meteo, taiwan
 from workflows.sources.weather.forecast import Forecast
+from workflows.support import clock
+from workflows.support.errors import PermanentError, TemporaryError
+from workflows.support.refusals import Invalid
 
 __all__ = ["Forecast", "check", "read_weather"]
 

@@ -8,9 +8,9 @@ from django.conf import settings
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from workflows.errors import PermanentError
-from workflows.sources.weather.fetching import get_json, reading
+from workflows.sources.weather.exchange import get_json, reading
 from workflows.sources.weather.forecast import Forecast, Place, Sky
+from workflows.support.errors import PermanentError
 
 TAIWAN = ZoneInfo("Asia/Taipei")
 # The first of these words found in the CWA's description decides the English one.

@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from workflows.errors import PermanentError
 from workflows.sources.weather import taiwan
-from workflows.sources.weather.fetching import NotServed, get_json, reading
+from workflows.sources.weather.exchange import NotServed, get_json, reading
 from workflows.sources.weather.forecast import Forecast, Place, Sky
+from workflows.support.errors import PermanentError
 
 SERVICE = "Open-Meteo"
 DAILY = ("weather_code", "temperature_2m_min", "temperature_2m_max", "precipitation_probability_max")

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from project.accounts import people, tokens
-from workflows.commands import PlainCommand
+from workflows.support.commands import PlainCommand
 from workflows.web.scopes import SCOPES
 
 

@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from project.accounts import passwords, people
-from workflows.commands import PlainCommand
-from workflows.people import Role
+from workflows.support.commands import PlainCommand
+from workflows.support.people import Role
 
 
 class Command(PlainCommand):

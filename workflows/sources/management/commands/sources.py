@@ -10,16 +10,17 @@ from typing import Any
 
 from django.contrib.auth import get_user_model
 
-from workflows.commands import PlainCommand
-from workflows.refusals import Invalid, Refused
-from workflows.sources import access, catalog, changes, importing, limits
-from workflows.sources.agenda import find_events
-from workflows.sources.descriptions import describe_source
+from workflows.sources import access, catalog, library, limits
+from workflows.sources.imports import import_run
+from workflows.sources.lookups.agenda import find_events
+from workflows.sources.lookups.descriptions import describe_source
+from workflows.sources.lookups.queries import run_query
+from workflows.sources.lookups.searches import run_search
 from workflows.sources.models import AllowedHost, Source
-from workflows.sources.queries import run_query
-from workflows.sources.searches import run_search
 from workflows.sources.tables.schema import READINGS
 from workflows.sources.text import shorten
+from workflows.support.commands import PlainCommand
+from workflows.support.refusals import Invalid, Refused
 
 
 class Command(PlainCommand):
@@ -100,31 +101,31 @@ class Command(PlainCommand):
             engine_log = logging.getLogger("workflows.engine")
             stack.callback(engine_log.setLevel, engine_log.level)
             engine_log.setLevel(logging.ERROR)
-            origin = changes.Link(given, options["service_account"]) if "://" in given else _open(Path(given), stack)
+            origin = library.Link(given, options["service_account"]) if "://" in given else _open(Path(given), stack)
             owner = _user(options["owner"]) if options["owner"] else None
             source = _existing(name, owner)
             appending = bool(
                 source and options["append"]
             )  # The first export of a series has nothing to be appended to.
-            source = source or changes.create(owner, name, origin, everyone=owner is None)
+            source = source or library.create(owner, name, origin, everyone=owner is None)
             try:
                 if options["private"]:
-                    changes.add_private(None, source, options["private"])
+                    library.add_private(None, source, options["private"])
                 if options["max_age"] is not None:
-                    changes.set_max_age(None, source, options["max_age"])
+                    library.set_max_age(None, source, options["max_age"])
                 if not appending:
-                    request = changes.replace(None, source, origin, sheet=options["sheet"], correction=correction)
-                elif isinstance(origin, changes.Upload):
-                    request = changes.append(None, source, origin, options["append"], correction=correction)
+                    request = library.replace(None, source, origin, sheet=options["sheet"], correction=correction)
+                elif isinstance(origin, library.Upload):
+                    request = library.append(None, source, origin, options["append"], correction=correction)
                 else:
                     raise Invalid("Only a file can be appended. Download it first.")
-                source = importing.run_now(request)
+                source = import_run.run_now(request)
             except Refused:
                 if Source.objects.filter(pk=source.pk, current=None).exists():
-                    changes.delete(None, source)
+                    library.delete(None, source)
                 raise
         assert source.current
-        for warning in importing.warnings(source.current):
+        for warning in import_run.warnings(source.current):
             self._warn(warning)
         described = describe_source(source)
         self._say(described, _summary(described))
@@ -165,18 +166,18 @@ class Command(PlainCommand):
     def _remove(self, options: dict[str, Any]) -> None:
         source = _existing(options["name"], _user(options["owner"]) if options["owner"] else None)
         source = source or catalog.named(None, options["name"])
-        changes.delete(None, source)
+        library.delete(None, source)
         self._say({"removed": source.name}, [f"Removed {source.name}."])
 
     def _allow_host(self, options: dict[str, Any]) -> None:
         hosts = AllowedHost.objects.order_by("host").values_list("host", flat=True)
-        changes.allow_hosts(None, [*hosts, options["host"]])
+        library.allow_hosts(None, [*hosts, options["host"]])
         self._say({"hosts": list(hosts.all())}, [f"Links may now reach {options['host']}."])
 
 
-def _open(path: Path, stack: ExitStack) -> changes.Upload:
+def _open(path: Path, stack: ExitStack) -> library.Upload:
     try:
-        return changes.Upload(stack.enter_context(path.open("rb")), path.name, path.stat().st_size)
+        return library.Upload(stack.enter_context(path.open("rb")), path.name, path.stat().st_size)
     except OSError as error:
         raise Invalid(f"{path} can't be read: {error.strerror}.") from error
 

@@ -1,0 +1,106 @@
+"""How an action plugs into the engine's waits. The engine calls these holding the run's lock."""
+
+from typing import TYPE_CHECKING, Any
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils.translation import gettext as _
+
+from approvals import gate
+from approvals.audit import history
+from approvals.models import Action
+from approvals.models.locks import locked
+from approvals.proposals.drafts import Draft
+from approvals.review import intake
+from approvals.statuses import OPEN, Status
+from approvals.transitions import move, save
+from workflows.engine import access, waits
+from workflows.models import Wait
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+
+def standing(key: str) -> Action | None:
+    """The action under this key that is under way or done. A retried run takes it up, and does not ask again."""
+    return Action.objects.filter(idempotency_key=key, status__in=[*OPEN, Status.COMPLETED]).order_by("pk").last()
+
+
+class ActionWait(waits.WaitKind):
+    name = "action"
+    template = "approvals/wait.html"
+
+    def open(self, wait: Wait) -> None:
+        data = wait.data
+        earlier = Action.objects.filter(idempotency_key=data["key"]).order_by("pk").last()
+        if earlier and ("draft" not in data or standing(data["key"])):
+            action = self._take_up(earlier, wait)
+        else:
+            action = self._propose(wait)
+        # From here on the payload lives only in its sealed version.
+        Wait.objects.filter(pk=wait.pk).update(data_json=f'{{"action":"{action.public_id}"}}')
+
+    def cancel(self, wait: Wait) -> bool:
+        with locked(_action_of(wait)) as action:
+            if action.status in (Status.PENDING_APPROVAL, Status.APPROVED):
+                move(action, Status.CANCELLED, reason=gate.RUN_STOPPED)
+            return not action.is_open
+
+    def describe(self, wait: Wait) -> str:
+        action = _action_of(wait)
+        words = {
+            Status.PENDING_APPROVAL: _("“%(title)s” is waiting for approval."),
+            Status.APPROVED: _("“%(title)s” is approved, and waiting to be sent."),
+            Status.OUTCOME_UNKNOWN: _("“%(title)s” may or may not have been sent. A reviewer must settle it."),
+        }.get(Status(action.status), _("“%(title)s” is being sent."))
+        return words % {"title": action.title}
+
+    def context(self, wait: Wait, user: "User") -> dict[str, Any]:
+        action = _action_of(wait)
+        if not Action.objects.visible_to(user).filter(pk=action.pk).exists():
+            return {"action": action, "hidden": True}
+        return {
+            "action": action,
+            "events": history.events_of(action, brief=True),
+            "needs_me": action.is_open and Action.objects.waiting_for(user).filter(pk=action.pk).exists(),
+        }
+
+    def _propose(self, wait: Wait) -> Action:
+        run, attempt, data = wait.run, wait.attempt, wait.data
+        here = run.actions.filter(step=attempt.step, wait__attempt__branch=attempt.branch_id)
+        sent_back = here.filter(status=Status.SENT_BACK).count()
+        action = Action(
+            requester=run.requester,
+            workflow=run.workflow,
+            step=attempt.step,
+            run=run,
+            wait=wait,
+            idempotency_key=data["key"],
+            round=sent_back + 1,
+            may_send_back=sent_back < data["max_send_backs"],
+        )
+        return intake.submit(action, Draft(**data["draft"]), data["grounds"], data.get("problem", ""))
+
+    def _take_up(self, earlier: Action, wait: Wait) -> Action:
+        with locked(earlier) as action:
+            action.wait = wait
+            save(action)
+            if not action.is_open:
+                waits.resolve(wait.pk, action.resolution)
+        return action
+
+
+def _action_of(wait: Wait) -> Action:
+    return Action.objects.get(public_id=wait.data["action"])
+
+
+@access.also_visible
+def runs_to_judge(user: "User") -> QuerySet[Action] | None:
+    return Action.objects.visible_to(user) if user.is_reviewer else None
+
+
+@access.withheld
+def _actions_not_theirs(user: "User") -> QuerySet[Action]:
+    return Action.objects.filter(~Exists(Action.objects.visible_to(user).filter(pk=OuterRef("pk"))))
+
+
+waits.register(ActionWait())

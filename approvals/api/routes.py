@@ -1,0 +1,124 @@
+"""The API's routes for actions."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.db.models import QuerySet
+from ninja import P, QueryEx, Router
+from ninja.pagination import paginate
+
+from approvals.api import long_poll
+from approvals.api.schemas import ActionOut, ActionRow, Approval, Edit, Proposal, Settlement, Verdict
+from approvals.audit.refusals import record_refusal
+from approvals.models import Action
+from approvals.review import decisions, intake
+from approvals.review.access import find_action, get_action
+from approvals.statuses import Status
+from workflows.definitions.evidence import Evidence
+from workflows.support.redaction import storable
+from workflows.support.refusals import Refused
+from workflows.web.request import Request
+from workflows.web.scopes import needs
+
+router = Router(tags=["Actions"])
+
+
+def on_record(route: Callable[..., Any]) -> Callable[..., Any]:
+    """A token that lacks the scope is a refused attempt too."""
+
+    @wraps(route)
+    def recorded(request: Request, **arguments: Any) -> Any:
+        try:
+            return route(request, **arguments)
+        except Refused as refusal:
+            action = find_action(arguments["action_id"]) if "action_id" in arguments else None
+            record_refusal(refusal, request.user, route.__name__, action)
+            raise
+
+    return recorded
+
+
+@router.post("/actions", response=ActionOut)
+@on_record
+@needs("propose")
+def propose(request: Request, body: Proposal) -> Action:
+    """Propose an action, under the same policy and audit as a workflow's. Repeating an `idempotency_key` is safe."""
+    evidence = [Evidence(**one.model_dump(exclude_none=True)) for one in body.evidence]
+    return intake.propose(request.user, body.kind, body.payload, body.idempotency_key, evidence)
+
+
+@router.get("/actions", response=list[ActionRow])
+@needs("read")
+@paginate
+def list_actions(
+    request: Request, status: Status | None = None, kind: str = "", workflow: str = "", waiting_for_me: bool = False
+) -> QuerySet[Action]:
+    """The actions that you may see, newest first."""
+    found = Action.objects.waiting_for(request.user) if waiting_for_me else Action.objects.visible_to(request.user)
+    wanted = {"status": status, "kind": kind, "workflow": workflow}
+    found = found.filter(**{name: storable(value) for name, value in wanted.items() if value})
+    return found.select_related("requester", "run").defer("run__input_json", "run__result_json").order_by("-pk")
+
+
+@router.get("/actions/{action_id}", response=ActionOut)
+@needs("read")
+def read_action(request: Request, action_id: str, wait: QueryEx[int, P(ge=0)] = 0) -> Action:
+    """With `wait`, hold the reply for up to that many seconds (60 at most) or until `is_open` is false."""
+    return long_poll.wait_for_outcome(get_action(request.user, action_id), wait)
+
+
+@router.post("/actions/{action_id}/approve", response=ActionOut)
+@on_record
+@needs("decide")
+def approve(request: Request, action_id: str, body: Approval) -> Action:
+    """With a `payload`, which replaces the whole of the present one, edit and approve."""
+    return decisions.approve(find_action(action_id), request.user, body.version, body.reason or "", body.payload)
+
+
+@router.post("/actions/{action_id}/edit", response=ActionOut)
+@on_record
+@needs("decide")
+def edit(request: Request, action_id: str, body: Edit) -> Action:
+    """Make a new version without approving it."""
+    return decisions.edit(find_action(action_id), request.user, body.version, body.payload, body.reason or "")
+
+
+@router.post("/actions/{action_id}/reject", response=ActionOut)
+@on_record
+@needs("decide")
+def reject(request: Request, action_id: str, body: Verdict) -> Action:
+    """Needs a reason."""
+    return decisions.reject(find_action(action_id), request.user, body.version, body.reason or "")
+
+
+@router.post("/actions/{action_id}/send-back", response=ActionOut)
+@on_record
+@needs("decide")
+def send_back(request: Request, action_id: str, body: Verdict) -> Action:
+    """Ask for another draft. Needs a reason."""
+    return decisions.send_back(find_action(action_id), request.user, body.version, body.reason or "")
+
+
+@router.post("/actions/{action_id}/settle", response=ActionOut)
+@on_record
+@needs("decide")
+def settle(request: Request, action_id: str, body: Settlement) -> Action:
+    """Say what became of an action whose outcome is unknown. Needs a reason."""
+    return decisions.settle(find_action(action_id), request.user, body.version, body.outcome, body.reason or "")
+
+
+@router.post("/actions/{action_id}/retry", response=ActionOut)
+@on_record
+@needs("decide")
+def retry(request: Request, action_id: str, body: Verdict) -> Action:
+    """Send again an approved action that failed."""
+    return decisions.retry(find_action(action_id), request.user, body.version, body.reason or "")
+
+
+@router.post("/actions/{action_id}/withdraw", response=ActionOut)
+@on_record
+@needs("propose")
+def withdraw(request: Request, action_id: str) -> Action:
+    """Take back your own proposal, until sending starts."""
+    return decisions.withdraw(find_action(action_id), request.user)

@@ -1,0 +1,148 @@
+"""The shapes of the action routes' bodies and replies."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from ninja import Field, Schema
+from pydantic import field_validator
+
+from approvals.audit.chain import transitions_of
+from approvals.models import OUTSIDE, Action, Delivery
+from approvals.proposals import facts
+from approvals.proposals.cautions import cautions
+from approvals.statuses import Risk, Status
+from workflows.support.translator import for_reader
+
+
+class EvidenceIn(Schema):
+    tool: str = ""
+    query: str = ""
+    result: Any = None
+    source: str = ""
+    url: str = ""
+    at: datetime | None = Field(None, description="When it was read. Without an offset, in your own time zone.")
+
+    @field_validator("at")
+    @classmethod
+    def _a_real_time(cls, at: datetime | None) -> datetime | None:
+        if at and not 1970 <= at.year < 9999:
+            raise ValueError(_("This must be a time, such as 2027-01-31T09:00:00+08:00."))
+        return timezone.make_aware(at) if at and timezone.is_naive(at) else at
+
+
+class Proposal(Schema):
+    kind: str
+    payload: dict[str, Any]
+    idempotency_key: str | None = Field(None, max_length=200, description="The same key gives the same action.")
+    evidence: list[EvidenceIn] = Field([], max_length=50, description="Shown to the reviewer, and not checked.")
+
+
+class Verdict(Schema):
+    version: int = Field(strict=True, description="The action's version that you looked at.")
+    reason: str | None = None
+
+
+class Approval(Verdict):
+    payload: dict[str, Any] | None = None
+
+
+class Edit(Verdict):
+    payload: dict[str, Any]
+
+
+class Settlement(Verdict):
+    outcome: Literal["completed", "failed", "resend"]
+
+
+class Change(Schema):
+    status: str
+    actor: str | None
+    reason: str
+    at: datetime
+    rule: str
+    self_approved: bool
+
+
+class Recipient(Schema):
+    recipient: str
+    status: str
+    detail: str
+
+
+class ActionRow(Schema):
+    id: str
+    kind: str
+    status: Status
+    version: int
+    title: str
+    risk: Risk
+    requester: str
+    workflow: str | None
+    run: str | None
+    is_open: bool = Field(description="False once there is an outcome.")
+    reason: str
+    deadline: datetime | None
+    created_at: datetime
+
+    @staticmethod
+    def resolve_id(action: Action) -> str:
+        return action.public_id
+
+    @staticmethod
+    def resolve_requester(action: Action) -> str:
+        return action.requester.username
+
+    @staticmethod
+    def resolve_workflow(action: Action) -> str | None:
+        return None if action.workflow == OUTSIDE else action.workflow
+
+    @staticmethod
+    def resolve_run(action: Action) -> str | None:
+        return action.run.public_id if action.run else None
+
+
+class ActionOut(ActionRow):
+    payload: dict[str, Any]
+    result: Any
+    recipients: list[Recipient]
+    history: list[Change]
+    warnings: list[str] = Field(description="What a reviewer is told to check before approving.")
+
+    @staticmethod
+    def resolve_warnings(action: Action) -> list[str]:
+        of_its_run = action.current.grounds.get("warnings", [])
+        return [*(caution.text for caution in cautions(action)), *map(for_reader, of_its_run)]
+
+    @staticmethod
+    def resolve_payload(action: Action) -> dict[str, Any]:
+        # Bounded by the version that this reply names, or an edit just now would be shown under the old number.
+        if action.current.number <= action.version:
+            return action.current.payload
+        return action.versions.filter(number__lte=action.version).latest("number").payload
+
+    @staticmethod
+    def resolve_result(action: Action) -> Any:
+        done = [
+            one for one in action.read_deliveries() if one.outcome in (Delivery.Outcome.DONE, Delivery.Outcome.UNDONE)
+        ]
+        return facts.shown(action, done[-1].result_json) if done else None
+
+    @staticmethod
+    def resolve_recipients(action: Action) -> list[dict[str, str]]:
+        return list(tries[-1].recipients) if (tries := action.read_deliveries()) else []
+
+    @staticmethod
+    def resolve_history(action: Action) -> list[dict[str, Any]]:
+        return [
+            {
+                "status": entry.status,
+                "actor": entry.actor or (f"rule:{entry.rule}" if entry.detail.get("automatic") else None),
+                "reason": entry.reason_for_reader,
+                "at": entry.at,
+                "rule": entry.rule,
+                "self_approved": bool(entry.detail.get("self_approved")),
+            }
+            for entry in transitions_of(action)
+        ]

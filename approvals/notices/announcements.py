@@ -1,0 +1,87 @@
+"""Telling people. A notice never carries the payload, so nothing unapproved leaves, and its link only opens a page."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from approvals.models import Action
+from approvals.notices import chat
+from approvals.policy.authority import Authority
+from approvals.statuses import Status
+from workflows.notices.notify import queue
+from workflows.support.people import speaking_as
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+log = logging.getLogger(__name__)
+
+
+def ask_reviewers(action: Action, authority: Authority, occasion: str = "request", but: "User | None" = None) -> None:
+    with _never_in_the_way(action):
+        done = {decision.actor for decision in authority.counting()} | {but}
+        people = [user for user in authority.possible_approvers() if user not in done]
+        _tell(action, people, occasion, partial(_request, action, occasion), in_chat=True)
+
+
+def ask_to_settle(action: Action, authority: Authority) -> None:
+    with _never_in_the_way(action):
+        people = list({*authority.possible_approvers(), action.requester})
+        _tell(action, people, "outcome_unknown", partial(_outcome, action), in_chat=True)
+
+
+def tell_requester(action: Action, actor: "User | None") -> None:
+    is_news = bool(actor) or action.status not in (Status.CANCELLED, Status.DRAFT_ONLY)
+    if is_news and actor != action.requester:
+        with _never_in_the_way(action):
+            _tell(action, [action.requester], "outcome", partial(_outcome, action), in_chat=False)
+
+
+@contextmanager
+def _never_in_the_way(action: Action) -> Iterator[None]:
+    try:
+        with transaction.atomic():
+            yield
+    except Exception:
+        if connection.needs_rollback:
+            raise  # The caller's transaction is lost too. Django would roll it back without a word.
+        log.exception("Could not queue a notice about action %s", action.public_id)
+
+
+def _tell(action: Action, people: list["User"], occasion: str, word: Callable[[], list[str]], *, in_chat: bool) -> None:
+    """`word` gives a subject and then the lines of the body, in the language that is active."""
+    link = settings.COUNTERSIGN_URL + action.get_absolute_url()
+    for user in people:
+        with speaking_as(user):
+            subject, *lines = word()
+        body = "\n\n".join(filter(None, [*lines, link]))
+        queue(user, subject, body, key=f"action:{action.public_id}:{action.revision}:{occasion}")
+    if in_chat:
+        with speaking_as(action.requester):
+            chat.post(action, occasion, " ".join(filter(None, word())), link)
+
+
+def _request(action: Action, occasion: str) -> list[str]:
+    subject = {
+        "request": _("Approval needed: %(kind)s from %(requester)s."),
+        "reminder": _("Reminder: %(kind)s from %(requester)s will soon expire."),
+        "fallback": _("Still undecided: %(kind)s from %(requester)s."),
+    }[occasion]
+    about = _("Workflow: %(workflow)s. Risk: %(risk)s. It expires at %(deadline)s.") % {
+        "workflow": action.workflow_label,
+        "risk": action.get_risk_display(),
+        "deadline": f"{timezone.localtime(action.deadline):%Y-%m-%d %H:%M} ({timezone.get_current_timezone_name()})",
+    }
+    return [subject % {"kind": action.kind_label, "requester": action.requester}, about, action.reason]
+
+
+def _outcome(action: Action) -> list[str]:
+    names = {"status": action.get_status_display(), "kind": action.kind_label, "workflow": action.workflow_label}
+    return [_("%(status)s: %(kind)s (%(workflow)s).") % names, action.reason]

@@ -1,0 +1,156 @@
+"""Who may decide on an action, and whose approvals count. Pages, the API and the gate all ask here."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from django.contrib.auth import get_user_model
+from django.contrib.auth.models import Group
+from django.db.models import Q, QuerySet
+from django.utils.functional import cached_property
+from django.utils.translation import gettext_noop
+
+from approvals.models import Action, Decision, Rule, Switches
+from approvals.policy.terms import Terms, terms_of
+from approvals.reasons import Reason
+from workflows.support import clock, prepared
+from workflows.support.people import Role
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+Verdict = Decision.Verdict
+
+
+class Authority:
+    """The rights over an action's current version, under the policy and the accounts as they are now.
+
+    It remembers what it reads, so it must not outlive the lock or the request in which it was made.
+    """
+
+    def __init__(self, action: Action, terms: Terms | None = None) -> None:
+        self.action, self.terms = action, terms or terms_of(action)
+        self._standing: dict[int, list[Decision]] = {}
+        self._memberships: dict[int, set[int]] = {}
+
+    def why_not_review(self, user: "User") -> str:
+        """Why the user may not reject, send back or settle it; empty if they may."""
+        if not user.is_active:
+            return Reason(gettext_noop("This account has been deactivated."))
+        if user.is_auditor:
+            return Reason(gettext_noop("Auditors can read everything and change nothing."))
+        if not user.is_reviewer and not (user.pk == self.action.requester_id and self.terms.requester_may_approve):
+            return Reason(gettext_noop("Only a reviewer can decide on an action. An admin can give you that role."))
+        if self._groups and self._groups_of(user).isdisjoint(self._groups):
+            return Reason(gettext_noop("Only the group “%(group)s” can decide on this action."), group=self.terms.group)
+        return ""
+
+    def why_not_edit(self, user: "User") -> str:
+        if user.pk == self.action.requester_id and user.is_active and not self.requester_may_approve:
+            return Reason(gettext_noop("You asked for this action, so someone else must approve it."))
+        return self.why_not_review(user)
+
+    def why_not_approve(self, user: "User") -> str:
+        if why := self.why_not_edit(user):
+            return why
+        if self.counts_as_requester(user) and not self.requester_may_approve:
+            why = gettext_noop("Your edit changed where this goes or raised its risk, so someone else must approve it.")
+            return Reason(why)
+        return ""
+
+    def counts_as_requester(self, user: "User") -> bool:
+        return user.pk in self._requesters
+
+    def possible_approvers(self) -> list["User"]:
+        able = Q(role__in=[Role.REVIEWER, Role.ADMIN])
+        if self.terms.requester_may_approve:
+            able |= Q(pk=self.action.requester_id) & ~Q(role=Role.AUDITOR)
+        users = get_user_model().objects.filter(able, is_active=True)
+        if self._groups:
+            users = users.filter(groups__in=self._groups).distinct()
+        if not self.requester_may_approve:
+            users = users.exclude(pk__in=self._requesters)
+        return list(users.order_by("username"))
+
+    def counting(self, verdict: str = Verdict.APPROVE) -> list[Decision]:
+        """Genuine decisions on this very version by those who still have the right, one for each person."""
+        return list({one.actor_id: one for one in self._read_standing() if one.verdict == verdict}.values())
+
+    def sign(self, verdict: str, user: "User | None", reason: str, rule: Rule | None = None) -> Decision:
+        """Record a decision on the current version. Whether it may be made is for its transition to say."""
+        action, standing = self.action, self._read_standing()
+        is_own = bool(user and self.counts_as_requester(user))
+        decision = Decision(
+            action=action,
+            version=action.current,
+            number=action.version,
+            verdict=verdict,
+            actor=user,
+            rule_id=rule.public_id if rule else "",
+            rule_name=rule.name if rule else "",
+            reason=str(reason),
+            self_approved=is_own and verdict in (Verdict.APPROVE, Verdict.RESEND),
+            created_at=clock.now(),
+        )
+        decision.signature = decision.expected_signature()
+        prepared.insert(decision)
+        if self._has_right(decision):
+            standing.append(decision)
+        return decision
+
+    def void_all_but(self, kept: list[Decision]) -> None:
+        self.action.current.decisions.exclude(pk__in=[decision.pk for decision in kept]).update(void=True)
+        self._standing.clear()
+
+    def approved_at(self) -> datetime | None:
+        """When the approval became complete, or was last renewed by asking to resend. None if it is not complete."""
+        approvals = self.counting()
+        if not any(approval.rule_id for approval in approvals) and len(approvals) < self.terms.quorum:
+            return None
+        return max(decision.created_at for decision in [*approvals, *self.counting(Verdict.RESEND)])
+
+    def _read_standing(self) -> list[Decision]:
+        version = self.action.current
+        if version.pk not in self._standing:
+            made = _decisions_on(version.pk)
+            for decision in made:
+                decision.version = version
+            self._standing[version.pk] = [one for one in made if one.is_genuine and self._has_right(one)]
+        return self._standing[version.pk]
+
+    def _groups_of(self, user: "User") -> set[int]:
+        if user.pk not in self._memberships:
+            self._memberships[user.pk] = {group_id for (group_id,) in _groups_with(user.pk)}
+        return self._memberships[user.pk]
+
+    def _has_right(self, decision: Decision) -> bool:
+        if decision.actor:
+            return not self.why_not_approve(decision.actor)
+        rule = self.terms.automatic_rule
+        return bool(rule and rule.public_id == decision.rule_id)
+
+    @property
+    def _requesters(self) -> list[int]:
+        """Whoever asked for it, and whoever then edited it into a request for something more."""
+        return [self.action.requester_id, *self.action.current.grounds.get("also_asked_by", [])]
+
+    @cached_property
+    def requester_may_approve(self) -> bool:
+        allowed = self.terms.requester_may_approve
+        return Switches.read().just_me if allowed is None else allowed
+
+    @cached_property
+    def _groups(self) -> list[int]:
+        if not self.terms.group:
+            return []
+        fallback = self.terms.policy.fallback_group_id if self.action.escalated else None
+        return [self.terms.group.pk, *([fallback] if fallback else [])]
+
+
+@prepared.query
+def _decisions_on(version_id: int) -> QuerySet[Decision]:
+    return Decision.objects.filter(version=version_id, void=False).select_related("actor").order_by("pk")
+
+
+@prepared.query
+def _groups_with(user_id: int) -> QuerySet[Group, tuple[int]]:
+    return Group.objects.filter(user=user_id).values_list("pk")

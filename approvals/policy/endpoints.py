@@ -1,0 +1,59 @@
+"""Registering the addresses that webhook actions and chat notices may be posted to. Each change is audited."""
+
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from django.db import IntegrityError, transaction
+from django.utils.translation import gettext as _
+
+from approvals import audit
+from approvals.audit.refusals import refusals_recorded
+from approvals.models import Endpoint
+from approvals.review import inbox_index
+from approvals.statuses import Risk
+from workflows.support.people import Role, require_role
+from workflows.support.refusals import Conflict, Invalid
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+
+def add(
+    admin: "User",
+    name: str,
+    url: str,
+    use: str = Endpoint.Use.ACTIONS,
+    risk: str = Risk.MEDIUM,
+    deduplicates: bool = False,
+) -> Endpoint:
+    with refusals_recorded(admin, "add an endpoint"):
+        require_role(admin, Role.ADMIN)
+        if not _is_web_address(url):
+            raise Invalid(_("Give the whole address, starting with https:// or http://."))
+        try:
+            with transaction.atomic():
+                endpoint = Endpoint.objects.create(name=name, url=url, use=use, risk=risk, deduplicates=deduplicates)
+                audit.record(admin, "endpoint.added", name, after=_snapshot(endpoint))
+        except IntegrityError:
+            raise Conflict(_("There is already an endpoint called “%(name)s”.") % {"name": name}) from None
+    return endpoint
+
+
+def remove(admin: "User", endpoint: Endpoint) -> None:
+    with refusals_recorded(admin, "remove an endpoint"), transaction.atomic():
+        require_role(admin, Role.ADMIN)
+        if Endpoint.objects.filter(pk=endpoint.pk).delete()[0]:
+            inbox_index.book()
+            audit.record(admin, "endpoint.removed", endpoint.name, before=_snapshot(endpoint))
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and url.split() == [url]
+    except ValueError:
+        return False
+
+
+def _snapshot(endpoint: Endpoint) -> dict[str, object]:
+    return {"host": endpoint.host, "use": endpoint.use, "risk": endpoint.risk, "deduplicates": endpoint.deduplicates}

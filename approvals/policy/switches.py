@@ -1,0 +1,38 @@
+"""Changing the settings that apply to every action. Each change is audited."""
+
+from typing import TYPE_CHECKING, Any
+
+from django.db import transaction
+
+from approvals import audit
+from approvals.models import Switches
+from approvals.review import inbox_index
+from workflows.support.people import Role, require_role
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+
+def set_just_me(admin: "User", on: bool, reason: str = "") -> None:
+    """Let reviewers approve what they asked for themselves, wherever a policy does not say otherwise."""
+    _change(admin, "just_me", on, reason)
+
+
+def set_paused(admin: "User", on: bool, reason: str = "") -> None:
+    _change(admin, "paused", on, reason)
+
+
+def set_own_domains(admin: "User", domains: list[str], reason: str = "") -> None:
+    _change(admin, "own_domains", domains, reason)
+
+
+@transaction.atomic
+def _change(admin: "User", name: str, value: Any, reason: str) -> None:
+    require_role(admin, Role.ADMIN)
+    switches = Switches.locked()
+    before = getattr(switches, name)
+    if before != value:
+        setattr(switches, name, value)
+        switches.save(update_fields=[name])
+        inbox_index.book()
+        audit.record(admin, "policy.switched", name, reason=reason, before=before, after=value)

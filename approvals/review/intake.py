@@ -1,0 +1,123 @@
+"""How an action begins: it is recorded, checked, and then routed by the policy."""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from django.db import IntegrityError, transaction
+from django.utils.translation import gettext_noop
+
+from approvals import signing
+from approvals.audit.chain import record_on
+from approvals.audit.refusals import refusals_recorded
+from approvals.models import OUTSIDE, Action, Decision, Rule, Version
+from approvals.policy.authority import Authority
+from approvals.policy.terms import name_of, terms_for, used_today
+from approvals.proposals import drafts, facts
+from approvals.proposals.cautions import cautions
+from approvals.proposals.drafts import Draft
+from approvals.reasons import Reason, refuse
+from approvals.statuses import Status
+from approvals.transitions import move
+from workflows.definitions.evidence import Evidence
+from workflows.support.ids import new_public_id
+from workflows.support.people import Role, require_role
+from workflows.support.refusals import Conflict, Invalid
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+
+def propose(user: "User", kind: str, payload: Any, key: str | None = None, evidence: Sequence[Evidence] = ()) -> Action:
+    """An outside agent's proposal. The same key gives the same action. Its evidence is shown, and never run."""
+    with refusals_recorded(user, "propose"):
+        require_role(user, Role.MEMBER)
+        drafts.require_storable([kind, key, payload])
+        key = f"api:{user.pk}:{key or new_public_id()}"
+        request = signing.digest(json.dumps([kind, payload], sort_keys=True))
+        if earlier := _proposed_before(key, request):
+            return earlier
+        draft = drafts.check(kind, payload, user)
+        if objection := terms_for(OUTSIDE, draft).objection:
+            raise refuse(Invalid, objection)
+        _require_web_links(evidence)
+        grounds = {**facts.grounds_from(evidence, replay=False), "request": request}
+        drafts.require_storable(grounds)
+        try:
+            with transaction.atomic():
+                return submit(Action(requester=user, workflow=OUTSIDE, idempotency_key=key), draft, grounds)
+        except IntegrityError:
+            if earlier := _proposed_before(key, request):
+                return earlier
+            raise
+
+
+def submit(action: Action, draft: Draft, grounds: facts.Grounds, problem: str = "") -> Action:
+    """Save a new action and take it as far as it goes without a person. Its run, if it has one, is locked."""
+    terms = terms_for(action.workflow, draft)
+    authority = Authority(action, terms)
+    needs_a_person = why_no_rule_may(action, grounds) if terms.automatic_rule else ""
+    # The rule is locked before the audit head is, so that two proposals cannot both take the last place under its cap.
+    rule = None if needs_a_person or problem else _with_room(terms.automatic_rule)
+
+    action.kind = draft.kind
+    action.save()
+    drafts.add_version(action, draft, grounds, Version.Cause.PROPOSED, action.requester)
+    record_on(action, action.requester, "action.draft", status=Status.DRAFT.value, kind=draft.kind)
+    if problem := problem or terms.objection:
+        move(action, Status.FAILED, reason=problem, authority=authority)
+        return action
+
+    move(action, Status.VALIDATED, authority=authority)
+    if terms.draft_only:
+        why = gettext_noop("The policy keeps this as a draft. It is never carried out.")
+        move(action, Status.DRAFT_ONLY, reason=Reason(why), authority=authority)
+    elif rule:
+        reason = Reason(gettext_noop("Approved automatically by the rule “%(rule)s”."), rule=rule.name)
+        authority.sign(Decision.Verdict.APPROVE, None, reason, rule)
+        move(action, Status.APPROVED, reason=reason, authority=authority, rule=name_of(rule), automatic=True)
+    else:
+        passed_over = needs_a_person or _over_its_cap(terms.automatic_rule)
+        move(action, Status.PENDING_APPROVAL, reason=passed_over, authority=authority)
+    return action
+
+
+def why_no_rule_may(action: Action, grounds: facts.Grounds) -> str:
+    """Why it takes a person, whatever rule matches it."""
+    if action.run and action.run.is_rerun:
+        return Reason(gettext_noop("This run repeats an earlier one, so no rule may approve it."))
+    if grounds.get("flagged"):
+        return Reason(gettext_noop("Its workflow flagged it for a reviewer, so no rule may approve it."))
+    if cautions(action):
+        return Reason(gettext_noop("It carries a warning for a reviewer, so no rule may approve it."))
+    return ""
+
+
+def _require_web_links(evidence: Sequence[Evidence]) -> None:
+    """Pages turn evidence's `url`, and that of each of its hits, into a link."""
+    for one in evidence:
+        hits = one.result.get("hits") if isinstance(one.result, dict) else None
+        for linked in [dict(one), *(hits if isinstance(hits, list) else [])]:
+            url = linked.get("url") if isinstance(linked, dict) else None
+            if url and not str(url).startswith(("https://", "http://")):
+                raise refuse(Invalid, Reason(gettext_noop("A link in evidence must start with https:// or http://.")))
+
+
+def _with_room(rule: Rule | None) -> Rule | None:
+    if rule and Rule.objects.select_for_update(no_key=True).filter(pk=rule.pk, enabled=True).first():
+        return rule if used_today(rule) < rule.daily_cap else None
+    return None
+
+
+def _over_its_cap(rule: Rule | None) -> str:
+    if not rule:
+        return ""
+    return Reason(gettext_noop("The rule “%(rule)s” has reached its daily cap, so a person decides."), rule=rule.name)
+
+
+def _proposed_before(key: str, request: str) -> Action | None:
+    earlier = Action.objects.filter(workflow=OUTSIDE, idempotency_key=key).first()
+    if earlier and earlier.current.grounds.get("request", request) != request:
+        why = gettext_noop("That idempotency key was already used for a different proposal, %(id)s.")
+        raise refuse(Conflict, Reason(why, id=earlier.public_id))
+    return earlier

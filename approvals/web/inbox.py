@@ -1,0 +1,129 @@
+"""The inbox: what waits for me, what I asked for, and what has been decided."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Q, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
+from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.vary import vary_on_headers
+
+from approvals import signing
+from approvals.kinds import registry
+from approvals.models import OUTSIDE, Action, Switches
+from approvals.review import decisions
+from approvals.statuses import Risk, Status
+from approvals.web.pages import SIZE, Page
+from approvals.web.replies import go_to
+from approvals.web.words import PRESET_REASONS
+from workflows.definitions import registry as workflows
+from workflows.support.people import Role, require_role
+from workflows.support.redaction import storable
+from workflows.support.refusals import Invalid, Refused
+from workflows.support.text_search import containing
+from workflows.web.request import Request
+
+TABS = {"waiting": gettext_lazy("Waiting for me"), "mine": gettext_lazy("Asked by me"), "all": gettext_lazy("History")}
+
+
+def kind_choices() -> list[tuple[str, Any]]:
+    return [(name, kind.kind_label) for name, kind in sorted(registry.everything().items())]
+
+
+def workflow_choices() -> list[tuple[str, Any]]:
+    return [*((name, workflow.label) for name, workflow in workflows.load().items()), (OUTSIDE, _("Outside agents"))]
+
+
+class Filters(forms.Form):
+    q = forms.CharField(label=gettext_lazy("Search"), required=False, max_length=200)
+    kind = forms.ChoiceField(label=gettext_lazy("Kind"), required=False)
+    workflow = forms.ChoiceField(label=gettext_lazy("Workflow"), required=False)
+    risk = forms.ChoiceField(label=gettext_lazy("Risk"), required=False)
+    status = forms.ChoiceField(label=gettext_lazy("Status"), required=False)
+
+    def __init__(self, data: Any, tab: str) -> None:
+        super().__init__(data)
+        statuses = [choice for choice in Status.choices if choice[0] not in (Status.DRAFT, Status.VALIDATED)]
+        choices = {"kind": kind_choices(), "workflow": workflow_choices(), "risk": Risk.choices, "status": statuses}
+        for name, offered in choices.items():
+            self.fields[name].choices = [("", _("Any")), *offered]  # type: ignore[attr-defined]
+        if tab == "waiting":
+            del self.fields["status"]
+
+    def narrow(self, actions: QuerySet[Action]) -> QuerySet[Action]:
+        if not self.is_valid():
+            return actions.none()
+        wanted = {name: value for name, value in self.cleaned_data.items() if value}
+        if text := wanted.pop("q", ""):
+            named = containing(text, "title", "recipients", "requester__username")
+            actions = actions.filter(named | Q(public_id=text))
+        return actions.filter(**wanted)
+
+
+@require_safe
+@vary_on_headers("HX-Request")
+def inbox(request: Request) -> HttpResponse:
+    user = request.user
+    tab = request.GET.get("tab", "")
+    tab = tab if tab in TABS else "all" if user.is_auditor else "waiting"
+    actions: QuerySet[Action] = Action.objects.waiting_for(user)
+    if tab != "waiting":
+        actions = Action.objects.filter(requester=user) if tab == "mine" else Action.objects.visible_to(user)
+        actions = actions.prefetch_related("requester").order_by("-pk")
+    filters = Filters(request.GET, tab)
+    page = Page(filters.narrow(actions), request.GET.get("page"))
+
+    cursor = signing.digest(repr([page.total, [(action.pk, action.revision) for action in page.rows]]))[:12]
+    if request.htmx and request.GET.get("seen") == cursor:
+        return HttpResponse(status=204)
+    context = {
+        "tab": tab,
+        "tabs": TABS,
+        "filters": filters,
+        "page": page,
+        "cursor": cursor,
+        "switches": Switches.read(),
+    }
+    if request.htmx:
+        return render(request, "approvals/inbox.html#rows", context)
+    return render(request, "approvals/inbox.html", {**context, "presets": PRESET_REASONS})
+
+
+@require_safe
+def badge(request: Request) -> HttpResponse:
+    count = Action.objects.waiting_for(request.user).order_by().values("pk")[:100].count()
+    return HttpResponse(format_html('<span class="count">{}</span>', count if count < 100 else "99+") if count else "")
+
+
+@require_POST
+def reject_many(request: Request) -> HttpResponse:
+    """Each is decided apart, on the version that its row showed."""
+    require_role(request.user, Role.MEMBER)
+    ticked = [storable(value).partition(":") for value in request.POST.getlist("action")[:SIZE]]
+    versions = {
+        public_id: int(version) for public_id, _colon, version in ticked if version.isdecimal() and len(version) < 10
+    }
+    reason = request.POST.get("reason", "")
+    if not versions:
+        raise Invalid(_("Tick the actions that you want to reject."))
+    rejected = 0
+    for action in Action.objects.visible_to(request.user).filter(public_id__in=versions).order_by("pk"):
+        try:
+            decisions.reject(action, request.user, versions[action.public_id], reason)
+            rejected += 1
+        except Invalid:
+            raise
+        except Refused as why:
+            messages.warning(request, _("“%(title)s” was not rejected. %(why)s") % {"title": action.title, "why": why})
+    if rejected:
+        messages.success(
+            request, ngettext("Rejected %(n)d action.", "Rejected %(n)d actions.", rejected) % {"n": rejected}
+        )
+    filters = request.GET.urlencode()
+    return go_to(request, f"{reverse('inbox')}?{filters}" if filters else "inbox")

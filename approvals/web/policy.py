@@ -1,0 +1,98 @@
+"""The policy: its overview, its switches, and the form for one kind in one workflow."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from approvals.kinds import registry
+from approvals.models import Policy, Switches
+from approvals.policy import policies, switches
+from approvals.review.access import for_admins_and_auditors
+from approvals.web.inbox import workflow_choices
+from approvals.web.policy_forms import OwnDomainsForm, PolicyForm
+from approvals.web.replies import go_to
+from workflows.support.redaction import storable
+from workflows.support.refusals import Conflict, Invalid, Refused
+from workflows.web.request import Request
+
+
+@require_safe
+@for_admins_and_auditors
+def overview(request: Request) -> HttpResponse:
+    stored = Policy.objects.select_related("group", "fallback_group").prefetch_related("rules__group")
+    by_kind: dict[str, dict[str, Policy]] = {name: {"": Policy(kind=name)} for name in sorted(registry.everything())}
+    for policy in stored.order_by("workflow"):
+        by_kind.setdefault(policy.kind, {})[policy.workflow] = policy
+    workflows = workflow_choices()
+    kinds = [
+        {
+            "name": name,
+            "label": registry.label(name),
+            "installed": bool(registry.find(name)),
+            "policies": list(found.values()),
+            "other_workflows": [choice for choice in workflows if choice[0] not in found],
+        }
+        for name, found in by_kind.items()
+    ]
+    context = {"kinds": kinds, "switches": Switches.read(), "domains": _domains_form(None)}
+    return render(request, "approvals/policy/overview.html", context)
+
+
+@require_POST
+@for_admins_and_auditors
+def switch(request: Request) -> HttpResponse:
+    posted, reason = request.POST, request.POST.get("reason", "")[:1000]
+    if "paused" in posted:
+        switches.set_paused(request.user, posted["paused"] == "on", reason)
+    elif "just_me" in posted:
+        switches.set_just_me(request.user, posted["just_me"] == "on", reason)
+    elif "own_domains" in posted:
+        form = _domains_form(posted)
+        if not form.is_valid() and form.is_stale:
+            raise Conflict(_("Someone changed this while you were editing it. Reload the page to see their change."))
+        if form.errors:
+            raise Invalid(str(form.errors["own_domains"][0]))
+        switches.set_own_domains(request.user, form.cleaned_data["own_domains"], reason)
+        messages.success(request, _("Saved your domains."))
+    else:
+        raise Invalid(_("Choose a switch."))
+    return go_to(request, "policy")
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@for_admins_and_auditors
+def edit(request: Request) -> HttpResponse:
+    policy = policy_named_by(request)
+    if "remove" in request.POST:
+        policies.remove_policy(request.user, policy, request.POST.get("reason", "")[:1000])
+        messages.success(request, _("Removed the policy."))
+        return redirect("policy")
+    initial: dict[str, Any] = {name: getattr(policy, name) for name in policies.POLICY_FIELDS}
+    form = PolicyForm(request.POST or None, initial=initial, also={_("Policy"): bool(policy.pk and policy.workflow)})
+    status = form.status
+    if form.is_valid():
+        try:
+            policies.set_policy(request.user, policy.kind, policy.workflow, **form.cleaned_data)
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
+            status = refusal.status
+        else:
+            messages.success(request, _("Saved the policy. It also applies to actions that are already waiting."))
+            return redirect("policy")
+    return render(request, "approvals/policy/edit.html", {"policy": policy, "form": form}, status=status)
+
+
+def _domains_form(data: QueryDict | None) -> OwnDomainsForm:
+    return OwnDomainsForm(data, initial={"own_domains": Switches.read().own_domains}, auto_id=False)
+
+
+def policy_named_by(request: Request) -> Policy:
+    kind, workflow = (storable(request.GET.get(name, "")) for name in ("kind", "workflow"))
+    policy = policies.find(kind, workflow)
+    if not policy.pk and not (registry.find(kind) and workflow in ["", *dict(workflow_choices())]):
+        raise Http404
+    return policy

@@ -1,0 +1,55 @@
+"""A backup can't know what happened after it was made. This keeps what it brings back from being acted on twice."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext_noop
+
+from approvals import audit
+from approvals.audit.chain import record_on
+from approvals.models import Action, Switches
+from approvals.reasons import Reason
+from approvals.statuses import OPEN, Status
+from project.accounts.models import Token, User
+from workflows.models import Run
+from workflows.notices.models import Notice
+from workflows.support import clock
+from workflows.support.ids import new_public_id
+
+POSSIBLY_SENT = Reason(gettext_noop("It was still open when the backup was made, and may have been sent since."))
+
+
+@dataclass(frozen=True)
+class Aftermath:
+    open_actions: int
+    # Those of them that were on their way, for whose sake sending is paused.
+    in_flight: int
+    unfinished_runs: int
+    tokens: int
+
+
+@transaction.atomic
+def secure(made_at: str) -> Aftermath:
+    open_actions = Action.objects.filter(status__in=OPEN)
+    found = Aftermath(
+        open_actions=open_actions.count(),
+        in_flight=open_actions.filter(status__in=[Status.APPROVED, Status.EXECUTING]).count(),
+        unfinished_runs=Run.objects.filter(finished_at=None).count(),
+        tokens=Token.objects.filter(revoked_at=None, user__is_active=True).count(),
+    )
+    User.objects.update(session_salt=new_public_id(), link_salt=new_public_id())
+    Notice.objects.filter(status=Notice.Status.PENDING).update(status=Notice.Status.UNKNOWN)
+    was_paused = Switches.read().paused
+    switches = {"restored_at": clock.now(), "paused": was_paused or bool(found.in_flight)}
+    Switches.objects.update_or_create(pk=1, defaults=switches)
+
+    counts: dict[str, Any] = {"open_actions": found.open_actions, "unfinished_runs": found.unfinished_runs}
+    why = gettext_noop("Whatever happened after the backup was made is rolled back.")
+    audit.record(None, "backup.restored", reason=Reason(why), made_at=made_at, **counts)
+    if found.in_flight and not was_paused:
+        why = gettext_noop("Approved actions were still on their way when the backup was made.")
+        audit.record(None, "policy.switched", "paused", reason=Reason(why), before=False, after=True)
+    for action in open_actions.order_by("pk").iterator():
+        record_on(action, None, "action.restored", reason=POSSIBLY_SENT)
+    return found

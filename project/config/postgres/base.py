@@ -1,0 +1,87 @@
+"""PostgreSQL, reached directly or through a pooler such as PgBouncer.
+
+A pooler may give each transaction another session. So behind one nothing is left in a session: no setting, prepared
+statement, cursor or lock. It is known by the process id that it announces, which is not the server's.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from typing import Any
+
+from django.conf import settings
+from django.db import DEFAULT_DB_ALIAS, Error, connections
+from django.db.backends.postgresql import base
+from django.db.utils import DatabaseErrorWrapper
+
+from workflows.runtime import outages
+
+MIGRATION_LOCK = 0x436F756E
+LEAST_IDLE_SECONDS = 5
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    is_pooled = False
+    _is_migrating = False
+
+    @property
+    def _idle_limit(self) -> int:
+        """A process frozen inside a transaction must not hold a run's lock for longer than it could hold its lease."""
+        return 0 if self._is_migrating else int(max(settings.COUNTERSIGN_LEASE_SECONDS, LEAST_IDLE_SECONDS) * 1000)
+
+    def get_new_connection(self, conn_params: Any) -> Any:
+        opened = super().get_new_connection(conn_params)
+        try:
+            opened.autocommit = True
+            set_if_direct = (
+                "SELECT CASE WHEN pg_backend_pid() = %s"
+                " THEN set_config('idle_in_transaction_session_timeout', %s, false) END"
+            )
+            [limit] = opened.execute(set_if_direct, [opened.info.backend_pid, str(self._idle_limit)]).fetchone()
+        except BaseException:
+            opened.close()
+            raise
+        self.is_pooled = limit is None
+        # Only `workflows.support.prepared` is affected: the ORM binds its values in the client.
+        opened.prepare_threshold = None if self.is_pooled else 0
+        return opened
+
+    def _set_autocommit(self, autocommit: bool) -> None:
+        super()._set_autocommit(autocommit)  # type: ignore[misc]
+        if self.is_pooled and not autocommit:
+            with self.wrap_database_errors:
+                self.connection.execute(f"SET LOCAL idle_in_transaction_session_timeout = {self._idle_limit}")
+
+    def chunked_cursor(self) -> Any:
+        self.ensure_connection()
+        return self.cursor() if self.is_pooled and not self.in_atomic_block else super().chunked_cursor()
+
+    @cached_property
+    def wrap_database_errors(self) -> DatabaseErrorWrapper:
+        is_ours = self.settings_dict is connections.settings[DEFAULT_DB_ALIAS]
+        return _OwnErrors(self) if is_ours else DatabaseErrorWrapper(self)
+
+    @contextmanager
+    def migrating(self) -> Iterator[None]:
+        """Alone among machines, and in no hurry. The lock lives in a second connection's transaction."""
+        with closing(self.copy()) as holder:
+            holder._is_migrating = self._is_migrating = True
+            try:
+                self.close()
+                holder.set_autocommit(False)
+                holder.cursor().execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
+                yield
+            finally:
+                self._is_migrating = False
+                self.close()
+
+
+class _OwnErrors(DatabaseErrorWrapper):
+    """A step may use other databases through Django, whose errors look just the same."""
+
+    def __exit__(self, *exception: Any) -> None:
+        try:
+            super().__exit__(*exception)
+        except Error as error:
+            outages.mark_as_ours(error)
+            raise

@@ -1,0 +1,281 @@
+"""Checking a draft against the facts. A sentence is kept only if every figure and quotation in it can be traced."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from itertools import pairwise
+
+from project.flows.ask.checker import figures, subjects, vocabulary
+from project.flows.ask.checker.claims import Claim, claims_in
+from project.flows.ask.checker.facts import Facts, Number, word_at
+from project.flows.ask.checker.figures import Day, Figure, Mention
+from project.flows.ask.checker.judgements import Bound, Verdict
+from project.flows.ask.checker.quotations import as_a_whole, fold, has_whole, is_label
+from project.flows.ask.checker.sentences import TIME, Naming, Sentence, labels_in
+from project.flows.ask.records import Span
+
+QUOTATION = re.compile(r"“[^”]+”|\"[^\"\n]+\"|「[^」]+」|『[^』]+』|(?<!\w)‘[^’]+’(?!\w)|(?<![\w'])'[^'\n]+'(?!\w)")
+SENTENCE_END = re.compile(r"[。！？]+\s*|(?<!\bvs)(?<!\bp)(?<!\be\.g)(?<!\bi\.e)[.!?]+\s+(?![a-z])")
+BULLET = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+")
+PAGE = re.compile(r"(?:\b[Pp]age|\bp\.) ?(\d{1,5})\b|第 ?(\d{1,5}) ?頁")
+CAUSAL = re.compile(
+    r"\b(?:because|due to|owing to|thanks to|caus(?:ed|es|ing)|driven by|drove|led to|result(?:ed)? (?:of|from)"
+    r"|attribut\w+ to|explained by|the (?:\w+ )?(?:reason|cause) (?:is|was))\b|因為|由於|導致|造成|原因是|主因|歸因",
+    re.IGNORECASE,
+)
+# "Billing is the first of 5", "帳務是 5 類之中最多的"
+AMONG = re.compile(r"\b(?:of|the|all|among|across|these|top) $", re.IGNORECASE)
+KINDS = re.compile(r" ?(?:[種類]|.{1,4}(?:中|裡))")
+
+Mark = tuple[int, int, Span | None]
+
+
+@dataclass
+class Traced:
+    """`lines` hold the sentences that stand. Those with an `untraced` figure or quotation do not, nor do `causes`."""
+
+    lines: list[list[Span]] = field(default_factory=list)
+    untraced: list[str] = field(default_factory=list)
+    causes: list[str] = field(default_factory=list)
+    explains: bool = False
+
+    @property
+    def text(self) -> str:
+        return "\n".join("".join(span.text for span in line).rstrip() for line in self.lines).strip()
+
+
+def trace(text: str, facts: Facts, *, asks_why: bool = False) -> Traced:
+    traced = Traced()
+    last = heading = None
+    text = QUOTATION.sub(lambda found: " ".join(found[0].splitlines()), text.replace("\x00", "").replace("**", ""))
+    for line in text.splitlines():
+        bullet = BULLET.match(line)
+        spans: list[Span] = []
+        for sentence in _sentences(line[bullet.end() :] if bullet else line.strip()):
+            reading = Reading(sentence, facts, heading if heading and not spans else last)
+            marks = reading.marks
+            explains = _explains(sentence, facts)
+            if untraced := [sentence[start:end] for start, end, origin in marks if origin is None]:
+                traced.untraced += untraced
+            elif asks_why and not explains and CAUSAL.search(sentence):
+                traced.causes.append(sentence.strip())
+            else:
+                spans += _spans(sentence, marks)
+                traced.explains |= explains
+                last, heading = reading, reading if reading.is_heading else heading if bullet else None
+        if spans or not line.strip():
+            traced.lines.append([Span("- "), *spans] if bullet else spans)
+    return traced
+
+
+def _sentences(line: str) -> Iterator[str]:
+    # A full stop inside a quotation ends the sentence only if it ends the quotation.
+    hidden = QUOTATION.sub(
+        lambda found: "_" * (len(found[0]) - 1) + (found[0][-2] if found[0][-2] in ".。" else "_"), line
+    )
+    start = 0
+    for end in [*(found.end() for found in SENTENCE_END.finditer(hidden)), len(line)]:
+        if line[start:end]:
+            yield line[start:end]
+        start = end
+
+
+def _spans(sentence: str, marks: list[Mark]) -> list[Span]:
+    spans, done = [], 0
+    for start, end, origin in marks:
+        assert origin
+        spans += [Span(sentence[done:start]), replace(origin, text=sentence[start:end])]
+        done = end
+    return [span for span in [*spans, Span(sentence[done:])] if span.text]
+
+
+class Reading:
+    """One sentence, read against each result. `earlier` is the sentence that stands before it, or its heading."""
+
+    def __init__(self, text: str, facts: Facts, earlier: "Reading | None") -> None:
+        self.text, self.facts, self.marks = text, facts, list[Mark]()
+        rest = self._without_quotations(figures.narrow(text))
+        labels = {part: labels_in(rest, grid) for part, grid in facts.grids.items()}
+        named = rest
+        for naming in (each for found in labels.values() for each in found):
+            if not figures.CODE.fullmatch(named[naming.start : naming.end]):
+                rest = figures.blank(rest, naming.start, naming.end)
+        for name in sorted(
+            (each for each in facts.names if any(figures.read(each)) and is_label(each)), key=len, reverse=True
+        ):
+            rest = re.sub(as_a_whole(name), lambda found: "\x00" * len(found[0]), rest, flags=re.IGNORECASE)
+        for found in PAGE.finditer(rest):
+            page = int(found[1] or found[2])
+            self.marks.append((*found.span(), next((origin for number, origin in facts.pages if number == page), None)))
+            rest = figures.blank(rest, *found.span())
+        stated, mentions = figures.read(rest)
+        years = [each for each in stated if self._is_a_year(each)]
+        self.figures = [each for each in stated if each not in years]
+        mentions += [Mention(each.start, each.end, Day(int(each.value))) for each in years]
+        times = [time for each in mentions if (time := self._mark(each))]
+        for mention in mentions:
+            named = figures.blank(named, mention.start, mention.end)
+        is_continued = bool(earlier and earlier.is_heading)
+        self.sentences: dict[int, Sentence] = {
+            part: Sentence(
+                named, grid, labels[part], times, self.figures, earlier.subjects(part) if earlier else (), is_continued
+            )
+            for part, grid in facts.grids.items()
+        }
+        bound = {figure: self._numbers(figure) for figure in self.figures}
+        backwards = [two for one, two in pairwise(self.figures) if figures.goes_the_wrong_way(text, one, two)]
+        for figure, numbers in bound.items():
+            self.marks.append(
+                (figure.start, figure.end, numbers[0].origin if numbers and figure not in backwards else None)
+            )
+        if all(origin for _start, _end, origin in self.marks):
+            self.marks += [(claim.start, claim.end, None) for claim in self._unfounded(bound)]
+        self.marks.sort(key=lambda mark: mark[0])
+
+    @property
+    def is_heading(self) -> bool:
+        return self.text.rstrip().endswith((":", "："))
+
+    def subjects(self, part: int) -> list[Naming]:
+        """What a following "it" or "that month" may mean: the first thing named on each axis."""
+        sentence = self.sentences[part]
+        return list({each.axis: each for each in reversed([*sentence.namings, *sentence.earlier])}.values())
+
+    def _without_quotations(self, text: str) -> str:
+        """A quoted label is left in, since it still names its row."""
+        for found in QUOTATION.finditer(self.text):
+            words = fold(found[0]).strip(".,")
+            if words in map(fold, self.facts.names):
+                continue
+            self.marks.append((*found.span(), _quoted(found[0], self.facts)))
+            if not any(words == fold(label) for grid in self.facts.grids.values() for *_rest, label in grid.spellings):
+                text = figures.blank(text, *found.span())
+        return text
+
+    def _is_a_year(self, figure: Figure) -> bool:
+        if figure.unit or not re.fullmatch(r"(19|20)\d\d", self.text[figure.start : figure.end]):
+            return False
+        is_an_amount = any(
+            each.plain == figure.value and (not each.entries or each.entries[0].measure) for each in self.facts.numbers
+        )
+        return not is_an_amount or bool(
+            _dated(Day(int(figure.value)), self.facts)
+            and re.search(r"(?i)\b(?:in|during|since) $", self.text[: figure.start])
+        )
+
+    def _mark(self, mention: Mention) -> Naming | None:
+        if isinstance(mention.value, str):
+            self.marks.append((mention.start, mention.end, _quoted(mention.value, self.facts)))
+            return None
+        day = mention.other if mention.other and not _dated(mention.value, self.facts) else mention.value
+        origin = _dated(day, self.facts)
+        # A month's name is not marked as a figure is, though it too must be in the evidence.
+        if not origin or re.search(r"\d", self.text[mention.start : mention.end]):
+            self.marks.append((mention.start, mention.end, origin))
+        return Naming(mention.start, mention.end, TIME, frozenset([day]))
+
+    def _numbers(self, figure: Figure) -> list[Number]:
+        """Those that the figure may be: entries first."""
+        equal = (each for each in self.facts.numbers if _states(figure, each))
+        return sorted((each for each in equal if self._bears_out(figure, each)), key=lambda each: not each.entries)
+
+    def _bears_out(self, figure: Figure, number: Number) -> bool:
+        own = self.sentences.get(number.origin.part) if number.entries and number.origin.part is not None else None
+        labels = {each: label for each in self.sentences.values() if (label := each.label_for(figure))}
+        if not (number.entries and number.entries[0].measure) and not _same_unit(figure, number):
+            return False
+        if not own:
+            sentence = self.sentences.get(number.origin.part) if number.origin.part is not None else None
+            is_of_a_row = number.is_row_count and sentence and subjects.is_of_a_row(sentence, figure, self.facts)
+            return not ((labels or is_of_a_row) and _by_chance(self.text, figure, number))
+        # "Login has 43" can't rest on another result's total, which knows nothing of Login.
+        named = vocabulary.keys(" ".join(self.text[each.start : each.end] for each in labels.values()))
+        if not (own in labels or named <= own.grid.words or own.is_whole(figure) or number.operation):
+            return False
+        return subjects.bears_out(own, figure, number, self.facts)
+
+    def _unfounded(self, bound: Bound) -> Iterator[Claim]:
+        """A claim is about the tables, unless a passage may be its source."""
+        rests_on_entries = any(numbers[0].entries for numbers in bound.values())
+        if not self.sentences or (bound and not rests_on_entries) or self.is_heading:
+            return
+        parts = {numbers[0].origin.part for numbers in bound.values()}
+        sentences = [each for part, each in self.sentences.items() if part in parts or each.names_a_row]
+        if self.facts.passages and not sentences:
+            return
+        sentences = sentences or list(self.sentences.values())
+        for claim in claims_in(sentences[0].outline):
+            stated = sentences[0].figures_in(sentences[0].clause(claim.start))
+            words = fold(self.text[claim.start : claim.end])
+            if not claim.judges and stated and not any(bound[each][0].entries for each in stated):
+                continue
+            if not rests_on_entries and has_whole(fold(self.facts.passages), words):
+                continue
+            if not any(Verdict(claim, each, bound, self.facts).holds() for each in sentences):
+                yield claim
+
+
+def _same_unit(figure: Figure, number: Number) -> bool:
+    """A passage's "14 days" is neither $14 nor 14 hours."""
+    said, written = vocabulary.units_in(figure.unit), vocabulary.units_in(number.unit)
+    return bool(said & written) or not (said and (written or said & vocabulary.CURRENCIES.keys()))
+
+
+def _by_chance(sentence: str, figure: Figure, number: Number) -> bool:
+    """ "Login has 14 tickets" can't rest on a passage's "14 days", nor on a result's having 14 rows."""
+    if number.is_row_count:
+        return not (AMONG.search(sentence[: figure.start]) or KINDS.match(sentence, figure.end))
+    said = word_at(sentence, figure.end)
+    is_translated = bool(said) and said.isascii() != number.counts.isascii()
+    return not is_translated and number.counts not in sentence.lower()
+
+
+def _pieces(quotation: str) -> list[str]:
+    pieces = (piece.strip(".,;:。、 ") for piece in re.split(r"\[?(?:…+|\.\.\.)\]?", fold(quotation)))
+    return [piece for piece in pieces if piece]
+
+
+def _quoted(quotation: str, facts: Facts, *, explaining: bool = False) -> Span | None:
+    """Its pieces, between any ellipses, must all be in one passage or cell, in order."""
+    pieces = _pieces(quotation)
+    pattern = ".*?".join(map(as_a_whole, pieces))
+    for wording in facts.wordings:
+        if (wording.explains or not explaining) and pieces and pieces[0] in wording.folded:  # noqa: SIM102
+            if re.search(pattern, wording.folded):
+                return wording.origin
+    return None
+
+
+def _explains(sentence: str, facts: Facts) -> bool:
+    """Whether it gives a cause in a source's words: a quotation longer than a name, or a cause that a table records."""
+    quoted = [found[0] for found in QUOTATION.finditer(sentence) if len(found[0][1:-1].encode()) >= 18]
+    recorded = (each.folded for each in facts.wordings if each.explains and each.origin.row is not None)
+    folded = fold(sentence)
+    return any(_quoted(each, facts, explaining=True) for each in quoted) or any(
+        has_whole(folded, each) for each in recorded
+    )
+
+
+def _dated(said: Day, facts: Facts) -> Span | None:
+    """A known date must agree in all that both give. Only a year may be left to another date to vouch for."""
+    years = {day.year for day, _origin in facts.days} - {None}
+    for known, origin in facts.days:
+        year_holds = said.year in (None, known.year) or (
+            not known.year and said.grain and (said.year in years or not years)
+        )
+        if year_holds and all(part in (None, truth) for part, truth in zip(said[1:], known[1:], strict=True)):
+            return origin
+    return None
+
+
+def _states(figure: Figure, number: Number) -> bool:
+    values = number.percents if figure.is_percent else [] if number.plain is None else [number.plain]
+    return any(figure.fits(value) and _same_way(figure, value, number.is_change) for value in values)
+
+
+def _same_way(figure: Figure, value: Decimal, is_change: bool) -> bool:
+    """ "Fell by 395" may rest on a difference of 395, but "fell 12%" not on a change of +12%."""
+    if figure.sign == -1 and figure.is_change and not is_change:
+        return True
+    return figure.sign * value >= 0

@@ -1,0 +1,244 @@
+"""A query's result as entries: each number with the labels, the dates and the column that it stands under."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from project.flows.ask.checker import figures, selections, vocabulary
+from project.flows.ask.checker.figures import Day, Figure
+from project.flows.ask.checker.quotations import as_a_whole, is_label
+from project.flows.ask.records import CELL_SHOWN, ROWS_SHOWN
+from workflows import Evidence
+
+WHOLE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?")
+IN_PERCENT = re.compile(r"%|pct|percent|百分|_pp$", re.IGNORECASE)
+A_RATE = re.compile(r"rate|share|ratio|change|growth|margin|率|比|幅", re.IGNORECASE)
+A_CHANGE = re.compile(r"change|growth|delta|變化|變動|成長|增減", re.IGNORECASE)
+A_GAP = re.compile(r"diff|gap|drop|fall|rise|gain|crease|[mywq]o[mywq]\b|差|增|減|降|幅", re.IGNORECASE)
+# Whole numbers under these names are labels, not amounts.
+NUMBERING = re.compile(
+    r"(?:(.+)[_ ])?(?:id|no|code|zip)|(year|quarter|month|week|hour|sprint|store|shop|rank|年度?|季度?|月份?|週)"
+    r"|(.*)(?:編號|代碼)",
+    re.IGNORECASE,
+)
+LONGEST_NAME = 30
+SQL_WORDS = vocabulary.keys("select from where round cast as double filter case when then else end over order by null")
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A column of amounts. `words` are those of its name, and `made_of` those of its SQL."""
+
+    name: str
+    words: frozenset[str]
+    made_of: frozenset[str]
+    units: frozenset[str]
+    # What a value may be multiplied by to be written with a percent sign.
+    percent_scales: tuple[int, ...]
+    is_change: bool
+    may_be_change: bool
+    # In a column such as `q4_sales`.
+    day: Day | None
+    # The dates that its SQL picks, or else the query's.
+    picked_days: tuple[Day, ...]
+
+    @property
+    def series(self) -> Any:
+        """The same for columns that differ only in their time."""
+        return self.words - {"earlier", "later"} if self.day or self.words & {"earlier", "later"} else self.name
+
+    @property
+    def goodness(self) -> int:
+        """1 if more is better, -1 if less is, and 0 if the evidence can't say."""
+        signs = {vocabulary.GOOD[word] for word in self.words | self.made_of if word in vocabulary.GOOD}
+        return signs.pop() if len(signs) == 1 else 0
+
+    def can_be(self, figure: Figure, topic: set[str]) -> bool:
+        """A count of 12 is neither 12% nor $12. `topic` has the words of the question and of the tables' names."""
+        if figure.is_percent or not figure.unit:
+            return bool(self.percent_scales) or not figure.is_percent
+        units, words = vocabulary.units_in(figure.unit), self.words | self.made_of
+        if "people" in units:
+            return not self.units - units and bool({"people", "customer", "visit", "人"} & (words | topic))
+        if figure.unit == "元" and not self.units:  # It says no more than that the amount is money.
+            return bool(words & vocabulary.MONEY)
+        return bool(units & self.units)
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """`measure` is None for a number that is a label, or part of a cell's text."""
+
+    grid: "Grid"
+    row: int
+    measure: Measure | None
+    value: Decimal
+
+    @property
+    def labels(self) -> dict[str, str | None]:
+        return self.grid.labels[self.row]
+
+    @property
+    def days(self) -> list[Day]:
+        return [self.measure.day] if self.measure and self.measure.day else self.grid.days[self.row]
+
+    @property
+    def when(self) -> tuple[int, ...]:
+        """For putting in order. Empty if it has no time."""
+        words = self.measure.words if self.measure else frozenset()
+        relative = (0,) if "earlier" in words else (1,) if "later" in words else ()
+        return self.days[0].order if self.days else relative
+
+
+class Grid:
+    def __init__(self, evidence: Evidence, units: dict[str, str]) -> None:
+        result, self.sql = evidence.result, evidence.query
+        self.columns: list[str] = result["columns"]
+        self.rows: list[list[Any]] = result["rows"][:ROWS_SHOWN]
+        self.is_cut = result["truncated"] or len(result["rows"]) > ROWS_SHOWN
+        self.is_limited = selections.is_limited(self.sql, len(result["rows"]))
+        self.topic = vocabulary.keys(" ".join([*result["tables"], evidence.source]))
+        self.picked_days = selections.days(self.sql)
+        self.filters = {name: text for name, text in selections.filters(self.sql).items() if name not in self.columns}
+        self.labels: list[dict[str, str | None]] = [dict(self.filters) for _row in self.rows]
+        self.days: list[list[Day]] = [[] for _row in self.rows]
+        self.measures: dict[int, Measure] = {}
+        self.numberings: dict[str, str] = {}
+        self._naming: list[int] = []
+        self._read_columns(result["types"], selections.typed_columns(evidence), units)
+        self.entries = {
+            (number, place): Entry(self, number, measure, Decimal(str(row[place])))
+            for place, measure in self.measures.items()
+            for number, row in enumerate(self.rows)
+            if type(row[place]) in (int, float)
+        }
+        texts = [str(cell)[:CELL_SHOWN] for row in self.rows for cell in row if isinstance(cell, str)]
+        self.words = self.topic | vocabulary.keys(" ".join([*self.columns, selections.without_exclusions(self.sql)]))
+        self.cell_words = vocabulary.keys(" ".join(set(texts)))
+
+    def _read_columns(self, types: list[str], typed: set[str], units: dict[str, str]) -> None:
+        parts: list[dict[str, int]] = [{} for _row in self.rows]
+        for place, (name, kind) in enumerate(zip(self.columns, types, strict=True)):
+            cells = [row[place] for row in self.rows]
+            filled = [cell for cell in cells if cell is not None]
+            numbering = NUMBERING.fullmatch(name) if WHOLE.fullmatch(kind) and len(self.columns) > 1 else None
+            if not numbering and not all(isinstance(cell, str | bool) for cell in filled):
+                if name not in typed:
+                    self.measures[place] = self._measure(name, kind, filled, units)
+                continue
+            self._naming.append(place)
+            part = next((part for part in _TIME_PARTS if numbering and re.match(_TIME_PARTS[part], name)), "")
+            days = {cell: figures.whole_day(cell) for cell in filled if isinstance(cell, str)}
+            for number, cell in enumerate(cells):
+                if part:
+                    parts[number] |= {part: cell} if cell else {}
+                elif days and all(days.values()):
+                    self.days[number] += filter(None, [days.get(cell)])
+                else:
+                    self.labels[number][name] = None if cell is None else str(cell)[:CELL_SHOWN]
+            if numbering and not part:
+                self.numberings[name] = next(filter(None, numbering.groups()), name)
+        for known, given in zip(self.days, parts, strict=True):
+            # A year or a quarter in a column of its own belongs to the row's other date.
+            if given:
+                known.append(Day.of(given.get("year"), given["month"]) if "month" in given else Day(**given))
+            if len(known) > 1 and len({day.grain for day in known}) == len(known):
+                known[:] = [Day(*(next(filter(None, part), None) for part in zip(*known, strict=True)))]
+
+    def _measure(self, name: str, kind: str, values: list[Any], units: dict[str, str]) -> Measure:
+        sql = selections.expression(self.sql, name)
+        is_count = bool(re.match(r"(?i)\s*count\w*\((?!distinct)[^/]*$", sql or name))
+        written = " ".join(unit for column, unit in units.items() if re.search(as_a_whole(column), sql or name))
+        is_share = "/" in sql or "%" in written or bool(A_RATE.search(name + sql))
+        is_small = all(type(value) in (int, float) and abs(value) <= 1 for value in values)
+        scales: tuple[int, ...] = (1, 100) if is_small or A_RATE.search(name) or "%" in written else (1,) * is_share
+        if IN_PERCENT.search(name) or IN_PERCENT.search(sql.replace("'%", "")) or re.search(r"\b100\b", sql):
+            scales = (1,)
+        elif WHOLE.fullmatch(kind):
+            scales = (1,) * is_share
+        if "%" in written and not re.search(r"\b100\b", sql):  # The import stores 12% as 0.12.
+            scales = (100,)
+        spaced = name.replace("_", " ").title()
+        dated = next((each for each in figures.read(spaced)[1] if isinstance(each.value, Day)), None)
+        year = re.search(r"(?<!\d)(19|20)\d\d(?!\d)", name)
+        return Measure(
+            name,
+            frozenset(vocabulary.keys(figures.blank(spaced, dated.start, dated.end) if dated else name)),
+            frozenset(vocabulary.keys(re.sub(r"(?i)\border\s+by\b", "", sql)) - SQL_WORDS),
+            vocabulary.units_in(name) or vocabulary.units_in("" if is_count else written or sql.replace("$", "")),
+            scales,
+            is_change=bool(A_CHANGE.search(name)),
+            may_be_change=bool(A_CHANGE.search(name + sql) or A_GAP.search(name) or "-" in re.sub("'.*?'", "", sql)),
+            day=dated.value if dated and isinstance(dated.value, Day) else Day(int(year[0])) if year else None,
+            picked_days=tuple(selections.days(sql) or self.picked_days),
+        )
+
+    def row_name(self, row: int) -> str:
+        cells = (self.rows[row][place] for place in self._naming[:4])
+        names = [str(cell).removesuffix("T00:00:00")[:60] for cell in cells if cell is not None]
+        return " · ".join([*self.filters.values(), *names])
+
+    @cached_property
+    def varying(self) -> list[str]:
+        """The columns of labels that tell rows apart."""
+        return [name for name in (self.labels or [{}])[0] if len({row[name] for row in self.labels}) > 1]
+
+    @cached_property
+    def worded(self) -> set[str]:
+        """Those of them whose labels are a word or two, and so could be mistaken for, or replaced by, another word."""
+        return {
+            name
+            for name in self.varying
+            if any((label := row[name]) and len(label) <= LONGEST_NAME and is_label(label) for row in self.labels)
+        }
+
+    @cached_property
+    def spellings(self) -> list[tuple[str, re.Pattern[str], str, str]]:
+        """Each way that a sentence may write a label, longest first: the text, a pattern, its column and itself."""
+        found = []
+        for column in (self.labels or [{}])[0]:
+            labels = {label for row in self.labels if (label := row[column])}
+            short = {label: set(_short_forms(figures.narrow(label))) for label in labels}
+            uses = Counter(form.lower() for forms in short.values() for form in forms)
+            for label in sorted(labels):
+                if column in self.numberings:
+                    word, number = re.escape(self.numberings[column]), re.escape(label)
+                    pattern = rf"(?i)(?:\b{word}s? ?#?|#|第 ?){number}(?![\d%]|[.,]\d)|(?<![\d.,]){number} ?號"
+                    found.append((label, re.compile(pattern), column, label))
+                    continue
+                forms = {figures.narrow(label).strip(), *(form for form in short[label] if uses[form.lower()] == 1)}
+                found += [
+                    (form.lower(), _pattern(form), column, label) for form in forms if is_label(form) or _is_code(form)
+                ]
+        return sorted(found, key=lambda each: (-len(each[0]), each[0]))
+
+
+_TIME_PARTS = {"year": "(?i)year|年", "quarter": "(?i)quarter|季", "month": "(?i)month|月"}
+
+
+def _is_code(label: str) -> bool:
+    return bool(figures.CODE.fullmatch(label))
+
+
+def _short_forms(label: str) -> Iterator[str]:
+    """“Billing 帳務” goes by either half, “Ann Lee” by either name, and 台北市 by 台北."""
+    if halves := re.fullmatch(r"([ -~]+?) ?([^ -~]{2,})|([^ -~]{2,}) ?([ -~]+)", label):
+        yield from filter(None, halves.groups())
+    elif re.fullmatch(r"[A-Z][a-z]+(?: [A-Z][a-z]+){1,2}", label):
+        yield from (term.text for term in vocabulary.terms(label) if not term.is_plain)
+    elif stem := re.fullmatch(r"(\w{2,}?)(?:團隊|部門|門市|分店|[市縣區部組隊店課])", label):
+        yield stem[1]
+
+
+def _pattern(form: str) -> re.Pattern[str]:
+    """A label that is also an ordinary word, such as “IT” or “Other”, counts only as it is spelled."""
+    pattern = re.sub("[台臺]", "[台臺]", as_a_whole(form).replace(r"\ ", r"\s*"))
+    if re.search(r"[a-z]{3}$", form):
+        pattern = pattern.replace("(?![A-Za-z0-9]", "(?:e?s)?(?![A-Za-z0-9]")
+    pattern = pattern.replace("(?![A-Za-z0-9]|", r"(?![A-Za-z]|\d+(?!\d| ?[年月])|")
+    is_ordinary = all(term.is_plain for term in vocabulary.terms(form)) and not re.search(r"\d", form)
+    return re.compile(pattern, re.NOFLAG if is_ordinary else re.IGNORECASE)

@@ -1,0 +1,245 @@
+"""Whether the entries bear out a claim."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from decimal import Decimal
+from itertools import combinations
+from typing import Any
+
+from project.flows.ask.checker import figures, selections, subjects
+from project.flows.ask.checker.claims import Claim
+from project.flows.ask.checker.facts import Facts, Number
+from project.flows.ask.checker.figures import Figure
+from project.flows.ask.checker.grids import Entry, Measure
+from project.flows.ask.checker.sentences import MEASURE, TIME, F, M, Naming, Sentence, T
+
+# The numbers that each of a sentence's figures may be.
+Bound = dict[Figure, list[Number]]
+
+NEGATED = re.compile(r"(?i)(?:\b(?:not|never|no)|n['’]t)(?: \S+){0,2} $|(?:[不沒未非][有是]?|並非)$")
+PLACES = {"second": 2, "third": 3, "第二": 2, "第三": 3, "次": 2}
+OVER_TIME = (
+    re.compile(r"(?i)(?:its|their|['’]s) [\w-]*$|\b(?:month|week|day|quarter|year) with the $"),
+    re.compile(rf"(?i)(?: [\w{M}]+)? (?:month|week|day|quarter|year)|的(?:一個?)?[月天日週季年]|的是 ?{T}"),
+)
+PICKS = re.compile(r"(?i)\b(?:(?:arg_?)?(?:max|min)(?:_by)?|mode|\w*rank|row_number)\s*\(")
+
+
+class Verdict:
+    """One claim against one result. Each test gives None where the result can't tell."""
+
+    def __init__(self, claim: Claim, sentence: Sentence, bound: Bound, facts: Facts) -> None:
+        self.claim, self.sentence, self.grid, self.facts = claim, sentence, sentence.grid, facts
+        self.place = range(claim.start, claim.start + 1 if claim.kind == "comparison" else claim.end)
+        self.before, self.after = sentence.outline[: claim.start], sentence.outline[claim.end :]
+        said = {axis: sentence.said_of(self.place, axis)[0] for axis in sentence.axes}
+        self.said = {axis: namings for axis, namings in said.items() if namings}
+        self.bound = {
+            figure: [each for each in bound[figure] if each.entries and each.entries[0].grid is self.grid]
+            for figure in sorted(bound, key=self._distance)
+        }
+
+    def _distance(self, figure: Figure) -> tuple[bool, bool, int]:
+        clause, statement = self.sentence.clause(self.claim.start), self.sentence.statement(self.claim.start)
+        return figure.start not in clause, figure.start not in statement, abs(figure.start - self.claim.start)
+
+    def holds(self) -> bool:
+        if any(subjects.strangers(self.sentence, self.place, self.facts)):
+            return False
+        judge = {"rank": self._ranks, "comparison": self._compares, "trend": self._moves}[self.claim.kind]
+        stated = self._stated()
+        measure = stated[0].measure if stated else self._measure()
+        sign = self.claim.sign * (measure.goodness if self.claim.judges else 1) if measure else 0
+        verdict = judge(measure, sign, stated) if measure and sign else None
+        return verdict is not None and verdict != bool(NEGATED.search(self.before))
+
+    def _select(self, said: dict[str, list[Naming]], measure: Measure | None = None) -> list[Entry]:
+        return [
+            entry
+            for entry in self.grid.entries.values()
+            if not measure or (entry.measure and entry.measure.series == measure.series)
+            if all(any(each.covers(entry) for each in said[axis]) for axis in said if not measure or axis != MEASURE)
+        ]
+
+    def _stated(self) -> list[Entry]:
+        """The entries of the nearest figure that is said of the same thing as the claim."""
+        meant = self._select(self.said)
+        for figure, numbers in self.bound.items():
+            found = [each.entries[0] for each in numbers if not each.operation and each.entries[0] in meant]
+            if found and not (self.sentence.is_earlier(figure) or self.sentence.is_another(figure)):
+                return found
+        return []
+
+    def _measure(self) -> Measure | None:
+        """The one that is named, or else calculated with, or else asked about, or else the first."""
+        measures = list(self.grid.measures.values())
+        named = [each for each in measures if any(each.name in naming.values for naming in self.said.get(MEASURE, []))]
+        used = [each.entries[0].measure for numbers in self.bound.values() for each in numbers]
+        asked = [each for each in measures if each.words & self.facts.asked_words]
+        return next(filter(None, [*named, *used, *asked, *measures]), None)
+
+    def _ranks(self, measure: Measure, sign: int, stated: list[Entry]) -> bool | None:
+        if stated and ("max" if sign > 0 else "min") in measure.words | measure.made_of and not self.claim.judges:
+            return True
+        for way, words in figures.DIRECTIONS.items():
+            if re.match(rf"(?i) ?的?(?:{words})", self.sentence.text[self.claim.end :]) or re.search(
+                f"(?:{words})$", self.before
+            ):
+                # "The biggest fall" is the least of the changes.
+                change = next((each for each in self.grid.measures.values() if each.is_change), None)
+                is_fast = self.sentence.text[self.claim.start : self.claim.end] in ("fastest", "最快")
+                return self._is_first(change, way * (1 if is_fast else sign), []) if change else None
+        return self._is_first(measure, sign, stated)
+
+    def _is_over_time(self) -> bool:
+        """Whether it ranks periods, as in "its busiest month" and "April was the highest", rather than labels."""
+        text, time = self.sentence.text, self.said.get(TIME)
+        if OVER_TIME[0].search(self.before) or OVER_TIME[1].match(self.after):
+            return True
+        if re.search(r"(?i)peak|record|高峰|新[高低]", text[self.claim.start : self.claim.end]):
+            return True
+        if not time or re.search(r"(?i)\b(?:in|on|for) $", text[: time[0].start]):
+            return False
+        return bool(re.match(r" (?:was|is|had|has|saw)\b", text[time[0].end :]))
+
+    def _is_first(self, measure: Measure, sign: int, stated: list[Entry]) -> bool | None:
+        grid = self.grid
+        axes = [axis for axis in self.said if axis in grid.varying]
+        time = self.said.get(TIME)
+        has_times = len({each.when for each in grid.entries.values()}) > 1
+        axis = TIME if has_times and (self._is_over_time() or not axes) and (time or stated) else next(iter(axes), "")
+        if not (axis or stated or self.said.keys() - {MEASURE}):
+            return True  # It names no row, so it ranks none.
+        scope = {name: namings for name, namings in self.said.items() if name != axis}
+        if not axes and stated and grid.varying:
+            scope = self.said
+        pool = self._select(scope, measure)
+        if stated:
+            values, own = [each.value for each in pool], [each.value for each in stated]
+        else:
+            groups = _totals(pool, axis)
+            meant = self._select(self.said, measure)
+            values, own = list(groups.values()), [groups[key] for key in _totals(meant, axis) if key in groups]
+        column, way = selections.ranking(grid.sql, grid.columns)
+        if grid.is_cut or grid.is_limited or len(values) < 2:
+            # Rows that were left out may hold the real first, unless the query put it first.
+            is_picked = way == sign and column in ("", measure.name) and (grid.is_cut or grid.is_limited)
+            is_listed = grid.is_limited and len(values) > 1 and column != measure.name
+            if not (is_picked or is_listed or (len(values) == 1 and PICKS.search(grid.sql))):
+                return None
+        ordinal = re.search(rf"(?i)({'|'.join(PLACES)})[ -]?$", self.before)
+        place = PLACES[ordinal[1].lower()] if ordinal else 1
+        ranked = sorted(set(values), reverse=sign > 0)
+        # Those that are named together, as in "Billing and Login lead", share the first places.
+        places = ranked[place - 1 : place - 1 + (1 if stated else len(own))]
+        return bool(own) and (any if stated else all)(value in places for value in own)
+
+    def _compares(self, measure: Measure, sign: int, stated: list[Entry]) -> bool | None:
+        sentence, clause = self.sentence, self.sentence.clause(self.claim.start)
+        later = [each for each in sentence.namings if each.start in clause and each.start > self.claim.start]
+        first = next((each for each in later if each.is_rival), None)
+        if not first:
+            other = next((each for each in sentence.figures_in(clause) if sentence.is_another(each)), None)
+            if other and stated and other.start > self.claim.start and self.bound.get(other):
+                return sign * (stated[0].value - other.value) > 0
+            earlier = [each for each in sentence.figures if each.start < clause.start and self.bound.get(each)]
+            is_bound = re.match(rf"(?: than)? ?{F}", self.after)  # As in "more than 100".
+            if stated and earlier and earlier[-1].value != stated[0].value and not is_bound:
+                return sign * (stated[0].value - earlier[-1].value) > 0
+            unknown = re.search(r"(?:than|of|[比較於過先後]) ?(?:the )?$", sentence.text[: self._next_word()])
+            return None if self.claim.judges or (unknown and self._next_word() in clause and not other) else True
+        # In "more than Login in March" the month is that of both, unless the subject has its own.
+        own = {
+            axis: [each for each in namings if each.start < first.start or each.start not in clause] or namings
+            for axis, namings in self.said.items()
+        }
+        rival = own | {each.axis: [each] for each in later if each.start >= first.start and each.axis != MEASURE}
+        if first.axis == MEASURE:
+            other_measure = next(each for each in self.grid.measures.values() if each.name in first.values)
+        else:
+            other_measure = measure
+        if first.axis == TIME and TIME not in own:
+            return self._moves(measure, sign, stated)
+        ours, theirs = self._select(own, measure), self._select(rival, other_measure)
+        if stated and len(ours) > 1:
+            ours, theirs = stated[:1], [each for each in theirs if each.when == stated[0].when] or theirs
+        if not (ours and theirs):
+            return None
+        return sign * (sum(each.value for each in ours) - sum(each.value for each in theirs)) > 0
+
+    def _next_word(self) -> int:
+        known = self.grid.words | self.facts.asked_words
+        unknown = (term for term in self.sentence.terms if not term.is_plain and term.key not in known)
+        return next((term.start for term in unknown if term.start > self.claim.start), len(self.sentence.text) + 1)
+
+    def _moves(self, measure: Measure, sign: int, stated: list[Entry]) -> bool | None:
+        sentence, statement = self.sentence, self.sentence.statement(self.claim.start)
+        meant = self._select({axis: namings for axis, namings in self.said.items() if axis not in (TIME, MEASURE)})
+        near = [figure for figure in self.bound if figure.start in statement]
+        for figure in (each for each in near if each.start in sentence.clause(self.claim.start)):
+            for number in self.bound[figure]:
+                if len(number.entries) == 2 and (moved := _movement(*number.entries)) is not None:
+                    return sign * moved > 0
+                if number.is_change:
+                    return sign * (number.percents or [number.plain or 0])[0] > 0
+                if figure.is_change and not self.claim.judges:
+                    return True
+        for one, two in combinations(near, 2):
+            pairs = [
+                (a.entries[0], b.entries[0])
+                for a in self.bound[one]
+                for b in self.bound[two]
+                if not (a.operation or b.operation)
+            ]
+            moves = [moved for a, b in pairs if a in meant and (moved := _movement(a, b)) is not None]
+            if moves:
+                return any(sign * moved > 0 for moved in moves)
+            if (start := next(filter(sentence.is_earlier, (one, two)), None)) and not any(
+                a.row == b.row for a, b in pairs
+            ):
+                return sign * ((two if start == one else one).value - start.value) > 0
+        changes = [each for each in meant if each.measure and each.measure.is_change]
+        series = _totals(
+            [each for each in meant if each.measure and each.measure.series == measure.series and each.when], TIME
+        )
+        if len(series) < 2 or measure.is_change:
+            changes = [each for each in changes if all(naming.covers(each) for naming in self.said.get(TIME, [])[-1:])]
+            return all(sign * each.value > 0 for each in changes) if changes else None
+        times = sorted(series)
+        clause = sentence.clause(self.claim.start)
+        namings = self.said.get(TIME, []) + [each for each in sentence.on(TIME) if each.start in clause]
+        named = sorted(
+            {
+                each.when
+                for each in (stated[:1] or meant)
+                if each.when in series and (stated or any(naming.covers(each) for naming in namings))
+            }
+        )
+        if (
+            len(named) == 1
+            and re.search(rf"(?i)(?:from|since|than|than in|[比較自從]) ?{T}", sentence.outline)
+            and not stated
+        ):
+            named = sorted({*named, times[-1]})
+        if len(named) == 1:
+            named = times[max(times.index(named[0]) - 1, 0) : times.index(named[0]) + 1]
+            if len(named) == 1:
+                return None
+        spans = [(named[0], named[-1])] if named else [(times[0], times[-1]), (times[-2], times[-1])]
+        return any(sign * (series[last] - series[first]) > 0 for first, last in spans)
+
+
+def _movement(one: Entry, other: Entry) -> Decimal | None:
+    """From the earlier to the later, if they are the same thing at two times."""
+    is_one_series = one.measure and other.measure and one.measure.series == other.measure.series
+    if not (is_one_series and one.labels == other.labels and one.when and other.when and one.when != other.when):
+        return None
+    return other.value - one.value if one.when < other.when else one.value - other.value
+
+
+def _totals(entries: Sequence[Entry], axis: str) -> dict[Any, Decimal]:
+    totals: dict[Any, Decimal] = defaultdict(Decimal)
+    for entry in entries:
+        totals[entry.when if axis == TIME else entry.labels.get(axis, entry.row)] += entry.value
+    return totals

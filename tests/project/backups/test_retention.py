@@ -1,0 +1,49 @@
+from datetime import timedelta
+
+import pytest
+from django.core.management import call_command
+
+from approvals.models import Action
+from approvals.review import decisions
+from tests.project.upgrade.flows import enquiry, invoice
+from workflows import Step, Workflow, testing
+from workflows.models import Attempt, Run
+from workflows.notices.models import SavedMail
+from workflows.runtime.sweep import sweep
+from workflows.support import clock
+
+quick = Workflow("quick", [Step("nothing", lambda state: None)])
+
+
+@pytest.fixture
+def history(requester, approver):
+    sent = testing.run(invoice, user=requester)
+    decisions.approve(sent.run.actions.get(), approver, 1, "Checked.")
+    assert sent.proceed().status == "completed"
+    waiting = testing.run(enquiry, user=requester)
+    clock.move(timedelta(days=3))
+    return sent.run, waiting.run, testing.run(quick, user=requester).run
+
+
+def test_pruning_forgets_old_runs_and_payloads_and_the_audit_trail_still_holds(history, admin, client_for, api_for):
+    sent, waiting, recent = history
+
+    call_command("prune", "--days", "2")
+
+    assert set(Run.objects.all()) == {waiting, recent}
+    assert not Attempt.objects.filter(run=sent.pk).exists()
+    assert not SavedMail.objects.filter(subject="帳單").exists()
+    action = Action.objects.get()
+    assert (action.status, action.current.payload, action.decisions.get().reason) == ("completed", {}, "Checked.")
+    assert client_for(admin).get(action.get_absolute_url()).status_code == 200
+    assert api_for(admin).get(f"/actions/{action.public_id}").json()["status"] == "completed"
+    call_command("audit", "verify")
+
+
+def test_the_scheduler_prunes_only_when_it_is_told_how_long_to_keep_things(history, settings):
+    sweep()
+    assert Run.objects.count() == 3
+
+    settings.COUNTERSIGN_RETENTION_DAYS = 2
+    sweep()
+    assert Run.objects.count() == 2

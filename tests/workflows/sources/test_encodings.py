@@ -1,0 +1,76 @@
+"""A file in an older encoding keeps its letters, or asks which reading is right."""
+
+import pytest
+
+from tests.support.sources import carry_out, hits, rows
+from tests.support.tables import read
+from workflows.sources import library
+from workflows.support.refusals import Invalid
+from workflows.testing import drain
+
+SHORT = [
+    ("cp1252", "Windows-1252", ["Café crème", "Größe"]),
+    ("cp1250", "Windows-1250", ["Třebíč", "České Budějovice", "Přerov"]),
+    ("cp1251", "Windows-1251", ["Казань", "Самара"]),
+    ("gbk", "GBK", ["张三", "广州"]),
+    ("cp932", "Shift-JIS", ["さいたま", "東京"]),
+    ("cp950", "Big5", ["宏碁～臺北", "恆春"]),
+    ("big5hkscs", "Big5-HKSCS", ["深水埗", "鰂魚涌", "陳大文"]),
+]
+
+
+def listing(words):
+    return "name,n\n" + "".join(f"{word},1\n" for word in words)
+
+
+@pytest.mark.parametrize(("encoding", "name", "words"), SHORT, ids=[each[0] for each in SHORT])
+def test_a_short_file_keeps_its_letters_and_quotes_a_word(encoding, name, words):
+    table = read(listing(words).encode(encoding))
+
+    assert [row[0] for row in table.rows] == words
+    assert f"read as {name}" in table.warnings[0]
+    assert f"“{words[0]}”" in table.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [
+        *(("cp950", word) for word in ["男", "是", "林", "陳", "台北", "退貨", "黃珮瑄"]),
+        *(("cp1252", word) for word in ["Genève", "Åsa", "25°C (hot)", "São Paulo", "it´s", "Peña", "£5 off"]),
+    ],
+)
+def test_one_word_among_much_english_is_enough(encoding, word):
+    assert read(listing([word, *["Smith and partners"] * 50]).encode(encoding)).rows[0][0] == word
+
+
+def test_a_file_that_could_be_either_asks_until_its_encoding_is_chosen():
+    file = listing(["Győr"]).encode("cp1250")
+    assert read(file).doubts == ["which_encoding"]
+    assert "“Győr”" in read(file).warnings[0]
+
+    chosen = read(file, encoding="cp1250")
+    assert (chosen.rows, chosen.doubts) == ([["Győr", 1]], [])
+
+
+def test_a_chosen_encoding_carries_over_but_never_garbles_unicode(add_source):
+    source = add_source("towns.csv", listing(["Αθήνα"]).encode("cp1253"))
+    carry_out(library.correct(None, source, "", {"encoding": "Windows-1253"}))
+    assert rows("SELECT name FROM towns") == [["Αθήνα"]]
+    for encoding in ("cp1253", "utf-8"):
+        add_source("towns.csv", listing(["Πάτρα"]).encode(encoding))
+        assert rows("SELECT name FROM towns") == [["Πάτρα"]]
+
+
+@pytest.mark.parametrize("name", ["klingon", "base64", "\x00"])
+def test_what_is_not_an_encoding_is_refused(add_source, name):
+    with pytest.raises(Invalid, match="is not an encoding"):
+        library.correct(None, add_source("towns.csv", listing(["a"])), "", {"encoding": name})
+
+
+def test_the_page_corrects_a_documents_encoding(add_source, client_for, requester):
+    url = add_source("guide.txt", "Offices: Győr".encode("cp1250"), owner=requester).get_absolute_url()
+    assert 'name="encoding"' in client_for(requester).get(url).text
+
+    client_for(requester).post(f"{url}correct/", {"encoding": "cp1250"})
+    drain()
+    assert hits("offices")[0]["text"] == "Offices: Győr"

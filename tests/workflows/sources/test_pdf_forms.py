@@ -1,0 +1,63 @@
+from workflows.sources.documents.formats import read_pages
+
+
+def form(path, labels, fields):
+    """One page. A label is (x, y, text), and a field is (x, y, width, its entries)."""
+    stream = " ".join(f"BT /F1 10 Tf {x} {y} Td ({text}) Tj ET" for x, y, text in labels)
+    marks = " ".join(f"{6 + index} 0 R" for index in range(len(fields)))
+    objects = [
+        f"<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[{marks}]>>>>",
+        "<</Type/Pages/Kids[3 0 R]/Count 1/MediaBox[0 0 612 792]>>",
+        f"<</Type/Page/Parent 2 0 R/Resources<</Font<</F1 4 0 R>>>>/Contents 5 0 R/Annots[{marks}]>>",
+        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
+        f"<</Length {len(stream)}>>stream\n{stream}\nendstream",
+        *(f"<</Type/Annot/Rect[{x} {y - 3} {x + width} {y + 11}]{entries}>>" for x, y, width, entries in fields),
+    ]
+    body = "".join(f"{number} 0 obj\n{each}\nendobj\n" for number, each in enumerate(objects, 1))
+    path.write_text(f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF")
+    [page] = read_pages(path, "form.pdf")
+    return [" ".join(line.split()) for paragraph in page for line in paragraph.text.splitlines()]
+
+
+def text(name, value, more=""):
+    return f"/Subtype/Widget/FT/Tx/T({name})/V{value}{more}"
+
+
+def tick(name, state):
+    return f"/Subtype/Widget/FT/Btn/T({name})/V/{state}/AS/{state}/AP<</N<</Yes 5 0 R>>>>"
+
+
+def test_each_answer_stands_beside_its_label(tmp_path):
+    labels = [
+        *[(40, 700, "Name:"), (300, 700, "Amount:")],
+        (40, 670, "Reason"),
+        *[(60, 620, "Paid"), (160, 620, "Unpaid")],
+        (40, 590, "Team:"),
+        (40, 560, "Signed:"),
+    ]
+    fields = [
+        (350, 700, 100, text("b", "(1,284.60)")),
+        (150, 700, 100, text("a", "<FEFF67975B89>")),
+        (40, 652, 300, text("c", "(Train to Leeds)")),
+        *[(44, 620, 12, tick("d", "Off")), (144, 620, 12, tick("e", "Yes"))],
+        (90, 590, 100, "/Subtype/Widget/FT/Ch/Ff 131072/T(f)/Opt[[(1)(Sales)][(2)(Billing)]]/V(2)"),
+        (90, 560, 100, "/Subtype/FreeText/Contents(3 March)"),
+    ]
+
+    assert form(tmp_path / "a.pdf", labels, fields) == [
+        "Name: 林安 Amount: 1,284.60",
+        "Reason Train to Leeds",
+        "☐ Paid ☑ Unpaid",
+        "Team: Billing",
+        "Signed: 3 March",
+    ]
+
+
+def test_what_a_viewer_hides_is_left_out_and_a_scanned_form_keeps_its_answers(tmp_path):
+    fields = [
+        (40, 700, 100, text("pin", "(1234)", "/Ff 8192")),
+        (40, 680, 100, text("internal", "(x9)", "/F 2")),
+        (40, 660, 100, text("city", "(Leeds)")),
+    ]
+
+    assert form(tmp_path / "a.pdf", [], fields) == ["city: Leeds"]

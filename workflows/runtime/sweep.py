@@ -1,0 +1,85 @@
+"""The scheduler's work: periodic single passes, and waking workers for due rows that no message reached."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from datetime import datetime
+
+from django.db import close_old_connections
+
+from workflows.runtime import outages, presence
+from workflows.runtime.jobs import JOBS, has_backlog
+from workflows.support import clock
+
+log = logging.getLogger(__name__)
+
+Pass = Callable[[], object]
+
+TICK_SECONDS = 0.5
+FIRST_REPEAT_SECONDS, LAST_REPEAT_SECONDS = 2, 30
+BACKLOG_SECONDS = 5
+PASSES: dict[Pass, float] = {}
+
+
+def every(seconds: float) -> Callable[[Pass], Pass]:
+    """Register a pass. Any number of schedulers may run it at once, and one may die in the middle of it."""
+
+    def register(function: Pass) -> Pass:
+        PASSES[function] = seconds
+        return function
+
+    return register
+
+
+def sweep() -> None:
+    """Run every pass once."""
+    for function in PASSES:
+        function()
+
+
+class Waker:
+    """Publishes each due row when first seen, and then ever less often while it stays due.
+
+    Behind a backlog, a due row's own message is probably just waiting its turn, so the first repeat waits too.
+    """
+
+    def __init__(self) -> None:
+        self.repeats: dict[tuple[str, int, datetime], tuple[float, float]] = {}
+
+    def __call__(self) -> None:
+        due = [(job.name, row_id, due_at) for job in JOBS.values() for row_id, due_at in job.due()]
+        self.repeats = {key: self.repeats[key] for key in due if key in self.repeats}
+        # Messages would only pile up on a queue that nobody reads.
+        served = presence.alive() if due else set()
+        queues = {JOBS[key[0]].queue for key in due if key not in self.repeats}
+        first_at = {queue: time.monotonic() + BACKLOG_SECONDS for queue in queues & served if has_backlog(queue)}
+        for key in due:
+            job = JOBS[key[0]]
+            at, gap = self.repeats.setdefault(key, (first_at.get(job.queue, 0), FIRST_REPEAT_SECONDS))
+            if job.queue in served and at <= time.monotonic() and job.publish(key[1]):
+                self.repeats[key] = (time.monotonic() + gap, min(gap * 2, LAST_REPEAT_SECONDS))
+
+
+def run_scheduler(stop: threading.Event) -> None:
+    passes: dict[Pass, float] = {clock.sync: 30, **PASSES, Waker(): 0}
+    next_at = dict.fromkeys(passes, 0.0)
+    with presence.announcing(presence.SCHEDULER):
+        while not stop.is_set():
+            for function, seconds in passes.items():
+                if next_at[function] <= time.monotonic():
+                    next_at[function] = time.monotonic() + seconds
+                    try:
+                        function()
+                    except Exception as error:
+                        _recover_from(error, stop)
+            stop.wait(TICK_SECONDS)
+
+
+def _recover_from(error: Exception, stop: threading.Event) -> None:
+    if outages.is_outage(error):
+        log.warning("Waiting for the database: %s", error)
+        outages.wait_out(stop)
+    else:
+        log.exception("A sweep failed; the next one will try again")
+        close_old_connections()

@@ -1,0 +1,187 @@
+"""SQL over the tables that one user may see."""
+
+import json
+from datetime import date
+from decimal import Decimal
+from difflib import get_close_matches
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
+
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from workflows.definitions.evidence import Evidence
+from workflows.sources import access, blobs, catalog, limits
+from workflows.sources.imports.freshness import Warn, freshen
+from workflows.sources.lookups import doubts
+from workflows.sources.models import Table
+from workflows.sources.sql import row_order, sandbox, statements
+from workflows.sources.sql.literals import identifier, literal
+from workflows.sources.sql.sandbox import BadQuery, BadSyntax
+from workflows.sources.sql.values import plain
+from workflows.sources.tables.grid import workbench
+from workflows.sources.tables.schema import Column
+from workflows.sources.text import shorten
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+# What stored evidence is called, by the `for_claude` that reads it again in the same way.
+TOOLS = {False: "sql", True: "sql_for_claude", None: "sql_with_blanks"}
+
+Params = list[Any] | tuple[Any, ...] | dict[str, Any] | None
+
+
+class NoSuchTable(BadQuery, PermissionError):
+    """A table that the user may not see is refused just as one that does not exist, so no name can be guessed."""
+
+    def __init__(self, message: str, is_misspelt: bool = False) -> None:
+        super().__init__(message)
+        self.is_misspelt = is_misspelt
+
+
+def run_query(
+    user: "User | None",
+    sql: str,
+    params: Params = None,
+    *,
+    warn: Warn,
+    for_claude: bool | None = False,
+    max_rows: int = limits.RESULT_ROWS,
+    seconds: float | None = None,
+) -> Evidence:
+    """Private columns are read if `for_claude` is False, don't exist if it is True, and are blank if it is None."""
+    params = _bindable(sql, params)
+    try:
+        statement = statements.inspect(sql)
+    except BadSyntax:  # Valid SQL is never rewritten, and the evidence shows what ran.
+        sql = statements.with_quoted_tables(sql, catalog.tables_for(user).values_list("name", flat=True))
+        statement = statements.inspect(sql)
+    tables = _tables(user, statement.tables)
+    if freshen([table.version.source for table in tables], warn):
+        tables = _tables(user, statement.tables)
+    private = [each.name for table in tables for each in table.columns if not _may_reach_claude(table, each)]
+    if for_claude is None and not private:
+        for_claude = False
+
+    def run(for_claude: bool | None) -> dict[str, Any]:
+        request = {
+            "sql": sql,
+            "params": params,
+            "tables": {table.name: str(_file(table, for_claude)) for table in tables},
+            "zone": user.zone.key if user else "UTC",
+            "max_rows": max(1, min(max_rows, limits.MOST_RESULT_ROWS)),
+        }
+        return sandbox.ask(request, min(seconds or limits.QUERY_SECONDS, limits.QUERY_SECONDS))
+
+    if for_claude is None and (named := [name for name in private if name.casefold() in statement.columns]):
+        # A sum of blanks would be a wrong figure. The name may be another table's or an alias, which only DuckDB knows.
+        try:
+            run(for_claude=True)
+        except BadQuery as error:
+            problem = _(
+                "“%(name)s” is marked never to be sent to Claude. Leave it out of the query or, if the result will "
+                "not reach Claude, pass for_claude=False."
+            )
+            raise BadQuery(problem % {"name": named[0]}) from error
+    result = run(for_claude)
+    if row_order.is_ordered(statement.tree):
+        result["ordered"] = True
+    if for_claude is None and statement.reads_unnamed:
+        result["withheld"] = private
+    result["tables"] = {
+        table.name: [
+            each.name
+            for each in visible_columns(table, for_claude is not False)
+            if each.name.casefold() in statement.columns
+        ]
+        for table in tables
+    }
+    used = None if statement.reads_unnamed else statement.columns
+    if found := [text for table in tables for text in doubts.on_result(user, table, used, for_claude is not False)]:
+        result["doubts"] = found
+    for text in found:
+        if warn:
+            warn(text)
+    sources = {table.version.source.name: str(table.version.number) for table in tables}
+    return Evidence(
+        tool=TOOLS[for_claude],
+        query=sql,
+        params=params,
+        result=result,
+        source=", ".join(sources),
+        version=", ".join(sources.values()),
+        place=", ".join(table.place for table in tables),
+        url=query_url(sql, params),
+    )
+
+
+def first_rows(table: Table, count: int) -> dict[str, Any]:
+    tables = {"preview": str(blobs.local(table.parquet))}
+    request = {"sql": f"FROM preview LIMIT {count}", "params": None, "tables": tables, "zone": "UTC", "max_rows": count}
+    return sandbox.ask(request, limits.QUERY_SECONDS)
+
+
+def query_url(sql: str, params: Params = None) -> str:
+    bound = {"params": json.dumps(params, ensure_ascii=False)} if params else {}
+    return f"{reverse('sources_query')}?{urlencode({'sql': sql, **bound})}"
+
+
+def visible_columns(table: Table, for_claude: bool) -> list[Column]:
+    return [column for column in table.columns if not for_claude or _may_reach_claude(table, column)]
+
+
+def _may_reach_claude(table: Table, column: Column) -> bool:
+    source = table.version.source
+    return not (source.private_columns and (source.is_private(column) or source.is_withheld))
+
+
+def _bindable(sql: str, params: Params) -> Params:
+    if not isinstance(params, list | tuple | dict | None):
+        raise BadQuery(_("Parameters are a list, for ?, or a mapping, for $name."))
+    values = list(params.values() if isinstance(params, dict) else params or [])
+    flat = [item for value in values for item in (value if isinstance(value, list | tuple) else [value])]
+    if not all(each is None or isinstance(each, str | int | float | Decimal | date) for each in flat):
+        raise BadQuery(_("A parameter must be text, a number, a date, true, false or null, or a list of those."))
+    if any("\x00" in each or each.encode(errors="replace").decode() != each for each in [sql, *map(str, flat)]):
+        raise BadQuery(_("The query holds a character that is not text. Type it again."))
+    return plain(params) or None
+
+
+def _tables(user: "User | None", names: set[str]) -> list[Table]:
+    wanted = {catalog.folded(name) for name in names}
+    tables = list(catalog.tables_for(user).filter(folded_name__in=wanted))
+    if missing := wanted - {table.folded_name for table in tables}:
+        usable = list(catalog.tables_for(user).values_list("name", flat=True))
+        known = ", ".join(map(identifier, usable[:50]))
+        problem = (
+            _("There is no table called “%(name)s” that you may use. The tables are: %(names)s.")
+            if known
+            else _("There is no table called “%(name)s” that you may use. Add one in Sources first.")
+        )
+        is_misspelt = bool(get_close_matches(min(missing), map(catalog.folded, usable)))
+        raise NoSuchTable(problem % {"name": shorten(min(missing)), "names": known}, is_misspelt)
+    return tables
+
+
+def _file(table: Table, for_claude: bool | None) -> Path:
+    """The table's Parquet file, or a copy that lacks the private values, so that no query or error can quote one."""
+    path = blobs.local(table.parquet)
+    columns = visible_columns(table, for_claude is not False)
+    if len(columns) == len(table.columns_json):
+        return path
+    if not columns:
+        raise access.SourceForbidden(_("No column of “%(name)s” may be sent to Claude.") % {"name": table.name})
+    selected = ", ".join(
+        ("" if column in columns else f"NULL::{column.type} AS ") + identifier(column.name)
+        for column in (columns if for_claude else table.columns)
+    )
+    reduced = path.with_suffix("." + sha256(selected.encode()).hexdigest()[:16])
+    if not reduced.exists():
+        with blobs.caching(reduced) as copy, workbench(copy.parent) as db:
+            db.execute(
+                f"COPY (SELECT {selected} FROM read_parquet({literal(path)})) TO {literal(copy)} (FORMAT parquet)"
+            )
+    return reduced

@@ -1,0 +1,59 @@
+"""The list of sources, with the form that adds one."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Exists, OuterRef, Subquery
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from workflows.sources import access, library
+from workflows.sources.imports import import_run
+from workflows.sources.models import Import, Source
+from workflows.sources.web.forms import AddForm, HostsForm
+from workflows.sources.web.submission import status_of, submitted
+from workflows.web.request import Request
+
+
+def sources(request: Request) -> HttpResponse:
+    if request.method != "POST":
+        return _page(request)
+    form = AddForm(request.user, request.POST, request.FILES)
+
+    def add() -> HttpResponse:
+        source = library.create(request.user, form.source_name, form.origin, everyone=form.cleaned_data["everyone"])
+        import_run.start(request.user, library.replace(request.user, source, form.origin))
+        return redirect(source)
+
+    return submitted(form, add) or _page(request, add_form=form)
+
+
+@require_POST
+def hosts(request: Request) -> HttpResponse:
+    form = HostsForm(request.POST)
+
+    def save() -> HttpResponse:
+        library.allow_hosts(request.user, form.cleaned_data["hosts"].split())
+        messages.success(request, _("The allowed hosts are saved."))
+        return redirect("sources")
+
+    return submitted(form, save) or _page(request, hosts_form=form)
+
+
+def _page(request: Request, **refused: object) -> HttpResponse:
+    latest = Import.objects.filter(source=OuterRef("pk")).order_by("-id").values("run__status")[:1]
+    rows = (
+        access.usable_by(request.user)
+        .select_related("current", "owner")
+        .annotate(
+            status=Subquery(latest),
+            with_people=Exists(Source.people.through.objects.filter(source=OuterRef("pk"))),
+            with_groups=Exists(Source.groups.through.objects.filter(source=OuterRef("pk"))),
+        )
+        .order_by("folded_name")
+    )
+    context = {"page": Paginator(rows, 50).get_page(request.GET.get("page")), "add_form": AddForm(request.user)}
+    if request.user.is_admin:
+        context["hosts_form"] = HostsForm()
+    return render(request, "sources/list.html", context | refused, status=status_of(refused))

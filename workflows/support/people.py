@@ -1,0 +1,53 @@
+"""Roles, and acting in a person's language and time zone."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from django.contrib.auth import get_user_model
+from django.db import models
+from django.utils import timezone, translation
+from django.utils.translation import gettext_lazy as _
+
+from workflows.support.refusals import NotAllowed
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+
+class Role(models.TextChoices):
+    MEMBER = "member", _("Member")
+    REVIEWER = "reviewer", _("Reviewer")
+    ADMIN = "admin", _("Admin")
+    AUDITOR = "auditor", _("Auditor")
+
+
+LADDER = [Role.MEMBER, Role.REVIEWER, Role.ADMIN]
+
+
+# No person can have this name, since a username holds no space.
+COMMAND_LINE = "command line"
+
+
+def command_line_user() -> "User":
+    """The requester of runs that a command starts for nobody in particular. It can never sign in."""
+    return get_user_model().objects.get_or_create(username=COMMAND_LINE, defaults={"is_active": False})[0]
+
+
+def has_role(user: "User", role: str) -> bool:
+    """Each role on the ladder includes the ones before it. An auditor stands outside it."""
+    return (user.is_active or user.username == COMMAND_LINE) and user.role in LADDER[LADDER.index(Role(role)) :]
+
+
+def require_role(user: "User", role: str) -> None:
+    """Refuse anyone below the role. Requiring `member` is how a change refuses auditors."""
+    if user.is_auditor:
+        raise NotAllowed(_("Auditors can read everything and change nothing."))
+    if not has_role(user, role):
+        raise NotAllowed(_("This needs the %(role)s role. An admin can give it to you.") % {"role": Role(role).label})
+
+
+@contextmanager
+def speaking_as(user: "User") -> Iterator[None]:
+    with translation.override(user.language), timezone.override(user.zone):
+        yield

@@ -1,0 +1,54 @@
+"""Telling a schedule's owner how its runs ended."""
+
+from datetime import UTC, datetime
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Value
+from django.db.models.functions import Coalesce
+from django.utils.translation import gettext as _
+
+from workflows.engine.masks import Mask
+from workflows.models import Run
+from workflows.notices.notify import notify
+from workflows.runtime.sweep import every
+from workflows.support import clock
+from workflows.support.people import speaking_as
+from workflows.support.translator import for_reader
+from workflows.triggers.schedules.models import Schedule, Tick
+
+NEVER = Value(datetime.fromtimestamp(0, UTC))
+
+
+@every(1)
+def report_finished_runs() -> None:
+    # As a join, SQLite would start from every run that has ever ended.
+    has_ended = Run.objects.filter(pk=OuterRef("run"), status__in=Run.FINAL)
+    has_news = Exists(has_ended.filter(finished_at__gt=Coalesce(OuterRef("reported_end"), NEVER)))
+    for tick in Tick.objects.filter(has_news, to_report=True).select_related("run", "schedule__owner")[:100]:
+        assert tick.run
+        untold = Tick.objects.filter(pk=tick.pk, to_report=True, reported_end=tick.reported_end)
+        with transaction.atomic(), speaking_as(tick.schedule.owner):
+            if untold.update(to_report=tick.run.status == Run.Status.FAILED, reported_end=tick.run.finished_at):
+                _report(tick.schedule, tick.run)
+
+
+def _report(schedule: Schedule, run: Run) -> None:
+    if run.status == Run.Status.FAILED:
+        report_trouble(schedule, run.error, run.get_absolute_url())
+    elif run.status == Run.Status.COMPLETED and schedule.email_result:
+        result = Mask(run).plain(run.result_json)
+        text = result if isinstance(result, str) and result else _("Your scheduled run has finished.")
+        link = f"[{_('Open it in Countersign')}]({settings.COUNTERSIGN_URL}{run.get_absolute_url()})"
+        subject = f"{schedule.label} · {run.created_at.astimezone(schedule.owner.zone):%Y-%m-%d}"
+        notify(schedule.owner, subject, f"{text}\n\n{link}", key=f"scheduled:{run.public_id}", markdown=True)
+
+
+def report_trouble(schedule: Schedule, reason: str, page: str) -> None:
+    """At most once a day, however often the schedule runs."""
+    notify(
+        schedule.owner,
+        _("Your scheduled “%(workflow)s” failed") % {"workflow": schedule.label},
+        f"{for_reader(reason)}\n\n{settings.COUNTERSIGN_URL}{page}",
+        key=f"schedule-failed:{schedule.public_id}:{clock.now().astimezone(schedule.zone).date()}",
+    )

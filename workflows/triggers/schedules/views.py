@@ -1,0 +1,140 @@
+from collections.abc import Callable
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Prefetch, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from workflows.definitions import registry
+from workflows.definitions.workflow import Workflow
+from workflows.engine import access, runs
+from workflows.runtime import presence
+from workflows.support import clock
+from workflows.support.refusals import Conflict, Invalid
+from workflows.triggers.schedules import times, timetable
+from workflows.triggers.schedules.forms import ScheduleForm
+from workflows.triggers.schedules.models import Schedule, Tick
+from workflows.web.request import Request
+from workflows.web.start_form import input_form
+
+
+def schedules(request: Request) -> HttpResponse:
+    everyones = request.user.reads_everything and (request.user.is_auditor or request.GET.get("show") == "all")
+    listed = Schedule.objects.all() if everyones else Schedule.objects.filter(owner=request.user)
+    latest = Prefetch("ticks", _ticks()[:1], to_attr="latest")
+    listed = listed.select_related("owner").prefetch_related(latest).order_by("-id")
+    context = {
+        "page": Paginator(listed, 25).get_page(request.GET.get("page")),
+        "everyones": everyones,
+        "no_scheduler": presence.SCHEDULER not in presence.alive(),
+    }
+    return render(request, "schedules/list.html", context)
+
+
+def new(request: Request) -> HttpResponse:
+    workflow = runs.find_workflow(request.GET.get("workflow", "daily_brief"), listed_only=True)
+    access.require_may_start(request.user, workflow)
+
+    def create(**terms: Any) -> None:
+        timetable.create(request.user, workflow.name, **terms)
+
+    choices = [choice for choice in registry.listed() if access.may_start(request.user, choice)]
+    return _form(request, workflow, create, {"time_zone": request.user.time_zone}, None, {"choices": choices})
+
+
+def detail(request: Request, public_id: str) -> HttpResponse:
+    schedule = _visible(request, public_id)
+    if schedule.managed_at:
+        return redirect(schedule)
+    workflow = registry.find(schedule.workflow)
+    context = {"schedule": schedule, "ticks": _ticks().filter(schedule=schedule)}
+    editable = schedule.owner == request.user and not request.user.is_auditor
+    if not (editable and workflow):
+        return render(request, "schedules/form.html", context, status=403 if request.method == "POST" else 200)
+
+    def update(**terms: Any) -> None:
+        timetable.update(schedule, request.user, **terms)
+
+    # With a value for every field, so that a change made meanwhile to one that this schedule did not use is noticed.
+    initial = ScheduleForm.DEFAULTS | vars(schedule) | times.to_choices(schedule.cron)
+    return _form(request, workflow, update, initial, schedule.input, context)
+
+
+def preview(request: Request) -> HttpResponse:
+    form = ScheduleForm(request.GET)
+    return render(request, "schedules/form.html#preview", _preview(form))
+
+
+@require_POST
+def pause(request: Request, public_id: str) -> HttpResponse:
+    timetable.pause(schedule := _visible(request, public_id), request.user)
+    return redirect(schedule if "stay" in request.POST else "schedules")
+
+
+@require_POST
+def resume(request: Request, public_id: str) -> HttpResponse:
+    timetable.resume(schedule := _visible(request, public_id), request.user)
+    return redirect(schedule if "stay" in request.POST else "schedules")
+
+
+@require_POST
+def run_now(request: Request, public_id: str) -> HttpResponse:
+    return redirect(timetable.run_now(_visible(request, public_id), request.user))
+
+
+@require_POST
+def delete(request: Request, public_id: str) -> HttpResponse:
+    schedule = _visible(request, public_id)
+    if schedule.managed_at:
+        raise Conflict(_("This schedule belongs to something else. Open it there to delete it."))
+    timetable.delete(schedule, request.user)
+    messages.success(request, _("The schedule was deleted. Its runs are kept."))
+    return redirect("schedules")
+
+
+def _form(
+    request: Request,
+    workflow: Workflow,
+    save: Callable[..., None],
+    initial: dict[str, Any],
+    initial_input: dict[str, Any] | None,
+    context: dict[str, Any],
+) -> HttpResponse:
+    data = request.POST if request.method == "POST" else None
+    also = {} if initial_input is None else {_("Input"): initial_input}
+    form, inputs = ScheduleForm(data, initial=initial, also=also), input_form(workflow, data, initial_input)
+    if not settings.EMAIL_URL:
+        form.fields["email_result"].help_text = _("No mail server is set up, so it is saved to your outbox instead.")
+    elif not request.user.email:
+        form.fields["email_result"].help_text = _("You have no email address. Add one in Settings.")
+    if form.is_valid() and inputs.is_valid():
+        try:
+            save(input=inputs.input, **form.terms)
+            messages.success(request, _("The schedule was saved."))
+            return redirect("schedules")
+        except Invalid as error:
+            form.add_error(None, str(error))
+    context = {**context, "workflow": workflow, "form": form, "inputs": inputs}
+    return render(request, "schedules/form.html", context, status=422 if inputs.errors else form.status)
+
+
+def _preview(form: ScheduleForm) -> dict[str, Any]:
+    if not form.is_valid():
+        return {"problems": [f"{field.label}: {field.errors[0]}" for field in form if field.errors]}
+    cron, zone = form.terms["cron"], ZoneInfo(form.terms["time_zone"])
+    return {"in_words": times.describe(cron), "zone": zone, "upcoming": times.after(clock.now(), cron, zone, 5)}
+
+
+def _visible(request: Request, public_id: str) -> Schedule:
+    whose = {} if request.user.reads_everything else {"owner": request.user}
+    return get_object_or_404(Schedule, public_id=public_id, **whose)
+
+
+def _ticks() -> QuerySet[Tick]:
+    return Tick.objects.select_related("run").defer("run__input_json", "run__result_json").order_by("-id")
