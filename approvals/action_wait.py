@@ -1,6 +1,6 @@
 """How an action plugs into the engine's waits. The engine calls these holding the run's lock."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
@@ -15,9 +15,7 @@ from approvals.statuses import OPEN, Status
 from approvals.transitions import move, save
 from workflows.engine import access, waits
 from workflows.models import Wait
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
+from workflows.support.people import User
 
 
 def standing(key: str) -> Action | None:
@@ -54,7 +52,7 @@ class ActionWait(waits.WaitKind):
         }.get(Status(action.status), _("“%(title)s” is being sent."))
         return words % {"title": action.title}
 
-    def context(self, wait: Wait, user: "User") -> dict[str, Any]:
+    def context(self, wait: Wait, user: User) -> dict[str, Any]:
         action = _action_of(wait)
         if not Action.objects.visible_to(user).filter(pk=action.pk).exists():
             return {"action": action, "hidden": True}
@@ -94,12 +92,12 @@ def _action_of(wait: Wait) -> Action:
 
 
 @access.also_visible
-def runs_to_judge(user: "User") -> QuerySet[Action] | None:
+def runs_to_judge(user: User) -> QuerySet[Action] | None:
     return Action.objects.visible_to(user) if user.is_reviewer else None
 
 
 @access.withheld
-def _actions_not_theirs(user: "User") -> QuerySet[Action]:
+def _actions_not_theirs(user: User) -> QuerySet[Action]:
     return Action.objects.filter(~Exists(Action.objects.visible_to(user).filter(pk=OuterRef("pk"))))
 
 

@@ -1,7 +1,6 @@
 """Who may trigger a transition, and what must hold. Each raises a refusal that says why not."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext_noop
 
@@ -12,10 +11,8 @@ from approvals.policy.terms import Terms
 from approvals.proposals import drafts, facts
 from approvals.reasons import Reason, refuse
 from workflows.support import clock
+from workflows.support.people import User
 from workflows.support.refusals import Conflict, Invalid, NotAllowed
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 
 @dataclass
@@ -26,7 +23,7 @@ class Move:
     # Who may make it is judged on the version that they saw, and an edit's result on its own terms.
     authority: Authority
     terms: Terms
-    actor: "User | None"
+    actor: User | None
     reason: str
     fresh_facts: facts.Grounds | None
 
@@ -131,7 +128,7 @@ def is_overdue(action: Action) -> bool:
     return bool(action.deadline and action.deadline <= clock.now())
 
 
-def _person(move: Move) -> "User":
+def _person(move: Move) -> User:
     if not move.actor:
         raise refuse(NotAllowed, Reason(gettext_noop("Only a person can make that decision.")))
     return move.actor

@@ -5,7 +5,7 @@ The policy, the signatures and the gate are the real ones. Only each kind's outs
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from unittest import mock
 
 from django.contrib.auth import get_user_model
@@ -24,10 +24,7 @@ from workflows.definitions.workflow import Workflow
 from workflows.runtime.jobs import without_broker
 from workflows.support import clock
 from workflows.support.coroutines import call
-from workflows.support.people import Role
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
+from workflows.support.people import Role, User
 
 __all__ = ["Trial", "approve", "expire", "reject", "run", "send_back"]
 
@@ -138,7 +135,7 @@ def run(
     decisions: Mapping[str, Choice | Sequence[Choice]] | None = None,
     results: Mapping[str, Any] | None = None,
     really: Sequence[type[Kind]] = (),
-    user: "User | None" = None,
+    user: User | None = None,
     answers: Mapping[str, str | list[str]] | None = None,
 ) -> Trial:
     """Start a run and take it as far as its script goes.
@@ -160,7 +157,7 @@ def run(
             return trial
 
 
-def _reviewer(action: Action) -> "User":
+def _reviewer(action: Action) -> User:
     """Someone who may approve and has not yet, made up if there is nobody."""
     authority = Authority(action)
     signed = {decision.actor for decision in authority.counting()}

@@ -5,7 +5,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.utils.translation import gettext_noop
 
@@ -24,10 +24,8 @@ from workflows.engine import waits
 from workflows.runtime import heartbeat
 from workflows.runtime.jobs import JOBS
 from workflows.support import clock, prepared
+from workflows.support.people import User
 from workflows.support.refusals import Conflict
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 Hook = Callable[[Move], None]
 SEND_JOB = "action"
@@ -107,7 +105,7 @@ _TABLE = {(str(transition.source), str(transition.target)): transition for trans
 def move(
     action: Action,
     target: S,
-    actor: "User | None" = None,
+    actor: User | None = None,
     reason: str = "",
     *,
     authority: Authority | None = None,

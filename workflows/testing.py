@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.contrib.auth import get_user_model
 from django.db.models import Min
@@ -17,9 +17,7 @@ from workflows.models import Branch, Run, Wait
 from workflows.runtime.jobs import JOBS, without_broker
 from workflows.runtime.sweep import sweep
 from workflows.support import clock, codec
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
+from workflows.support.people import User
 
 __all__ = ["Trial", "advance", "drain", "reset_clock", "run"]
 
@@ -67,7 +65,7 @@ class Trial:
     def questions(self) -> list[str]:
         return [wait.data["question"] for wait in self._open_questions()]
 
-    def answer(self, text: str, *, user: "User | None" = None) -> "Trial":
+    def answer(self, text: str, *, user: User | None = None) -> "Trial":
         """Answer the oldest open question, as the person asked unless `user` is given, and go on."""
         asked = self._open_questions()
         assert asked, f"No question is open: {self!r}"
@@ -95,7 +93,7 @@ class Trial:
     def _open_questions(self) -> list[Wait]:
         return list(Wait.objects.filter(run=self._id, kind="question", status=Wait.Status.OPEN).order_by("id"))
 
-    def _answer(self, wait: Wait, text: str, user: "User | None") -> "Trial":
+    def _answer(self, wait: Wait, text: str, user: User | None) -> "Trial":
         user = user or wait.assignee or get_user_model().objects.filter(groups__name=wait.group).first()
         assert user, f"The group “{wait.group}” has nobody in it to answer."
         with without_broker():
@@ -107,7 +105,7 @@ def run(
     workflow: Workflow | str,
     input: dict[str, Any] | None = None,
     *,
-    user: "User | None" = None,
+    user: User | None = None,
     answers: Mapping[str, str | list[str]] | None = None,
 ) -> Trial:
     """Start a run and take it as far as it can go. `answers` gives each asking step's answer, or several."""

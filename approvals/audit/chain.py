@@ -1,6 +1,6 @@
 """Appending to the chain."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Max, QuerySet
@@ -9,14 +9,12 @@ from approvals import signing
 from approvals.models import Action, AuditEntry, AuditHead
 from approvals.reasons import Reason
 from workflows.support import clock, prepared
+from workflows.support.people import User
 from workflows.support.redaction import storable
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 
 def record(
-    actor: "User | None", event: str, subject: str = "", *, reason: str = "", rule: str = "", **detail: Any
+    actor: User | None, event: str, subject: str = "", *, reason: str = "", rule: str = "", **detail: Any
 ) -> AuditEntry:
     """Record a change in the transaction that makes it, after taking any other lock. No actor means the system."""
     return _append(AuditEntry(event=event, subject=storable(subject)[:300]), actor, reason, rule, detail)
@@ -24,7 +22,7 @@ def record(
 
 def record_on(
     action: Action,
-    actor: "User | None",
+    actor: User | None,
     event: str,
     *,
     status: str = "",
@@ -55,7 +53,7 @@ def _transitions(public_id: str) -> QuerySet[AuditEntry]:
     return AuditEntry.objects.filter(subject=public_id).exclude(status="").order_by("number")
 
 
-def _append(entry: AuditEntry, actor: "User | None", reason: str, rule: str, detail: dict[str, Any]) -> AuditEntry:
+def _append(entry: AuditEntry, actor: User | None, reason: str, rule: str, detail: dict[str, Any]) -> AuditEntry:
     entry.actor = actor.username if actor else ""
     entry.reason, entry.rule = storable(str(reason)), storable(rule)[:400]
     entry.detail_json = signing.to_text({**detail, "wording": reason.recipe} if isinstance(reason, Reason) else detail)

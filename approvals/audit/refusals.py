@@ -1,18 +1,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from approvals.audit.chain import record, record_on
 from approvals.models import Action
 from approvals.reasons import reason_of
+from workflows.support.people import User
 from workflows.support.refusals import Refused
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 
 @contextmanager
-def refusals_recorded(user: "User", attempt: str, action: Action | None = None) -> Iterator[None]:
+def refusals_recorded(user: User, attempt: str, action: Action | None = None) -> Iterator[None]:
     """Goes around the transaction, so that the entry survives the rollback. Nesting records a refusal once."""
     try:
         yield
@@ -21,7 +18,7 @@ def refusals_recorded(user: "User", attempt: str, action: Action | None = None) 
         raise
 
 
-def record_refusal(refusal: Refused, user: "User", attempt: str, action: Action | None) -> None:
+def record_refusal(refusal: Refused, user: User, attempt: str, action: Action | None) -> None:
     if vars(refusal).get("recorded"):
         return
     vars(refusal)["recorded"] = True

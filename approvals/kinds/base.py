@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, PrivateAttr
@@ -11,9 +11,7 @@ from pydantic import BaseModel, ConfigDict, PrivateAttr
 from approvals.kinds import registry
 from workflows.definitions.steps import Seconds, to_seconds
 from workflows.support.errors import DefinitionError
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
+from workflows.support.people import User
 
 
 @dataclass
@@ -22,8 +20,8 @@ class Sending:
 
     # The action's id. It is the same on every try, so give it to any service that can refuse a duplicate.
     idempotency_key: str
-    requester: "User"
-    approvers: list["User"]
+    requester: User
+    approvers: list[User]
     run_id: str = ""
     # Set this to have a sentence shown with the completed action.
     note: str = ""
@@ -92,7 +90,7 @@ class Kind(BaseModel):
         """What `resolve` returned when this version was made."""
         return self._destination
 
-    def resolve(self, requester: "User") -> dict[str, Any]:
+    def resolve(self, requester: User) -> dict[str, Any]:
         """Whatever else decides where this goes, as JSON, to be shown and signed. Raise ValueError to refuse."""
         return {}
 

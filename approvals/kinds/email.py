@@ -1,6 +1,6 @@
 import re
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from django.conf import settings
 from django.utils.translation import gettext as _
@@ -13,10 +13,8 @@ from approvals.reasons import Reason
 from workflows.mail import mailer
 from workflows.mail.addresses import name_and_address
 from workflows.support.errors import PermanentError, TemporaryError
+from workflows.support.people import User
 from workflows.support.refusals import Invalid
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 MOST_RECIPIENTS = 100
 A_CROWD = 10
@@ -50,7 +48,7 @@ class Email(Kind, name="email", label=gettext_lazy("Email")):
         """Spaces alone are kept: subjects that begin or end with one have been signed."""
         return OUTER_NEWLINES.sub("", subject)
 
-    def resolve(self, requester: "User") -> dict[str, Any]:
+    def resolve(self, requester: User) -> dict[str, Any]:
         if not self.to:
             raise Invalid(_("An email needs at least one recipient."))
         for address in self.recipients():

@@ -1,5 +1,5 @@
 from datetime import date
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from django.conf import settings
 from django.contrib.auth import get_user_model
@@ -12,13 +12,10 @@ from pydantic import Field, field_validator
 from approvals.kinds import github
 from approvals.kinds.base import Kind, Sending
 from workflows.support.errors import PermanentError
-from workflows.support.people import Role
+from workflows.support.people import Role, User
 from workflows.support.refusals import Invalid
 from workflows.todos import todo_list
 from workflows.todos.models import Todo
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 
 class Task(Kind, name="task", label=gettext_lazy("Task"), locked=["op", "target", "tracker"]):
@@ -53,7 +50,7 @@ class Task(Kind, name="task", label=gettext_lazy("Task"), locked=["op", "target"
     def _medium_is_normal(cls, value: Any) -> Any:
         return "normal" if value == "medium" else value
 
-    def resolve(self, requester: "User") -> dict[str, Any]:
+    def resolve(self, requester: User) -> dict[str, Any]:
         if self.op == "create" and not self.title:
             raise Invalid(_("A new task needs a title."))
         if self.op == "create" and (self.target or self.status == "done"):
@@ -177,7 +174,7 @@ def assignable() -> "QuerySet[User]":
     return get_user_model().objects.filter(is_active=True).exclude(role=Role.AUDITOR).order_by("username")
 
 
-def _person(username: str) -> "User":
+def _person(username: str) -> User:
     if user := assignable().filter(username=username).first():
         return user
     raise Invalid(_("Nobody who can be given a task has the username “%(name)s”.") % {"name": username})

@@ -1,5 +1,5 @@
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -11,10 +11,8 @@ from approvals.kinds.base import Kind, Sending
 from approvals.models import Endpoint
 from workflows.support import clock
 from workflows.support.errors import PermanentError
+from workflows.support.people import User
 from workflows.support.refusals import Invalid
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 
 class Webhook(Kind, name="webhook", label=gettext_lazy("Webhook"), locked=["endpoint"]):
@@ -23,7 +21,7 @@ class Webhook(Kind, name="webhook", label=gettext_lazy("Webhook"), locked=["endp
     endpoint: str = Field(max_length=2000, description="The name under which an admin registered it.")
     body: dict[str, JsonValue]
 
-    def resolve(self, requester: "User") -> dict[str, Any]:
+    def resolve(self, requester: User) -> dict[str, Any]:
         endpoint = self._registered()
         if not endpoint:
             raise Invalid(

@@ -1,6 +1,6 @@
 """The action's row. Only `transitions.move` changes its status."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.conf import settings
 from django.db import models
@@ -17,24 +17,21 @@ from approvals.models.records import Decision, Delivery, Version
 from approvals.statuses import OPEN, Risk, Status
 from workflows.support import clock, prepared
 from workflows.support.ids import PublicIdField
-from workflows.support.people import COMMAND_LINE
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
+from workflows.support.people import COMMAND_LINE, User
 
 ASKS_PEOPLE = spelled_out("status", [Status.PENDING_APPROVAL, Status.OUTCOME_UNKNOWN])
 FACTS_CHANGED = reasons.Reason(gettext_noop("The facts changed after this was drafted, so it was not sent."))
 HELD = gettext_noop("Held, because its facts could not be read again: %(why)s")
 
 
-def in_reach_of(user: "User") -> Q:
+def in_reach_of(user: User) -> Q:
     """Actions whose approving group, or fallback group once it has taken over, includes this user."""
     groups = user.groups.values("pk")
     return Q(group=None) | Q(group__in=groups) | Q(escalated=True, fallback_group__in=groups)
 
 
 class ActionQuerySet(models.QuerySet["Action"]):
-    def visible_to(self, user: "User") -> "ActionQuerySet":
+    def visible_to(self, user: User) -> "ActionQuerySet":
         if user.reads_everything:
             return self.all()
         decided = Decision.objects.filter(actor=user)
@@ -44,7 +41,7 @@ class ActionQuerySet(models.QuerySet["Action"]):
         to_judge = in_reach_of(user) & Q(was_put_to_people=True)
         return self.filter(Q(requester=user) | to_judge | Exists(decided.filter(action=OuterRef("pk"))))
 
-    def waiting_for(self, user: "User") -> "ActionQuerySet":
+    def waiting_for(self, user: User) -> "ActionQuerySet":
         """What this user can decide or settle now, oldest first. `authority` is the judge; this is its index."""
         if user.is_auditor:
             return self.none()

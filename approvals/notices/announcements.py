@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import connection, transaction
@@ -16,15 +15,12 @@ from approvals.notices import chat
 from approvals.policy.authority import Authority
 from approvals.statuses import Status
 from workflows.notices.notify import queue
-from workflows.support.people import speaking_as
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
+from workflows.support.people import User, speaking_as
 
 log = logging.getLogger(__name__)
 
 
-def ask_reviewers(action: Action, authority: Authority, occasion: str = "request", but: "User | None" = None) -> None:
+def ask_reviewers(action: Action, authority: Authority, occasion: str = "request", but: User | None = None) -> None:
     with _never_in_the_way(action):
         done = {decision.actor for decision in authority.counting()} | {but}
         people = [user for user in authority.possible_approvers() if user not in done]
@@ -37,7 +33,7 @@ def ask_to_settle(action: Action, authority: Authority) -> None:
         _tell(action, people, "outcome_unknown", partial(_outcome, action), in_chat=True)
 
 
-def tell_requester(action: Action, actor: "User | None") -> None:
+def tell_requester(action: Action, actor: User | None) -> None:
     is_news = bool(actor) or action.status not in (Status.CANCELLED, Status.DRAFT_ONLY)
     if is_news and actor != action.requester:
         with _never_in_the_way(action):
@@ -55,7 +51,7 @@ def _never_in_the_way(action: Action) -> Iterator[None]:
         log.exception("Could not queue a notice about action %s", action.public_id)
 
 
-def _tell(action: Action, people: list["User"], occasion: str, word: Callable[[], list[str]], *, in_chat: bool) -> None:
+def _tell(action: Action, people: list[User], occasion: str, word: Callable[[], list[str]], *, in_chat: bool) -> None:
     """`word` gives a subject and then the lines of the body, in the language that is active."""
     link = settings.COUNTERSIGN_URL + action.get_absolute_url()
     for user in people:

@@ -1,7 +1,6 @@
 """Who may decide on an action, and whose approvals count. Pages, the API and the gate all ask here."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from django.contrib.auth import get_user_model
 from django.contrib.auth.models import Group
@@ -13,10 +12,7 @@ from approvals.models import Action, Decision, Rule, Switches
 from approvals.policy.terms import Terms, terms_of
 from approvals.reasons import Reason
 from workflows.support import clock, prepared
-from workflows.support.people import Role
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
+from workflows.support.people import Role, User
 
 Verdict = Decision.Verdict
 
@@ -32,7 +28,7 @@ class Authority:
         self._standing: dict[int, list[Decision]] = {}
         self._memberships: dict[int, set[int]] = {}
 
-    def why_not_review(self, user: "User") -> str:
+    def why_not_review(self, user: User) -> str:
         """Why the user may not reject, send back or settle it; empty if they may."""
         if not user.is_active:
             return Reason(gettext_noop("This account has been deactivated."))
@@ -44,12 +40,12 @@ class Authority:
             return Reason(gettext_noop("Only the group “%(group)s” can decide on this action."), group=self.terms.group)
         return ""
 
-    def why_not_edit(self, user: "User") -> str:
+    def why_not_edit(self, user: User) -> str:
         if user.pk == self.action.requester_id and user.is_active and not self.requester_may_approve:
             return Reason(gettext_noop("You asked for this action, so someone else must approve it."))
         return self.why_not_review(user)
 
-    def why_not_approve(self, user: "User") -> str:
+    def why_not_approve(self, user: User) -> str:
         if why := self.why_not_edit(user):
             return why
         if self.counts_as_requester(user) and not self.requester_may_approve:
@@ -57,10 +53,10 @@ class Authority:
             return Reason(why)
         return ""
 
-    def counts_as_requester(self, user: "User") -> bool:
+    def counts_as_requester(self, user: User) -> bool:
         return user.pk in self._requesters
 
-    def possible_approvers(self) -> list["User"]:
+    def possible_approvers(self) -> list[User]:
         able = Q(role__in=[Role.REVIEWER, Role.ADMIN])
         if self.terms.requester_may_approve:
             able |= Q(pk=self.action.requester_id) & ~Q(role=Role.AUDITOR)
@@ -75,7 +71,7 @@ class Authority:
         """Genuine decisions on this very version by those who still have the right, one for each person."""
         return list({one.actor_id: one for one in self._read_standing() if one.verdict == verdict}.values())
 
-    def sign(self, verdict: str, user: "User | None", reason: str, rule: Rule | None = None) -> Decision:
+    def sign(self, verdict: str, user: User | None, reason: str, rule: Rule | None = None) -> Decision:
         """Record a decision on the current version. Whether it may be made is for its transition to say."""
         action, standing = self.action, self._read_standing()
         is_own = bool(user and self.counts_as_requester(user))
@@ -117,7 +113,7 @@ class Authority:
             self._standing[version.pk] = [one for one in made if one.is_genuine and self._has_right(one)]
         return self._standing[version.pk]
 
-    def _groups_of(self, user: "User") -> set[int]:
+    def _groups_of(self, user: User) -> set[int]:
         if user.pk not in self._memberships:
             self._memberships[user.pk] = {group_id for (group_id,) in _groups_with(user.pk)}
         return self._memberships[user.pk]

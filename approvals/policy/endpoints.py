@@ -1,6 +1,5 @@
 """Registering the addresses that webhook actions and chat notices may be posted to. Each change is audited."""
 
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from django.db import IntegrityError, transaction
@@ -11,15 +10,12 @@ from approvals.audit.refusals import refusals_recorded
 from approvals.models import Endpoint
 from approvals.review import inbox_index
 from approvals.statuses import Risk
-from workflows.support.people import Role, require_role
+from workflows.support.people import Role, User, require_role
 from workflows.support.refusals import Conflict, Invalid
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 
 def add(
-    admin: "User",
+    admin: User,
     name: str,
     url: str,
     use: str = Endpoint.Use.ACTIONS,
@@ -39,7 +35,7 @@ def add(
     return endpoint
 
 
-def remove(admin: "User", endpoint: Endpoint) -> None:
+def remove(admin: User, endpoint: Endpoint) -> None:
     with refusals_recorded(admin, "remove an endpoint"), transaction.atomic():
         require_role(admin, Role.ADMIN)
         if Endpoint.objects.filter(pk=endpoint.pk).delete()[0]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.contrib.auth.models import Group
 from django.db import transaction
@@ -17,11 +17,8 @@ from approvals.models import Policy, Rule, Switches
 from approvals.policy import conditions
 from approvals.policy.terms import name_of
 from approvals.review import inbox_index
-from workflows.support.people import Role, require_role
+from workflows.support.people import Role, User, require_role
 from workflows.support.refusals import Conflict, Invalid
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 POLICY_FIELDS = (
     *("autonomy", "group", "quorum", "requester_may_approve", "allowed_domains"),
@@ -37,7 +34,7 @@ def find(kind: str, workflow: str = "") -> Policy:
     return stored.get(workflow) or Policy(kind=kind, workflow=workflow, **inherited)
 
 
-def set_policy(admin: "User", kind: str, workflow: str = "", *, reason: str = "", **fields: Any) -> Policy:
+def set_policy(admin: User, kind: str, workflow: str = "", *, reason: str = "", **fields: Any) -> Policy:
     with _changing(admin):
         registry.get(kind)
         policy = find(kind, workflow)
@@ -55,7 +52,7 @@ def set_policy(admin: "User", kind: str, workflow: str = "", *, reason: str = ""
     return policy
 
 
-def remove_policy(admin: "User", policy: Policy, reason: str = "") -> None:
+def remove_policy(admin: User, policy: Policy, reason: str = "") -> None:
     with _changing(admin):
         for found in Policy.objects.filter(pk=policy.pk):
             before, name = {**snapshot(found), "rules": [snapshot(rule) for rule in found.rules.all()]}, name_of(found)
@@ -63,7 +60,7 @@ def remove_policy(admin: "User", policy: Policy, reason: str = "") -> None:
             audit.record(admin, "policy.removed", name, reason=reason, before=before)
 
 
-def set_rule(admin: "User", rule: Rule, *, reason: str = "", **fields: Any) -> Rule:
+def set_rule(admin: User, rule: Rule, *, reason: str = "", **fields: Any) -> Rule:
     """Add an unsaved rule, to a policy that may be unsaved too, or change a stored one."""
     with _changing(admin):
         kind, workflow, is_new = rule.policy.kind, rule.policy.workflow, not rule.pk
@@ -91,7 +88,7 @@ def check_rule(rule: Rule) -> None:
         conditions.check(condition, registry.get(rule.policy.kind))
 
 
-def put_first(admin: "User", rule: Rule) -> None:
+def put_first(admin: User, rule: Rule) -> None:
     """Where several rules match, the first one applies."""
     with _changing(admin):
         rule = _stored(rule)
@@ -103,7 +100,7 @@ def put_first(admin: "User", rule: Rule) -> None:
         audit.record(admin, "rule.changed", name_of(rule), reason="", rule="", **names)
 
 
-def remove_rule(admin: "User", rule: Rule, reason: str = "") -> None:
+def remove_rule(admin: User, rule: Rule, reason: str = "") -> None:
     with _changing(admin):
         rule = _stored(rule)
         before, name = snapshot(rule), name_of(rule)
@@ -118,7 +115,7 @@ def snapshot(found: Policy | Rule) -> dict[str, Any]:
 
 
 @contextmanager
-def _changing(admin: "User") -> Iterator[None]:
+def _changing(admin: User) -> Iterator[None]:
     """Admins take turns, on the row of switches."""
     with refusals_recorded(admin, "change the policy"), transaction.atomic():
         require_role(admin, Role.ADMIN)
@@ -139,7 +136,7 @@ def _copy_review_rules(general: Policy, own: Policy) -> None:
         own.rules.create(position=rule.position, **{name: getattr(rule, name) for name in RULE_FIELDS})
 
 
-def _record(admin: "User", event: str, found: Policy | Rule, before: dict[str, Any], reason: str) -> None:
+def _record(admin: User, event: str, found: Policy | Rule, before: dict[str, Any], reason: str) -> None:
     after = snapshot(found)
     if event.endswith(".added"):
         rules = [snapshot(rule) for rule in found.rules.all()] if isinstance(found, Policy) else []

@@ -1,33 +1,30 @@
 """Changing the settings that apply to every action. Each change is audited."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db import transaction
 
 from approvals import audit
 from approvals.models import Switches
 from approvals.review import inbox_index
-from workflows.support.people import Role, require_role
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
+from workflows.support.people import Role, User, require_role
 
 
-def set_just_me(admin: "User", on: bool, reason: str = "") -> None:
+def set_just_me(admin: User, on: bool, reason: str = "") -> None:
     """Let reviewers approve what they asked for themselves, wherever a policy does not say otherwise."""
     _change(admin, "just_me", on, reason)
 
 
-def set_paused(admin: "User", on: bool, reason: str = "") -> None:
+def set_paused(admin: User, on: bool, reason: str = "") -> None:
     _change(admin, "paused", on, reason)
 
 
-def set_own_domains(admin: "User", domains: list[str], reason: str = "") -> None:
+def set_own_domains(admin: User, domains: list[str], reason: str = "") -> None:
     _change(admin, "own_domains", domains, reason)
 
 
 @transaction.atomic
-def _change(admin: "User", name: str, value: Any, reason: str) -> None:
+def _change(admin: User, name: str, value: Any, reason: str) -> None:
     require_role(admin, Role.ADMIN)
     switches = Switches.locked()
     before = getattr(switches, name)

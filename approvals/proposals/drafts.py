@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
@@ -15,12 +15,10 @@ from approvals.models import Action, Version
 from approvals.statuses import Risk
 from workflows.support.coroutines import call
 from workflows.support.errors import PermanentError
+from workflows.support.people import User
 from workflows.support.redaction import storable
 from workflows.support.refusals import Invalid, Refused
 from workflows.support.validation import explain_all
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 LARGEST_BYTES = 1_000_000
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -36,7 +34,7 @@ class Draft:
     risk: str = Risk.HIGH
 
 
-def check(kind_name: str, payload: Any, requester: "User") -> Draft:
+def check(kind_name: str, payload: Any, requester: User) -> Draft:
     """Raises `Invalid`. The kind's own code runs here, so no transaction should be open."""
     kind = registry.get(kind_name)
     require_storable(payload)
@@ -69,7 +67,7 @@ def require_storable(value: Any) -> None:
         raise Invalid(_("That holds a NUL or a broken character, which cannot be sent."))
 
 
-def add_version(action: Action, draft: Draft, grounds: dict[str, Any], cause: str, author: "User | None") -> Version:
+def add_version(action: Action, draft: Draft, grounds: dict[str, Any], cause: str, author: User | None) -> Version:
     """Make the draft the action's current version, under the action's present number. The caller saves the action."""
     payload_json = signing.to_text(draft.payload)
     version = Version(

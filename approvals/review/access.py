@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
@@ -9,13 +9,10 @@ from django.utils.translation import gettext as _
 from approvals.audit.refusals import refusals_recorded
 from approvals.models import Action
 from workflows.support import prepared
-from workflows.support.people import Role, require_role
+from workflows.support.people import Role, User, require_role
 from workflows.support.redaction import storable
 from workflows.support.refusals import NotAllowed
 from workflows.web.request import Request
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 
 def find_action(public_id: str) -> Action:
@@ -30,7 +27,7 @@ def _with_id(public_id: str) -> QuerySet[Action]:
     return Action.objects.select_related("requester").filter(public_id=public_id)
 
 
-def get_action(user: "User", public_id: str) -> Action:
+def get_action(user: User, public_id: str) -> Action:
     action = find_action(public_id)
     is_plainly_theirs = user.reads_everything or user.pk == action.requester_id
     if not is_plainly_theirs and not Action.objects.visible_to(user).filter(pk=action.pk).exists():
@@ -38,7 +35,7 @@ def get_action(user: "User", public_id: str) -> Action:
     return action
 
 
-def require_reader(user: "User") -> None:
+def require_reader(user: User) -> None:
     if not user.reads_everything:
         raise NotAllowed(_("Only admins and auditors can see this page."))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.utils.translation import gettext_noop
 
@@ -21,14 +21,12 @@ from approvals.reasons import Reason, refuse
 from approvals.review import deadlines
 from approvals.statuses import Status
 from approvals.transitions import move
+from workflows.support.people import User
 from workflows.support.redaction import storable
 from workflows.support.refusals import Conflict, Invalid, NotAllowed
 
-if TYPE_CHECKING:
-    from project.accounts.models import User
-
 Verdict = Decision.Verdict
-Right = Callable[[Authority, "User"], str]
+Right = Callable[[Authority, User], str]
 LONGEST_REASON = 5000
 SETTLED = {"completed": Status.COMPLETED, "failed": Status.FAILED, "resend": Status.APPROVED}
 WHAT_HAPPENED = {
@@ -45,7 +43,7 @@ WHAT_HAPPENED = {
 }
 
 
-def approve(action: Action, user: "User", version: int, reason: str = "", payload: Any = None) -> Action:
+def approve(action: Action, user: User, version: int, reason: str = "", payload: Any = None) -> Action:
     """With a payload, edit and approve. An edit that makes its editor a requester is saved, and waits for another."""
     with refusals_recorded(user, "approve", action):
         edit = None if payload is None else _prepare_edit(action, user, version, payload)
@@ -72,7 +70,7 @@ def approve(action: Action, user: "User", version: int, reason: str = "", payloa
     return action
 
 
-def edit(action: Action, user: "User", version: int, payload: Any, reason: str = "") -> Action:
+def edit(action: Action, user: User, version: int, payload: Any, reason: str = "") -> Action:
     with refusals_recorded(user, "edit", action):
         prepared = _prepare_edit(action, user, version, payload)
         if not prepared:
@@ -83,15 +81,15 @@ def edit(action: Action, user: "User", version: int, payload: Any, reason: str =
     return authority.action
 
 
-def reject(action: Action, user: "User", version: int, reason: str) -> Action:
+def reject(action: Action, user: User, version: int, reason: str) -> Action:
     return _decline(action, user, version, reason, Verdict.REJECT, Status.REJECTED)
 
 
-def send_back(action: Action, user: "User", version: int, reason: str) -> Action:
+def send_back(action: Action, user: User, version: int, reason: str) -> Action:
     return _decline(action, user, version, reason, Verdict.SEND_BACK, Status.SENT_BACK)
 
 
-def settle(action: Action, user: "User", version: int, outcome: str, reason: str) -> Action:
+def settle(action: Action, user: User, version: int, outcome: str, reason: str) -> Action:
     """Say what became of an action whose outcome is unknown."""
     right = Authority.why_not_approve if outcome == "resend" else Authority.why_not_review
     with (
@@ -111,7 +109,7 @@ def settle(action: Action, user: "User", version: int, outcome: str, reason: str
     return action
 
 
-def retry(action: Action, user: "User", version: int, reason: str = "") -> Action:
+def retry(action: Action, user: User, version: int, reason: str = "") -> Action:
     """Send again an approved action that is known to have sent nothing."""
     with (
         refusals_recorded(user, "retry", action),
@@ -124,7 +122,7 @@ def retry(action: Action, user: "User", version: int, reason: str = "") -> Actio
     return action
 
 
-def withdraw(action: Action, user: "User") -> Action:
+def withdraw(action: Action, user: User) -> Action:
     """For the requester or an admin, until sending starts. To its run it is a rejection."""
     with refusals_recorded(user, "withdraw", action), locked(action) as action:
         if action.status not in (Status.PENDING_APPROVAL, Status.APPROVED):
@@ -134,13 +132,13 @@ def withdraw(action: Action, user: "User") -> Action:
 
 
 @contextmanager
-def _deciding(action: Action, user: "User", version: int, status: Status, right: Right) -> Iterator[Authority]:
+def _deciding(action: Action, user: User, version: int, status: Status, right: Right) -> Iterator[Authority]:
     deadlines.expire_if_overdue(action)
     with locked(action) as action:
         yield _admit(action, user, version, status, right)
 
 
-def _admit(action: Action, user: "User", version: int, status: Status, right: Right) -> Authority:
+def _admit(action: Action, user: User, version: int, status: Status, right: Right) -> Authority:
     authority = Authority(action)
     if why := right(authority, user):
         raise refuse(NotAllowed, why)
@@ -158,7 +156,7 @@ def _what_happened(action: Action) -> str:
     return Reason(why, who=made[-1].actor if made else "")
 
 
-def _decline(action: Action, user: "User", version: int, reason: str, verdict: str, target: Status) -> Action:
+def _decline(action: Action, user: User, version: int, reason: str, verdict: str, target: Status) -> Action:
     with (
         refusals_recorded(user, str(verdict), action),
         _deciding(action, user, version, Status.PENDING_APPROVAL, Authority.why_not_review) as authority,
@@ -169,7 +167,7 @@ def _decline(action: Action, user: "User", version: int, reason: str, verdict: s
     return action
 
 
-def _prepare_edit(action: Action, user: "User", version: int, payload: Any) -> tuple[Draft, facts.Grounds] | None:
+def _prepare_edit(action: Action, user: User, version: int, payload: Any) -> tuple[Draft, facts.Grounds] | None:
     """Run the kind's and the workflow's own code, before any lock is taken. None if the payload is the same."""
     action = Action.objects.get(pk=action.pk)
     _admit(action, user, version, Status.PENDING_APPROVAL, Authority.why_not_edit)
@@ -194,7 +192,7 @@ def _prepare_edit(action: Action, user: "User", version: int, payload: Any) -> t
 
 def _apply_edit(
     action: Action,
-    user: "User",
+    user: User,
     before: Authority,
     draft: Draft,
     grounds: facts.Grounds,

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext_noop
@@ -21,14 +21,11 @@ from approvals.statuses import Status
 from approvals.transitions import move
 from workflows.definitions.evidence import Evidence
 from workflows.support.ids import new_public_id
-from workflows.support.people import Role, require_role
+from workflows.support.people import Role, User, require_role
 from workflows.support.refusals import Conflict, Invalid
 
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
-
-def propose(user: "User", kind: str, payload: Any, key: str | None = None, evidence: Sequence[Evidence] = ()) -> Action:
+def propose(user: User, kind: str, payload: Any, key: str | None = None, evidence: Sequence[Evidence] = ()) -> Action:
     """An outside agent's proposal. The same key gives the same action. Its evidence is shown, and never run."""
     with refusals_recorded(user, "propose"):
         require_role(user, Role.MEMBER)

@@ -1,7 +1,7 @@
 """Everything that the action's page and its receipt show."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.utils.functional import cached_property
 from django.utils.translation import gettext as _
@@ -19,10 +19,8 @@ from approvals.statuses import Status
 from workflows.mail import mailer
 from workflows.support import codec
 from workflows.support.coroutines import call
+from workflows.support.people import User
 from workflows.support.refusals import Invalid
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Edit:
 
 
 class Review:
-    def __init__(self, action: Action, user: "User") -> None:
+    def __init__(self, action: Action, user: User) -> None:
         self.action, self.user, self.version = action, user, action.current
         self.authority = Authority(action)
         self.terms = self.authority.terms
@@ -120,7 +118,7 @@ class Review:
         return f"{self.form}{self.action.version}" if self.form else ""
 
     @cached_property
-    def possible_approvers(self) -> list["User"]:
+    def possible_approvers(self) -> list[User]:
         return self.authority.possible_approvers()
 
     @property

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from workflows.support import clock, codec
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
+from workflows.support.people import User
 
 
 class Evidence(BaseModel):
@@ -37,7 +35,7 @@ class Evidence(BaseModel):
         return self.tool, self.source, self.query, codec.dumps(self.params)
 
 
-Replay = Callable[["User", Evidence], Evidence]
+Replay = Callable[[User, Evidence], Evidence]
 
 _replays: dict[str, Replay] = {}
 
@@ -56,5 +54,5 @@ def can_replay(evidence: Evidence) -> bool:
     return evidence.tool in _replays
 
 
-def replay(user: "User", evidence: Evidence) -> Evidence:
+def replay(user: User, evidence: Evidence) -> Evidence:
     return _replays[evidence.tool](user, evidence)

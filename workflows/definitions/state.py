@@ -18,10 +18,10 @@ from django.utils.translation import gettext as _
 from workflows.definitions.evidence import Evidence
 from workflows.support import clock, codec
 from workflows.support.errors import PermanentError
+from workflows.support.people import User
 from workflows.support.redaction import storable
 
 if TYPE_CHECKING:
-    from project.accounts.models import User
     from workflows.definitions.workflow import Workflow
     from workflows.engine.position import Position
     from workflows.models import Run
@@ -128,7 +128,7 @@ class State:
         return self._position.run
 
     @property
-    def user(self) -> "User":
+    def user(self) -> User:
         return self.run.requester
 
     @property

@@ -1,7 +1,7 @@
 """Questions that a run asks of people: the kind of wait, and answering one."""
 
 from decimal import InvalidOperation
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pydantic
 from django.core.exceptions import ValidationError
@@ -18,13 +18,11 @@ from workflows.runtime import outages
 from workflows.support import clock
 from workflows.support.coroutines import call
 from workflows.support.errors import PermanentError
+from workflows.support.people import User
 from workflows.support.redaction import for_database, storable, without_keys
 from workflows.support.refusals import Conflict, Invalid, NotAllowed
 from workflows.support.translator import for_reader
 from workflows.support.validation import explain_all
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 MAX_ANSWER = 10_000
 
@@ -41,7 +39,7 @@ class Question(waits.WaitKind):
     def describe(self, wait: Wait) -> str:
         return _("Waiting for an answer from %(person)s.") % {"person": wait.group or wait.assignee}
 
-    def context(self, wait: Wait, user: "User") -> dict[str, Any]:
+    def context(self, wait: Wait, user: User) -> dict[str, Any]:
         is_theirs = may_answer(user, wait)
         return {
             "may_answer": wait.status == Wait.Status.OPEN and is_theirs,
@@ -53,7 +51,7 @@ waits.register(Question())
 
 
 @access.also_visible
-def _asked_of_their_group(user: "User") -> QuerySet[Wait] | None:
+def _asked_of_their_group(user: User) -> QuerySet[Wait] | None:
     groups = list(user.groups.values_list("name", flat=True))
     return Wait.objects.filter(kind="question", group__in=groups) if groups else None
 
@@ -62,7 +60,7 @@ def shown(wait: Wait) -> str:
     return for_reader(Mask(wait.run).text(wait.data["question"]))
 
 
-def waiting_for(user: "User") -> QuerySet[Wait]:
+def waiting_for(user: User) -> QuerySet[Wait]:
     asked = Wait.objects.filter(kind="question", status=Wait.Status.OPEN).select_related("run", "assignee")
     theirs = Q(assignee=user) | Q(group__in=user.groups.values("name"))
     if user.is_admin:
@@ -70,7 +68,7 @@ def waiting_for(user: "User") -> QuerySet[Wait]:
     return asked.none() if user.is_auditor else asked.filter(theirs).order_by("id")
 
 
-def may_answer(user: "User", wait: Wait) -> bool:
+def may_answer(user: User, wait: Wait) -> bool:
     if user.is_auditor:
         return False
     if user.is_admin and wait.data.get("admins"):
@@ -78,7 +76,7 @@ def may_answer(user: "User", wait: Wait) -> bool:
     return user.groups.filter(name=wait.group).exists() if wait.group else wait.assignee_id == user.pk
 
 
-def answer(wait: Wait, user: "User", text: str) -> None:
+def answer(wait: Wait, user: User, text: str) -> None:
     if not may_answer(user, wait):
         raise NotAllowed(_("This question is for %(person)s.") % {"person": wait.group or wait.assignee})
     if wait.status == Wait.Status.OPEN and not (wait.due_at and wait.due_at <= clock.now()):

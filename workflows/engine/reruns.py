@@ -4,8 +4,6 @@ What came before that step is copied, not repeated. What comes after is new work
 and only a person can approve it.
 """
 
-from typing import TYPE_CHECKING
-
 from django.db import transaction
 from django.utils.translation import gettext as _
 
@@ -13,10 +11,8 @@ from workflows.definitions import registry
 from workflows.definitions.steps import Step
 from workflows.engine import access, drift, runs
 from workflows.models import Attempt, Branch, Run
+from workflows.support.people import User
 from workflows.support.refusals import Conflict, Invalid
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 
 def starting_points(run: Run) -> dict[str, tuple[Step, int]]:
@@ -35,7 +31,7 @@ def starting_points(run: Run) -> dict[str, tuple[Step, int]]:
 
 
 @transaction.atomic
-def rerun(original: Run, user: "User", step: str, *, idempotency_key: str | None = None) -> Run:
+def rerun(original: Run, user: User, step: str, *, idempotency_key: str | None = None) -> Run:
     access.require_may_operate(user, original)
     if not original.is_over:
         raise Conflict(_("This run has not ended yet. Wait for it, or cancel it first."))

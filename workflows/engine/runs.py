@@ -1,7 +1,7 @@
 """What people do to runs: start, cancel and retry them."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pydantic
 from django.db import IntegrityError, transaction
@@ -16,12 +16,10 @@ from workflows.engine.locks import lock_run
 from workflows.models import Branch, Run
 from workflows.support import prepared
 from workflows.support.errors import PermanentError
+from workflows.support.people import User
 from workflows.support.redaction import storable
 from workflows.support.refusals import Conflict, Invalid
 from workflows.support.validation import explain_all
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 MAX_LABEL = 200
 
@@ -37,7 +35,7 @@ def find_workflow(name: str, *, listed_only: bool = False) -> Workflow:
 
 def start(
     workflow: Workflow | str,
-    user: "User",
+    user: User,
     input: dict[str, Any] | None = None,
     *,
     idempotency_key: str | None = None,
@@ -79,7 +77,7 @@ def queue(run: Run, workflow: Workflow, step: str, computed: Iterable[str] = ())
 
 
 @transaction.atomic
-def cancel(run: Run, user: "User") -> Run:
+def cancel(run: Run, user: User) -> Run:
     access.require_may_operate(user, run)
     run = lock_run(run.pk)
     if run.ending and run.ending != Run.Status.CANCELLED:
@@ -106,7 +104,7 @@ def why_not_retry(run: Run) -> str:
     return ""
 
 
-def retry(run: Run, user: "User") -> Run:
+def retry(run: Run, user: User) -> Run:
     """Go on from the failed step, under the workflow as it now is, keeping finished work."""
     access.require_may_operate(user, run)
     workflow = registry.find(run.workflow)

@@ -1,6 +1,6 @@
 """The one protocol for waiting. Questions, timers and approvals are kinds that plug into it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -11,9 +11,7 @@ from workflows.engine.locks import lock_run
 from workflows.models import Wait
 from workflows.runtime import sweep
 from workflows.support import clock, codec, prepared
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
+from workflows.support.people import User
 
 
 class WaitKind:
@@ -37,7 +35,7 @@ class WaitKind:
         """One sentence for the run's banner."""
         raise NotImplementedError
 
-    def context(self, wait: Wait, user: "User") -> dict[str, Any]:
+    def context(self, wait: Wait, user: User) -> dict[str, Any]:
         """What `template` needs beside `wait`. With `hidden`, this person is not told what it is about."""
         return {}
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import transaction
@@ -12,15 +11,13 @@ from workflows.mail import smtp
 from workflows.mail.addresses import name_and_address, wire_address
 from workflows.mail.message import Mail, Outcome, Receipt, message_id
 from workflows.notices.models import SavedMail
+from workflows.support.people import User
 from workflows.support.refusals import Invalid
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 __all__ = ["Mail", "Outcome", "Receipt", "check", "destination", "is_saved", "message_id", "send", "wire_address"]
 
 
-def send(mail: Mail, *, before_data: Callable[[], object] = lambda: None, readers: Iterable["User"] = ()) -> Receipt:
+def send(mail: Mail, *, before_data: Callable[[], object] = lambda: None, readers: Iterable[User] = ()) -> Receipt:
     """Try once, with no transaction open.
 
     `before_data` runs at the last moment at which nothing has left; returning False or raising stops the email.
@@ -40,7 +37,7 @@ def send(mail: Mail, *, before_data: Callable[[], object] = lambda: None, reader
 
 
 @transaction.atomic
-def save(mail: Mail, readers: Iterable["User"], *, private: bool = False, problem: str = "") -> None:
+def save(mail: Mail, readers: Iterable[User], *, private: bool = False, problem: str = "") -> None:
     """Keep the email in the outbox, once for each Message-ID."""
     saved, _created = SavedMail.objects.get_or_create(
         message_id=mail.message_id,

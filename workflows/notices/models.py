@@ -1,18 +1,14 @@
-from typing import TYPE_CHECKING
-
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
 from workflows.support import clock
 from workflows.support.ids import PublicIdField
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
+from workflows.support.people import User
 
 
 class SavedMailQuerySet(models.QuerySet["SavedMail"]):
-    def visible_to(self, user: "User") -> "SavedMailQuerySet":
+    def visible_to(self, user: User) -> "SavedMailQuerySet":
         # Never by address: people type their own, and nobody verifies it.
         theirs = Q(pk__in=self.model.readers.through.objects.filter(user=user).values("savedmail"))
         return self.filter(theirs | Q(private=False) if user.reads_everything else theirs)

@@ -4,7 +4,6 @@ import logging
 import threading
 from datetime import datetime, timedelta
 from hashlib import sha256
-from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import transaction
@@ -19,11 +18,8 @@ from workflows.runtime.jobs import SENDING, Job
 from workflows.support import clock, prepared
 from workflows.support.ids import new_public_id
 from workflows.support.markdown import to_html
-from workflows.support.people import speaking_as
+from workflows.support.people import User, speaking_as
 from workflows.support.redaction import storable
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 log = logging.getLogger(__name__)
 
@@ -33,13 +29,13 @@ RETRY_SECONDS = (5, 30, 120, 600, 1800, 3600, 4 * 3600)
 _turn = threading.Lock()
 
 
-def notify(user: "User", subject: str, body: str, *, key: str | None = None, markdown: bool = False) -> None:
+def notify(user: User, subject: str, body: str, *, key: str | None = None, markdown: bool = False) -> None:
     """Email the user at their own address, once for each key. It joins the open transaction, if there is one."""
     queue(user, subject, body, key=key, markdown=markdown)
     SEND_NOTICE.wake(0)
 
 
-def queue(user: "User", subject: str, body: str, *, key: str | None = None, markdown: bool = False) -> None:
+def queue(user: User, subject: str, body: str, *, key: str | None = None, markdown: bool = False) -> None:
     """As `notify`, but left for the scheduler's next tick, so that it takes nothing from the work in hand."""
     notice = Notice(
         user=user,

@@ -6,7 +6,6 @@ own then counts, or else the older.
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from django.db.models import Count, F, QuerySet
 from django.utils.translation import gettext as _
@@ -14,10 +13,8 @@ from django.utils.translation import gettext as _
 from workflows.sources import access
 from workflows.sources.models import Source, Table
 from workflows.sources.text import clean
+from workflows.support.people import User
 from workflows.support.refusals import Invalid
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 
 def checked_name(name: str) -> str:
@@ -36,12 +33,12 @@ def sql_name(text: str) -> str:
     return re.sub(r"\W+", "_", clean(text).lower()).strip("_")
 
 
-def ready(user: "User | None", kind: str) -> QuerySet[Source]:
+def ready(user: User | None, kind: str) -> QuerySet[Source]:
     sources = access.usable_by(user).filter(current__isnull=False)
     return sources.exclude(pk__in=shadowed(user)).filter(kind=kind).select_related("current").order_by("name")
 
 
-def shadowed(user: "User | None") -> set[int]:
+def shadowed(user: User | None) -> set[int]:
     """The sources whose name means another one to this person."""
     sources = access.usable_by(user).filter(current__isnull=False)
     return _outranked(user, _namesakes(sources).order_by("pk").values_list("pk", "folded_name", "owner"))
@@ -52,13 +49,13 @@ def _namesakes(rows: QuerySet) -> QuerySet:
     return rows.filter(folded_name__in=names.values("folded_name"))
 
 
-def _outranked(user: "User | None", oldest_first: Iterable[tuple[int, str, int | None]]) -> set[int]:
+def _outranked(user: User | None, oldest_first: Iterable[tuple[int, str, int | None]]) -> set[int]:
     rows = sorted(oldest_first, key=lambda row: row[2] != (user.pk if user else None))
     winners = {name: pk for pk, name, _owner in reversed(rows)}
     return {pk for pk, name, _owner in rows if winners[name] != pk}
 
 
-def named(user: "User | None", name: str, kind: str = "") -> Source:
+def named(user: User | None, name: str, kind: str = "") -> Source:
     sources = access.usable_by(user).exclude(pk__in=shadowed(user)).filter(folded_name=folded(name))
     source = sources.select_related("current").order_by(F("current").asc(nulls_last=True)).first()
     if not source:
@@ -81,11 +78,11 @@ def current_tables() -> QuerySet[Table]:
     return tables.select_related("version__source__current", "parquet")
 
 
-def usable_tables(user: "User | None") -> QuerySet[Table]:
+def usable_tables(user: User | None) -> QuerySet[Table]:
     return current_tables().filter(version__source__in=access.usable_by(user))
 
 
-def tables_for(user: "User | None") -> QuerySet[Table]:
+def tables_for(user: User | None) -> QuerySet[Table]:
     """One table for each name."""
     tables = usable_tables(user)
     namesakes = (

@@ -18,13 +18,12 @@ from workflows.sources.tables import corrections
 from workflows.sources.tables.corrections import MAIN
 from workflows.sources.tables.later_exports import key_column
 from workflows.sources.text import clean
-from workflows.support.people import Role, require_role
+from workflows.support.people import Role, User, require_role
 from workflows.support.refusals import Conflict, Invalid
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import Group
 
-    from project.accounts.models import User
 
 Mode = Import.Mode
 LONGEST_AGE_MINUTES = 366 * 24 * 60
@@ -59,7 +58,7 @@ def origin_of(file: UploadedFile | None, link: str, service_account: bool = Fals
     return Link(link, service_account) if file is None else upload_of(file)
 
 
-def create(user: "User | None", name: str, origin: Upload | Link, *, everyone: bool = False) -> Source:
+def create(user: User | None, name: str, origin: Upload | Link, *, everyone: bool = False) -> Source:
     """An empty source, for `replace` to fill. The origin is only checked, so that a refusal leaves nothing behind."""
     if user:
         require_role(user, Role.MEMBER)
@@ -86,7 +85,7 @@ def create(user: "User | None", name: str, origin: Upload | Link, *, everyone: b
 
 
 def replace(
-    user: "User | None",
+    user: User | None,
     source: Source,
     origin: Upload | Link,
     *,
@@ -102,7 +101,7 @@ def replace(
 
 
 def append(
-    user: "User | None", source: Source, upload: Upload, key: str, *, correction: dict[str, Any] | None = None
+    user: User | None, source: Source, upload: Upload, key: str, *, correction: dict[str, Any] | None = None
 ) -> Import:
     access.require_changer(user, source)
     _check_origin(user, upload)
@@ -118,7 +117,7 @@ def append(
     return _save(request, upload, {name: each for name, each in {MAIN: change, key: own}.items() if each})
 
 
-def correct(user: "User | None", source: Source, table_name: str, correction: dict[str, Any]) -> Import:
+def correct(user: User | None, source: Source, table_name: str, correction: dict[str, Any]) -> Import:
     """Read the files again, with these fields of one table's correction changed."""
     access.require_changer(user, source)
     if source.kind == Source.Kind.DOCUMENT and set(correction) == {"encoding"}:
@@ -140,7 +139,7 @@ def correct(user: "User | None", source: Source, table_name: str, correction: di
     return _save(Import(source=source, mode=Mode.CORRECT), None, changes)
 
 
-def refresh(user: "User | None", source: Source) -> Import:
+def refresh(user: User | None, source: Source) -> Import:
     access.require_changer(user, source)
     if not source.link:
         raise Invalid(_("This source has no link to fetch. Replace it with a new file."))
@@ -149,7 +148,7 @@ def refresh(user: "User | None", source: Source) -> Import:
 
 @transaction.atomic
 def share(
-    user: "User | None", source: Source, *, everyone: bool, groups: Iterable["Group"], people: Iterable["User"]
+    user: User | None, source: Source, *, everyone: bool, groups: Iterable["Group"], people: Iterable[User]
 ) -> None:
     access.require_changer(user, source)
     source.everyone = everyone
@@ -158,7 +157,7 @@ def share(
     source.people.set(people)
 
 
-def keep_private(user: "User | None", source: Source, names: list[str], *, checked: bool = True) -> None:
+def keep_private(user: User | None, source: Source, names: list[str], *, checked: bool = True) -> None:
     """Set which columns are never sent to Claude.
 
     A mark whose column has vanished holds back the whole source. It stays unless the person has `checked` the marks.
@@ -174,7 +173,7 @@ def keep_private(user: "User | None", source: Source, names: list[str], *, check
         source.current.save(update_fields=["notes_json"])
 
 
-def add_private(user: "User | None", source: Source, names: list[str]) -> None:
+def add_private(user: User | None, source: Source, names: list[str]) -> None:
     """Mark columns of a file not yet read, so that there is no moment at which they are open."""
     access.require_changer(user, source)
     marks = source.private_columns
@@ -195,7 +194,7 @@ def column_names(source: Source) -> list[str]:
     return [column.name for table in tables for column in table.columns]
 
 
-def set_max_age(user: "User | None", source: Source, minutes: int) -> None:
+def set_max_age(user: User | None, source: Source, minutes: int) -> None:
     access.require_changer(user, source)
     if not 0 <= minutes <= LONGEST_AGE_MINUTES:
         raise Invalid(_("Give an age from 0 to %(most)s minutes.") % {"most": f"{LONGEST_AGE_MINUTES:,}"})
@@ -203,7 +202,7 @@ def set_max_age(user: "User | None", source: Source, minutes: int) -> None:
     source.save(update_fields=["max_age_minutes"])
 
 
-def delete(user: "User | None", source: Source) -> None:
+def delete(user: User | None, source: Source) -> None:
     access.require_changer(user, source)
     # Out of use at once; then the bulk goes in short transactions.
     Source.objects.filter(pk=source.pk).update(current=None, kind="")
@@ -213,7 +212,7 @@ def delete(user: "User | None", source: Source) -> None:
     blobs.prune_cache()
 
 
-def allow_hosts(user: "User | None", hosts: Iterable[str]) -> None:
+def allow_hosts(user: User | None, hosts: Iterable[str]) -> None:
     """Set the hosts that links may reach although their addresses are private."""
     if user:
         require_role(user, Role.ADMIN)
@@ -227,7 +226,7 @@ def allow_hosts(user: "User | None", hosts: Iterable[str]) -> None:
         AllowedHost.objects.bulk_create([AllowedHost(host=host) for host in wanted], ignore_conflicts=True)
 
 
-def _check_origin(user: "User | None", origin: Upload | Link) -> None:
+def _check_origin(user: User | None, origin: Upload | Link) -> None:
     if isinstance(origin, Upload):
         files.kind_of(clean(origin.name))
         files.check_size(origin.name, origin.size)

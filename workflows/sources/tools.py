@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -13,9 +13,7 @@ from workflows.sources.lookups.agenda import find_events
 from workflows.sources.lookups.descriptions import describe
 from workflows.sources.lookups.queries import run_query
 from workflows.sources.lookups.searches import run_search
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
+from workflows.support.people import User
 
 
 def query(
@@ -27,7 +25,7 @@ def query(
     max_rows: int = limits.RESULT_ROWS,
     seconds: float | None = None,
     keep: bool = True,
-    user: "User | None" = None,
+    user: User | None = None,
 ) -> Evidence:
     """Run one SELECT. The result has `columns`, `types`, `rows`, `truncated` and `tables`.
 
@@ -65,7 +63,7 @@ def search(state: State, text: str, *, sources: Sequence[str] = (), limit: int =
 
 
 def events(
-    state: State, calendar: str = "", *, day: date | None = None, zone: str = "", user: "User | None" = None
+    state: State, calendar: str = "", *, day: date | None = None, zone: str = "", user: User | None = None
 ) -> Evidence:
     """One day's `events`: by default today's, in the user's zone, from the user's own calendars.
 
@@ -87,5 +85,5 @@ def describe_sources(state: State, *, for_claude: bool = True) -> Evidence:
     return Evidence(tool="describe_sources", result=describe(state.user, for_claude))
 
 
-def has_calendar(user: "User") -> bool:
+def has_calendar(user: User) -> bool:
     return catalog.ready(user, "calendar").filter(owner=user).exists()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.contrib.auth import get_user_model
 from django.db import models
@@ -12,7 +12,10 @@ from django.utils.translation import gettext_lazy as _
 from workflows.support.refusals import NotAllowed
 
 if TYPE_CHECKING:
-    from project.accounts.models import User
+    # The installation's own user model, which django-stubs finds through AUTH_USER_MODEL.
+    from django.contrib.auth.models import _User as User
+else:
+    User = Any
 
 
 class Role(models.TextChoices):
@@ -29,17 +32,17 @@ LADDER = [Role.MEMBER, Role.REVIEWER, Role.ADMIN]
 COMMAND_LINE = "command line"
 
 
-def command_line_user() -> "User":
+def command_line_user() -> User:
     """The requester of runs that a command starts for nobody in particular. It can never sign in."""
     return get_user_model().objects.get_or_create(username=COMMAND_LINE, defaults={"is_active": False})[0]
 
 
-def has_role(user: "User", role: str) -> bool:
+def has_role(user: User, role: str) -> bool:
     """Each role on the ladder includes the ones before it. An auditor stands outside it."""
     return (user.is_active or user.username == COMMAND_LINE) and user.role in LADDER[LADDER.index(Role(role)) :]
 
 
-def require_role(user: "User", role: str) -> None:
+def require_role(user: User, role: str) -> None:
     """Refuse anyone below the role. Requiring `member` is how a change refuses auditors."""
     if user.is_auditor:
         raise NotAllowed(_("Auditors can read everything and change nothing."))
@@ -48,6 +51,6 @@ def require_role(user: "User", role: str) -> None:
 
 
 @contextmanager
-def speaking_as(user: "User") -> Iterator[None]:
+def speaking_as(user: User) -> Iterator[None]:
     with translation.override(user.language), timezone.override(user.zone):
         yield

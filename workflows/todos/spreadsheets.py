@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.contrib.auth import get_user_model
 from django.db import transaction
@@ -15,12 +15,10 @@ from workflows.sources.tables.cells import is_placeholder
 from workflows.sources.tables.lists import Cells, read_cells, read_dates
 from workflows.sources.tables.schema import Reading
 from workflows.support import clock
+from workflows.support.people import User
 from workflows.support.refusals import Invalid
 from workflows.todos.models import Todo
 from workflows.todos.todo_list import checked
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 MOST_ROWS = 2000
 # The header may stand this far down, under a title.
@@ -55,7 +53,7 @@ class Unclear(Invalid):
         self.note = note
 
 
-def import_todos(owner: "User", data: bytes, filename: str, order: Reading = "date", encoding: str = "") -> Imported:
+def import_todos(owner: User, data: bytes, filename: str, order: Reading = "date", encoding: str = "") -> Imported:
     """Add the rows that the owner does not already have, going by title and due date."""
     if len(data) > MOST_BYTES:
         raise Invalid(_("This file is larger than %(size)d MB.") % {"size": MOST_BYTES // 1_000_000})
@@ -120,7 +118,7 @@ def _columns(header: list[str]) -> dict[str, int]:
     return columns
 
 
-def _todo(owner: "User", cells: dict[str, str], due: date | None) -> Todo:
+def _todo(owner: User, cells: dict[str, str], due: date | None) -> Todo:
     if not due and cells.get("due") and not is_placeholder(cells["due"]):
         message = _("“%(value)s” is not a clear date. Write it year first, such as 2027-03-04.")
         raise Invalid(message % {"value": cells["due"]})

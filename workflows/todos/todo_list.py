@@ -1,19 +1,17 @@
 """Every change to a todo. Each is safe to repeat. Callers decide who may make it."""
 
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from workflows.support import clock
+from workflows.support.people import User
 from workflows.support.redaction import storable
 from workflows.support.refusals import Invalid
 from workflows.todos.models import Todo
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 EDITABLE = {"title", "notes", "due", "priority", "owner"}
 
@@ -29,13 +27,13 @@ def find_by_key(key: str) -> Todo | None:
 
 
 def add(
-    owner: "User",
+    owner: User,
     title: str,
     *,
     notes: str = "",
     due: date | None = None,
     priority: str = Todo.Priority.NORMAL,
-    proposed_by: "User | None" = None,
+    proposed_by: User | None = None,
     key: str | None = None,
 ) -> Todo:
     todo = checked(Todo(owner=owner, title=title, notes=notes, due=due, priority=priority, proposed_by=proposed_by))

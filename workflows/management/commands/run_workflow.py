@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth import get_user_model
@@ -16,12 +16,9 @@ from workflows.engine.masks import Mask
 from workflows.models import Run, Wait
 from workflows.runtime.jobs import without_broker
 from workflows.support.commands import PlainCommand
-from workflows.support.people import command_line_user
+from workflows.support.people import User, command_line_user
 from workflows.templatetags.ui import duration, pretty
 from workflows.web.api import RunOut
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 
 class Command(PlainCommand):
@@ -58,7 +55,7 @@ class Command(PlainCommand):
         if run.status in (Run.Status.FAILED, Run.Status.CANCELLED):
             raise CommandError(run.error)
 
-    def _user(self, name: str | None) -> "User":
+    def _user(self, name: str | None) -> User:
         user = get_user_model().objects.filter(username=name).first() if name else command_line_user()
         if user is None:
             raise CommandError(f"There is no user called “{name}”. Add one with `users add`.")

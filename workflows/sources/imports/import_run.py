@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -15,11 +14,8 @@ from workflows.runtime.jobs import without_broker
 from workflows.sources.imports import versions
 from workflows.sources.links.addresses import Unreachable
 from workflows.sources.models import Import, Source, Version
-from workflows.support.people import command_line_user
+from workflows.support.people import User, command_line_user
 from workflows.support.refusals import Invalid, Refused
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 MOST_WARNINGS = 40
 
@@ -71,7 +67,7 @@ import_source = Workflow(
 
 
 @transaction.atomic
-def start(user: "User", request: Import) -> Run:
+def start(user: User, request: Import) -> Run:
     request.run = runs.start(import_source, user, {"import": request.public_id}, reference=request.source.name)
     request.save(update_fields=["run"])
     return request.run

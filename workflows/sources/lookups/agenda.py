@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -20,11 +20,9 @@ from workflows.sources.imports.freshness import Warn, freshen
 from workflows.sources.models import Source
 from workflows.sources.text import clean
 from workflows.support import clock
+from workflows.support.people import User
 from workflows.support.refusals import Invalid
 from workflows.support.translator import for_reader
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 TOOL = "events"
 # A calendar that was past a cap is left alone this long, or each request for it would hold a sandbox until the cap.
@@ -41,9 +39,7 @@ class Reader:
     resting_until: float = 0
 
 
-def find_events(
-    user: "User | None", name: str = "", day: date | None = None, zone: str = "", *, warn: Warn
-) -> Evidence:
+def find_events(user: User | None, name: str = "", day: date | None = None, zone: str = "", *, warn: Warn) -> Evidence:
     """With no name, the user's own calendars; by default, today in the user's zone."""
     place = checked_zone(zone) if zone else user.zone if user else ZoneInfo("UTC")
     day = day or clock.now().astimezone(place).date()
@@ -96,6 +92,6 @@ def _expanded(path: Path, day: date, zone: ZoneInfo) -> list[dict[str, Any]]:
     return sandbox.read_calendar(events_on, path, day, zone)
 
 
-def replay(user: "User", earlier: Evidence) -> Evidence:
+def replay(user: User, earlier: Evidence) -> Evidence:
     day = date.fromisoformat(earlier.query)
     return find_events(user, earlier.params["calendar"], day, earlier.params["zone"], warn=None)

@@ -1,18 +1,16 @@
 """What there is to ask about, in enough detail to write a query."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from workflows.sources import catalog
 from workflows.sources.imports.freshness import as_of
 from workflows.sources.lookups import doubts
 from workflows.sources.lookups.queries import visible_columns
 from workflows.sources.models import Source, Table
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
+from workflows.support.people import User
 
 
-def describe(user: "User | None", for_claude: bool) -> dict[str, Any]:
+def describe(user: User | None, for_claude: bool) -> dict[str, Any]:
     tables = [describe_table(table, for_claude) for table in catalog.tables_for(user)]
     return {
         "tables": [table for table in tables if table["columns"]],

@@ -1,17 +1,15 @@
 """Which of an import's notes a reader is shown, and which bear on a query's result."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from workflows.sources import catalog
 from workflows.sources.models import Table
 from workflows.sources.notes import Note
 from workflows.sources.tables.answers import answers_to
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
+from workflows.support.people import User
 
 
-def on_result(user: "User | None", table: Table, named: set[str] | None, for_claude: bool) -> list[str]:
+def on_result(user: User | None, table: Table, named: set[str] | None, for_claude: bool) -> list[str]:
     """The table's open doubts that bear on a query. `named` has its columns, casefolded; None stands for all."""
     originals = {each.misfits_of for each in table.columns if named and each.name.casefold() in named}
     notes = [
@@ -23,7 +21,7 @@ def on_result(user: "User | None", table: Table, named: set[str] | None, for_cla
     return [f"{table.name}: {note}" for note in notes + _namesakes(user, table)]
 
 
-def _namesakes(user: "User | None", table: Table) -> list[Note]:
+def _namesakes(user: User | None, table: Table) -> list[Note]:
     owner = table.version.source.owner
     if owner == user or catalog.usable_tables(user).filter(folded_name=table.folded_name).count() < 2:
         return []

@@ -6,7 +6,7 @@ from decimal import Decimal
 from difflib import get_close_matches
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlencode
 
 from django.urls import reverse
@@ -24,9 +24,7 @@ from workflows.sources.sql.values import plain
 from workflows.sources.tables.grid import workbench
 from workflows.sources.tables.schema import Column
 from workflows.sources.text import shorten
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
+from workflows.support.people import User
 
 # What stored evidence is called, by the `for_claude` that reads it again in the same way.
 TOOLS = {False: "sql", True: "sql_for_claude", None: "sql_with_blanks"}
@@ -43,7 +41,7 @@ class NoSuchTable(BadQuery, PermissionError):
 
 
 def run_query(
-    user: "User | None",
+    user: User | None,
     sql: str,
     params: Params = None,
     *,
@@ -150,7 +148,7 @@ def _bindable(sql: str, params: Params) -> Params:
     return plain(params) or None
 
 
-def _tables(user: "User | None", names: set[str]) -> list[Table]:
+def _tables(user: User | None, names: set[str]) -> list[Table]:
     wanted = {catalog.folded(name) for name in names}
     tables = list(catalog.tables_for(user).filter(folded_name__in=wanted))
     if missing := wanted - {table.folded_name for table in tables}:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -12,9 +12,7 @@ from workflows.sources import catalog, limits
 from workflows.sources.lookups.queries import TOOLS, run_query, visible_columns
 from workflows.sources.sql import row_order
 from workflows.sources.sql.sandbox import BadQuery
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
+from workflows.support.people import User
 
 # How far past the result's end a tie is followed. A longer one counts as a change.
 MOST_TIED = 10_000
@@ -23,7 +21,7 @@ Rows = list[list[Any]]
 Key = tuple[str, ...]
 
 
-def replay(user: "User", earlier: Evidence) -> Evidence:
+def replay(user: User, earlier: Evidence) -> Evidence:
     before = earlier.result if isinstance(earlier.result, dict) else {}
     old = before.get("rows", [])
     for_claude = next(way for way, tool in TOOLS.items() if tool == earlier.tool)
@@ -47,7 +45,7 @@ def replay(user: "User", earlier: Evidence) -> Evidence:
     return fresh
 
 
-def _lost_columns(user: "User", used: dict[str, list[str]], for_claude: bool | None) -> Iterator[str]:
+def _lost_columns(user: User, used: dict[str, list[str]], for_claude: bool | None) -> Iterator[str]:
     for table in catalog.tables_for(user).filter(name__in=used):
         present = {column.name.casefold() for column in table.columns}
         allowed = {column.name.casefold() for column in visible_columns(table, for_claude is not False)}
@@ -59,7 +57,7 @@ def _lost_columns(user: "User", used: dict[str, list[str]], for_claude: bool | N
                 yield _("The column “%(column)s” of “%(table)s” has since been kept from Claude.") % names
 
 
-def _only_ties_moved(user: "User", earlier: Evidence, for_claude: bool | None) -> bool:
+def _only_ties_moved(user: User, earlier: Evidence, for_claude: bool | None) -> bool:
     """Whether the query could still give the earlier rows in the earlier order.
 
     What it sorts by need not be in its result, so ties are found by breaking them both ways.

@@ -17,10 +17,10 @@ from workflows.sources.imports.freshness import Warn, freshen
 from workflows.sources.lookups.memo import Memo
 from workflows.sources.models import Blob, Passage, Source
 from workflows.sources.text import clean
+from workflows.support.people import User
 from workflows.support.refusals import Invalid
 
 if TYPE_CHECKING:
-    from project.accounts.models import User
     from workflows.sources.documents.index import Index
 
 TOOL = "search"
@@ -46,7 +46,7 @@ class Document(NamedTuple):
         return self.pages > 1 or not self.filename.lower().endswith(".docx")
 
 
-def run_search(user: "User | None", text: str, *, warn: Warn, sources: Sequence[str] = (), limit: int = 5) -> Evidence:
+def run_search(user: User | None, text: str, *, warn: Warn, sources: Sequence[str] = (), limit: int = 5) -> Evidence:
     text = clean(text).strip()
     if not text or len(text) > LONGEST_QUESTION:
         raise Invalid(_("Search for some words, up to %(count)s characters.") % {"count": f"{LONGEST_QUESTION:,}"})
@@ -144,7 +144,7 @@ def _place(hit: dict[str, Any]) -> str:
     return (_("page %(page)s, %(heading)s") if hit["heading"] else _("page %(page)s")) % hit
 
 
-def replay(user: "User", earlier: Evidence) -> Evidence:
+def replay(user: User, earlier: Evidence) -> Evidence:
     """A search's facts are its passages. They hold while each is still in its document, whatever else was added."""
     hits = earlier.result["hits"]
     documents = {name: catalog.named(user, name, Source.Kind.DOCUMENT) for name in {hit["source"] for hit in hits}}

@@ -1,5 +1,5 @@
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django import forms
 from django.conf import settings
@@ -14,10 +14,8 @@ from workflows.sources.tables.corrections import MAIN, WHOLE_FILE
 from workflows.sources.tables.schema import CellRange, Correction
 from workflows.sources.text import ENCODINGS
 from workflows.sources.web import questions
+from workflows.support.people import User
 from workflows.web.edit_form import EditForm
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 
 def file_field(required: bool) -> forms.FileField:
@@ -36,7 +34,7 @@ class OriginForm(forms.Form):
     )
     service_account = forms.BooleanField(label=_("Read the sheet as the Google service account"), required=False)
 
-    def __init__(self, user: "User", *args: Any, **kwargs: Any) -> None:
+    def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if not (user.is_admin and settings.GOOGLE_SERVICE_ACCOUNT_FILE):
             del self.fields["service_account"]

@@ -1,6 +1,6 @@
 """Every change to a schedule. A feature that owns one, naming its own page as `managed_at`, calls these too."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.contrib.auth import get_user_model
@@ -10,20 +10,17 @@ from django.utils.translation import gettext as _
 from workflows.engine import access, runs
 from workflows.models import Run
 from workflows.support import clock, codec
-from workflows.support.people import Role, require_role
+from workflows.support.people import Role, User, require_role
 from workflows.support.redaction import storable
 from workflows.support.refusals import Conflict, Invalid, NotAllowed
 from workflows.triggers.schedules import times
 from workflows.triggers.schedules.models import Schedule, Tick
 
-if TYPE_CHECKING:
-    from project.accounts.models import User
-
 EDITABLE = ("title", "cron", "time_zone", "email_result", "may_overlap")
 
 
 def create(
-    owner: "User",
+    owner: User,
     workflow: str,
     cron: str,
     *,
@@ -57,7 +54,7 @@ def create(
 
 
 @transaction.atomic
-def update(schedule: Schedule, user: "User", *, input: dict[str, Any] | None = None, **fields: Any) -> Schedule:
+def update(schedule: Schedule, user: User, *, input: dict[str, Any] | None = None, **fields: Any) -> Schedule:
     if unknown := fields.keys() - EDITABLE:
         raise TypeError(f"A schedule has no editable field {unknown.pop()!r}.")
     # Not even an admin: its runs act in the owner's name.
@@ -75,14 +72,14 @@ def update(schedule: Schedule, user: "User", *, input: dict[str, Any] | None = N
 
 
 @transaction.atomic
-def pause(schedule: Schedule, user: "User") -> None:
+def pause(schedule: Schedule, user: User) -> None:
     schedule = _locked(schedule, user)
     schedule.next_at = None
     schedule.save()
 
 
 @transaction.atomic
-def resume(schedule: Schedule, user: "User") -> None:
+def resume(schedule: Schedule, user: User) -> None:
     """Go on from the next time. Those that passed during the pause are not made up."""
     schedule = _locked(schedule, user)
     if schedule.is_paused:
@@ -91,7 +88,7 @@ def resume(schedule: Schedule, user: "User") -> None:
 
 
 @transaction.atomic
-def run_now(schedule: Schedule, user: "User") -> Run:
+def run_now(schedule: Schedule, user: User) -> Run:
     """An extra run, reported like the others."""
     if user != schedule.owner:
         raise NotAllowed(_("Only its owner can run a schedule, because its runs act in their name."))
@@ -102,12 +99,12 @@ def run_now(schedule: Schedule, user: "User") -> Run:
 
 
 @transaction.atomic
-def delete(schedule: Schedule, user: "User") -> None:
+def delete(schedule: Schedule, user: User) -> None:
     """Its runs are kept, and one under way goes on."""
     _locked(schedule, user).delete()
 
 
-def _locked(schedule: Schedule, user: "User") -> Schedule:
+def _locked(schedule: Schedule, user: User) -> Schedule:
     require_role(user, Role.MEMBER if user.pk == schedule.owner_id else Role.ADMIN)
     if locked := Schedule.objects.select_for_update().filter(pk=schedule.pk).first():
         return locked
