@@ -88,6 +88,16 @@ def test_what_cannot_be_told_stays_and_is_asked(case):
     assert (table.left_out, [note.lines for note in table.table.notes if note.code == "totals"]) == ([], [expected])
 
 
+def test_subtotals_that_only_repeat_groups_of_one_row_are_asked_about():
+    table = read("id,area,n\nA1,x,3731\nx together,,3731\nA2,y,1142\ny together,,1142\nTotal,,4873\n")
+    assert (table.left_out, table.doubts) == ([6], ["totals"])
+
+
+def test_a_total_is_found_while_its_columns_decimal_mark_is_in_question():
+    table = read("area;n\nx;663\ny;8.095\nz;5.182\nAltogether;13.940\n")
+    assert (table.left_out, table.doubts) == ([5], ["decimal_or_thousands"])
+
+
 def test_no_generated_table_is_silently_misread_and_few_need_a_question():
     verdicts = {seed: judge(seed) for seed in range(60)}
 

@@ -1,5 +1,6 @@
 """From one block of a sheet to a typed Parquet file."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from django.utils.translation import gettext as _
@@ -34,7 +35,7 @@ def read_block(grid: Grid, sheet: Sheet, block: Block, number: int, correction: 
 
     candidates = _consider(grid, sheet, names, correction)
     if count := body.count:
-        notes += _leave_out_summaries(body, list(candidates.values()))
+        notes += _leave_out_summaries(body, [_likeliest(each, sheet) for each in candidates.values()])
     if body.count < count:
         candidates = _consider(grid, sheet, names, correction)
     if short := body.undecided(ragged.short_lines(grid, body, candidates)):
@@ -106,6 +107,12 @@ def _consider(grid: Grid, sheet: Sheet, names: dict[int, str], correction: Corre
         index: consider(name, each, wanted.get(name.casefold()), sheet.epoch, index in sheet.numeric)
         for (index, name), each in zip(names.items(), shapes, strict=True)
     }
+
+
+def _likeliest(column: Candidate, sheet: Sheet) -> Candidate:
+    """Between semicolons, 1.234 is added up as thousands, although a person is still asked about it."""
+    whole = [each for each in column.best if each.type == "BIGINT"]
+    return replace(column, best=whole) if whole and sheet.separator == ";" else column
 
 
 def _leave_out_summaries(body: Body, columns: list[Candidate]) -> list[Note]:

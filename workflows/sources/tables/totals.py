@@ -74,6 +74,8 @@ def _judge(figures: Figures, matches: list[Match], rows: np.ndarray, looks: Look
             proved = usual and len(family) > 1 and evidence >= (SURE if support >= OBVIOUS else SURE + OBVIOUS)
         else:
             proved = support > -MARKED and evidence >= SURE + MARKED and _share_out(family, records)
+        # Where every group has one row, its subtotal only repeats it.
+        repeated = not proofs and support > -MARKED and _share_out(family, records)
         pure = len(family) == sizes[look] or support >= OBVIOUS
         fewest = min((each.unexplained for each in proofs), default=0)
         for match in family:
@@ -89,7 +91,7 @@ def _judge(figures: Figures, matches: list[Match], rows: np.ndarray, looks: Look
                 # A country above its regions has a name that people will ask for, so it is not left out unasked.
                 named = not below and (looks.outlines[row] or (support <= 0 and not proved))
                 (found.doubtful if named else found.sure).add(row)
-            elif telling or (usual and (proofs or support >= MARKED)):
+            elif telling or repeated or (usual and (proofs or support >= MARKED)):
                 found.doubtful.add(row)
 
 
