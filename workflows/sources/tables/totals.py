@@ -65,6 +65,10 @@ def _judge(figures: Figures, matches: list[Match], rows: np.ndarray, looks: Look
         families[figures.looks[match.row]].append(match)
     sizes = np.bincount(figures.looks)
     records = np.setdiff1d(np.flatnonzero(figures.values.any(axis=1)), [match.row for match in matches], True)
+    # Where every group has one row, its subtotal only repeats it.
+    repeats = [each for each in matches if each.terms < 2 and figures.support[each.row] > -MARKED]
+    if repeats and _share_out(repeats, records):
+        found.doubtful.update(int(rows[each.row]) for each in repeats)
     for look, family in families.items():
         support = figures.support[family[0].row]
         proofs = [each for each in family if each.terms > 1]
@@ -74,8 +78,6 @@ def _judge(figures: Figures, matches: list[Match], rows: np.ndarray, looks: Look
             proved = usual and len(family) > 1 and evidence >= (SURE if support >= OBVIOUS else SURE + OBVIOUS)
         else:
             proved = support > -MARKED and evidence >= SURE + MARKED and _share_out(family, records)
-        # Where every group has one row, its subtotal only repeats it.
-        repeated = not proofs and support > -MARKED and _share_out(family, records)
         pure = len(family) == sizes[look] or support >= OBVIOUS
         fewest = min((each.unexplained for each in proofs), default=0)
         for match in family:
@@ -91,7 +93,7 @@ def _judge(figures: Figures, matches: list[Match], rows: np.ndarray, looks: Look
                 # A country above its regions has a name that people will ask for, so it is not left out unasked.
                 named = not below and (looks.outlines[row] or (support <= 0 and not proved))
                 (found.doubtful if named else found.sure).add(row)
-            elif telling or repeated or (usual and (proofs or support >= MARKED)):
+            elif telling or (usual and (proofs or support >= MARKED)):
                 found.doubtful.add(row)
 
 
