@@ -21,3 +21,5 @@ class ApprovalsConfig(AppConfig):
     def ready(self) -> None:
         for module in REGISTERING:
             import_module(f"approvals.{module}")
+        booked = import_module("approvals.models.policies").refile_booked
+        booked.connect(import_module("approvals.review.inbox_index").refile_the_oldest)

@@ -59,9 +59,8 @@ def system_or_approver(move: Move) -> None:
 
 
 def system_or_owner(move: Move) -> None:
-    actor = move.actor
-    if actor and (actor.is_auditor or not (actor.is_admin or actor.pk == move.action.requester_id)):
-        raise refuse(NotAllowed, Reason(gettext_noop("Only whoever asked for this, or an admin, can withdraw it.")))
+    if why := move.authority.why_not_withdraw(move.actor) if move.actor else "":
+        raise refuse(NotAllowed, why)
 
 
 def has_reason(move: Move) -> None:

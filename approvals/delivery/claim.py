@@ -15,7 +15,7 @@ from django.utils.translation import gettext_noop
 
 from approvals import gate, reasons
 from approvals.audit.chain import record_on
-from approvals.delivery import outside_call, time_limit
+from approvals.delivery import outside_call, receipts, time_limit
 from approvals.kinds.base import Kind, Sending
 from approvals.models import Action, Delivery, Switches, Version, remainder
 from approvals.models.actions import FACTS_CHANGED, HELD
@@ -58,7 +58,7 @@ def attend(action_id: int) -> None:
     held = partial(Action.objects.filter, pk=action.pk, fence=action.fence, lease_until__isnull=False)
     tracing = correlation.using((action.run or action).public_id)
     with heartbeat.holding(held), speaking_as(action.requester), tracing:
-        if action.status == Status.OUTCOME_UNKNOWN and not outside_call.next_repeat(action):
+        if action.status == Status.OUTCOME_UNKNOWN and not receipts.next_repeat(action):
             outside_call.look_up(action)
         elif started := _start(action):
             outside_call.deliver(action, *started)
@@ -67,7 +67,7 @@ def attend(action_id: int) -> None:
 @sweep.every(1)
 def recover() -> None:
     if not outages.has_just_ended():
-        deadlines.for_each_past("lease_until", outside_call.sender_lost, status=Status.EXECUTING)
+        deadlines.for_each_past("lease_until", receipts.sender_lost, status=Status.EXECUTING)
     # Countersign never writes such a row. The gate will say so, where otherwise it would sit as "approved" for ever.
     unscheduled = Action.objects.filter(status=Status.APPROVED, due_at=None)
     if unscheduled.exists():
@@ -141,7 +141,7 @@ def _pass_the_gate(action: Action, authority: Authority, fresh: facts.Grounds | 
 
 def _stop_at_the_gate(action: Action, authority: Authority, fresh: facts.Grounds | None, trouble: str) -> None:
     if action.status == Status.OUTCOME_UNKNOWN:
-        outside_call.leave_to_people(action, authority)
+        receipts.leave_to_people(action, authority)
     elif objection := gate.objection_to(action, authority):
         _turn_back(action, authority, objection)
     elif fresh is None:

@@ -1,53 +1,33 @@
-"""The outside call, and what is made of its result, its loss, or its late arrival. Nothing is resent on a guess."""
+"""The calls to the outside service: the one that carries an action out, and those that ask whether it was."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
-from approvals import gate, reasons
-from approvals.audit.chain import record_on
-from approvals.delivery import time_limit
+from approvals.delivery import receipts, time_limit
+from approvals.delivery.receipts import Receipt
 from approvals.kinds.base import Kind, OutcomeUnknown, Sending
-from approvals.models import Action, Decision, Delivery, remainder
+from approvals.models import Action, Decision, Delivery
 from approvals.models.locks import locked
-from approvals.notices import announcements
-from approvals.policy.authority import Authority
 from approvals.proposals import drafts
 from approvals.reasons import Reason
 from approvals.statuses import Status
 from approvals.transitions import move, save
 from workflows.runtime import outages
-from workflows.support import clock, codec, prepared
+from workflows.support import clock, prepared
 from workflows.support.coroutines import call
 from workflows.support.errors import PermanentError, TemporaryError
-from workflows.support.redaction import redact, storable
-from workflows.support.refusals import Invalid
+from workflows.support.redaction import redact
 
 log = logging.getLogger(__name__)
 
 Outcome = Delivery.Outcome
-# The wait after each try that provably sent nothing. After the last, the action fails and can be retried by hand.
-RETRY_SECONDS = (1, 2, 4, 8, 15, 30, 60, 120, 300, 600, 600)
 LOOK_UP_SECONDS = (5, 30, 300)
-LONGEST_RETRY_AFTER = 3600
-
-
-@dataclass(frozen=True)
-class Receipt:
-    outcome: str
-    result: Any = None
-    error: str = ""
-    # For one that was not done: how long to wait at least before trying again, or None if it was refused for good.
-    retry_after: float | None = None
-    recipients: tuple[dict[str, str], ...] = ()
-    note: str = ""
 
 
 def sending_for(action: Action, approvals: list[Decision] | None = None) -> Sending:
@@ -62,7 +42,7 @@ def deliver(action: Action, model: Kind, sending: Sending, delivery: Delivery) -
     try:
         time_limit.within(model.call_seconds, partial(_call, action, model, sending, delivery))
     except time_limit.Overrun as silence:
-        outages.outlast(partial(_receive, action, delivery.pk, Receipt(Outcome.UNKNOWN, error=str(silence))))
+        outages.outlast(partial(receipts.receive, action, delivery.pk, Receipt(Outcome.UNKNOWN, error=str(silence))))
 
 
 def _call(action: Action, model: Kind, sending: Sending, delivery: Delivery) -> None:
@@ -78,15 +58,7 @@ def _call(action: Action, model: Kind, sending: Sending, delivery: Delivery) -> 
         receipt = Receipt(Outcome.UNKNOWN, error=str(error) if isinstance(error, OutcomeUnknown) else repr(error))
     receipt = replace(receipt, error=redact(receipt.error), recipients=tuple(sending.recipients), note=sending.note)
     # Only this thread knows the outcome. Were it dropped, a person would have to find it out.
-    outages.outlast(lambda: _receive(action, delivery.pk, receipt))
-
-
-def sender_lost(action: Action) -> None:
-    with locked(action) as action:
-        if action.status != Status.EXECUTING or not action.lease_until or action.lease_until > clock.now():
-            return
-        delivery = action.deliveries.select_for_update().latest("pk")
-        _conclude(action, delivery, Receipt(Outcome.UNKNOWN, error=_("The worker stopped while sending.")))
+    outages.outlast(lambda: receipts.receive(action, delivery.pk, receipt))
 
 
 def look_up(claimed: Action) -> None:
@@ -102,7 +74,7 @@ def look_up(claimed: Action) -> None:
         if action.fence != claimed.fence or action.status != Status.OUTCOME_UNKNOWN:
             return
         if result is not None:
-            _keep(action.deliveries.latest("pk"), Receipt(Outcome.DONE, result))
+            receipts.keep(action.deliveries.latest("pk"), Receipt(Outcome.DONE, result))
             move(action, Status.COMPLETED, reason=Reason(gettext_noop("A look-up showed that it was carried out.")))
             return
         wait = LOOK_UP_SECONDS[action.tries] if action.tries < len(LOOK_UP_SECONDS) else None
@@ -111,110 +83,8 @@ def look_up(claimed: Action) -> None:
         save(action)
 
 
-def next_repeat(action: Action) -> float | None:
-    """The wait before a try whose outcome is unknown may be repeated, if it may be."""
-    try:
-        is_safe = action.current.is_intact and drafts.model_of(action.current).is_safe_to_repeat()
-    except Invalid:
-        return None
-    repeats = action.deliveries.filter(outcome=Outcome.REPEATED).count() if is_safe else len(RETRY_SECONDS)
-    return RETRY_SECONDS[repeats] if repeats < len(RETRY_SECONDS) else None
-
-
-def leave_to_people(action: Action, authority: Authority) -> None:
-    """Something other than the service stops the repeats."""
-    why = gettext_noop("It may or may not have been carried out, and will not be tried again by itself.")
-    action.why, action.due_at = reasons.to_stored(Reason(why)), None
-    action.lease_until, action.fence = None, action.fence + 1
-    save(action)
-    announcements.ask_to_settle(action, authority)
-
-
 @transaction.atomic
 def _pass_point_of_no_return(delivery: Delivery) -> None:
     """The sweep closes this same row when it takes a lapsed lease, so exactly one of the two wins."""
     if not prepared.update(Delivery, {"id": delivery.pk, "outcome": Outcome.STARTED}, past_return=True):
         raise TemporaryError(_("The worker lost its lease, and stopped before sending."))
-
-
-@prepared.query
-def _locked_delivery(delivery_id: int) -> QuerySet[Delivery]:
-    return Delivery.objects.select_for_update().filter(pk=delivery_id)
-
-
-def _receive(action: Action, delivery_id: int, receipt: Receipt) -> None:
-    with locked(action) as action:
-        [delivery] = _locked_delivery(delivery_id)
-        if delivery.outcome == Outcome.STARTED and action.status == Status.EXECUTING:
-            _conclude(action, delivery, receipt)
-        elif receipt.outcome == Outcome.UNKNOWN:
-            return
-        elif delivery.outcome == Outcome.UNKNOWN and action.status == Status.OUTCOME_UNKNOWN:
-            _conclude(action, delivery, receipt)
-        elif receipt.outcome == Outcome.DONE and delivery.outcome != Outcome.UNDONE:
-            _receive_after_settling(action, delivery, receipt)
-
-
-def _receive_after_settling(action: Action, delivery: Delivery, receipt: Receipt) -> None:
-    """A person has already said what happened, perhaps wrongly. Marking it done stops any resend still to come."""
-    if all(pk == delivery.pk for (pk,) in gate.blocking_deliveries(delivery.idempotency_key)):
-        _keep(delivery, receipt)
-    save(action)
-    why = gettext_noop("A late receipt shows that the earlier try was carried out.")
-    record_on(action, None, "action.late_receipt", reason=Reason(why))
-
-
-def _conclude(action: Action, delivery: Delivery, receipt: Receipt) -> None:
-    if receipt.outcome == Outcome.UNKNOWN and not delivery.past_return:
-        receipt = Receipt(Outcome.NOT_DONE, error=receipt.error, retry_after=0)
-    if receipt.outcome == Outcome.NOT_DONE and action.deliveries.filter(outcome=Outcome.REPEATED).exists():
-        # That this try did nothing says nothing of the earlier ones.
-        receipt = Receipt(Outcome.UNKNOWN, error=receipt.error)
-        if action.status == Status.OUTCOME_UNKNOWN:
-            return
-    if receipt.outcome == Outcome.DONE and remainder.waiting(receipt.recipients):
-        receipt = replace(receipt, outcome=Outcome.NOT_DONE, retry_after=0)
-    _keep(delivery, receipt)
-    if receipt.outcome == Outcome.DONE:
-        move(action, Status.COMPLETED, reason=_how_it_went(action, delivery, receipt))
-    elif receipt.outcome == Outcome.UNKNOWN and (wait := next_repeat(action)):
-        why = gettext_noop("It may have been carried out. The service ignores duplicates, so it is sent again. %(why)s")
-        move(action, Status.OUTCOME_UNKNOWN, reason=Reason(why, why=receipt.error), retry_in=wait)
-    elif receipt.outcome == Outcome.UNKNOWN:
-        why = gettext_noop("It may or may not have been carried out. %(why)s")
-        move(action, Status.OUTCOME_UNKNOWN, reason=Reason(why, why=receipt.error))
-    elif receipt.retry_after is None or action.tries > len(RETRY_SECONDS):
-        move(action, Status.FAILED, reason=Reason(gettext_noop("Nothing was sent. %(why)s"), why=receipt.error))
-    else:
-        wait = max(RETRY_SECONDS[max(action.tries - 1, 0)], min(receipt.retry_after, LONGEST_RETRY_AFTER))
-        move(action, Status.APPROVED, reason=_why_again(action, delivery, receipt), retry_in=wait)
-        if gate.run_is_stopped(action):
-            move(action, Status.CANCELLED, reason=gate.RUN_STOPPED)
-
-
-def _keep(delivery: Delivery, receipt: Receipt) -> None:
-    try:
-        delivery.result_json = codec.dumps(receipt.result)
-    except codec.Unstorable:
-        # The effect has happened, and an awkward result must not hide that.
-        delivery.result_json = codec.dumps(repr(receipt.result))
-    reported = [{name: storable(redact(str(text))) for name, text in entry.items()} for entry in receipt.recipients]
-    delivery.recipients = reported or delivery.recipients
-    delivery.outcome, delivery.error, delivery.finished_at = receipt.outcome, storable(receipt.error), clock.now()
-    prepared.save(delivery, "result_json", "recipients", "outcome", "error", "finished_at")
-
-
-def _why_again(action: Action, delivery: Delivery, receipt: Receipt) -> str:
-    if not (entries := remainder.results(action)):
-        return Reason(gettext_noop("Nothing was sent yet, and it will be tried again. %(why)s"), why=receipt.error)
-    prepared.update(Delivery, {"id": delivery.pk}, recipients=entries)
-    why = gettext_noop("It has not reached %(missed)s yet, and will be tried again for them alone.")
-    return Reason(why, missed=", ".join(remainder.waiting(entries)))
-
-
-def _how_it_went(action: Action, delivery: Delivery, receipt: Receipt) -> str:
-    if delivery.missed:
-        return Reason(gettext_noop("Sent, but not to %(missed)s."), missed=", ".join(delivery.missed))
-    if action.status == Status.OUTCOME_UNKNOWN:
-        return Reason(gettext_noop("A late receipt shows that it was carried out."))
-    return receipt.note

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
-from approvals.kinds import registry
+from approvals.models.policies import KIND_LABELS
 from workflows.definitions.steps import Seconds, to_seconds
 from workflows.support.errors import DefinitionError
 from workflows.support.people import User
@@ -80,7 +80,7 @@ class Kind(BaseModel):
         cls.locked_fields = (*cls.locked_fields, *locked)
         if timeout is not None:
             cls.call_seconds = to_seconds(timeout, f"The timeout of the kind {name!r}")
-        registry.register(cls)
+        register(cls)
 
     def __getitem__(self, name: str) -> Any:
         return dict(self)[name]
@@ -137,6 +137,16 @@ class Kind(BaseModel):
     @classmethod
     def can_compensate(cls) -> bool:
         return cls.compensate is not Kind.compensate
+
+
+KNOWN: dict[str, type[Kind]] = {}
+
+
+def register(kind: type[Kind]) -> None:
+    known = KNOWN.get(kind.kind_name, kind)
+    if (known.__module__, known.__qualname__) != (kind.__module__, kind.__qualname__):
+        raise DefinitionError(f"{known.__module__} already has a kind named {kind.kind_name!r}. Choose another name.")
+    KNOWN[kind.kind_name], KIND_LABELS[kind.kind_name] = kind, kind.kind_label
 
 
 _METHODS = {

@@ -10,9 +10,8 @@ from django.utils.functional import cached_property
 from django.utils.translation import gettext, gettext_noop
 
 from approvals import reasons
-from approvals.kinds import registry
 from approvals.models.partial import spelled_out
-from approvals.models.policies import OUTSIDE, Switches, workflow_label
+from approvals.models.policies import OUTSIDE, Switches, kind_label, workflow_label
 from approvals.models.records import Decision, Delivery, Version
 from approvals.statuses import OPEN, Risk, Status
 from workflows.support import clock, prepared
@@ -193,7 +192,7 @@ class Action(models.Model):
 
     @property
     def kind_label(self) -> str:
-        return registry.label(self.kind)
+        return kind_label(self.kind)
 
     @property
     def workflow_label(self) -> str:

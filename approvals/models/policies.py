@@ -1,20 +1,33 @@
 from datetime import timedelta
+from functools import partial
 
-from django.db import models
+from django.db import models, transaction
+from django.dispatch import Signal
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from approvals.kinds import registry
 from workflows.definitions import registry as workflows
-from workflows.support import prepared
+from workflows.support import clock, prepared
 from workflows.support.ids import PublicIdField
 
 # Stands for the workflow of an action that an outside agent proposed.
 OUTSIDE = "(api)"
+# By name, for each kind that is defined.
+KIND_LABELS: dict[str, object] = {}
+
+
+def kind_label(name: str) -> str:
+    workflows.load()  # Users define their kinds beside their workflows.
+    return str(KIND_LABELS.get(name, name))
 
 
 def workflow_label(name: str) -> str:
     return gettext("Outside agents") if name == OUTSIDE else workflows.label(name)
+
+
+# Long enough for a proposal that read the old policy to have been committed.
+SECOND_LOOK = timedelta(seconds=5)
+refile_booked = Signal()
 
 
 class Switches(models.Model):
@@ -23,7 +36,7 @@ class Switches(models.Model):
     just_me = models.BooleanField(default=False)
     paused = models.BooleanField(default=False)
     own_domains = models.JSONField(default=list, blank=True)
-    # When the sweep should next check the waiting actions against a changed policy: see `approvals.review.inbox_index`.
+    # When the sweep should next check the waiting actions against a changed policy: see `book_refile`.
     refile_at = models.DateTimeField(null=True)
     # The id of the last action that it has checked.
     refiled_to = models.BigIntegerField(default=0)
@@ -33,6 +46,12 @@ class Switches(models.Model):
     @classmethod
     def read(cls) -> "Switches":
         return next(iter(_switches()), None) or cls(pk=1)
+
+    @classmethod
+    def book_refile(cls) -> None:
+        """The policy, or someone's account, has changed: have the open actions brought into line."""
+        cls.objects.update_or_create(pk=1, defaults={"refile_at": clock.now() + SECOND_LOOK, "refiled_to": 0})
+        transaction.on_commit(partial(refile_booked.send, cls), robust=True)
 
     @classmethod
     def locked(cls) -> "Switches":
@@ -74,7 +93,7 @@ class Policy(models.Model):
 
     @property
     def kind_label(self) -> str:
-        return registry.label(self.kind)
+        return kind_label(self.kind)
 
     @property
     def workflow_label(self) -> str:

@@ -56,16 +56,25 @@ class Authority:
     def counts_as_requester(self, user: User) -> bool:
         return user.pk in self._requesters
 
+    def why_not_add_approval(self, user: User) -> str:
+        """For an action that waits for approvals."""
+        if any(made.actor_id == user.pk for made in self.counting()) and not self.approved_at():
+            return Reason(gettext_noop("You have already approved this. It needs a colleague."))
+        return ""
+
+    def why_not_withdraw(self, user: User) -> str:
+        if user.is_auditor or not (user.is_admin or user.pk == self.action.requester_id):
+            return Reason(gettext_noop("Only whoever asked for this, or an admin, can withdraw it."))
+        return ""
+
     def possible_approvers(self) -> list[User]:
-        able = Q(role__in=[Role.REVIEWER, Role.ADMIN])
-        if self.terms.requester_may_approve:
-            able |= Q(pk=self.action.requester_id) & ~Q(role=Role.AUDITOR)
-        users = get_user_model().objects.filter(able, is_active=True)
+        likely = Q(role__in=[Role.REVIEWER, Role.ADMIN]) | Q(pk=self.action.requester_id)
+        users = list(get_user_model().objects.filter(likely, is_active=True).order_by("username"))
         if self._groups:
-            users = users.filter(groups__in=self._groups).distinct()
-        if not self.requester_may_approve:
-            users = users.exclude(pk__in=self._requesters)
-        return list(users.order_by("username"))
+            self._memberships |= {user.pk: set() for user in users}
+            for user_id, group_id in Group.objects.filter(user__in=users).values_list("user", "pk"):
+                self._memberships[user_id].add(group_id)
+        return [user for user in users if not self.why_not_approve(user)]
 
     def counting(self, verdict: str = Verdict.APPROVE) -> list[Decision]:
         """Genuine decisions on this very version by those who still have the right, one for each person."""

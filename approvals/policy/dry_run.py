@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef
 from approvals.models import Action, Decision, Rule, Version
 from approvals.policy.terms import Rulebook, matches
 from approvals.proposals import drafts
-from approvals.review.intake import why_no_rule_may
+from approvals.proposals.cautions import why_no_rule_may
 
 LAST = 50
 

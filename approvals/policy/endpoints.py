@@ -7,8 +7,7 @@ from django.utils.translation import gettext as _
 
 from approvals import audit
 from approvals.audit.refusals import refusals_recorded
-from approvals.models import Endpoint
-from approvals.review import inbox_index
+from approvals.models import Endpoint, Switches
 from approvals.statuses import Risk
 from workflows.support.people import Role, User, require_role
 from workflows.support.refusals import Conflict, Invalid
@@ -39,7 +38,7 @@ def remove(admin: User, endpoint: Endpoint) -> None:
     with refusals_recorded(admin, "remove an endpoint"), transaction.atomic():
         require_role(admin, Role.ADMIN)
         if Endpoint.objects.filter(pk=endpoint.pk).delete()[0]:
-            inbox_index.book()
+            Switches.book_refile()
             audit.record(admin, "endpoint.removed", endpoint.name, before=_snapshot(endpoint))
 
 

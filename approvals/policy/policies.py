@@ -16,7 +16,6 @@ from approvals.kinds import registry
 from approvals.models import Policy, Rule, Switches
 from approvals.policy import conditions
 from approvals.policy.terms import name_of
-from approvals.review import inbox_index
 from workflows.support.people import Role, User, require_role
 from workflows.support.refusals import Conflict, Invalid
 
@@ -120,7 +119,7 @@ def _changing(admin: User) -> Iterator[None]:
     with refusals_recorded(admin, "change the policy"), transaction.atomic():
         require_role(admin, Role.ADMIN)
         Switches.locked()
-        inbox_index.book()
+        Switches.book_refile()
         yield
 
 

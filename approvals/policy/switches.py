@@ -6,7 +6,6 @@ from django.db import transaction
 
 from approvals import audit
 from approvals.models import Switches
-from approvals.review import inbox_index
 from workflows.support.people import Role, User, require_role
 
 
@@ -31,5 +30,5 @@ def _change(admin: User, name: str, value: Any, reason: str) -> None:
     if before != value:
         setattr(switches, name, value)
         switches.save(update_fields=[name])
-        inbox_index.book()
+        Switches.book_refile()
         audit.record(admin, "policy.switched", name, reason=reason, before=before, after=value)

@@ -1,10 +1,13 @@
 """What a reviewer must be told that neither the payload nor the workflow says. No rule approves such an action."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from approvals.models import Action, Switches
+from approvals.reasons import Reason
 from approvals.statuses import Status
 
 
@@ -31,3 +34,14 @@ def cautions(action: Action, switches: Switches | None = None) -> list[Caution]:
         )
         found.append(Caution(_("Possibly sent"), text))
     return found
+
+
+def why_no_rule_may(action: Action, grounds: dict[str, Any]) -> str:
+    """Why it takes a person, whatever rule matches it."""
+    if action.run and action.run.is_rerun:
+        return Reason(gettext_noop("This run repeats an earlier one, so no rule may approve it."))
+    if grounds.get("flagged"):
+        return Reason(gettext_noop("Its workflow flagged it for a reviewer, so no rule may approve it."))
+    if cautions(action):
+        return Reason(gettext_noop("It carries a warning for a reviewer, so no rule may approve it."))
+    return ""

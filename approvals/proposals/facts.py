@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.utils.dateparse import parse_datetime
 from django.utils.translation import gettext as _
@@ -31,9 +31,6 @@ from workflows.support.errors import PermanentError
 from workflows.support.people import speaking_as
 from workflows.support.redaction import redact, storable
 from workflows.support.refusals import Conflict, Invalid, NotAllowed
-
-if TYPE_CHECKING:
-    from approvals.step import ActionStep
 
 Grounds = dict[str, Any]
 SHORT_TABLE = 8
@@ -79,7 +76,7 @@ def grounds_from(found: Iterable[Evidence], warnings: Iterable[str] = (), *, rep
     }
 
 
-def with_recheck(grounds: Grounds, step: "ActionStep", state: Any, payload: Kind) -> Grounds:
+def with_recheck(grounds: Grounds, step: Any, state: Any, payload: Kind) -> Grounds:
     return {**grounds, "recheck": _recheck(step, state, payload)} if step.recheck else grounds
 
 

@@ -60,8 +60,8 @@ def approve(action: Action, user: User, version: int, reason: str = "", payload:
             if action.current.cause == Version.Cause.FACTS_CHANGED and not reason:
                 why = gettext_noop("The facts changed after this was drafted. To approve it as it stands, say why.")
                 raise refuse(Invalid, Reason(why))
-            if any(made.actor_id == user.pk for made in authority.counting()) and not authority.approved_at():
-                raise refuse(Conflict, Reason(gettext_noop("You have already approved this. It needs a colleague.")))
+            if why := authority.why_not_add_approval(user):
+                raise refuse(Conflict, why)
             decision = authority.sign(Verdict.APPROVE, user, reason)
             target = Status.APPROVED if authority.approved_at() else Status.PENDING_APPROVAL
             move(action, target, user, reason, authority=authority, approves=True, self_approved=decision.self_approved)

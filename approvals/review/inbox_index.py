@@ -6,7 +6,6 @@ copy, so until a row's turn comes it can only be misplaced or mistimed.
 
 import logging
 import time
-from datetime import timedelta
 from functools import cache
 from typing import Any
 
@@ -31,15 +30,12 @@ log = logging.getLogger(__name__)
 
 # Whoever made the change, and the sweep's other passes, wait no longer than this at a time.
 SLICE_SECONDS = 0.5
-# Long enough for a proposal that read the old policy to have been committed.
-SECOND_LOOK = timedelta(seconds=5)
 ENOUGH = Reason(gettext_noop("The approvals that it already had are enough under the policy as it is now."))
 
 
-def book() -> None:
-    """Refile the oldest once this transaction commits, and then all by the sweep, which also covers a crash."""
-    Switches.objects.update_or_create(pk=1, defaults={"refile_at": clock.now() + SECOND_LOOK, "refiled_to": 0})
-    transaction.on_commit(lambda: _refile_some(after=0), robust=True)
+def refile_the_oldest(**_signal: Any) -> None:
+    """For whoever made the change. The sweep then does them all, which also covers a crash."""
+    _refile_some(after=0)
 
 
 @sweep.every(0.5)

@@ -14,7 +14,7 @@ from approvals.models import OUTSIDE, Action, Decision, Rule, Version
 from approvals.policy.authority import Authority
 from approvals.policy.terms import name_of, terms_for, used_today
 from approvals.proposals import drafts, facts
-from approvals.proposals.cautions import cautions
+from approvals.proposals.cautions import why_no_rule_may
 from approvals.proposals.drafts import Draft
 from approvals.reasons import Reason, refuse
 from approvals.statuses import Status
@@ -77,17 +77,6 @@ def submit(action: Action, draft: Draft, grounds: facts.Grounds, problem: str = 
         passed_over = needs_a_person or _over_its_cap(terms.automatic_rule)
         move(action, Status.PENDING_APPROVAL, reason=passed_over, authority=authority)
     return action
-
-
-def why_no_rule_may(action: Action, grounds: facts.Grounds) -> str:
-    """Why it takes a person, whatever rule matches it."""
-    if action.run and action.run.is_rerun:
-        return Reason(gettext_noop("This run repeats an earlier one, so no rule may approve it."))
-    if grounds.get("flagged"):
-        return Reason(gettext_noop("Its workflow flagged it for a reviewer, so no rule may approve it."))
-    if cautions(action):
-        return Reason(gettext_noop("It carries a warning for a reviewer, so no rule may approve it."))
-    return ""
 
 
 def _require_web_links(evidence: Sequence[Evidence]) -> None:

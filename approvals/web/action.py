@@ -14,11 +14,11 @@ from approvals.review import decisions
 from approvals.review.access import find_action, get_action
 from approvals.statuses import Status
 from approvals.web.payload_form import PayloadForm
-from approvals.web.replies import go_to
 from approvals.web.review import Review
 from approvals.web.words import PRESET_REASONS
 from workflows.support import clock
 from workflows.support.refusals import Invalid, Refused
+from workflows.web.replies import go_to
 from workflows.web.request import Request
 
 

@@ -20,13 +20,13 @@ from approvals.models import OUTSIDE, Action, Switches
 from approvals.review import decisions
 from approvals.statuses import Risk, Status
 from approvals.web.pages import SIZE, Page
-from approvals.web.replies import go_to
 from approvals.web.words import PRESET_REASONS
 from workflows.definitions import registry as workflows
 from workflows.support.people import Role, require_role
 from workflows.support.redaction import storable
 from workflows.support.refusals import Invalid, Refused
 from workflows.support.text_search import containing
+from workflows.web.replies import go_to
 from workflows.web.request import Request
 
 TABS = {"waiting": gettext_lazy("Waiting for me"), "mine": gettext_lazy("Asked by me"), "all": gettext_lazy("History")}

@@ -14,9 +14,9 @@ from approvals.policy import policies, switches
 from approvals.review.access import for_admins_and_auditors
 from approvals.web.inbox import workflow_choices
 from approvals.web.policy_forms import OwnDomainsForm, PolicyForm
-from approvals.web.replies import go_to
 from workflows.support.redaction import storable
 from workflows.support.refusals import Conflict, Invalid, Refused
+from workflows.web.replies import go_to
 from workflows.web.request import Request
 
 
@@ -31,7 +31,7 @@ def overview(request: Request) -> HttpResponse:
     kinds = [
         {
             "name": name,
-            "label": registry.label(name),
+            "label": found[""].kind_label if "" in found else name,
             "installed": bool(registry.find(name)),
             "policies": list(found.values()),
             "other_workflows": [choice for choice in workflows if choice[0] not in found],

@@ -86,8 +86,7 @@ class Review:
     def why_not_approve(self) -> str:
         """For a pending action: what `decisions.approve` would say."""
         why = self.authority.why_not_approve(self.user) or gate.policy_objection(self.terms)
-        if not why and any(made.actor == self.user for made in self.approvals) and not self.authority.approved_at():
-            return _("You have already approved this. It needs a colleague.")
+        why = why or self.authority.why_not_add_approval(self.user)
         return translated(why or (gate.ALTERED if self.is_altered else ""))
 
     @property
@@ -97,7 +96,7 @@ class Review:
 
     @property
     def may_withdraw(self) -> bool:
-        is_owner = self.user.is_admin or (self.user == self.action.requester and not self.user.is_auditor)
+        is_owner = not self.authority.why_not_withdraw(self.user)
         return is_owner and self.action.status in (Status.PENDING_APPROVAL, Status.APPROVED)
 
     @cached_property

@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from approvals import audit
-from approvals.review import inbox_index
+from approvals.models import Switches
 from project.accounts import tokens
 from project.accounts.models import User
 from workflows.support.ids import new_public_id
@@ -56,7 +56,7 @@ def add(actor: User | None, name: str, role: str, *, groups: Iterable[Group] = (
     user.save()
     user.groups.set(groups)
     if user.email:
-        inbox_index.book()
+        Switches.book_refile()
     audit.record(actor, "user.added", user.username, after=_standing(user))
     return user
 
@@ -100,7 +100,7 @@ def _apply(
     if after:
         before = {name: before[name] for name in after}
         # Who is inside, and whose approvals count, may have changed.
-        inbox_index.book()
+        Switches.book_refile()
         if "active" in after:
             tokens.revoke_all(actor, user)
         audit.record(actor, "user.changed", user.username, reason=reason, before=before, after=after)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
+from project.accounts.models import User
 from project.flows.ask.checker import figures
 from project.flows.ask.checker.quotations import fold, has_whole
 from project.flows.ask.flow import ask
@@ -18,9 +19,6 @@ from workflows.engine.earlier_runs import state_of
 from workflows.models import Run, Wait
 from workflows.runtime.jobs import without_broker
 from workflows.support.refusals import Invalid
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 LARGEST_FILE = 5_000_000
 SIDE_BY_SIDE = {"write", "query", "search"}
@@ -84,7 +82,7 @@ def _case(number: int, line: str) -> Case:
     return case
 
 
-def evaluate(cases: list[Case], user: "User") -> Iterator[Outcome]:
+def evaluate(cases: list[Case], user: User) -> Iterator[Outcome]:
     last = ""
     for case in cases:
         run = _run(case, user, last if case.follows else "")
@@ -92,7 +90,7 @@ def evaluate(cases: list[Case], user: "User") -> Iterator[Outcome]:
         yield _scored(case, run)
 
 
-def _run(case: Case, user: "User", follows: str) -> Run:
+def _run(case: Case, user: User, follows: str) -> Run:
     with without_broker():
         given = {"question": case.question, "follows": follows, "dry_run": True}
         run, replies = foreground.follow(runs.start(ask, user, given, reference="evaluate")), list(case.replies)

@@ -4,20 +4,18 @@ import io
 import random
 from datetime import date, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from project.accounts.models import User
 from workflows.models import Run
 from workflows.sources import access, library
 from workflows.sources.imports import import_run
 from workflows.sources.models import Import, Source
 from workflows.support import clock
-
-if TYPE_CHECKING:
-    from project.accounts.models import User
 
 NAMES = ("sample_tickets", "sample_conversion", "sample_glossary")
 MONTHS = 6
@@ -34,7 +32,7 @@ CATEGORIES = {
 HONG_KONG_FALL = 0.12
 
 
-def load(user: "User") -> None:
+def load(user: User) -> None:
     """Import whichever of the three is missing, for everyone to use."""
     today = clock.now().astimezone(user.zone).date()
     glossary = Path(__file__).with_name("sample_glossary.md").read_text(encoding="utf-8")
@@ -47,11 +45,11 @@ def load(user: "User") -> None:
                 import_run.start(user, library.replace(user, library.create(user, name, upload, everyone=True), upload))
 
 
-def standing(user: "User") -> str:
+def standing(user: User) -> str:
     return "loaded" if _ready(user).count() == len(NAMES) else "loading" if _importing().exists() else "absent"
 
 
-def _ready(user: "User") -> QuerySet[Source]:
+def _ready(user: User) -> QuerySet[Source]:
     return access.usable_by(user).filter(name__in=NAMES, current__isnull=False)
 
 

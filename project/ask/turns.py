@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlencode
 
 from django.db.models import QuerySet
 
 from approvals.models import Action
+from project.accounts.models import User
 from project.ask import charts, tables
 from project.flows.ask.checker import selections
 from project.flows.ask.flow import ask
@@ -17,18 +18,15 @@ from workflows.engine.earlier_runs import state_of
 from workflows.models import Run, Wait
 from workflows.runtime import presence
 
-if TYPE_CHECKING:
-    from project.accounts.models import User
-
 MOST_TURNS = 10
 RECENT = 8
 
 
-def asked_by(user: "User") -> QuerySet[Run]:
+def asked_by(user: User) -> QuerySet[Run]:
     return user.runs.filter(workflow=ask.name)
 
 
-def recent(user: "User") -> list[dict[str, Any]]:
+def recent(user: User) -> list[dict[str, Any]]:
     """The latest turn of each recent conversation."""
     runs = [(run, run.input) for run in asked_by(user).defer("result_json").order_by("-id")[: RECENT * 4]]
     followed = {given.get("follows") for _run, given in runs}
@@ -37,7 +35,7 @@ def recent(user: "User") -> list[dict[str, Any]]:
     ]
 
 
-def before(run: Run, user: "User") -> list[Run]:
+def before(run: Run, user: User) -> list[Run]:
     chain, visible = [run], access.visible_runs(user).filter(workflow=ask.name, requester=run.requester)
     while len(chain) < MOST_TURNS and (earlier := visible.filter(public_id=chain[0].input.get("follows", "")).first()):
         if not access.sees_values(user, earlier):
@@ -58,7 +56,7 @@ def is_stranded(run: Run) -> bool:
 @dataclass
 class TurnPage:
     run: Run
-    user: "User"
+    user: User
 
     def __post_init__(self) -> None:
         self.state = state_of(self.run)

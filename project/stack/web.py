@@ -10,6 +10,7 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
+from project.accounts import first_admin
 from project.config import environment
 from workflows.runtime import heartbeat
 from workflows.support.refusals import Invalid
@@ -45,8 +46,6 @@ def _point_links_at(host: str, port: int) -> None:
 
 
 def greeting(listener: socket.socket) -> str:
-    from project.accounts import first_admin
-
     lines = [f"Countersign is at {settings.COUNTERSIGN_URL}"]
     host, port = listener.getsockname()[:2]
     if host in EVERY_INTERFACE and not environment.text("COUNTERSIGN_URL"):

@@ -14,8 +14,8 @@ from project.accounts import emails, forms, passwords, people, throttle, tokens
 from project.accounts.models import Token
 from project.accounts.views.entrance import client_address
 from project.accounts.views.posted import posted
-from project.web.submissions.middleware import done
 from workflows.support.people import speaking_as
+from workflows.web.replies import done
 from workflows.web.request import Request
 
 

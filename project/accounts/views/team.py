@@ -15,10 +15,10 @@ from approvals.review.access import for_admins_and_auditors
 from project.accounts import forms, groups, passwords, people
 from project.accounts.models import User
 from project.accounts.views.posted import posted
-from project.web.submissions.middleware import done
 from workflows.support.people import Role, require_role
 from workflows.support.refusals import Conflict
 from workflows.support.text_search import containing
+from workflows.web.replies import done
 from workflows.web.request import Request
 
 PAGE_SIZE = 50

@@ -24,14 +24,10 @@ from project.web.middleware import Handler
 from project.web.submissions.models import Submission
 from workflows.runtime import sweep
 from workflows.support import clock
+from workflows.web.replies import has_had_effect
 
 KEPT_FOR = timedelta(days=1)
 WAIT_SECONDS, LOOK_SECONDS = 20, 0.05
-
-
-def done(response: HttpResponse) -> HttpResponse:
-    vars(response)["is_done"] = True
-    return response
 
 
 def once(get_response: Handler) -> Handler:
@@ -53,7 +49,7 @@ def once(get_response: Handler) -> Handler:
             time.sleep(LOOK_SECONDS)
         response = get_response(request)
         with transaction.atomic():
-            if _has_had_effect(response):
+            if has_had_effect(response):
                 row.update(reply=cipher.encrypt(_pack(response)).decode())
             else:
                 row.delete()
@@ -90,11 +86,6 @@ def _claim(key: str) -> bool:
     except IntegrityError:
         return False
     return True
-
-
-def _has_had_effect(response: HttpResponse) -> bool:
-    moves_on = any(header in response.headers for header in ("Location", "HX-Redirect", "HX-Refresh"))
-    return moves_on or "is_done" in vars(response)
 
 
 def _pack(response: HttpResponse) -> bytes:

@@ -8,7 +8,6 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from approvals import ActionStep, Email, Kind
-from approvals.kinds import registry
 from approvals.review import decisions, intake
 from approvals.web.payload_form import PayloadForm
 from tests.support.approvals import ASKED, LETTER, OPS, SENT, actions_of, decide, fresh, refusals, statuses, text_of
@@ -153,7 +152,7 @@ def test_an_edited_recipient_gets_the_one_mail(client_for, propose, approver, se
 
 
 def test_the_editor_offers_the_choices_of_an_enum(monkeypatch):
-    monkeypatch.setattr(registry, "register", lambda kind: None)
+    monkeypatch.setattr("approvals.kinds.base.register", lambda kind: None)
     Way = StrEnum("Way", ["card", "bank"])
 
     class Refund(Kind, name="refund"):
