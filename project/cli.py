@@ -44,7 +44,8 @@ def _run(argv: list[str]) -> None:
     from django.conf import settings
     from django.db import OperationalError
 
-    from project.config import key_check, logs, schema
+    from project.accounts import key_check
+    from project.config import logs, schema
     from workflows.mail import mailer
     from workflows.support.errors import DefinitionError
     from workflows.support.redaction import redact

@@ -88,7 +88,7 @@ INSTALLED_APPS = [
     "project",
     "project.accounts",
     "project.web.submissions",
-    "project.watch",
+    "project.saved_queries",
     "workflows",
     "workflows.notices",
     "workflows.triggers.schedules",

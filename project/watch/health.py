@@ -10,7 +10,7 @@ from approvals.statuses import Status
 from project.accounts.models import User
 from project.flows.watch import sentences
 from project.flows.watch.terms import Terms
-from project.watch.models import Alert
+from project.saved_queries.models import Alert
 from workflows.models import Run
 from workflows.triggers.schedules.models import Schedule, Tick
 

@@ -9,8 +9,8 @@ from approvals.proposals import drafts
 from project.accounts.models import User
 from project.flows.watch.flow import proposal
 from project.flows.watch.terms import Terms
+from project.saved_queries.models import Alert, Pin
 from project.watch import previews
-from project.watch.models import Alert, Pin
 from workflows.support.people import Role, require_role
 from workflows.support.refusals import Invalid
 from workflows.triggers.schedules import timetable as schedules

@@ -20,7 +20,7 @@ from project.flows.watch import sentences
 from project.flows.watch.series import Unjudgeable
 from project.flows.watch.terms import Terms
 from project.flows.watch.verdicts import MOST_ROWS, Finding, Verdict, judge, last_updated
-from project.watch.models import Alert, is_reported_by_its_schedule, watch_of
+from project.saved_queries.models import Alert, is_reported_by_its_schedule, watch_of
 from workflows import END, Invalid, PermanentError, Route, State, Step, Workflow, describe_sources, notify, query
 
 REDRAFTS, RETRIES = 3, 2

@@ -5,7 +5,8 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from project.config import key_check, schema
+from project.accounts import key_check
+from project.config import schema
 from project.web.status import checks
 from workflows.support.commands import PlainCommand
 

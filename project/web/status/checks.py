@@ -8,8 +8,9 @@ from django.db import DatabaseError, connection, models, transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from project.accounts import key_check
 from project.accounts.models import User
-from project.config import key_check, schema
+from project.config import schema
 from project.config.environment import BadSetting
 from project.stack.celery import app
 from workflows import claude

@@ -5,9 +5,8 @@ import pytest
 from approvals.models import Policy, Rule
 from approvals.policy import endpoints, policies
 from approvals.review import decisions, intake
-from project.accounts import first_admin, groups, passwords, people
+from project.accounts import first_admin, groups, key_check, passwords, people
 from project.accounts.models import Token
-from project.config import key_check
 from project.watch import roster as watches
 from project.watch.forms import WatchForm
 from tests.project.everything.routes import ENDPOINT_PATH, LETTER, PRIVATE, SALES, WATCH

@@ -9,8 +9,8 @@ from approvals.models import Action
 from project.ask import sample
 from project.flows.watch import flow
 from project.flows.watch.terms import Terms
+from project.saved_queries.models import Alert
 from project.watch import health, roster
-from project.watch.models import Alert
 from tests.project.watch.conftest import OPS, TERMS
 from workflows.models import Run
 from workflows.sources import library as sources

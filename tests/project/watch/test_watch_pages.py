@@ -6,8 +6,8 @@ from django.urls import reverse
 
 from approvals.models import Action
 from project.flows.watch.terms import Terms
+from project.saved_queries.models import Alert, Pin
 from project.watch import roster
-from project.watch.models import Alert, Pin
 from tests.project.watch.conftest import SQL, TERMS
 from workflows.testing import drain
 from workflows.triggers.schedules.models import Schedule
@@ -144,7 +144,7 @@ def test_an_alert_stored_under_the_terms_alone_goes_to_its_watch_and_is_not_prop
     check_now(client)
     Alert.objects.update(key=Terms.model_validate(Schedule.objects.get().input).key())
 
-    import_module("project.watch.migrations.0002_alerts_by_watch").assign(apps, None)
+    import_module("project.saved_queries.migrations.0002_alerts_by_watch").assign(apps, None)
 
     check_now(client)
     assert Action.objects.count() == 1
