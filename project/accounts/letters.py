@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 
 from workflows.mail import mailer
 from workflows.support.ids import new_public_id
-from workflows.support.redaction import redact
+from workflows.support.redaction import redact_reply
 
 
 def send_now(address: str, subject: str, body: str) -> str:
@@ -19,4 +19,5 @@ def send_now(address: str, subject: str, body: str) -> str:
         problem = _("The email to %(address)s may not have gone. %(why)s")
     else:
         problem = _("The email to %(address)s was not sent. %(why)s")
-    return problem % {"address": address, "why": redact(" ".join([receipt.detail, *receipt.refused.values()]))}
+    why = redact_reply(" ".join([receipt.detail, *receipt.refused.values()]), address)
+    return problem % {"address": address, "why": why}

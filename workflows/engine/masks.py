@@ -35,8 +35,7 @@ class Mask:
         if registry.is_shipped(self.run.workflow):
             return True
         if secret not in self._given:
-            guesses = [guess.casefold() for guess in secret.guesses]
-            self._given[secret] = any(guess in text for text in map(str.casefold, self._said()) for guess in guesses)
+            self._given[secret] = any(map(secret.is_guessed_in, self._said()))
         return self._given[secret]
 
     def _said(self) -> Iterator[str]:

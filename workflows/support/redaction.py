@@ -44,6 +44,10 @@ class Secret(NamedTuple):
     def is_in_a_url(self) -> bool:
         return self.mask.endswith("@")
 
+    def is_guessed_in(self, text: str) -> bool:
+        folded = text.casefold()
+        return any(guess.casefold() in folded for guess in self.guesses)
+
 
 def redact(text: str, keep: Callable[[Secret], bool] = lambda secret: False) -> str:
     """For logs, and for what a service or a driver said. `keep` is asked about each password that is found."""
@@ -53,6 +57,11 @@ def redact(text: str, keep: Callable[[Secret], bool] = lambda secret: False) -> 
             for form in found:
                 text = text.replace(form, secret.mask)
     return text
+
+
+def redact_reply(text: str, asked: str) -> str:
+    """For a service's answer, which may quote what a user asked of it."""
+    return redact(text, keep=lambda password: password.is_guessed_in(asked))
 
 
 def without_keys(text: str) -> str:
