@@ -82,8 +82,9 @@ class ActionStep(Step):
                 state.warn(_("“%(step)s” was kept as a draft and not carried out, as the policy says.") % said)
                 return Done()
             case Status.SENT_BACK:
-                back = None if self.on_send_back else redrafts.way_back(action, state._position)
-                return Done(goto=back.step, kept=back.kept) if back else Done(goto=self.on_send_back or self.name)
+                if not self.on_send_back and (back := redrafts.way_back(action, state._position)):
+                    return Done(goto=back.step, kept=back.kept, rereads=True)
+                return Done(goto=self.on_send_back or self.name, rereads=redrafts.facts_changed(action))
             case Status.REJECTED | Status.CANCELLED if self.on_reject:
                 return Done(goto=self.on_reject)
             case Status.REJECTED:

@@ -19,6 +19,10 @@ def way_back(action: Action, position: Position) -> rewinds.Rewind | None:
     return rewinds.to_reread(position, read, from_the_start="recheck" in changed) if changed else None
 
 
+def facts_changed(action: Action) -> bool:
+    return bool(_changed(action)[1])
+
+
 def would_reread(action: Action) -> bool:
     """Whether sending it back would bring a draft from the new facts."""
     try:

@@ -11,6 +11,7 @@ class Done:
     note: str = ""
     undo_when: str = ""  # the run endings, such as "failed", at which `Step.undo` is wanted
     kept: dict[str, str] = field(default_factory=dict)  # going back: the steps to pass over once, and where each led
+    rereads: bool = False  # going back for new facts, which take the place of those that the same steps read before
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from workflows.definitions.pauses import DEFAULT_DEADLINE, ask, unanswered
 from workflows.definitions.shapes import END
 from workflows.definitions.state import ACTION, ASKED, KEPT, State, decode, encode
 from workflows.definitions.steps import Route, Step
-from workflows.engine import retries
+from workflows.engine import readings, retries
 from workflows.engine.budget import OverBudget
 from workflows.engine.position import Position, unpack
 from workflows.engine.undo import Undo
@@ -155,7 +155,9 @@ class Execution:
 
     def _conclude(self, outcome: Outcome) -> Record:
         match outcome:
-            case Done(goto, note, undo_when, kept):
+            case Done(goto, note, undo_when, kept, rereads):
+                if rereads:
+                    self.state._reasons.append(readings.WENT_BACK)
                 if kept:
                     self.state._put(self.kept_key, kept)
                 if note:

@@ -15,7 +15,7 @@ from workflows.definitions.outcomes import Ended
 from workflows.definitions.state import INPUT, ITEM, State
 from workflows.definitions.steps import Step
 from workflows.definitions.workflow import Workflow
-from workflows.engine import budget
+from workflows.engine import budget, readings
 from workflows.engine.masks import Mask
 from workflows.models import Attempt, Branch, Run, Wait
 from workflows.support import codec, prepared
@@ -121,8 +121,7 @@ class Position:
         return [text for found in stored for text in codec.loads(found)]
 
     def evidence(self) -> list[Evidence]:
-        stored = self._earlier().exclude(evidence_json="").values_list("evidence_json", flat=True)
-        return [Evidence(**fields) for found in stored for fields in codec.loads(found)]
+        return readings.standing(self._earlier())
 
     def failed_steps(self) -> list[str]:
         stored = self._earlier().filter(gave_up=True).values_list("step", flat=True)

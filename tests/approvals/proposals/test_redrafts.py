@@ -5,7 +5,7 @@ import pytest
 from approvals import ActionStep, Email
 from approvals.review import decisions
 from tests.support.approvals import LETTER, actions_of, decide, text_of
-from workflows import ForEachStep, Parallel, QuestionStep, Step, Workflow, query
+from workflows import ForEachStep, Parallel, QuestionStep, Route, Step, Workflow, query
 from workflows.testing import drain, run
 
 BUTTON, WARNING = "Redraft with the new facts", "still rests on the old facts"
@@ -109,3 +109,47 @@ def test_an_ordinary_send_back_only_drafts_again(sales, requester, approver):
     )
     decisions.send_back(actions_of(trial)[0], approver, 1, "Kinder, please")
     assert trial.proceed().path == ["measure", "word", "email", "email"]
+
+
+def follow_up(state):
+    """Its second question depends on the first's answer, as an agent's do."""
+    measure(state)
+    query(state, "SELECT shop FROM sales WHERE fall = ?", [state.get("drop")])
+
+
+@pytest.mark.parametrize(
+    ("reader", "on_send_back"),
+    [
+        (Step("measure", follow_up), None),
+        (Step("measure", follow_up), "measure"),
+        (Parallel(Step("measure", follow_up), Step("other", lambda state: None)), None),
+    ],
+    ids=["by default", "as the author says", "in a fork"],
+)
+def test_a_step_that_asks_other_questions_the_second_time_leaves_the_old_ones_behind(
+    sales, requester, approver, redraft, reader, on_send_back
+):
+    steps = [reader, Step("word", word), ActionStep("email", letter, on_send_back=on_send_back)]
+    trial = run(Workflow("report", steps), user=requester)
+    for fall in (37, 41):
+        sales(fall)
+        assert WARNING not in redraft(trial)[1]
+
+    decisions.approve(actions_of(trial)[-1], approver, 1)
+
+    assert trial.proceed().status == "completed"
+
+
+def test_facts_gathered_in_a_loop_are_not_taken_as_read_again(sales, requester, redraft):
+    def gather(state):
+        falls = state.get("falls", [])
+        found = query(state, "SELECT fall + ? FROM sales", [len(falls)]).result["rows"][0][0]
+        state.set("falls", [*falls, found])
+        state.set("text", str(state.get("falls")))
+
+    more = Route(lambda state: "gather" if len(state.get("falls")) < 2 else "email", to=["gather", "email"])
+    steps = [Step("gather", gather, then=more, max_visits=5), ActionStep("email", letter)]
+    trial = run(Workflow("report", steps), user=requester)
+    sales(37)
+
+    assert WARNING in redraft(trial)[1]
