@@ -7,7 +7,7 @@ from pathlib import Path
 
 from project.config.environment import BadSetting
 
-OUR_FOLDER = Path(__file__).resolve().parent.parent
+OUR_FOLDER = Path(__file__).resolve().parents[2]
 OUR_PACKAGES = ("project", "workflows", "approvals")
 
 
