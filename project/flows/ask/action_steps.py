@@ -65,7 +65,7 @@ def check_action(state: State) -> None:
         answer_steps.warn_once(state, note)
     if state.get("payload") and state.input.get("dry_run"):
         fields = (answer_steps.escaped(f"{name}: {value}") for name, value in state.get("payload").items() if value)
-        state.result += "\n\n".join(["", f"**{_('Drafted, and not proposed:')}**", *fields])
+        state.result += "\n\n".join(["", "**" + _("Drafted, and not proposed:") + "**", *fields])
 
 
 def _payload(state: State, recipients: list[str], title: str, text: str) -> dict[str, Any]:

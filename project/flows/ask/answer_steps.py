@@ -139,7 +139,8 @@ def _markdown(result: Answer, caveats: list[str], shown: list[Finding]) -> str:
     blocks = ["\n".join("".join(map(_linked, line)).rstrip() for line in result.lines)]
     blocks += ["\n".join(f"- {escaped(span.text)}: {escaped(span.cell)}" for span in result.figures)]
     if result.missing:
-        blocks += [f"**{_('This answer is partial.') if shown else _('This could not be answered.')}**"]
+        heading = _("This answer is partial.") if shown else _("This could not be answered.")
+        blocks += [f"**{heading}**"]
         blocks += ["\n".join(f"- {escaped(text)}" for text in result.missing)]
     blocks += [f"> {escaped(text)}" for text in caveats]
     blocks += [_evidence(each) for each in shown]

@@ -42,6 +42,7 @@ def with_cause(sentence: str, cause: str) -> str:
 
 
 def whole(now: datetime, body: str, missing: list[str], small_print: list[str]) -> str:
-    gaps = f"### {_('Missing from this brief')}\n\n{bullets(missing)}" if missing else ""
+    heading = _("Missing from this brief")
+    gaps = f"### {heading}\n\n{bullets(missing)}" if missing else ""
     footer = "\n".join(f"*{line}*" for line in small_print if line)
     return "\n\n".join(filter(None, [f"## {title(now)}", body, gaps, footer]))

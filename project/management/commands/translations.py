@@ -3,7 +3,7 @@ from typing import Any
 
 from django.conf import settings
 
-from project.config.catalogs import editing
+from project.config.catalogs.review import review
 from workflows.support.commands import PlainCommand
 from workflows.support.refusals import Invalid
 
@@ -17,7 +17,7 @@ class Command(PlainCommand):
     def handle(self, *args: Any, check: bool, **options: Any) -> None:
         if settings.ASSETS == settings.PACKAGE:
             raise Invalid("Catalogs are edited in a checkout of the source, not in an installed copy.")
-        problems = editing.review(settings.ASSETS, save=not check)
+        problems = review(settings.ASSETS, save=not check)
         self.stdout.write("\n".join(problems) or "Everything is translated.")
         if check and problems:
             raise Invalid(f"Left to translate or mend: {len(problems)}.")

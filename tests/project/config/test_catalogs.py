@@ -1,9 +1,11 @@
 import gettext
+import re
 
 import pytest
 
-from project.config.catalogs import editing
 from project.config.catalogs.compiler import compile_catalogs
+from project.config.catalogs.review import SOURCES, review
+from tests.support.servers import program
 
 PAGE = """
   {% translate "Inbox" %} {% translate "Low" context "risk" %} {{ name|default:_("Unnamed") }}
@@ -14,6 +16,9 @@ PAGE = """
 """
 CODE = 'from x import gettext_lazy\nlabel = gettext_lazy("Up by " "%(share)s%%")\n'
 TRANSLATED = """
+msgid ""
+msgstr "Content-Type: text/plain; charset=UTF-8\\nPlural-Forms: nplurals=1; plural=0;\\n"
+
 msgid "Inbox"
 msgstr "收件匣"
 
@@ -41,19 +46,21 @@ msgstr "不再使用"
 
 @pytest.fixture
 def catalog(tmp_path):
-    for name, text in {"templates/page.html": PAGE, "project/code.py": CODE}.items():
-        (tmp_path / name).parent.mkdir()
-        (tmp_path / name).write_text(text)
-    assert len(editing.review(tmp_path, save=True)) == 6
+    program("msgmerge")
+    for name in (*SOURCES, "locale"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "templates/page.html").write_text(PAGE)
+    (tmp_path / "project/code.py").write_text(CODE)
+    assert len(review(tmp_path, save=True)) == 6
     return tmp_path / "locale/zh_Hant/LC_MESSAGES/django.po"
 
 
 def test_updating_keeps_translations_drops_the_unused_and_compiles(catalog, tmp_path):
     catalog.write_text(TRANSLATED)
 
-    assert editing.review(tmp_path, save=True) == []
+    assert review(tmp_path, save=True) == []
     saved = catalog.read_text()
-    editing.review(tmp_path, save=True)
+    review(tmp_path, save=True)
     compile_catalogs(tmp_path / "locale", tmp_path / "compiled")
 
     assert catalog.read_text() == saved
@@ -67,25 +74,25 @@ def test_updating_keeps_translations_drops_the_unused_and_compiles(catalog, tmp_
     [
         ('"收件匣"', '""', "untranslated"),
         ('msgid "Inbox"', '#, fuzzy\nmsgid "Inbox"', "untranslated"),
-        ("%(n)s 列", "%(count)s 列", "placeholders differ"),
+        ("%(n)s 列", "%(count)s 列", "untranslated"),
         ("詢問 <b>%(who)s</b>", "詢問 <b>%(who)s", "placeholders differ"),
-        ("增加 %(share)s%%", "增加 %(share)s%", "placeholders differ"),
+        ("增加 %(share)s%%", "增加 %(share)s%", "untranslated"),
     ],
 )
 def test_a_fault_in_a_translation_is_found(catalog, tmp_path, good, bad, fault):
     catalog.write_text(TRANSLATED.replace(good, bad))
 
-    (problem,) = editing.review(tmp_path, save=False)
+    (problem,) = review(tmp_path, save=False)
 
     assert problem.startswith(f"zh-hant: {fault}")
 
 
-def test_a_string_inside_an_f_string_is_found(tmp_path):
-    (tmp_path / "project").mkdir()
-    (tmp_path / "project/code.py").write_text("""heading = f"## {_('Gaps')}"\n""")
-
-    assert editing.review(tmp_path, save=False) == ["zh-hant: untranslated: 'Gaps'"]
+def test_no_string_to_translate_hides_in_an_f_string_where_gettext_cannot_see_it(settings):
+    files = [path for name in SOURCES for path in (settings.ASSETS / name).rglob("*.py")]
+    assert len(files) > 300
+    assert [path for path in files if re.search(r"""\bf["'].*\{(_|[np]*gettext)\(""", path.read_text())] == []
 
 
 def test_every_string_is_translated(settings):
-    assert editing.review(settings.ASSETS, save=False) == []
+    program("msgmerge")
+    assert review(settings.ASSETS, save=False) == []
