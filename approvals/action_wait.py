@@ -13,7 +13,7 @@ from approvals.proposals.drafts import Draft
 from approvals.review import intake
 from approvals.statuses import OPEN, Status
 from approvals.transitions import move, save
-from workflows.engine import access, waits
+from workflows.engine import waits
 from workflows.models import Wait
 from workflows.support.people import User
 
@@ -91,14 +91,9 @@ def _action_of(wait: Wait) -> Action:
     return Action.objects.get(public_id=wait.data["action"])
 
 
-@access.also_visible
 def runs_to_judge(user: User) -> QuerySet[Action] | None:
     return Action.objects.visible_to(user) if user.is_reviewer else None
 
 
-@access.withheld
-def _actions_not_theirs(user: User) -> QuerySet[Action]:
+def actions_not_theirs(user: User) -> QuerySet[Action]:
     return Action.objects.filter(~Exists(Action.objects.visible_to(user).filter(pk=OuterRef("pk"))))
-
-
-waits.register(ActionWait())

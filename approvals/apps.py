@@ -1,25 +1,27 @@
-from importlib import import_module
-
 from django.apps import AppConfig
-
-# Each of these registers something on import: a kind, a wait, a job or a sweep pass.
-REGISTERING = (
-    "kinds.email",
-    "kinds.task",
-    "kinds.webhook",
-    "action_wait",
-    "delivery.claim",
-    "review.deadlines",
-    "review.inbox_index",
-    "notices.chat",
-)
 
 
 class ApprovalsConfig(AppConfig):
     name = "approvals"
 
     def ready(self) -> None:
-        for module in REGISTERING:
-            import_module(f"approvals.{module}")
-        booked = import_module("approvals.models.policies").refile_booked
-        booked.connect(import_module("approvals.review.inbox_index").refile_the_oldest)
+        from approvals import action_wait
+        from approvals.delivery import claim
+        from approvals.kinds import base, email, task, webhook
+        from approvals.models import policies
+        from approvals.notices import chat
+        from approvals.review import deadlines, inbox_index
+        from workflows.engine import access, waits
+        from workflows.runtime import jobs, sweep
+
+        for kind in (email.Email, task.Task, webhook.Webhook):
+            base.register(kind)
+        jobs.register(claim.SEND)
+        jobs.register(chat.POST)
+        sweep.register(deadlines.keep_deadlines, every=1)
+        sweep.register(claim.recover, every=1)
+        sweep.register(inbox_index.refile_if_booked, every=0.5)
+        waits.register(action_wait.ActionWait())
+        access.also_visible(action_wait.runs_to_judge)
+        access.withheld(action_wait.actions_not_theirs)
+        policies.refile_booked.connect(inbox_index.refile_the_oldest)

@@ -117,9 +117,9 @@ class ActionStep(Step):
             draft = drafts.check(model.kind_name, payload, state.user)
         except Invalid as problem:
             draft = drafts.Draft(model.kind_name, payload, title=str(self.label))
-            return {"draft": vars(draft), "grounds": facts.grounds_from([], replay=False), "problem": str(problem)}
+            return {"draft": vars(draft), "grounds": facts.grounds_from([], reread=False), "problem": str(problem)}
         flags = list(call(self.flags, state, model)) if self.flags else []
-        grounds = facts.grounds_from(state.evidence, state.warnings, replay=True)
+        grounds = facts.grounds_from(state.evidence, state.warnings, reread=True)
         last = state.action(self.name)
         if (
             last

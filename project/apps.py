@@ -8,7 +8,10 @@ class ProjectConfig(AppConfig):
     name = "project"
 
     def ready(self) -> None:
-        import project.backups.retention
-        import project.stack.celery  # noqa: F401
+        from project.backups import retention
+        from project.stack import celery
+        from workflows.runtime import sweep
 
+        celery.app.set_default()
+        sweep.register(retention.prune_by_setting, every=60)
         compile_catalogs(settings.ASSETS / "locale", settings.COUNTERSIGN_HOME / "locale")

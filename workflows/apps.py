@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,6 +5,12 @@ class WorkflowsConfig(AppConfig):
     name = "workflows"
 
     def ready(self) -> None:
-        # Each registers its job, sweep or kind of wait.
-        for module in ("workflows.engine.driver", "workflows.engine.questions"):
-            import_module(module)
+        from workflows.engine import access, driver, leases, questions, waits
+        from workflows.runtime import jobs, sweep
+
+        jobs.register(driver.DRIVE)
+        sweep.register(waits.expire_due, every=0)
+        sweep.register(leases.recover_lapsed, every=0)
+        waits.register(waits.Timer())
+        waits.register(questions.Question())
+        access.also_visible(questions.asked_of_their_group)

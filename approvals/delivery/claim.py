@@ -27,7 +27,7 @@ from approvals.reasons import Reason
 from approvals.review import deadlines
 from approvals.statuses import Status
 from approvals.transitions import SEND_JOB, move, save
-from workflows.runtime import heartbeat, outages, sweep
+from workflows.runtime import claims, heartbeat, outages
 from workflows.runtime.jobs import SENDING, Job
 from workflows.support import clock, correlation, prepared
 from workflows.support.people import speaking_as
@@ -55,7 +55,7 @@ def attend(action_id: int) -> None:
     is_slow = action.status == Status.OUTCOME_UNKNOWN or facts.need_reading(action.current)
     if is_slow and not _claim(action):
         return
-    held = partial(Action.objects.filter, pk=action.pk, fence=action.fence, lease_until__isnull=False)
+    held = partial(claims.held(action, "fence").filter, lease_until__isnull=False)
     tracing = correlation.using((action.run or action).public_id)
     with heartbeat.holding(held), speaking_as(action.requester), tracing:
         if action.status == Status.OUTCOME_UNKNOWN and not receipts.next_repeat(action):
@@ -64,7 +64,6 @@ def attend(action_id: int) -> None:
             outside_call.deliver(action, *started)
 
 
-@sweep.every(1)
 def recover() -> None:
     if not outages.has_just_ended():
         deadlines.for_each_past("lease_until", receipts.sender_lost, status=Status.EXECUTING)
@@ -90,9 +89,7 @@ def _claim(action: Action) -> bool:
     """Lease it, if it is still as it was read."""
     if action.status == Status.APPROVED and Switches.read().paused:
         return False
-    seen = {"id": action.pk, "fence": action.fence, "revision": action.revision}
-    action.fence += 1
-    return bool(prepared.update(Action, seen, fence=action.fence, lease_until=heartbeat.lease_until()))
+    return claims.take(action, "fence", if_same=["revision"], lease_until=heartbeat.lease_until())
 
 
 def _start(claimed: Action) -> tuple[Kind, Sending, Delivery] | None:

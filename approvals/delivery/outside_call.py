@@ -18,7 +18,7 @@ from approvals.proposals import drafts
 from approvals.reasons import Reason
 from approvals.statuses import Status
 from approvals.transitions import move, save
-from workflows.runtime import outages
+from workflows.runtime import claims, outages
 from workflows.support import clock, prepared
 from workflows.support.coroutines import call
 from workflows.support.errors import PermanentError, TemporaryError
@@ -77,7 +77,7 @@ def look_up(claimed: Action) -> None:
             receipts.keep(action.deliveries.latest("pk"), Receipt(Outcome.DONE, result))
             move(action, Status.COMPLETED, reason=Reason(gettext_noop("A look-up showed that it was carried out.")))
             return
-        wait = LOOK_UP_SECONDS[action.tries] if action.tries < len(LOOK_UP_SECONDS) else None
+        wait = claims.wait_after(action.tries + 1, LOOK_UP_SECONDS)
         action.due_at = clock.now() + timedelta(seconds=wait) if wait else None
         action.tries, action.lease_until, action.fence = action.tries + 1, None, action.fence + 1
         save(action)

@@ -17,7 +17,8 @@ from approvals.proposals import drafts
 from approvals.reasons import Reason
 from approvals.statuses import Status
 from approvals.transitions import move, save
-from workflows.support import clock, codec, prepared
+from workflows.runtime import claims
+from workflows.support import clock, codec, prepared, retry_after
 from workflows.support.redaction import redact, storable
 from workflows.support.refusals import Invalid
 
@@ -70,8 +71,8 @@ def next_repeat(action: Action) -> float | None:
         is_safe = action.current.is_intact and drafts.model_of(action.current).is_safe_to_repeat()
     except Invalid:
         return None
-    repeats = action.deliveries.filter(outcome=Outcome.REPEATED).count() if is_safe else len(RETRY_SECONDS)
-    return RETRY_SECONDS[repeats] if repeats < len(RETRY_SECONDS) else None
+    repeats = action.deliveries.filter(outcome=Outcome.REPEATED)
+    return claims.wait_after(repeats.count() + 1, RETRY_SECONDS) if is_safe else None
 
 
 def leave_to_people(action: Action, authority: Authority) -> None:
@@ -111,10 +112,10 @@ def _conclude(action: Action, delivery: Delivery, receipt: Receipt) -> None:
     elif receipt.outcome == Outcome.UNKNOWN:
         why = gettext_noop("It may or may not have been carried out. %(why)s")
         move(action, Status.OUTCOME_UNKNOWN, reason=Reason(why, why=receipt.error))
-    elif receipt.retry_after is None or action.tries > len(RETRY_SECONDS):
+    elif receipt.retry_after is None or not (backoff := claims.wait_after(action.tries, RETRY_SECONDS)):
         move(action, Status.FAILED, reason=Reason(gettext_noop("Nothing was sent. %(why)s"), why=receipt.error))
     else:
-        wait = max(RETRY_SECONDS[max(action.tries - 1, 0)], min(receipt.retry_after, LONGEST_RETRY_AFTER))
+        wait = retry_after.honoured(receipt.retry_after, backoff=backoff, longest=LONGEST_RETRY_AFTER)
         move(action, Status.APPROVED, reason=_why_again(action, delivery, receipt), retry_in=wait)
         if gate.run_is_stopped(action):
             move(action, Status.CANCELLED, reason=gate.RUN_STOPPED)

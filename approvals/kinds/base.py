@@ -80,7 +80,8 @@ class Kind(BaseModel):
         cls.locked_fields = (*cls.locked_fields, *locked)
         if timeout is not None:
             cls.call_seconds = to_seconds(timeout, f"The timeout of the kind {name!r}")
-        register(cls)
+        if not cls.__module__.startswith("approvals."):  # Users have no apps.py in which to register theirs.
+            register(cls)
 
     def __getitem__(self, name: str) -> Any:
         return dict(self)[name]

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from approvals.kinds import http
+from workflows.support import retry_after
 from workflows.support.errors import TemporaryError
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ def _throttled_for(response: "Response") -> float | None:
     if response.status_code not in (403, 429):
         return None
     if "retry-after" in headers:
-        return http.seconds(headers["retry-after"]) or 60
+        return retry_after.in_headers(headers) or 60
     if headers.get("x-ratelimit-remaining") == "0":
-        return max((http.seconds(headers.get("x-ratelimit-reset")) or 0) - time.time(), 1)
+        return max((retry_after.seconds(headers.get("x-ratelimit-reset")) or 0) - time.time(), 1)
     return 60 if response.status_code == 429 or "rate limit" in response.text.lower() else None

@@ -1,12 +1,11 @@
 """One HTTP call, with its failure sorted into provably not done, and can't tell."""
 
-import math
 from typing import TYPE_CHECKING, Any
 
 from django.utils.translation import gettext as _
 
 from approvals.kinds.base import OutcomeUnknown
-from workflows.support import correlation
+from workflows.support import correlation, retry_after
 from workflows.support.errors import PermanentError, TemporaryError
 
 if TYPE_CHECKING:
@@ -42,16 +41,8 @@ def expect_success(response: "Response", detail: str = "") -> None:
     answer = _("The service answered %(status)d.") % {"status": response.status_code}
     answer = f"{answer} {detail}".strip()
     if response.status_code in NOT_ACTED:
-        raise TemporaryError(answer, retry_after=seconds(response.headers.get("retry-after")))
+        raise TemporaryError(answer, retry_after=retry_after.in_headers(response.headers))
     # A 302 or 303 is how many servers say "done, now look here".
     if response.status_code >= 500 or response.status_code in (302, 303):
         raise OutcomeUnknown(answer)
     raise PermanentError(answer)
-
-
-def seconds(header: str | None) -> float | None:
-    try:
-        value = float(header or "")
-    except ValueError:
-        return None
-    return value if math.isfinite(value) else None

@@ -1,4 +1,4 @@
-"""The kinds that this process knows, by name. Defining one registers it."""
+"""The kinds that this process knows, by name. The shipped ones are listed in apps.py; defining any other adds it."""
 
 from django.utils.translation import gettext as _
 

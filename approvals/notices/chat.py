@@ -2,18 +2,19 @@
 
 import html
 import logging
-import threading
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from approvals.kinds import http, webhook
 from approvals.kinds.base import OutcomeUnknown
 from approvals.models import Action, ChatNotice, Endpoint
-from workflows.runtime.jobs import RUNS, Job
+from workflows.runtime import claims
+from workflows.runtime.jobs import RUNS
 from workflows.support import clock
 from workflows.support.errors import PermanentError, TemporaryError
 from workflows.support.ids import new_public_id
@@ -22,8 +23,6 @@ from workflows.support.refusals import Invalid
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = (60, 120, 600, 3600)
-# A silent chat server may keep one thread waiting, and no more.
-_turn = threading.Lock()
 
 
 def post(action: Action, occasion: str, text: str, link: str) -> None:
@@ -58,41 +57,24 @@ def _send(endpoint: Endpoint, message_id: str, body: dict[str, Any]) -> None:
         webhook.post_signed(endpoint, message_id, body)
 
 
-def _due() -> list[tuple[int, datetime]]:
-    return list(ChatNotice.objects.filter(due_at__lte=clock.now()).order_by("due_at").values_list("pk", "due_at")[:20])
+def _due() -> QuerySet[ChatNotice]:
+    return ChatNotice.objects.filter(due_at__lte=clock.now())
 
 
-def _post_due(_woken_for: int) -> None:
-    if _turn.acquire(blocking=False):
-        try:
-            for pk, _at in _due():
-                if notice := _claim(pk):
-                    _try(notice)
-        finally:
-            _turn.release()
-
-
-@transaction.atomic
-def _claim(pk: int) -> ChatNotice | None:
-    """Booking the next try is the lease: if this one dies, that one happens."""
-    notice = ChatNotice.objects.select_for_update().filter(pk=pk, due_at__lte=clock.now()).first()
-    if notice:
-        notice.due_at = clock.now() + timedelta(seconds=RETRY_SECONDS[min(notice.tries, len(RETRY_SECONDS) - 1)])
-        notice.tries += 1
-        notice.save()
-    return notice
-
-
-def _try(notice: ChatNotice) -> None:
+def _attend(notice: ChatNotice) -> None:
+    wait = claims.wait_after(notice.tries + 1, RETRY_SECONDS)
+    # Booking the next try is the lease: if this one dies, that one happens.
+    if not claims.take(notice, "tries", due_at=clock.now() + timedelta(seconds=wait or RETRY_SECONDS[-1])):
+        return
     endpoint = notice.endpoint
     try:
         _send(endpoint, notice.public_id, notice.body)
     except Exception as error:
         log.warning("A notice to %s failed: %s", endpoint.name, error)
-        if not isinstance(error, PermanentError) and notice.tries <= len(RETRY_SECONDS):
+        if wait and not isinstance(error, PermanentError):
             return
     with transaction.atomic():
         notice.delete()
 
 
-POST = Job("chat notice", RUNS, _post_due, _due)
+POST = claims.one_at_a_time("chat notice", RUNS, _due, by="due_at", attend=_attend)

@@ -1,6 +1,6 @@
 """A version's grounds: the evidence and facts that it was drafted from, and whether they still hold.
 
-Stored as {"evidence": [...], "replay": [indexes], "recheck": ..., "warnings": [...]}. Values are the codec's text, so
+Stored as {"evidence": [...], REREAD: [indexes], "recheck": ..., "warnings": [...]}. Values are the codec's text, so
 that a query is run again with parameters of the same types. "unreadable" gives the cause for each fact, by its index or
 as "recheck", that could not be read again; its last value stays in place.
 """
@@ -33,6 +33,8 @@ from workflows.support.redaction import redact, storable
 from workflows.support.refusals import Conflict, Invalid, NotAllowed
 
 Grounds = dict[str, Any]
+# Which evidence is read again before sending. The key is inside signed text, so its spelling is fixed.
+REREAD = "replay"
 SHORT_TABLE = 8
 # What a query's result says about itself.
 NO_FACTS = ("ordered", "doubts", "withheld")
@@ -67,11 +69,11 @@ class Change:
         return replace(self, old=before, new=after, same_rows=len(old) - len(was))
 
 
-def grounds_from(found: Iterable[Evidence], warnings: Iterable[str] = (), *, replay: bool) -> Grounds:
+def grounds_from(found: Iterable[Evidence], warnings: Iterable[str] = (), *, reread: bool) -> Grounds:
     found = list(found)
     return {
         "evidence": [codec.dumps(dict(one)) for one in found],
-        "replay": [index for index, one in enumerate(found) if replay and evidence.can_replay(one)],
+        REREAD: [index for index, one in enumerate(found) if reread and evidence.can_reread(one)],
         "warnings": [str(warning) for warning in warnings],
     }
 
@@ -98,10 +100,10 @@ def read_again(action: Action, *, last_chance: bool = False) -> Grounds:
             grounds["unreadable"][name] = cause_of(error)
 
     with speaking_as(action.requester):
-        for index in grounds["replay"]:
+        for index in grounds[REREAD]:
             with reading(str(index)):
                 asked = Evidence.model_construct(**codec.loads(grounds["evidence"][index]))
-                grounds["evidence"][index] = codec.dumps(dict(evidence.replay(action.requester, asked)))
+                grounds["evidence"][index] = codec.dumps(dict(evidence.reread(action.requester, asked)))
         with reading("recheck"):
             grounds = _rechecked(action, grounds, drafts.model_of(action.current))
     return grounds
@@ -125,7 +127,7 @@ def grounds_for_edit(action: Action, payload: Kind) -> Grounds:
 def changes(old: Grounds, new: Grounds) -> list[Change]:
     """A fact that has become unreadable is a change. One that was unreadable already is not."""
     found = []
-    for index in old.get("replay", []):
+    for index in old.get(REREAD, []):
         before, after = (codec.plain(grounds["evidence"][index]) for grounds in (old, new))
         source = before["source"] or before["tool"]
         found.append(Change(str(index), source, before["query"], before["result"], after["result"]))
@@ -149,12 +151,12 @@ def evidence_of(version: Version) -> list[dict[str, Any]]:
     if not version.is_intact:
         return []
     found = [shown(version.action, text) for text in version.grounds["evidence"]]
-    replayed, unreadable = version.grounds["replay"], version.grounds.get("unreadable", {})
+    reread, unreadable = version.grounds[REREAD], version.grounds.get("unreadable", {})
     return [
         {
             **one,
             "at": parse_datetime(one["at"]),
-            "replayed": index in replayed,
+            "reread": index in reread,
             "is_unreadable": str(index) in unreadable,
         }
         for index, one in enumerate(found)
@@ -217,4 +219,4 @@ def _comparable(value: Any) -> Any:
 
 
 def need_reading(version: Version) -> bool:
-    return bool(version.grounds.get("replay")) or "recheck" in version.grounds
+    return bool(version.grounds.get(REREAD)) or "recheck" in version.grounds

@@ -15,7 +15,6 @@ from approvals.policy.authority import Authority
 from approvals.reasons import Reason
 from approvals.statuses import Status
 from approvals.transitions import move, save
-from workflows.runtime import sweep
 from workflows.support import clock
 
 log = logging.getLogger(__name__)
@@ -24,7 +23,6 @@ BATCH = 200
 UNANSWERED = Reason(gettext_noop("Nobody approved it before its deadline. Nothing was sent."))
 
 
-@sweep.every(1)
 def keep_deadlines() -> None:
     for_each_past("deadline", expire_if_overdue)
     for_each_past("fallback_at", _bring_in_fallback)

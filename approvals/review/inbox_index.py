@@ -23,7 +23,6 @@ from approvals.proposals import drafts
 from approvals.reasons import Reason
 from approvals.statuses import OPEN, Status
 from approvals.transitions import move, save
-from workflows.runtime import sweep
 from workflows.support import clock
 
 log = logging.getLogger(__name__)
@@ -38,7 +37,6 @@ def refile_the_oldest(**_signal: Any) -> None:
     _refile_some(after=0)
 
 
-@sweep.every(0.5)
 def refile_if_booked() -> None:
     for booked in Switches.objects.filter(refile_at__lte=clock.now()):
         reached = _refile_some(booked.refiled_to)

@@ -38,7 +38,7 @@ def propose(user: User, kind: str, payload: Any, key: str | None = None, evidenc
         if objection := terms_for(OUTSIDE, draft).objection:
             raise refuse(Invalid, objection)
         _require_web_links(evidence)
-        grounds = {**facts.grounds_from(evidence, replay=False), "request": request}
+        grounds = {**facts.grounds_from(evidence, reread=False), "request": request}
         drafts.require_storable(grounds)
         try:
             with transaction.atomic():

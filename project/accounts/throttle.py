@@ -8,7 +8,6 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from project.accounts.models import SignInAttempt
-from workflows.runtime import sweep
 from workflows.support import clock
 from workflows.support.refusals import Refused
 
@@ -40,7 +39,6 @@ def forgive(name: str) -> None:
     SignInAttempt.objects.filter(name=_hashed(name)).delete()
 
 
-@sweep.every(3600)
 @transaction.atomic
 def forget_old_sign_ins() -> None:
     SignInAttempt.objects.filter(created_at__lt=clock.now() - timedelta(minutes=MINUTES)).delete()

@@ -13,7 +13,6 @@ from approvals.retention import blank_payloads
 from approvals.statuses import OPEN
 from workflows.models import Run
 from workflows.notices.models import Notice, SavedMail
-from workflows.runtime import sweep
 from workflows.support import clock
 
 # Small, because SQLite's other writers wait while a batch is deleted.
@@ -35,7 +34,6 @@ def prune(days: float, *, most_batches: int | None = None) -> Pruned:
     return Pruned(runs, blank_payloads(before), _delete_emails(before))
 
 
-@sweep.every(60)
 def prune_by_setting() -> None:
     """A little at a time: the scheduler's other passes wait for this one."""
     if settings.COUNTERSIGN_RETENTION_DAYS:

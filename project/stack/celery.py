@@ -46,4 +46,3 @@ app.conf.update(
     # No limit here, because `stack.worker.Pool` takes a message only when it has a thread for it.
     worker_prefetch_multiplier=0,
 )
-app.set_default()

@@ -153,10 +153,10 @@ def _problems(headers, body):
         if any(block.keys() - {"type", "text", "citations", "cache_control"} for block in _blocks(turn, "text")):
             yield "extra inputs are not permitted in a text block"
         if any(block["signature"] != _signature(body, turns[:index]) for block in _blocks(turn, "thinking")):
-            yield "thinking was replayed in a changed conversation"
+            yield "thinking was sent back in a changed conversation"
         if asked := {block["id"] for block in _blocks(turn, "tool_use")}:
             if not _blocks(turn, "thinking"):
-                yield "thinking must be replayed with its tool_use"
+                yield "thinking must be sent back with its tool_use"
             if asked != {block["tool_use_id"] for block in _blocks(turns[index + 1], "tool_result")}:
                 yield "each tool_use needs a tool_result in the next turn"
     config = body.get("output_config", {})

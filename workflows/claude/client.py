@@ -1,7 +1,6 @@
 """One streamed request, and its failures in the engine's terms. The SDK is large, so it loads on first use."""
 
 import json
-import math
 import ssl
 import time
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from workflows.support import correlation
+from workflows.support import correlation, retry_after
 from workflows.support.cutoff import Cutoff
 from workflows.support.errors import PermanentError, TemporaryError
 from workflows.support.redaction import redact, storable
@@ -168,14 +167,4 @@ def _by_class(error: "APIStatusError") -> Exception:
     usually = "true" if status in (408, 409, 429) or status >= 500 else "false"
     if error.error_code in SPENT or headers.get("x-should-retry", usually) != "true":
         return PermanentError(message)
-    milliseconds = _number(headers.get("retry-after-ms"))
-    wait = _number(headers.get("retry-after")) if milliseconds is None else milliseconds / 1000
-    return Busy(message, retry_after=wait)
-
-
-def _number(header: str | None) -> float | None:
-    try:
-        number = float(header or "")
-    except ValueError:
-        return None
-    return number if math.isfinite(number) and number >= 0 else None
+    return Busy(message, retry_after=retry_after.in_headers(headers))

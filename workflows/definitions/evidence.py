@@ -35,24 +35,19 @@ class Evidence(BaseModel):
         return self.tool, self.source, self.query, codec.dumps(self.params)
 
 
-Replay = Callable[[User, Evidence], Evidence]
+Rereader = Callable[[User, Evidence], Evidence]
 
-_replays: dict[str, Replay] = {}
-
-
-def replays(tool: str) -> Callable[[Replay], Replay]:
-    """Register how to run a tool's query again, on fresh data, with that user's permissions."""
-
-    def register(function: Replay) -> Replay:
-        _replays[tool] = function
-        return function
-
-    return register
+_rereaders: dict[str, Rereader] = {}
 
 
-def can_replay(evidence: Evidence) -> bool:
-    return evidence.tool in _replays
+def register(tool: str, rereader: Rereader) -> None:
+    """Say how to run a tool's query again, on fresh data, with that user's permissions."""
+    _rereaders[tool] = rereader
 
 
-def replay(user: User, evidence: Evidence) -> Evidence:
-    return _replays[evidence.tool](user, evidence)
+def can_reread(evidence: Evidence) -> bool:
+    return evidence.tool in _rereaders
+
+
+def reread(user: User, evidence: Evidence) -> Evidence:
+    return _rereaders[evidence.tool](user, evidence)

@@ -21,16 +21,14 @@ _rules: list[Rule] = []
 _withholding: list[Rule] = []
 
 
-def also_visible(rule: Rule) -> Rule:
+def also_visible(rule: Rule) -> None:
     """Register rows, each with a `run`, that let a person see those runs beside their own."""
     _rules.append(rule)
-    return rule
 
 
-def withheld(rule: Rule) -> Rule:
+def withheld(rule: Rule) -> None:
     """Register rows, each with a `run`, that a person may not see. That run is then only an outline to them."""
     _withholding.append(rule)
-    return rule
 
 
 def sees_values(user: User, run: Run) -> bool:

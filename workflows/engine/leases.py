@@ -16,7 +16,7 @@ from workflows.engine import branches, drift, hot
 from workflows.engine.execution import MAX_RECOVERIES
 from workflows.engine.locks import lock_run
 from workflows.models import Attempt, Branch, Run
-from workflows.runtime import heartbeat, outages, presence, sweep
+from workflows.runtime import heartbeat, outages, presence
 from workflows.runtime.jobs import JOBS
 from workflows.support import clock, prepared
 from workflows.support.people import speaking_as
@@ -137,7 +137,6 @@ def release(claimed: Branch, *, crashed: bool, only_if_lapsed: bool = False, why
         branches.update_status(run)
 
 
-@sweep.every(0)
 def recover_lapsed() -> None:
     if outages.has_just_ended():
         return

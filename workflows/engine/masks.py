@@ -48,4 +48,4 @@ class Mask:
             yield codec.as_text([action["payload"] for action in ended])
         for stored in self.run.attempts.exclude(evidence_json="").values_list("evidence_json", flat=True).iterator():
             found = codec.plain(stored)
-            yield codec.as_text([one for one in found if evidence.can_replay(evidence.Evidence(tool=one["tool"]))])
+            yield codec.as_text([one for one in found if evidence.can_reread(evidence.Evidence(tool=one["tool"]))])

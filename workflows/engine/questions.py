@@ -47,11 +47,7 @@ class Question(waits.WaitKind):
         }
 
 
-waits.register(Question())
-
-
-@access.also_visible
-def _asked_of_their_group(user: User) -> QuerySet[Wait] | None:
+def asked_of_their_group(user: User) -> QuerySet[Wait] | None:
     groups = list(user.groups.values_list("name", flat=True))
     return Wait.objects.filter(kind="question", group__in=groups) if groups else None
 

@@ -7,6 +7,7 @@ import pydantic
 from django.core import exceptions
 
 from workflows.definitions.steps import Step
+from workflows.support import retry_after
 from workflows.support.errors import DefinitionError, PermanentError, TemporaryError
 from workflows.support.redaction import redact, storable
 from workflows.support.refusals import Refused
@@ -30,8 +31,8 @@ def delay_after(error: BaseException, step: Step, failures: int) -> float | None
         return None
     # Jitter only adds, so `retry_delay` is a promise to wait at least that long.
     backoff = min(step.retry_delay * 2.0 ** min(failures, 30), max(MAX_BACKOFF_SECONDS, step.retry_delay))
-    asked = error.retry_after if isinstance(error, TemporaryError) and error.retry_after else 0
-    return max(backoff * random.uniform(1, 1.25), min(asked, MAX_RETRY_AFTER_SECONDS))
+    asked = error.retry_after if isinstance(error, TemporaryError) else None
+    return retry_after.honoured(asked, backoff=backoff * random.uniform(1, 1.25), longest=MAX_RETRY_AFTER_SECONDS)
 
 
 def describe(error: BaseException, mask: Callable[[str], str] = redact) -> str:

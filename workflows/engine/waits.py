@@ -9,7 +9,6 @@ from django.utils.translation import gettext as _
 from workflows.engine import branches
 from workflows.engine.locks import lock_run
 from workflows.models import Wait
-from workflows.runtime import sweep
 from workflows.support import clock, codec, prepared
 from workflows.support.people import User
 
@@ -54,9 +53,6 @@ def register(kind: WaitKind) -> None:
     KINDS[kind.name] = kind
 
 
-register(Timer())
-
-
 @transaction.atomic(savepoint=False)
 def resolve(wait_id: int, value: Any) -> bool:
     """End a wait and wake its branch. The first answer stands: False means that the wait had already ended."""
@@ -86,7 +82,6 @@ def withdraw(attempt_id: int) -> bool:
     return True
 
 
-@sweep.every(0)
 def expire_due() -> None:
     due = Wait.objects.filter(status=Wait.Status.OPEN, due_at__lte=clock.now())
     for wait_id, run_id in due.order_by("due_at").values_list("pk", "run")[:200]:

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,4 +5,7 @@ class NoticesConfig(AppConfig):
     name = "workflows.notices"
 
     def ready(self) -> None:
-        import_module("workflows.notices.notify")
+        from workflows.notices.notify import SEND_NOTICE
+        from workflows.runtime import jobs
+
+        jobs.register(SEND_NOTICE)

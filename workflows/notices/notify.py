@@ -1,8 +1,7 @@
 """Notices: durable emails from Countersign to its own users, sent at most once and never in anything's way."""
 
 import logging
-import threading
-from datetime import datetime, timedelta
+from datetime import timedelta
 from hashlib import sha256
 
 from django.conf import settings
@@ -13,8 +12,8 @@ from django.utils.translation import gettext as _
 from workflows.mail import mailer
 from workflows.mail.message import BREAKS, Mail, Outcome, Receipt
 from workflows.notices.models import Notice
-from workflows.runtime import heartbeat
-from workflows.runtime.jobs import SENDING, Job
+from workflows.runtime import claims, heartbeat
+from workflows.runtime.jobs import SENDING
 from workflows.support import clock, prepared
 from workflows.support.ids import new_public_id
 from workflows.support.markdown import to_html
@@ -25,8 +24,6 @@ log = logging.getLogger(__name__)
 
 Status = Notice.Status
 RETRY_SECONDS = (5, 30, 120, 600, 1800, 3600, 4 * 3600)
-# A silent mail server must not let notices take every sending thread from approved actions.
-_turn = threading.Lock()
 
 
 def notify(user: User, subject: str, body: str, *, key: str | None = None, markdown: bool = False) -> None:
@@ -47,41 +44,19 @@ def queue(user: User, subject: str, body: str, *, key: str | None = None, markdo
     prepared.insert(notice, if_new=True)
 
 
-def _claimable() -> QuerySet[Notice]:
-    return Notice.objects.filter(status=Status.PENDING, lease_until__lte=clock.now()).order_by("lease_until")
+def _due() -> QuerySet[Notice]:
+    return Notice.objects.filter(status=Status.PENDING, lease_until__lte=clock.now()).select_related("user")
 
 
-def _due() -> list[tuple[int, datetime]]:
-    """One is enough: whoever is woken sends them all."""
-    return list(_claimable().values_list("pk", "lease_until")[:1])
-
-
-def _send_due(_woken_for: int) -> None:
-    if not _turn.acquire(blocking=False):
-        return
-    try:
-        while not heartbeat.stopping.is_set() and (notice := _claimable().select_related("user").first()):
-            if _claim(notice):
-                with speaking_as(notice.user):
-                    _try(notice)
-    finally:
-        _turn.release()
-
-
-def _claim(notice: Notice) -> bool:
-    unclaimed = _claimable().filter(pk=notice.pk, tries=notice.tries)
-    notice.tries += 1
-    with transaction.atomic():
-        return unclaimed.update(tries=notice.tries, lease_until=heartbeat.lease_until()) == 1
-
-
-def _held(notice: Notice) -> QuerySet[Notice]:
-    return Notice.objects.filter(pk=notice.pk, tries=notice.tries)
+def _attend(notice: Notice) -> None:
+    if claims.take(notice, "tries", if_same=("status", "lease_until"), lease_until=heartbeat.lease_until()):
+        with speaking_as(notice.user):
+            _try(notice)
 
 
 @transaction.atomic
 def _update(notice: Notice, **fields: object) -> bool:
-    return _held(notice).update(**fields) == 1
+    return claims.held(notice, "tries").update(**fields) == 1
 
 
 def _try(notice: Notice) -> None:
@@ -92,7 +67,7 @@ def _try(notice: Notice) -> None:
     elif not notice.user.email:
         _keep(notice, Status.FAILED, _("You have no email address. Add one in Settings."))
     else:
-        with heartbeat.holding(lambda: _held(notice)):
+        with heartbeat.holding(lambda: claims.held(notice, "tries")):
             receipt = mailer.send(_letter(notice), before_data=lambda: _update(notice, status=Status.UNKNOWN))
         _record(notice, receipt)
 
@@ -103,9 +78,8 @@ def _record(notice: Notice, receipt: Receipt) -> None:
         _update(notice, status=Status.SENT, detail=detail)
         return
     log.warning("Notice %s was not confirmed as sent: %s", notice.public_id, detail)
-    if receipt.outcome == Outcome.NOT_SENT and notice.tries <= len(RETRY_SECONDS):
-        again = clock.now() + timedelta(seconds=RETRY_SECONDS[notice.tries - 1])
-        _update(notice, status=Status.PENDING, lease_until=again, detail=detail)
+    if receipt.outcome == Outcome.NOT_SENT and (wait := claims.wait_after(notice.tries, RETRY_SECONDS)):
+        _update(notice, status=Status.PENDING, lease_until=clock.now() + timedelta(seconds=wait), detail=detail)
     else:
         _keep(notice, Status.UNKNOWN if receipt.outcome == Outcome.UNKNOWN else Status.FAILED, detail)
 
@@ -128,4 +102,4 @@ def _letter(notice: Notice) -> Mail:
     )
 
 
-SEND_NOTICE = Job("notice", SENDING, _send_due, _due)
+SEND_NOTICE = claims.one_at_a_time("notice", SENDING, _due, by="lease_until", attend=_attend)

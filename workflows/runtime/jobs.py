@@ -26,7 +26,7 @@ _publishing = True
 
 @dataclass(frozen=True)
 class Job:
-    """One kind of work on one kind of row. Making it registers it.
+    """One kind of work on one kind of row.
 
     `run(id)` claims the row and does the work; it returns quietly if the row is not due or is already taken.
     `due()` gives `(id, due_at)` for up to a few hundred claimable rows, oldest first.
@@ -36,9 +36,6 @@ class Job:
     queue: str
     run: Callable[[int], None]
     due: Callable[[], Iterable[tuple[int, datetime]]]
-
-    def __post_init__(self) -> None:
-        JOBS[self.name] = self
 
     def wake(self, row_id: int) -> None:
         """Tell a worker, once the open transaction commits. If that fails, the sweep finds the row."""
@@ -55,6 +52,10 @@ class Job:
             log.warning("The broker did not take a message; the sweep will send it again: %s", error)
             return False
         return True
+
+
+def register(job: Job) -> None:
+    JOBS[job.name] = job
 
 
 def has_backlog(queue: str) -> bool:

@@ -22,14 +22,9 @@ BACKLOG_SECONDS = 5
 PASSES: dict[Pass, float] = {}
 
 
-def every(seconds: float) -> Callable[[Pass], Pass]:
-    """Register a pass. Any number of schedulers may run it at once, and one may die in the middle of it."""
-
-    def register(function: Pass) -> Pass:
-        PASSES[function] = seconds
-        return function
-
-    return register
+def register(function: Pass, *, every: float) -> None:
+    """Any number of schedulers may run a pass at once, and one may die in the middle of it. `every` is in seconds."""
+    PASSES[function] = every
 
 
 def sweep() -> None:

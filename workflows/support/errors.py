@@ -1,8 +1,9 @@
 """What a step may raise to tell the engine what to do, and what the engine raises at a bad definition."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import timedelta
+
+from workflows.support.retry_after import seconds
 
 
 class DefinitionError(ValueError):
@@ -18,12 +19,7 @@ class TemporaryError(Exception):
 
     def __init__(self, message: str = "", *, retry_after: float | timedelta | str | None = None) -> None:
         super().__init__(message)
-        self.retry_after: float | None = None
-        if isinstance(retry_after, timedelta):
-            self.retry_after = retry_after.total_seconds()
-        elif retry_after is not None:
-            with suppress(ValueError):  # A header may hold a date instead, and then the backoff has to do.
-                self.retry_after = float(retry_after)
+        self.retry_after = seconds(retry_after.total_seconds() if isinstance(retry_after, timedelta) else retry_after)
 
 
 class MissingInput(Exception):

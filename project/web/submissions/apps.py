@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,4 +5,7 @@ class SubmissionsConfig(AppConfig):
     name = "project.web.submissions"
 
     def ready(self) -> None:
-        import_module("project.web.submissions.middleware")  # for its sweep pass
+        from project.web.submissions import middleware
+        from workflows.runtime import sweep
+
+        sweep.register(middleware.forget_old_submissions, every=3600)

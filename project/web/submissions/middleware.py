@@ -22,7 +22,6 @@ from django.utils.translation import gettext as _
 from project.web import error_pages
 from project.web.middleware import Handler
 from project.web.submissions.models import Submission
-from workflows.runtime import sweep
 from workflows.support import clock
 from workflows.web.replies import has_had_effect
 
@@ -58,7 +57,6 @@ def once(get_response: Handler) -> Handler:
     return middleware
 
 
-@sweep.every(3600)
 @transaction.atomic
 def forget_old_submissions() -> None:
     Submission.objects.filter(created_at__lt=clock.now() - KEPT_FOR).delete()

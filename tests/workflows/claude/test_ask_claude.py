@@ -232,7 +232,7 @@ def test_no_call_is_made_past_the_budget(claude):
     assert len(claude.requests) == 1
 
 
-def test_a_tool_conversation_replays_claudes_turn_unchanged(claude):
+def test_a_tool_conversation_sends_back_claudes_turn_unchanged(claude):
     tools = [{"name": "add", "description": "Adds.", "input_schema": {"type": "object", "properties": {}}}]
 
     def converse(state):

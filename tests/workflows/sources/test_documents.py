@@ -9,7 +9,7 @@ from docx.oxml import ns, parse_xml
 
 from tests.support.sources import hits, pdf
 from workflows import Step, Workflow, search, testing
-from workflows.definitions.evidence import replay
+from workflows.definitions.evidence import reread
 from workflows.sources import limits
 from workflows.sources.documents.passages import LONGEST
 from workflows.sources.imports import import_run
@@ -140,15 +140,15 @@ def test_search_covers_only_what_the_user_may_see(add_source, requester, outside
         hits("merger", outsider, sources=["mine"])
 
 
-def test_a_replay_differs_only_when_a_found_passage_changed(add_source, requester):
+def test_a_rereading_differs_only_when_a_found_passage_changed(add_source, requester):
     add_source("handbook.md", HANDBOOK)
     evidence = run_search(requester, "paid leave", warn=pytest.fail)
     add_source("news.md", "Paid leave, paid leave, paid leave.")
     add_source("handbook.md", HANDBOOK.replace("five", "six"))
-    assert replay(requester, evidence).result == evidence.result
+    assert reread(requester, evidence).result == evidence.result
 
     add_source("handbook.md", HANDBOOK.replace("ten", "twelve"))
-    assert "twelve" in replay(requester, evidence).result["hits"][0]["text"]
+    assert "twelve" in reread(requester, evidence).result["hits"][0]["text"]
 
 
 def test_a_word_file_keeps_its_sections_own_heading_styles_and_footnotes(add_source):

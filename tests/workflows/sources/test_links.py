@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from tests.support.sources import carry_out, ics, rows, workbook
-from workflows.definitions.evidence import replay
+from workflows.definitions.evidence import reread
 from workflows.sources import library, limits
 from workflows.sources.links import google
 from workflows.sources.links.addresses import is_public
@@ -103,12 +103,12 @@ def test_a_linked_table_is_fetched_again_when_old_and_always_for_a_recheck(add_s
     linked_site.pages["/t.csv"] = "k,n\na,1\n"
     add_source("live", link=f"{linked_site.url}/t.csv")
     evidence = run_query(requester, TOTAL, warn=pytest.fail)
-    assert replay(requester, evidence).version == "1"
+    assert reread(requester, evidence).version == "1"
     assert Blob.objects.count() == 2
 
     linked_site.pages["/t.csv"] = "k,n\na,2\n"
     assert rows(TOTAL) == [[1]]
-    assert replay(requester, evidence).result["rows"] == [[2]]
+    assert reread(requester, evidence).result["rows"] == [[2]]
 
     linked_site.pages["/t.csv"] = "k,n\na,3\n"
     clock.move(timedelta(minutes=61))
@@ -129,7 +129,7 @@ def test_a_dead_link_gives_the_old_copy_with_a_warning_but_fails_a_recheck(add_s
     assert ["could not be fetched again" in warning for warning in warnings] == [True, True]
     assert len(linked_site.requests) == 2
     with pytest.raises(Refused, match="web page"):
-        replay(requester, evidence)
+        reread(requester, evidence)
 
 
 def test_a_link_is_tried_again_and_known_by_its_content(add_source, linked_site):
@@ -155,7 +155,7 @@ def test_a_shared_google_sheet_is_read_and_an_unshared_one_explained(add_source,
     assert evidence.result["rows"] == [[4]]
 
     linked_site.pages["/content"] = workbook(Tab=[["k", "n"], ["a", 4]], Unused=[])
-    assert replay(requester, evidence).version == "1"
+    assert reread(requester, evidence).version == "1"
 
 
 def test_a_private_google_sheet_is_read_as_the_service_account(

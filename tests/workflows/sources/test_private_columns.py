@@ -3,7 +3,7 @@
 import pytest
 
 from workflows import AgentStep, Step, Workflow, ask_claude, describe_sources, query, testing
-from workflows.definitions.evidence import replay
+from workflows.definitions.evidence import reread
 from workflows.sources import library
 
 STAFF = "name,salary,team\nAnn,987654,Ops\nBo,876543,Data\n"
@@ -87,7 +87,7 @@ def test_evidence_is_read_again_as_it_was_first_read(add_source, requester, for_
     before = queried("FROM staff", for_claude=for_claude).state["e"]
     add_source("staff.csv", STAFF.replace("987654", "5"))
 
-    assert (replay(requester, before).result != before.result) == changed
+    assert (reread(requester, before).result != before.result) == changed
     assert (before.tool == "sql") == (for_claude is False)
 
 

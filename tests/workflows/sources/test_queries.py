@@ -3,7 +3,7 @@ from django.contrib.auth.models import Group
 
 from tests.support.sources import rows
 from workflows import Step, Workflow, describe_sources, query, testing
-from workflows.definitions.evidence import replay
+from workflows.definitions.evidence import reread
 from workflows.sources import blobs, library
 from workflows.sources.lookups.queries import run_query
 from workflows.sources.sql.sandbox import BadQuery
@@ -157,19 +157,19 @@ def test_a_renamed_private_column_closes_the_table_to_claude_until_someone_looks
     assert len(ask(None, "FROM staff", for_claude=True).result["columns"]) == 3
 
 
-def test_a_replay_differs_only_when_the_facts_do(staff, add_source, requester):
+def test_a_rereading_differs_only_when_the_facts_do(staff, add_source, requester):
     grouped = ask(requester, "SELECT lower(team), sum(salary) FROM staff GROUP BY 1")
     ranked = ask(requester, "SELECT name FROM staff ORDER BY salary")
     header, *lines = STAFF.splitlines()
 
     add_source("staff.csv", "\n".join([header, *reversed(lines)]))
-    assert replay(requester, grouped).result == grouped.result
-    assert replay(requester, ranked).result == ranked.result
-    assert replay(requester, grouped).version == "2"
+    assert reread(requester, grouped).result == grouped.result
+    assert reread(requester, ranked).result == ranked.result
+    assert reread(requester, grouped).version == "2"
 
     add_source("staff.csv", STAFF.replace("0.1", "0.21"))
-    assert replay(requester, grouped).result != grouped.result
-    assert replay(requester, ranked).result != ranked.result
+    assert reread(requester, grouped).result != grouped.result
+    assert reread(requester, ranked).result != ranked.result
 
 
 @pytest.mark.parametrize("name", ["order", "table", "sales-2024", "2024"])

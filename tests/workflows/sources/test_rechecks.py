@@ -3,7 +3,7 @@
 import pytest
 
 from workflows import Invalid
-from workflows.definitions.evidence import replay
+from workflows.definitions.evidence import reread
 from workflows.sources.lookups.queries import run_query
 
 RANKINGS = [
@@ -26,10 +26,10 @@ def test_a_new_ranking_is_a_change_and_reshuffled_ties_are_not(add_source, reque
     before = run_query(requester, sql, {"least": 0} if "$" in sql else None, warn=pytest.fail)
 
     add_source("debts.csv", debts(Di=5, Cy=5, Bo=9, Ann=9))
-    assert replay(requester, before).result == before.result
+    assert reread(requester, before).result == before.result
 
     add_source("debts.csv", debts(Ann=5, Bo=5, Cy=9, Di=9))
-    after = replay(requester, before).result
+    after = reread(requester, before).result
     assert after["ordered"]
     assert after["rows"] != before.result["rows"]
 
@@ -41,7 +41,7 @@ def test_a_row_that_left_a_tie_is_a_change(add_source, requester):
 
     add_source("debts.csv", debts(**{"Ann": 9, "Bo": 9, "Cy": 9, first: 8}))
 
-    assert replay(requester, before).result["rows"] != [[first]]
+    assert reread(requester, before).result["rows"] != [[first]]
 
 
 def test_a_column_that_has_gone_is_named(add_source, requester):
@@ -50,4 +50,4 @@ def test_a_column_that_has_gone_is_named(add_source, requester):
     add_source("debts.csv", "name,owed\nAnn,9\n")
 
     with pytest.raises(Invalid, match="“debts” no longer has the column “amount”"):
-        replay(requester, before)
+        reread(requester, before)

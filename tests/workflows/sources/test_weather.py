@@ -129,21 +129,21 @@ def test_the_recorded_cwa_reply_covers_every_county_and_goes_stale(cwa):
 
 @recorded
 def test_the_recorded_open_meteo_replies(weather):
-    def replay(search, forecast, moment):
+    def recorded(search, forecast, moment):
         weather.replies["search"] = (RECORDED / f"open_meteo_geocoding{search}.json").read_text()
         weather.replies["forecast"] = (RECORDED / f"open_meteo_forecast_{forecast}.json").read_text()
         return read_weather("Anywhere", at(moment))
 
-    past_midnight_there = replay("", "trimmed", "2026-10-03T22:30Z")
+    past_midnight_there = recorded("", "trimmed", "2026-10-03T22:30Z")
     assert (past_midnight_there.place, past_midnight_there.rain_chance) == ("Enschede, Overijssel, The Netherlands", 8)
 
-    sparse = replay("_missing_fields", "nulls", "2026-10-17T12:00Z")
+    sparse = recorded("_missing_fields", "nulls", "2026-10-17T12:00Z")
     assert (sparse.place, sparse.high, sparse.low, sparse.rain_chance) == ("Antarctica", 18, None, None)
 
     with pytest.raises(PermanentError, match="no forecast"):
-        replay("", "nulls", "2026-10-18T12:00Z")
+        recorded("", "nulls", "2026-10-18T12:00Z")
     with pytest.raises(PermanentError, match="No place called “Anywhere”"):
-        replay("_empty", "trimmed", "2026-10-03T12:00Z")
+        recorded("_empty", "trimmed", "2026-10-03T12:00Z")
 
 
 def test_cities_may_be_looked_up_on_a_second_host(weather, settings, private_site, request):

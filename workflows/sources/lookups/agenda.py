@@ -92,6 +92,6 @@ def _expanded(path: Path, day: date, zone: ZoneInfo) -> list[dict[str, Any]]:
     return sandbox.read_calendar(events_on, path, day, zone)
 
 
-def replay(user: User, earlier: Evidence) -> Evidence:
+def reread(user: User, earlier: Evidence) -> Evidence:
     day = date.fromisoformat(earlier.query)
     return find_events(user, earlier.params["calendar"], day, earlier.params["zone"], warn=None)

@@ -21,7 +21,7 @@ Rows = list[list[Any]]
 Key = tuple[str, ...]
 
 
-def replay(user: User, earlier: Evidence) -> Evidence:
+def reread(user: User, earlier: Evidence) -> Evidence:
     before = earlier.result if isinstance(earlier.result, dict) else {}
     old = before.get("rows", [])
     for_claude = next(way for way, tool in TOOLS.items() if tool == earlier.tool)

@@ -144,7 +144,7 @@ def _place(hit: dict[str, Any]) -> str:
     return (_("page %(page)s, %(heading)s") if hit["heading"] else _("page %(page)s")) % hit
 
 
-def replay(user: User, earlier: Evidence) -> Evidence:
+def reread(user: User, earlier: Evidence) -> Evidence:
     """A search's facts are its passages. They hold while each is still in its document, whatever else was added."""
     hits = earlier.result["hits"]
     documents = {name: catalog.named(user, name, Source.Kind.DOCUMENT) for name in {hit["source"] for hit in hits}}

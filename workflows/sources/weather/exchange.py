@@ -9,7 +9,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from workflows.support import correlation
+from workflows.support import correlation, retry_after
 from workflows.support.cutoff import Cutoff
 from workflows.support.errors import PermanentError, TemporaryError
 
@@ -39,10 +39,10 @@ def get_json(service: str, url: str, params: dict[str, Any]) -> Any:
         message = _("%(service)s answered with error %(status)s.") % {"service": service, "status": status}
         if status < 500 and status not in (408, 429):
             raise (NotServed if status == 404 else PermanentError)(message)
-        wait = response.headers.get("retry-after", "")
-        if wait.isdecimal() and int(wait) > LONGEST_WAIT_SECONDS:
+        wait = retry_after.in_headers(response.headers)
+        if wait and wait > LONGEST_WAIT_SECONDS:
             raise PermanentError(message)
-        raise TemporaryError(message, retry_after=int(wait) if wait.isdecimal() else None)
+        raise TemporaryError(message, retry_after=wait)
     with reading(service):
         return response.json()
 

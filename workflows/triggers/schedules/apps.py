@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,4 +5,8 @@ class SchedulesConfig(AppConfig):
     name = "workflows.triggers.schedules"
 
     def ready(self) -> None:
-        import_module("workflows.triggers.schedules.ticks")
+        from workflows.runtime import sweep
+        from workflows.triggers.schedules import reports, ticks
+
+        sweep.register(reports.report_finished_runs, every=1)
+        sweep.register(ticks.start_due_runs, every=1)

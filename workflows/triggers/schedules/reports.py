@@ -11,7 +11,6 @@ from django.utils.translation import gettext as _
 from workflows.engine.masks import Mask
 from workflows.models import Run
 from workflows.notices.notify import notify
-from workflows.runtime.sweep import every
 from workflows.support import clock
 from workflows.support.people import speaking_as
 from workflows.support.translator import for_reader
@@ -20,7 +19,6 @@ from workflows.triggers.schedules.models import Schedule, Tick
 NEVER = Value(datetime.fromtimestamp(0, UTC))
 
 
-@every(1)
 def report_finished_runs() -> None:
     # As a join, SQLite would start from every run that has ever ended.
     has_ended = Run.objects.filter(pk=OuterRef("run"), status__in=Run.FINAL)

@@ -15,7 +15,6 @@ from workflows.definitions import registry
 from workflows.engine import runs
 from workflows.models import Run
 from workflows.runtime import presence
-from workflows.runtime.sweep import every
 from workflows.support import clock
 from workflows.support.people import speaking_as
 from workflows.support.redaction import storable
@@ -29,7 +28,6 @@ TICKS_KEPT = 20
 LATE = timedelta(minutes=5)
 
 
-@every(1)
 def start_due_runs() -> None:
     due = Schedule.objects.filter(next_at__lte=clock.now()).order_by("next_at")
     for schedule_id in due.values_list("pk", flat=True)[:100]:
