@@ -37,7 +37,8 @@ def _report(schedule: Schedule, run: Run) -> None:
     elif run.status == Run.Status.COMPLETED and schedule.email_result:
         result = Mask(run).plain(run.result_json)
         text = result if isinstance(result, str) and result else _("Your scheduled run has finished.")
-        link = f"[{_('Open it in Countersign')}]({settings.COUNTERSIGN_URL}{run.get_absolute_url()})"
+        words = _("Open it in Countersign")
+        link = f"[{words}]({settings.COUNTERSIGN_URL}{run.get_absolute_url()})"
         subject = f"{schedule.label} · {run.created_at.astimezone(schedule.owner.zone):%Y-%m-%d}"
         notify(schedule.owner, subject, f"{text}\n\n{link}", key=f"scheduled:{run.public_id}", markdown=True)
 
