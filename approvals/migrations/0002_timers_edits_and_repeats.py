@@ -1,4 +1,5 @@
 from django.db import migrations, models
+from django.utils import timezone
 
 
 def note_when_people_were_asked(apps, schema_editor):
@@ -10,6 +11,12 @@ def note_when_people_were_asked(apps, schema_editor):
                 break
             action.asked_at = at
         action.save(update_fields=["asked_at"])
+
+
+def have_open_actions_refiled(apps, schema_editor):
+    """Their risk, marks and times were stored once, and the policy or who is inside may have changed since."""
+    if apps.get_model("approvals", "Action").objects.exists():
+        apps.get_model("approvals", "Switches").objects.update_or_create(pk=1, defaults={"refile_at": timezone.now()})
 
 
 class Migration(migrations.Migration):
@@ -60,4 +67,5 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.RunPython(note_when_people_were_asked, migrations.RunPython.noop),
+        migrations.RunPython(have_open_actions_refiled, migrations.RunPython.noop),
     ]
