@@ -19,6 +19,7 @@ DRAFT_ONLY = Reason(gettext_noop("The policy now keeps this kind of action as a 
 RUN_STOPPED = Reason(gettext_noop("Its run was stopped before this was sent. Nothing was sent."))
 LAPSED = Reason(gettext_noop("The approval lapsed before it could be sent. Nothing was sent."))
 REQUESTER_LEFT = Reason(gettext_noop("Whoever asked for this was deactivated after it was approved."))
+RESTORED = Reason(gettext_noop("It was approved before the backup was restored, and may have been sent since."))
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ def objection_to(action: Action, authority: Authority) -> Objection | None:
     if not (approved_at := authority.approved_at()):
         why = gettext_noop("An approval no longer counts, because the policy or a reviewer's account has changed.")
         return Objection(Status.PENDING_APPROVAL, Reason(why))
+    if (restored_at := authority.switches.restored_at) and approved_at < restored_at:
+        return Objection(Status.PENDING_APPROVAL, RESTORED)
     if approved_at + authority.terms.policy.good_for <= clock.now():
         return Objection(Status.EXPIRED, LAPSED)
     if action.requester_has_left and not any(_knew_of_leaving(entry, action) for entry in moves):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.utils.translation import gettext_noop
 
 from approvals import gate
-from approvals.models import Action, Decision, Delivery, Switches
+from approvals.models import Action, Decision, Delivery
 from approvals.policy.authority import Authority
 from approvals.policy.terms import Terms
 from approvals.proposals import drafts, facts
@@ -117,7 +117,7 @@ def partly_sent(move: Move) -> None:
 def gate_is_open(move: Move) -> None:
     if objection := gate.objection_to(move.action, move.authority):
         raise refuse(Conflict, objection.reason)
-    if Switches.read().paused:
+    if move.authority.switches.paused:
         raise refuse(Conflict, Reason(gettext_noop("An admin has paused all sending.")))
     if move.fresh_facts is None or facts.changes(move.action.current.grounds, move.fresh_facts):
         raise refuse(Conflict, Reason(gettext_noop("The facts behind this have not been confirmed.")))

@@ -141,7 +141,11 @@ class Authority:
     @cached_property
     def requester_may_approve(self) -> bool:
         allowed = self.terms.requester_may_approve
-        return Switches.read().just_me if allowed is None else allowed
+        return self.switches.just_me if allowed is None else allowed
+
+    @cached_property
+    def switches(self) -> Switches:
+        return Switches.read()
 
     @cached_property
     def _groups(self) -> list[int]:

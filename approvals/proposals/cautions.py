@@ -1,6 +1,7 @@
 """What a reviewer must be told that neither the payload nor the workflow says. No rule approves such an action."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -9,6 +10,7 @@ from django.utils.translation import gettext_noop
 from approvals.models import Action, Switches
 from approvals.reasons import Reason
 from approvals.statuses import Status
+from workflows.triggers.schedules.models import Tick
 
 
 @dataclass(frozen=True)
@@ -25,15 +27,21 @@ def cautions(action: Action, switches: Switches | None = None) -> list[Caution]:
     if action.requester_has_left:
         text = _("%(who)s, who asked for this, has been deactivated. Check that it is still wanted.")
         found.append(Caution(_("Requester deactivated"), text % {"who": action.requester}))
-    # A restored run proposes again whatever it went on to propose after the backup was made.
     restored_at = (switches or Switches.read()).restored_at
-    if restored_at and (action.run or action).created_at <= restored_at:
+    if restored_at and _began_before(action, restored_at):
         text = _(
             "This may already have been sent. It was restored from a backup, which knows nothing of what happened "
             "later, so check with the recipient first."
         )
         found.append(Caution(_("Possibly sent"), text))
     return found
+
+
+def _began_before(action: Action, restored_at: datetime) -> bool:
+    """A restored run proposes again what it proposed after the backup, and a restored schedule makes up that time."""
+    if (action.run or action).created_at <= restored_at:
+        return True
+    return bool(action.run) and Tick.objects.filter(run=action.run_id, due_at__lte=restored_at).exists()
 
 
 def why_no_rule_may(action: Action, grounds: dict[str, Any]) -> str:

@@ -23,7 +23,7 @@ POSSIBLY_SENT = Reason(gettext_noop("It was still open when the backup was made,
 @dataclass(frozen=True)
 class Aftermath:
     open_actions: int
-    # Those of them that were on their way, for whose sake sending is paused.
+    # Those of them that were on their way, which the gate returns to people.
     in_flight: int
     unfinished_runs: int
     tokens: int
@@ -40,16 +40,11 @@ def secure(made_at: str) -> Aftermath:
     )
     User.objects.update(session_salt=new_public_id(), link_salt=new_public_id())
     Notice.objects.filter(status=Notice.Status.PENDING).update(status=Notice.Status.UNKNOWN)
-    was_paused = Switches.read().paused
-    switches = {"restored_at": clock.now(), "paused": was_paused or bool(found.in_flight)}
-    Switches.objects.update_or_create(pk=1, defaults=switches)
+    Switches.objects.update_or_create(pk=1, defaults={"restored_at": clock.now()})
 
     counts: dict[str, Any] = {"open_actions": found.open_actions, "unfinished_runs": found.unfinished_runs}
     why = gettext_noop("Whatever happened after the backup was made is rolled back.")
     audit.record(None, "backup.restored", reason=Reason(why), made_at=made_at, **counts)
-    if found.in_flight and not was_paused:
-        why = gettext_noop("Approved actions were still on their way when the backup was made.")
-        audit.record(None, "policy.switched", "paused", reason=Reason(why), before=False, after=True)
     for action in open_actions.order_by("pk").iterator():
         record_on(action, None, "action.restored", reason=POSSIBLY_SENT)
     return found

@@ -28,8 +28,5 @@ class Command(PlainCommand):
         if found.unfinished_runs:
             lines.append(f"- Unfinished runs: {found.unfinished_runs}. What they propose is marked too.")
         if found.in_flight:
-            lines.append(
-                f"Sending is paused. Approved actions that were still on their way: {found.in_flight}. "
-                "Withdraw any that went out after the backup was made, then resume sending on the Policy page."
-            )
+            lines.append(f"- Approved actions that were on their way: {found.in_flight}. Each returns to the inbox.")
         self.stdout.write("\n".join(lines))

@@ -1,19 +1,25 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from zipfile import ZipFile
 
 import pytest
 
 from approvals import ActionStep, Email
+from approvals.models import Action
 from approvals.policy.policies import set_policy
+from approvals.review import decisions
 from project.accounts import passwords
 from project.backups import aftermath, backup, restore
 from tests.project.story import LETTER
 from tests.support.approvals import add_rule
 from tests.support.servers import wait_for
 from workflows import QuestionStep, Workflow, testing
+from workflows.definitions import registry
+from workflows.support import clock
 from workflows.support.refusals import Conflict, Invalid
+from workflows.triggers.schedules import timetable
 
 COUNTING = """
 import time
@@ -83,7 +89,7 @@ def test_a_backup_made_under_load_restores_into_postgresql_and_every_run_finishe
 
 
 @pytest.mark.once
-def test_a_damaged_backup_restores_nothing_and_a_whole_one_pauses_what_was_on_its_way(stack, new_stack):
+def test_a_damaged_backup_restores_nothing_and_a_whole_one_asks_again_about_what_was_on_its_way(stack, new_stack):
     whole, damaged = stack.folder / "whole.zip", stack.folder / "damaged.zip"
     stack.shell(f"""
         from approvals.review import decisions, intake
@@ -101,9 +107,9 @@ def test_a_damaged_backup_restores_nothing_and_a_whole_one_pauses_what_was_on_it
     assert new.sql("SELECT count(*) FROM accounts_user") == [(0,)]
 
     said = new.manage("restore", whole).stdout
-    assert all(part in said for part in ("is rolled back", "Open actions: 1.", "Sending is paused"))
+    assert all(part in said for part in ("is rolled back", "Open actions: 1.", "Each returns to the inbox"))
     new.shell("from workflows import testing; testing.drain()")
-    assert new.sql("SELECT status FROM approvals_action") == [("approved",)]
+    assert new.sql("SELECT status FROM approvals_action") == [("pending_approval",)]
 
 
 @pytest.mark.django_db(transaction=True)
@@ -152,3 +158,32 @@ def test_what_a_backup_brings_back_is_marked_as_possibly_sent_and_lets_nobody_in
         assert action.status == "pending_approval"
         assert "may already have been sent" in client_for(admin).get(action.get_absolute_url()).text
     assert propose(**ours).status == "approved"
+
+
+def test_what_was_approved_before_a_restore_is_sent_only_if_it_is_approved_again(propose, approver, smtp):
+    action = decisions.approve(propose(to=["ann@partner.test"]), approver, 1)
+
+    aftermath.secure("2027-01-01")
+    testing.drain()
+
+    action.refresh_from_db()
+    assert (action.status, smtp.to("ann@partner.test")) == ("pending_approval", [])
+    assert "may have been sent since" in action.reason
+    decisions.approve(action, approver, 1)
+    testing.drain()
+    assert len(smtp.to("ann@partner.test")) == 1
+
+
+def test_no_rule_approves_what_a_restored_schedule_makes_up(requester, admin, monkeypatch):
+    set_policy(admin, "email", autonomy="automatic")
+    add_rule(admin, "email", "Ours")
+    send = ActionStep("send", lambda state: Email(**{**LETTER, "to": [requester.email]}))
+    monkeypatch.setitem(registry.load(), "hourly", Workflow("hourly", [send]))
+    timetable.create(requester, "hourly", "@hourly", may_overlap=True)
+    clock.move(timedelta(hours=1))
+
+    aftermath.secure("2027-01-01")
+    testing.drain()
+    testing.advance(3600)
+
+    assert list(Action.objects.order_by("pk").values_list("status", flat=True)) == ["pending_approval", "completed"]
