@@ -40,6 +40,8 @@ def label_of(entry: AuditEntry) -> str:
         return _("Asked to send again")
     if settled := detail.get("settled"):
         return _("Settled as done") if settled == "completed" else _("Settled as not done")
+    if detail.get("partly_sent"):
+        return _("Partly sent")
     if entry.status == Status.APPROVED and not entry.actor and not detail.keys() & {"automatic", "completed_by_policy"}:
         return _("Not sent yet")
     if entry.status in Status.values:

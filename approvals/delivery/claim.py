@@ -100,7 +100,7 @@ def _start(claimed: Action) -> tuple[Kind, Sending, Delivery] | None:
             model, fresh = drafts.model_of(claimed.current), _read_facts(claimed)
         except Exception as error:
             log.warning("Could not read the facts of action %s: %r", claimed.public_id, error)
-            trouble = facts.cause_of(error)
+            trouble = facts.cause_of(error, claimed)
 
     with locked(claimed) as action:
         if action.fence != claimed.fence or action.status != claimed.status:

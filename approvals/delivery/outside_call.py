@@ -22,7 +22,7 @@ from workflows.runtime import claims, outages
 from workflows.support import clock, prepared
 from workflows.support.coroutines import call
 from workflows.support.errors import PermanentError, TemporaryError
-from workflows.support.redaction import redact
+from workflows.support.redaction import redact_reply
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,10 @@ def _call(action: Action, model: Kind, sending: Sending, delivery: Delivery) -> 
     except (Exception, SystemExit) as error:
         log.warning("Action %s ended without a clear answer: %r", action.public_id, error)
         receipt = Receipt(Outcome.UNKNOWN, error=str(error) if isinstance(error, OutcomeUnknown) else repr(error))
-    receipt = replace(receipt, error=redact(receipt.error), recipients=tuple(sending.recipients), note=sending.note)
+    masked = partial(redact_reply, asked=action.current.payload_json)
+    # Only what the service said is masked: the next try leaves a recipient out by its exact name.
+    reported = tuple({**entry, "detail": masked(str(entry["detail"]))} for entry in sending.recipients)
+    receipt = replace(receipt, error=masked(receipt.error), recipients=reported, note=sending.note)
     # Only this thread knows the outcome. Were it dropped, a person would have to find it out.
     outages.outlast(lambda: receipts.receive(action, delivery.pk, receipt))
 

@@ -19,7 +19,7 @@ from approvals.statuses import Status
 from approvals.transitions import move, save
 from workflows.runtime import claims
 from workflows.support import clock, codec, prepared, retry_after
-from workflows.support.redaction import redact, storable
+from workflows.support.redaction import for_database, storable
 from workflows.support.refusals import Invalid
 
 Outcome = Delivery.Outcome
@@ -116,7 +116,7 @@ def _conclude(action: Action, delivery: Delivery, receipt: Receipt) -> None:
         move(action, Status.FAILED, reason=Reason(gettext_noop("Nothing was sent. %(why)s"), why=receipt.error))
     else:
         wait = retry_after.honoured(receipt.retry_after, backoff=backoff, longest=LONGEST_RETRY_AFTER)
-        move(action, Status.APPROVED, reason=_why_again(action, delivery, receipt), retry_in=wait)
+        _try_again(action, delivery, receipt, wait)
         if gate.run_is_stopped(action):
             move(action, Status.CANCELLED, reason=gate.RUN_STOPPED)
 
@@ -127,18 +127,21 @@ def keep(delivery: Delivery, receipt: Receipt) -> None:
     except codec.Unstorable:
         # The effect has happened, and an awkward result must not hide that.
         delivery.result_json = codec.dumps(repr(receipt.result))
-    reported = [{name: storable(redact(str(text))) for name, text in entry.items()} for entry in receipt.recipients]
+    reported = [{name: for_database(str(text)) for name, text in entry.items()} for entry in receipt.recipients]
     delivery.recipients = reported or delivery.recipients
     delivery.outcome, delivery.error, delivery.finished_at = receipt.outcome, storable(receipt.error), clock.now()
     prepared.save(delivery, "result_json", "recipients", "outcome", "error", "finished_at")
 
 
-def _why_again(action: Action, delivery: Delivery, receipt: Receipt) -> str:
-    if not (entries := remainder.results(action)):
-        return Reason(gettext_noop("Nothing was sent yet, and it will be tried again. %(why)s"), why=receipt.error)
-    prepared.update(Delivery, {"id": delivery.pk}, recipients=entries)
-    why = gettext_noop("It has not reached %(missed)s yet, and will be tried again for them alone.")
-    return Reason(why, missed=", ".join(remainder.waiting(entries)))
+def _try_again(action: Action, delivery: Delivery, receipt: Receipt, wait: float) -> None:
+    if entries := remainder.results(action):
+        prepared.update(Delivery, {"id": delivery.pk}, recipients=entries)
+        why = gettext_noop("It has not reached %(missed)s yet, and will be tried again for them alone.")
+        reason = Reason(why, missed=", ".join(remainder.waiting(entries)))
+        move(action, Status.APPROVED, reason=reason, retry_in=wait, partly_sent=True)
+    else:
+        why = gettext_noop("Nothing was sent yet, and it will be tried again. %(why)s")
+        move(action, Status.APPROVED, reason=Reason(why, why=receipt.error), retry_in=wait)
 
 
 def _how_it_went(action: Action, delivery: Delivery, receipt: Receipt) -> str:

@@ -29,7 +29,6 @@ from workflows.support import codec
 from workflows.support.coroutines import call
 from workflows.support.errors import PermanentError
 from workflows.support.people import speaking_as
-from workflows.support.redaction import redact, storable
 from workflows.support.refusals import Conflict, Invalid, NotAllowed
 
 Grounds = dict[str, Any]
@@ -97,7 +96,7 @@ def read_again(action: Action, *, last_chance: bool = False) -> Grounds:
             is_lasting = isinstance(error, Invalid | NotAllowed | PermanentError) and not isinstance(error, Unreachable)
             if outages.is_outage(error) or not (is_lasting or last_chance or name in before.get("unreadable", {})):
                 raise
-            grounds["unreadable"][name] = cause_of(error)
+            grounds["unreadable"][name] = cause_of(error, action)
 
     with speaking_as(action.requester):
         for index in grounds[REREAD]:
@@ -109,8 +108,8 @@ def read_again(action: Action, *, last_chance: bool = False) -> Grounds:
     return grounds
 
 
-def cause_of(error: Exception) -> str:
-    return storable(redact(describe(error)))
+def cause_of(error: Exception, action: Action) -> str:
+    return describe(error, Mask(action.run).text) if action.run else describe(error)
 
 
 def grounds_for_edit(action: Action, payload: Kind) -> Grounds:

@@ -38,7 +38,7 @@ def test_only_who_was_put_off_is_tried_again_with_the_same_message(put_off, smtp
     advance(timedelta(seconds=2))
     page = text_of(client_for(admin).get(put_off.get_absolute_url()))
     assert f"It has not reached {BO} yet" in page
-    assert "Nothing was sent" not in page
+    assert ("Partly sent" in page, "Not sent yet" in page, "Nothing was sent" in page) == (True, False, False)
 
     smtp.refused.clear()
     advance(timedelta(seconds=5))
@@ -81,3 +81,20 @@ def test_a_second_try_that_ends_in_doubt_is_settled_for_the_rest_alone(put_off, 
     drain()
 
     assert (fresh(put_off).status, results(put_off).get(BO), copies(smtp)) == ("completed", bo, [1, sent, 0])
+
+
+def test_an_address_that_holds_a_password_gets_one_copy_and_is_shown_as_typed(propose, approver, smtp, settings):
+    settings.REDIS_URL = "redis://:acme-production@localhost"
+    served, late = "ops@acme-production.test", "late@acme-production.test"
+    action = propose(to=[served, late])
+    smtp.refuse(late, f"450 <{late}> is greylisted")
+    decisions.approve(action, approver, 1)
+
+    for _ in range(3):
+        advance(timedelta(seconds=5))
+
+    assert len(smtp.to(served)) == 1
+    assert action.deliveries.latest("pk").recipients == [
+        {"recipient": served, "status": "accepted", "detail": ""},
+        {"recipient": late, "status": "deferred", "detail": f"450 <{late}> is greylisted"},
+    ]
