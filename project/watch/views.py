@@ -13,7 +13,7 @@ from workflows.runtime import presence
 from workflows.sources import catalog
 from workflows.support.people import Role, require_role
 from workflows.support.refusals import Invalid, NotAllowed
-from workflows.triggers.schedules import times
+from workflows.triggers.schedules import ticks, times
 from workflows.triggers.schedules.forms import ScheduleForm
 from workflows.triggers.schedules.models import Schedule
 from workflows.web.request import Request
@@ -53,7 +53,7 @@ def detail(request: Request, public_id: str) -> HttpResponse:
     context = {
         "schedule": watch,
         "stands": stands,
-        "ticks": watch.ticks.select_related("run").defer("run__input_json", "run__result_json").order_by("-id"),
+        "ticks": ticks.newest_first().filter(schedule=watch)[: ticks.TICKS_KEPT],
         "proposals": health.proposals(stands),
         "is_mine": watch.owner == request.user and not request.user.is_auditor,
     }

@@ -5,6 +5,7 @@ from typing import Any
 
 import pydantic
 from django.db import IntegrityError, transaction
+from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
 from workflows.definitions import registry, shapes
@@ -22,6 +23,9 @@ from workflows.support.refusals import Conflict, Invalid
 from workflows.support.validation import explain_all
 
 MAX_LABEL = 200
+
+# Sent with `run`, under its lock, when a failed run is set going again.
+retried = Signal()
 
 
 def find_workflow(name: str, *, listed_only: bool = False) -> Workflow:
@@ -116,6 +120,7 @@ def retry(run: Run, user: User) -> Run:
         run.definition_id = drift.stored(workflow)
         run.status, run.ending, run.error, run.undo, run.finished_at = Run.Status.RUNNING, "", "", False, None
         run.save()
+        retried.send(Run, run=run)
         branches.revive(run, branches.main_line(run))
         branches.update_status(run)
     return run

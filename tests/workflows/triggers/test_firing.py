@@ -178,14 +178,22 @@ def test_a_failed_run_that_is_retried_is_emailed_once_when_it_completes(requeste
     assert [message.text.splitlines()[0] for message in smtp.messages[1:]] == ["Nobody to share with"]
 
 
-def test_a_schedule_that_always_fails_keeps_only_its_latest_times(requester, monkeypatch):
+def test_a_failed_run_is_emailed_after_a_retry_however_many_times_have_come_since(requester, smtp, monkeypatch):
     monkeypatch.setattr(ticks, "TICKS_KEPT", 2)
     schedule = timetable.create(requester, "share", "@hourly", input={"among": 0})
-
+    advance(3600)
+    run = schedule.ticks.get().run
+    mended = Step("share", lambda state: setattr(state, "result", "Nobody to share with"))
+    monkeypatch.setitem(registry.load(), "share", Workflow("share", [mended], input=Share))
     for _ in range(4):
         advance(3600)
+    assert schedule.ticks.count() == 3
 
-    assert schedule.ticks.count() == 2
+    runs.retry(run, requester)
+    advance(5)
+
+    assert run.get_absolute_url() in smtp.messages[-1].text
+    assert smtp.messages[-1].text.startswith("Nobody to share with")
 
 
 @pytest.mark.parametrize(("deployed", "outcome"), [(True, "started"), (False, "failed")])

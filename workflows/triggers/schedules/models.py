@@ -63,7 +63,7 @@ class Schedule(models.Model):
 
 
 class Tick(models.Model):
-    """One of a schedule's times, and what came of it. Only the latest few are kept."""
+    """One of a schedule's times, and what came of it. Only the latest few are kept, and those whose run may go on."""
 
     class Outcome(models.TextChoices):
         STARTED = "started", _("Started")
@@ -75,10 +75,8 @@ class Tick(models.Model):
     outcome = models.CharField(max_length=16, choices=Outcome)
     detail = models.TextField(blank=True)
     run = models.ForeignKey("workflows.Run", models.SET_NULL, null=True, related_name="+")
-    # Its owner has yet to be told how the run ended. That stays so after a failure, since the run may be retried.
+    # Its owner has yet to be told how the run ended.
     to_report = models.BooleanField(default=False)
-    # When the run had ended, the last time that its owner was told.
-    reported_end = models.DateTimeField(null=True)
 
     class Meta:
         indexes = [models.Index(fields=["id"], condition=Q(to_report=True), name="ticks_to_report")]

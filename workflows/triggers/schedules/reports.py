@@ -1,13 +1,11 @@
 """Telling a schedule's owner how its runs ended."""
 
-from datetime import UTC, datetime
-
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Value
-from django.db.models.functions import Coalesce
+from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext as _
 
+from workflows.engine.locks import lock_run
 from workflows.engine.masks import Mask
 from workflows.models import Run
 from workflows.notices.notify import notify
@@ -16,19 +14,20 @@ from workflows.support.people import speaking_as
 from workflows.support.translator import for_reader
 from workflows.triggers.schedules.models import Schedule, Tick
 
-NEVER = Value(datetime.fromtimestamp(0, UTC))
-
 
 def report_finished_runs() -> None:
     # As a join, SQLite would start from every run that has ever ended.
-    has_ended = Run.objects.filter(pk=OuterRef("run"), status__in=Run.FINAL)
-    has_news = Exists(has_ended.filter(finished_at__gt=Coalesce(OuterRef("reported_end"), NEVER)))
-    for tick in Tick.objects.filter(has_news, to_report=True).select_related("run", "schedule__owner")[:100]:
-        assert tick.run
-        untold = Tick.objects.filter(pk=tick.pk, to_report=True, reported_end=tick.reported_end)
+    has_ended = Exists(Run.objects.filter(pk=OuterRef("run"), status__in=Run.FINAL))
+    for tick in Tick.objects.filter(has_ended, to_report=True).select_related("schedule__owner")[:100]:
+        assert tick.run_id
         with transaction.atomic(), speaking_as(tick.schedule.owner):
-            if untold.update(to_report=tick.run.status == Run.Status.FAILED, reported_end=tick.run.finished_at):
-                _report(tick.schedule, tick.run)
+            run = lock_run(tick.run_id)  # It may be being retried.
+            if run.is_over and Tick.objects.filter(pk=tick.pk, to_report=True).update(to_report=False):
+                _report(tick.schedule, run)
+
+
+def report_again(run: Run, **details: object) -> None:
+    Tick.objects.filter(run=run).update(to_report=True)
 
 
 def _report(schedule: Schedule, run: Run) -> None:

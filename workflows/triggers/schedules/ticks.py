@@ -8,7 +8,7 @@ import logging
 from datetime import datetime, timedelta
 
 from django.db import OperationalError, transaction
-from django.db.models import F, Q
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from workflows.definitions import registry
@@ -47,9 +47,10 @@ def fire(schedule_id: int) -> None:
         _tick(schedule, schedule.next_at, now).save()
     schedule.next_at = next(iter(times.after(now, schedule.cron, schedule.zone)), None)
     schedule.save(update_fields=["next_at"])
-    older = list(schedule.ticks.order_by("-id").values_list("pk", flat=True)[TICKS_KEPT:])
-    nothing_to_tell = Q(to_report=False) | Q(run=None) | Q(reported_end=F("run__finished_at"))
-    schedule.ticks.filter(nothing_to_tell, pk__in=older).delete()
+    # A failed run may yet be retried, and is then reported again.
+    nothing_to_tell = Q(run=None) | (Q(to_report=False) & ~Q(run__status=Run.Status.FAILED))
+    for newest_to_go in schedule.ticks.order_by("-id").values_list("pk", flat=True)[TICKS_KEPT : TICKS_KEPT + 1]:
+        schedule.ticks.filter(nothing_to_tell, pk__lte=newest_to_go).delete()
 
 
 def _tick(schedule: Schedule, due_at: datetime, now: datetime) -> Tick:
@@ -84,3 +85,7 @@ def _start(tick: Tick) -> None:
         reports.report_trouble(schedule, tick.detail, schedule.get_absolute_url())
     else:
         tick.outcome, tick.to_report = Tick.Outcome.STARTED, True
+
+
+def newest_first() -> QuerySet[Tick]:
+    return Tick.objects.select_related("run").defer("run__input_json", "run__result_json").order_by("-id")

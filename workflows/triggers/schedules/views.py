@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Prefetch, QuerySet
+from django.db.models import Prefetch
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -17,9 +17,9 @@ from workflows.engine import access, runs
 from workflows.runtime import presence
 from workflows.support import clock
 from workflows.support.refusals import Conflict, Invalid
-from workflows.triggers.schedules import times, timetable
+from workflows.triggers.schedules import ticks, times, timetable
 from workflows.triggers.schedules.forms import ScheduleForm
-from workflows.triggers.schedules.models import Schedule, Tick
+from workflows.triggers.schedules.models import Schedule
 from workflows.web.request import Request
 from workflows.web.start_form import input_form
 
@@ -27,7 +27,7 @@ from workflows.web.start_form import input_form
 def schedules(request: Request) -> HttpResponse:
     everyones = request.user.reads_everything and (request.user.is_auditor or request.GET.get("show") == "all")
     listed = Schedule.objects.all() if everyones else Schedule.objects.filter(owner=request.user)
-    latest = Prefetch("ticks", _ticks()[:1], to_attr="latest")
+    latest = Prefetch("ticks", ticks.newest_first()[:1], to_attr="latest")
     listed = listed.select_related("owner").prefetch_related(latest).order_by("-id")
     context = {
         "page": Paginator(listed, 25).get_page(request.GET.get("page")),
@@ -53,7 +53,7 @@ def detail(request: Request, public_id: str) -> HttpResponse:
     if schedule.managed_at:
         return redirect(schedule)
     workflow = registry.find(schedule.workflow)
-    context = {"schedule": schedule, "ticks": _ticks().filter(schedule=schedule)}
+    context = {"schedule": schedule, "ticks": ticks.newest_first().filter(schedule=schedule)[: ticks.TICKS_KEPT]}
     editable = schedule.owner == request.user and not request.user.is_auditor
     if not (editable and workflow):
         return render(request, "schedules/form.html", context, status=403 if request.method == "POST" else 200)
@@ -134,7 +134,3 @@ def _preview(form: ScheduleForm) -> dict[str, Any]:
 def _visible(request: Request, public_id: str) -> Schedule:
     whose = {} if request.user.reads_everything else {"owner": request.user}
     return get_object_or_404(Schedule, public_id=public_id, **whose)
-
-
-def _ticks() -> QuerySet[Tick]:
-    return Tick.objects.select_related("run").defer("run__input_json", "run__result_json").order_by("-id")
