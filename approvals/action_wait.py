@@ -13,7 +13,7 @@ from approvals.proposals.drafts import Draft
 from approvals.review import intake
 from approvals.statuses import OPEN, Status
 from approvals.transitions import move, save
-from workflows.engine import waits
+from workflows.engine import wait_kinds, waits
 from workflows.models import Wait
 from workflows.support.people import User
 
@@ -23,7 +23,7 @@ def standing(key: str) -> Action | None:
     return Action.objects.filter(idempotency_key=key, status__in=[*OPEN, Status.COMPLETED]).order_by("pk").last()
 
 
-class ActionWait(waits.WaitKind):
+class ActionWait(wait_kinds.WaitKind):
     name = "action"
     template = "approvals/wait.html"
 

@@ -11,7 +11,7 @@ class ApprovalsConfig(AppConfig):
         from approvals.models import policies
         from approvals.notices import chat
         from approvals.review import deadlines, inbox_index
-        from workflows.engine import access, waits
+        from workflows.engine import access, wait_kinds
         from workflows.runtime import jobs, sweep
 
         for kind in (email.Email, task.Task, webhook.Webhook):
@@ -21,7 +21,7 @@ class ApprovalsConfig(AppConfig):
         sweep.register(deadlines.keep_deadlines, every=1)
         sweep.register(claim.recover, every=1)
         sweep.register(inbox_index.refile_if_booked, every=0.5)
-        waits.register(action_wait.ActionWait())
+        wait_kinds.register(action_wait.ActionWait())
         access.also_visible(action_wait.runs_to_judge)
         access.withheld(action_wait.actions_not_theirs)
         policies.refile_booked.connect(inbox_index.refile_the_oldest)

@@ -14,7 +14,7 @@ from pathlib import Path
 from chaos.judge import PROMISES, judge
 from chaos.record import Record
 from chaos.rounds import Plan, Round
-from chaos.sabotage import SABOTAGES, Sabotage
+from chaos.sabotage import SABOTAGES
 
 ROUNDS = ["postgres", "embedded", *SABOTAGES]
 # The round called `short`: each of these once, on PostgreSQL.
@@ -64,7 +64,7 @@ def play(name: str, plan: Plan, keep: bool) -> bool:
     passed = False
     try:
         if name in SABOTAGES:
-            passed = is_caught(SABOTAGES[name], plan, folder)
+            passed = is_caught(name, plan, folder)
         elif name == "short":
             passed = holds(replace(plan, runs=20, faults=len(SHORT), only=SHORT, minutes=5), folder)
         else:
@@ -90,8 +90,9 @@ def holds(plan: Plan, folder: Path) -> bool:
     return not (played.cut_short or any(verdict.values()))
 
 
-def is_caught(sabotage: Sabotage, plan: Plan, folder: Path) -> bool:
-    plan = replace(plan, runs=60, faults=36, only=sabotage.faults, source=sabotage.apply(folder / "source"))
+def is_caught(name: str, plan: Plan, folder: Path) -> bool:
+    sabotage = SABOTAGES[name]
+    plan = replace(plan, runs=60, faults=36, only=sabotage.faults, sabotage=name)
     check, played = PROMISES[sabotage.promise], Round(plan, folder, say)
     played.play(until=lambda record: any(check(record)))
     # A round that was stopped at the expected breach has runs under way, so nothing else can be judged.

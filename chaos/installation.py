@@ -15,7 +15,7 @@ import psutil
 from chaos.record import Freeze, Record
 from chaos.witnesses.traps import Missed
 from tests.support.servers import Postgres, Redis
-from tests.support.stack import COMMANDS, Stack, is_alive
+from tests.support.stack import COMMANDS, ROOT, Stack, is_alive
 
 SEPARATE = ["web", "runs", "runs", "runs", "sending", "sending", "scheduler"]
 ADD_PEOPLE = """
@@ -32,7 +32,7 @@ class Installation:
     """Separate processes on a PostgreSQL and a Redis of its own or, if `embedded`, one `up` on SQLite."""
 
     def __init__(
-        self, source: Path, folder: Path, embedded: bool, env: dict[str, str], record: Record, cleanup: ExitStack
+        self, sabotage: str, folder: Path, embedded: bool, env: dict[str, str], record: Record, cleanup: ExitStack
     ) -> None:
         self.record, self.lock = record, threading.RLock()
         if embedded:
@@ -43,7 +43,10 @@ class Installation:
             self.redis = Redis().start()
             cleanup.callback(self.redis.stop)
             self.stack = Stack(folder, self.postgres.start().url, self.redis)
-        self.stack.command = [sys.executable, str(source / "manage.py")]
+        if sabotage:
+            self.stack.command = [sys.executable, "-mchaos.sabotage"]
+            path = os.pathsep.join([self.stack.env["PYTHONPATH"], str(ROOT)])
+            self.stack.env.update(CHAOS_SABOTAGE=sabotage, PYTHONPATH=path)
         self.stack.add_workflows("chaos.flows").env.update(env)
         self.tokens: dict[str, str] = json.loads(self.stack.shell(ADD_PEOPLE))
         self.roles = ["up"] if embedded else SEPARATE

@@ -19,7 +19,6 @@ from chaos.witnesses.mail import MailServer
 from chaos.witnesses.traps import Missed, Traps
 from chaos.witnesses.web import StepServer, TaskServer
 
-ROOT = Path(__file__).resolve().parents[1]
 FAULTS_AT_ONCE = 3
 # Runs under way at once; and the few that are kept going, for faults to strike, when the runs are ahead of them.
 MOST_OPEN, FEWEST_OPEN = 30, 6
@@ -37,7 +36,7 @@ class Plan:
     minutes: float
     # Deal only these faults. By default, all.
     only: tuple[str, ...] = ()
-    source: Path = ROOT
+    sabotage: str = ""
 
 
 class Round:
@@ -75,7 +74,7 @@ class Round:
             "COUNTERSIGN_GITHUB_TOKEN": "for-the-loopback-task-server",
             "CHAOS_STEP_PORT": str(steps.server_port),
         }
-        self.target = Installation(plan.source, self.folder, plan.embedded, env, record, cleanup)
+        self.target = Installation(plan.sabotage, self.folder, plan.embedded, env, record, cleanup)
         self.api = Api(self.target.stack.url, self.target.tokens)
         cleanup.callback(self.api.client.close)
         self.requester = Requester(self.api, record, plan.seed)

@@ -1,50 +1,49 @@
-"""Takes a safeguard out of a scratch copy of the source, to show that the harness notices."""
+"""Takes a safeguard out of Countersign as it starts, to show that the harness notices.
 
-import re
-import shutil
-from dataclasses import dataclass
-from pathlib import Path
+Run in place of manage.py, with the sabotage's name in CHAOS_SABOTAGE.
+"""
 
-from chaos.rounds import ROOT
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from unittest import mock
 
-COPIED = ["approvals", "chaos", "locale", "project", "static", "templates", "workflows"]
+from django.db import transaction
+
+from project import cli
+from workflows.engine import fences
+from workflows.runtime import jobs
 
 
 @dataclass(frozen=True)
 class Sabotage:
-    # (file, pattern, replacement)
-    edits: list[tuple[str, str, str]]
+    # Called before Django is set up.
+    apply: Callable[[], None]
     # The faults that the safeguard is there for, and the promise whose breach ends the round early.
     faults: tuple[str, ...]
     promise: str
 
-    def apply(self, copy: Path) -> Path:
-        for name in COPIED:
-            shutil.copytree(ROOT / name, copy / name)
-        shutil.copy(ROOT / "manage.py", copy)
-        for name, pattern, replacement in self.edits:
-            text, found = re.subn(pattern, replacement, (copy / name).read_text())
-            if not found:
-                raise LookupError(f"{name} no longer has “{pattern}”. Bring chaos/sabotage.py up to date.")
-            (copy / name).write_text(text)
-        return copy
+
+def without_fencing() -> None:
+    """A worker's commit does not check that the branch is still its own."""
+    mock.patch.object(fences, "held_at", lambda branch_id, fence, attempt_id: {"id": branch_id}).start()
+
+
+def without_intent() -> None:
+    """Nothing is committed until the outside call has returned."""
+    register = jobs.register
+
+    def register_in_one_transaction(job: jobs.Job) -> None:
+        register(replace(job, run=transaction.atomic(job.run)) if job.name == "action" else job)
+
+    mock.patch.object(jobs, "register", register_in_one_transaction).start()
 
 
 SABOTAGES = {
-    # A worker's commit no longer checks that the branch is still its own.
-    "fencing": Sabotage(
-        [
-            ("workflows/engine/hot.py", r" AND fence = %\(fence\)s AND attempt_id = .*? AND status = 'running'", ""),
-            ("workflows/engine/commits.py", r", fence=fence, status=Status\.RUNNING, attempt=attempt_id", ""),
-            ("workflows/engine/commits.py", r"attempt_id = branch\.attempt_id", "attempt_id = claimed.attempt_id"),
-        ],
-        faults=("freeze at step",),
-        promise="No committed step repeated",
-    ),
-    # Nothing is committed until the outside call has returned.
-    "intent": Sabotage(
-        [("approvals/delivery/claim.py", r"(with heartbeat\.holding\(.*):", r"\1, transaction.atomic():")],
-        faults=("kill at smtp kept", "kill at task created"),
-        promise="No effect twice",
-    ),
+    "fencing": Sabotage(without_fencing, ("freeze at step",), "No committed step repeated"),
+    "intent": Sabotage(without_intent, ("kill at smtp kept", "kill at task created"), "No effect twice"),
 }
+
+if __name__ == "__main__":
+    SABOTAGES[os.environ["CHAOS_SABOTAGE"]].apply()
+    cli.main()

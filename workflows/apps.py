@@ -5,12 +5,12 @@ class WorkflowsConfig(AppConfig):
     name = "workflows"
 
     def ready(self) -> None:
-        from workflows.engine import access, driver, leases, questions, waits
+        from workflows.engine import access, driver, leases, questions, wait_kinds, waits
         from workflows.runtime import jobs, sweep
 
         jobs.register(driver.DRIVE)
         sweep.register(waits.expire_due, every=0)
         sweep.register(leases.recover_lapsed, every=0)
-        waits.register(waits.Timer())
-        waits.register(questions.Question())
+        wait_kinds.register(wait_kinds.Timer())
+        wait_kinds.register(questions.Question())
         access.also_visible(questions.asked_of_their_group)

@@ -104,12 +104,6 @@ class Run(Spending):
         return reverse("run", args=[self.public_id])
 
     @property
-    def label(self) -> str:
-        from workflows.definitions import registry
-
-        return registry.label(self.workflow)
-
-    @property
     def is_over(self) -> bool:
         return self.status in self.FINAL
 
@@ -271,7 +265,7 @@ class Call(Spending):
 
 
 class Wait(models.Model):
-    """Something that a branch waits for, holding no worker. Its kind says what: see `engine.waits`."""
+    """Something that a branch waits for, holding no worker. Its kind says what: see `engine.wait_kinds`."""
 
     class Status(models.TextChoices):
         OPEN = "open"

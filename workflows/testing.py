@@ -11,11 +11,12 @@ from django.db.models import Min
 from workflows.definitions import registry
 from workflows.definitions.state import shown_key
 from workflows.definitions.workflow import Workflow
-from workflows.engine import branches, child_process, questions, runs
+from workflows.engine import branches, questions, runs
 from workflows.engine.position import Position
 from workflows.models import Branch, Run, Wait
 from workflows.runtime.jobs import JOBS, without_broker
 from workflows.runtime.sweep import sweep
+from workflows.stand_ins import in_this_process
 from workflows.support import clock, codec
 from workflows.support.people import User
 
@@ -151,5 +152,5 @@ def _due(tried: set[object]) -> list[tuple[str, int, object]]:
 
 @contextmanager
 def _no_worker() -> Iterator[None]:
-    with without_broker(), child_process.inline():
+    with without_broker(), in_this_process():
         yield

@@ -11,8 +11,9 @@ from approvals import audit
 from approvals.models import Action
 from approvals.retention import blank_payloads
 from approvals.statuses import OPEN
+from workflows.mail.outbox import SavedMail
 from workflows.models import Run
-from workflows.notices.models import Notice, SavedMail
+from workflows.notices.models import Notice
 from workflows.support import clock
 
 # Small, because SQLite's other writers wait while a batch is deleted.

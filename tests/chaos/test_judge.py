@@ -1,5 +1,7 @@
 """Every promise can be broken: a clean record is spoilt in one way at a time."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -7,7 +9,6 @@ import pytest
 from chaos import judge
 from chaos.orders import STEPS
 from chaos.record import Decision, Effect, Execution, Freeze, Record, content_of
-from chaos.sabotage import SABOTAGES
 
 PAYLOAD = {"to": ["a@example.com"], "cc": [], "subject": "1/email", "body": "Hello"}
 STAMPS = dict.fromkeys(STEPS, "kept")
@@ -101,8 +102,13 @@ def test_every_promise_has_a_breach_above():
     assert {check for check, *_ in BREACHES} == set(judge.PROMISES.values())
 
 
-@pytest.mark.parametrize("name", SABOTAGES)
-def test_a_sabotage_still_fits_the_source(name, tmp_path):
-    copy = SABOTAGES[name].apply(tmp_path)
-    for path, _pattern, _replacement in SABOTAGES[name].edits:
-        compile((copy / path).read_text(), path, "exec")
+@pytest.mark.parametrize(
+    ("name", "sign"),
+    [
+        ("fencing", "from workflows.engine.hot import NEXT_STEP; print('fence' not in NEXT_STEP)"),
+        ("intent", "from workflows.runtime.jobs import JOBS; print(hasattr(JOBS['action'].run, '__wrapped__'))"),
+    ],
+)
+def test_a_sabotage_still_takes_hold(name, sign):
+    script = f"import django; from chaos.sabotage import SABOTAGES; SABOTAGES[{name!r}].apply(); django.setup(); {sign}"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "True"

@@ -12,6 +12,7 @@ from datetime import datetime
 from django.db.models import QuerySet
 
 from workflows.definitions.outcomes import Fork
+from workflows.engine import wait_kinds
 from workflows.models import Attempt, Branch, Run
 from workflows.runtime.jobs import JOBS
 from workflows.support import clock, prepared
@@ -163,15 +164,13 @@ def suspend(run: Run, branch: Branch) -> None:
 
 def _stop(branch: Branch, abandon: bool) -> bool:
     """Stop a branch and all below it, if that can be done now. Otherwise it stops itself at its step's end."""
-    from workflows.engine import waits
-
     attempt = branch.attempt
     if attempt is None:
         stopped = True
     elif branch.status == Status.RUNNING:
         stopped = abandon and attempt.status == Attempt.Status.RUNNING
     elif branch.status == Status.WAITING:
-        stopped = waits.withdraw(attempt.pk) and _stop_branches_of(attempt, abandon)
+        stopped = wait_kinds.withdraw(attempt.pk) and _stop_branches_of(attempt, abandon)
     else:
         stopped = False  # Its wait is over, and the step must record how it ended.
     branch.stopping = True

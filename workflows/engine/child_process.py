@@ -7,9 +7,6 @@ single-threaded server that has Django and the workflows loaded, so it starts in
 import multiprocessing
 import os
 import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -21,30 +18,19 @@ START_SECONDS = 60
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["workflows.engine.fork_server"])
-_inline = False
 
 
 class Died(Exception):
     pass
 
 
-@contextmanager
-def inline() -> Iterator[None]:
-    """Keep every attempt in this process, for tests: another could not see their uncommitted rows."""
-    global _inline
-    before, _inline = _inline, True
-    try:
-        yield
-    finally:
-        _inline = before
+def timed_out(seconds: float | None) -> TimeoutError:
+    return TimeoutError(_("It timed out after %(seconds)g seconds.") % {"seconds": seconds or 0})
 
 
 def run(execution: Execution) -> Record:
     seconds = execution.step.timeout
-    timed_out = TimeoutError(_("It timed out after %(seconds)g seconds.") % {"seconds": seconds or 0})
-    if _inline:
-        return _run_with_alarm(execution, seconds, timed_out)
-    from workflows.engine.fork_server import main
+    from workflows.engine.fork_server import main  # Importing it loads every workflow.
 
     ours, theirs = _context.Pipe()
     process = _context.Process(target=main, args=(execution.branch.pk, execution.branch.fence, theirs))
@@ -52,7 +38,7 @@ def run(execution: Execution) -> Record:
     theirs.close()
     try:
         _receive(ours, START_SECONDS)  # The step's time starts when its process is ready.
-        return _receive(ours, seconds) if ours.poll(seconds) else execution.fail(timed_out)
+        return _receive(ours, seconds) if ours.poll(seconds) else execution.fail(timed_out(seconds))
     finally:
         _kill(process.pid)
         process.join()
@@ -77,19 +63,3 @@ def _kill(pid: int | None) -> None:
         except (ProcessLookupError, PermissionError):
             continue
         return
-
-
-def _run_with_alarm(execution: Execution, seconds: float | None, timed_out: TimeoutError) -> Record:
-    if seconds is None or threading.current_thread() is not threading.main_thread():
-        return execution.run()
-
-    def ring(*frame: Any) -> None:
-        raise timed_out
-
-    handler = signal.signal(signal.SIGALRM, ring)
-    timer = signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        return execution.run()
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, *timer)
-        signal.signal(signal.SIGALRM, handler)

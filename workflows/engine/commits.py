@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from workflows.definitions.outcomes import Fork
 from workflows.definitions.shapes import END
 from workflows.definitions.state import RESULT
-from workflows.engine import branches, hot, waits
+from workflows.engine import branches, fences, hot, wait_kinds
 from workflows.engine.execution import End, Goto, Halt, OpenWait, Record, Retry
 from workflows.engine.leases import LeaseLost
 from workflows.engine.locks import lock_run
@@ -40,7 +40,7 @@ def _finish(position: Position, record: Record, resumed: Attempt | None) -> None
     branch = next(iter(_still_held(claimed.pk, claimed.fence, claimed.attempt_id)), None)
     if branch is None:
         raise LeaseLost
-    attempt_id = branch.attempt_id
+    attempt_id = claimed.attempt_id
     assert attempt_id
 
     if isinstance(move, OpenWait | Fork) and branch.stopping:
@@ -70,13 +70,13 @@ def _finish(position: Position, record: Record, resumed: Attempt | None) -> None
         case OpenWait(kind, data_json, due_at):
             branches.suspend(run, branch)
             wait = Wait(run=run, attempt_id=attempt_id, kind=kind, data_json=data_json, due_at=due_at)
-            waits.KINDS[kind].open(prepared.insert(wait))
+            wait_kinds.KINDS[kind].open(prepared.insert(wait))
     branches.update_status(run)
 
 
 @prepared.query
 def _still_held(branch_id: int, fence: int, attempt_id: int | None) -> QuerySet[Branch]:
-    return Branch.objects.filter(pk=branch_id, fence=fence, status=Status.RUNNING, attempt=attempt_id)
+    return Branch.objects.filter(**fences.held_at(branch_id, fence, attempt_id))
 
 
 def _go_on(run: Run, branch: Branch, *, after: float | None = None, refused: str = "") -> None:

@@ -1,4 +1,4 @@
-"""The far side of `isolation`. The fork server imports this once, so that each attempt's process starts ready."""
+"""The far side of `child_process`. The fork server imports this once, so that each attempt's process starts ready."""
 
 import os
 import signal

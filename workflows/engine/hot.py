@@ -11,14 +11,13 @@ from typing import Any
 from django.db import connection, transaction
 
 from workflows.definitions.shapes import END
+from workflows.engine import fences
 from workflows.engine.execution import Goto, Record
 from workflows.engine.position import pack
 from workflows.models import Attempt, Branch
 from workflows.support import codec, prepared
 
-STILL_HELD = (
-    "id = %(branch)s AND fence = %(fence)s AND attempt_id = %(attempt)s AND status = 'running' AND NOT stopping"
-)
+STILL_HELD = " AND ".join([*(f"{column} = %(held_{column})s" for column in fences.held_at(0, 0, 0)), "NOT stopping"])
 NEW_ID = "nextval('workflows_attempt_id_seq')"
 
 LOCK_RUN = "UPDATE workflows_run SET revision = revision + 1 WHERE id = %(run)s"
@@ -123,8 +122,9 @@ def complete_run(main: Branch, record: Record, result_json: str, now: datetime) 
 
 
 def _ending(branch: Branch, record: Record, now: datetime) -> dict[str, Any]:
-    held = {"run": branch.run_id, "branch": branch.pk, "fence": branch.fence, "attempt": branch.attempt_id}
-    return columns(record) | held | {"now": now}
+    held = fences.held_at(branch.pk, branch.fence, branch.attempt_id)
+    place = {"run": branch.run_id, "attempt": branch.attempt_id, "branch": branch.pk, "now": now}
+    return columns(record) | place | {f"held_{column}": value for column, value in held.items()}
 
 
 def _at_once(sql: str, values: dict[str, Any]) -> int | None:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from workflows.definitions import registry
 from workflows.definitions.workflow import Workflow
-from workflows.engine import branches, drift, hot
+from workflows.engine import branches, drift, fences, hot
 from workflows.engine.execution import MAX_RECOVERIES
 from workflows.engine.locks import lock_run
 from workflows.models import Attempt, Branch, Run
@@ -34,7 +34,7 @@ class LeaseLost(Exception):
 
 def held(branch: Branch) -> QuerySet[Branch]:
     """The branch's row, for as long as this claim on it stands."""
-    return Branch.objects.filter(pk=branch.pk, fence=branch.fence, status=Status.RUNNING)
+    return Branch.objects.filter(**fences.held(branch.pk, branch.fence))
 
 
 def claim(branch_id: int) -> Claim | None:

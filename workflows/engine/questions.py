@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from workflows.definitions import registry
 from workflows.definitions.pauses import QuestionStep
 from workflows.definitions.state import encode
-from workflows.engine import access, retries, waits
+from workflows.engine import access, retries, wait_kinds, waits
 from workflows.engine.masks import Mask
 from workflows.models import Wait
 from workflows.runtime import outages
@@ -27,7 +27,7 @@ from workflows.support.validation import explain_all
 MAX_ANSWER = 10_000
 
 
-class Question(waits.WaitKind):
+class Question(wait_kinds.WaitKind):
     name = "question"
     template = "workflows/question.html"
 

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from workflows.mail import smtp
 from workflows.mail.addresses import name_and_address, wire_address
 from workflows.mail.message import Mail, Outcome, Receipt, message_id
-from workflows.notices.models import SavedMail
+from workflows.mail.outbox import SavedMail
 from workflows.support.people import User
 from workflows.support.refusals import Invalid
 

@@ -3,7 +3,7 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from workflows.notices.models import SavedMail
+from workflows.mail.outbox import SavedMail
 from workflows.web.request import Request
 
 

@@ -44,7 +44,7 @@ def _answer(call: bytes, memory: int) -> tuple[str, Any]:
         # A parser that is refused memory often reports a damaged file instead.
         if _for_want_of_memory(error) or _peak() > 0.8 * memory:
             return "memory", None
-        from workflows.support.refusals import Refused
+        from workflows.support.refusals import Refused  # It loads Django.
 
         if isinstance(error, Refused):
             return "refused", (type(error), str(error)[:5000])

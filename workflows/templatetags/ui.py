@@ -15,12 +15,14 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
+from workflows.definitions import registry
 from workflows.engine import questions
 from workflows.support import clock, translator
 from workflows.support.markdown import to_html
 
 register = template.Library()
 register.filter("asked", questions.shown)
+register.filter("workflow_label", registry.label)
 register.filter(translator.for_reader)
 register.filter(translator.label_for_reader)
 

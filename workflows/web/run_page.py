@@ -16,7 +16,7 @@ from django_htmx.http import HTMX_STOP_POLLING
 
 from workflows.definitions import registry
 from workflows.definitions.state import UNSHOWN, shown_key
-from workflows.engine import access, reruns, runs, waits
+from workflows.engine import access, reruns, runs, wait_kinds
 from workflows.engine.masks import Mask
 from workflows.models import Attempt, Call, Run, Wait
 from workflows.runtime import presence
@@ -116,7 +116,7 @@ def _detail(mask: Mask, row: Row) -> dict[str, Any]:
 
 
 def _shown(request: Request, wait: Wait, run: Run) -> dict[str, Any]:
-    kind, wait.run = waits.KINDS[wait.kind], run
+    kind, wait.run = wait_kinds.KINDS[wait.kind], run
     context = kind.context(wait, request.user)
     sentence = _("Waiting for someone else.") if context.get("hidden") else ""
     return {

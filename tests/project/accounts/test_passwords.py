@@ -9,7 +9,8 @@ from project.accounts import passwords, people, throttle
 from project.accounts.models import SignInAttempt, User
 from tests.support.browser import sign_in
 from tests.support.cast import PASSWORD
-from workflows.notices.models import Notice, SavedMail
+from workflows.mail.outbox import SavedMail
+from workflows.notices.models import Notice
 from workflows.notices.notify import SEND_NOTICE
 from workflows.support import clock
 

@@ -7,8 +7,8 @@ from approvals.models import Action
 from approvals.review import decisions
 from tests.project.upgrade.flows import enquiry, invoice
 from workflows import Step, Workflow, testing
+from workflows.mail.outbox import SavedMail
 from workflows.models import Attempt, Run
-from workflows.notices.models import SavedMail
 from workflows.runtime.sweep import sweep
 from workflows.support import clock
 

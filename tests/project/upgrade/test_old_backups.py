@@ -13,7 +13,7 @@ from project.accounts.models import User
 from workflows.support import clock
 from workflows import testing
 from workflows.models import Run
-from workflows.notices.models import SavedMail
+from workflows.mail.outbox import SavedMail
 from workflows.triggers.schedules.models import Schedule
 
 # Back to the day of the backup, before its deadlines passed.

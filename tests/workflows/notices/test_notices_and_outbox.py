@@ -7,7 +7,8 @@ from django.urls import reverse
 
 from workflows.mail import mailer
 from workflows.mail.mailer import Mail
-from workflows.notices.models import Notice, SavedMail
+from workflows.mail.outbox import SavedMail
+from workflows.notices.models import Notice
 from workflows.notices.notify import RETRY_SECONDS, SEND_NOTICE, notify
 from workflows.support import clock
 from workflows.testing import advance, drain

@@ -11,7 +11,8 @@ from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.core.management import CommandError
 
-from workflows.engine import foreground, runs, waits
+from workflows.definitions import registry
+from workflows.engine import foreground, runs, wait_kinds
 from workflows.engine.masks import Mask
 from workflows.models import Run, Wait
 from workflows.runtime.jobs import without_broker
@@ -41,13 +42,13 @@ class Command(PlainCommand):
         with _printing_to_stderr() if options["json"] else nullcontext():
             with without_broker():
                 run = runs.start(runs.find_workflow(name, listed_only=True), self._user(options["user"]), given)
-            self.progress.write(f"{run.label}: {settings.COUNTERSIGN_URL}{run.get_absolute_url()}")
+            self.progress.write(f"{registry.label(run.workflow)}: {settings.COUNTERSIGN_URL}{run.get_absolute_url()}")
             run = foreground.follow(run, self._print_steps)
 
         for warning in run.warnings:
             self.progress.write(f"Warning: {warning}")
         for wait in run.waits.filter(status=Wait.Status.OPEN):
-            self.progress.write(f"{waits.KINDS[wait.kind].describe(wait)} The run goes on under `up`.")
+            self.progress.write(f"{wait_kinds.KINDS[wait.kind].describe(wait)} The run goes on under `up`.")
         if options["json"]:
             self.stdout.write(RunOut.from_orm(run).model_dump_json())
         elif run.status == Run.Status.COMPLETED and run.result_json != "null":

@@ -7,13 +7,16 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from workflows import ConditionalStep, PermanentError, State, Step, TemporaryError, Workflow
+from workflows.definitions.state import State
+from workflows.definitions.steps import ConditionalStep, Step
+from workflows.definitions.workflow import Workflow
 from workflows.engine import foreground, runs
 from workflows.models import Run
 from workflows.runtime.jobs import without_broker
 from workflows.sources.imports import versions
 from workflows.sources.links.addresses import Unreachable
 from workflows.sources.models import Import, Source, Version
+from workflows.support.errors import PermanentError, TemporaryError
 from workflows.support.people import User, command_line_user
 from workflows.support.refusals import Invalid, Refused
 
