@@ -4,7 +4,7 @@ from typing import Any
 
 from django.utils.translation import gettext
 
-from workflows.support import translator
+from workflows import translator
 from workflows.support.redaction import storable
 from workflows.support.refusals import Refused
 

@@ -19,7 +19,7 @@ from approvals.policy.authority import Authority
 from approvals.proposals import drafts
 from approvals.review import decisions
 from approvals.statuses import Status
-from workflows import testing
+from workflows import stand_ins, testing
 from workflows.definitions.workflow import Workflow
 from workflows.runtime.jobs import without_broker
 from workflows.support import clock
@@ -54,7 +54,7 @@ def send_back(reason: str) -> Choice:
 
 def expire() -> Choice:
     """Move the clock to the action's deadline."""
-    return lambda action: clock.move((action.deadline or clock.now()) - clock.now())
+    return lambda action: stand_ins.move_clock((action.deadline or clock.now()) - clock.now())
 
 
 class Trial(testing.Trial):

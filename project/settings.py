@@ -117,7 +117,7 @@ MIDDLEWARE = [
     "project.web.middleware.ShowRefusals",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "workflows.web.keys.mask_keys",
+    "workflows.web.key_filter.mask_keys",
 ]
 
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"

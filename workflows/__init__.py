@@ -17,7 +17,7 @@ from workflows.support.refusals import Invalid
 if TYPE_CHECKING:
     from workflows.claude import Busy, ask_claude, has_claude
     from workflows.engine.earlier_runs import earlier_state
-    from workflows.notices.notify import notify
+    from workflows.notices.sender import notify
     from workflows.sources.tools import describe_sources, events, has_calendar, query, search
     from workflows.sources.weather import read_weather
     from workflows.support.people import speaking_as
@@ -61,7 +61,7 @@ _TOOLS = {
     "Busy": "workflows.claude",
     "ask_claude": "workflows.claude",
     "has_claude": "workflows.claude",
-    "notify": "workflows.notices.notify",
+    "notify": "workflows.notices.sender",
     "earlier_state": "workflows.engine.earlier_runs",
     "speaking_as": "workflows.support.people",
     "read_weather": "workflows.sources.weather",

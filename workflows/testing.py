@@ -8,6 +8,7 @@ from typing import Any
 from django.contrib.auth import get_user_model
 from django.db.models import Min
 
+from workflows import stand_ins
 from workflows.definitions import registry
 from workflows.definitions.state import shown_key
 from workflows.definitions.workflow import Workflow
@@ -16,7 +17,6 @@ from workflows.engine.position import Position
 from workflows.models import Branch, Run, Wait
 from workflows.runtime.jobs import JOBS, without_broker
 from workflows.runtime.sweep import sweep
-from workflows.stand_ins import in_this_process
 from workflows.support import clock, codec
 from workflows.support.people import User
 
@@ -89,7 +89,7 @@ class Trial:
             due_at = Branch.objects.filter(run=self._id, status=Branch.Status.READY).aggregate(at=Min("due_at"))["at"]
             if due_at is None or (due_at <= clock.now() and not registry.find(self.run.workflow)):
                 return self
-            clock.move(max(due_at - clock.now(), timedelta()))
+            stand_ins.move_clock(max(due_at - clock.now(), timedelta()))
 
     def _open_questions(self) -> list[Wait]:
         return list(Wait.objects.filter(run=self._id, kind="question", status=Wait.Status.OPEN).order_by("id"))
@@ -138,12 +138,12 @@ def drain() -> None:
 
 def advance(by: float | timedelta) -> None:
     """Move the clock forward, by seconds or a timedelta, and do what has become due."""
-    clock.move(by if isinstance(by, timedelta) else timedelta(seconds=by))
+    stand_ins.move_clock(by if isinstance(by, timedelta) else timedelta(seconds=by))
     drain()
 
 
 def reset_clock() -> None:
-    clock.reset()
+    stand_ins.reset_clock()
 
 
 def _due(tried: set[object]) -> list[tuple[str, int, object]]:
@@ -152,5 +152,5 @@ def _due(tried: set[object]) -> list[tuple[str, int, object]]:
 
 @contextmanager
 def _no_worker() -> Iterator[None]:
-    with without_broker(), in_this_process():
+    with without_broker(), stand_ins.in_this_process():
         yield

@@ -13,7 +13,7 @@ from approvals.models import OUTSIDE, Action, Delivery
 from approvals.proposals import facts
 from approvals.proposals.cautions import cautions
 from approvals.statuses import Risk, Status
-from workflows.support.translator import for_reader
+from workflows.translator import for_reader
 
 
 class EvidenceIn(Schema):

@@ -14,7 +14,7 @@ from approvals.models import Action
 from approvals.notices import chat
 from approvals.policy.authority import Authority
 from approvals.statuses import Status
-from workflows.notices.notify import queue
+from workflows.notices.sender import queue
 from workflows.support.people import User, speaking_as
 
 log = logging.getLogger(__name__)

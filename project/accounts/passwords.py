@@ -13,7 +13,7 @@ from approvals import audit
 from project.accounts import letters, people, throttle
 from project.accounts.links import Keys
 from project.accounts.models import User
-from workflows.notices.notify import notify
+from workflows.notices.sender import notify
 from workflows.support import clock
 from workflows.support.ids import new_public_id
 from workflows.support.people import speaking_as

@@ -30,7 +30,7 @@ from approvals.review import decisions
 from approvals.transitions import TRANSITIONS
 from project.accounts.models import User
 from tests.support.approvals import actions_of, fresh, statuses
-from workflows import PermanentError, TemporaryError, Workflow
+from workflows import PermanentError, TemporaryError, Workflow, stand_ins
 from workflows.engine import runs
 from workflows.support import clock
 from workflows.support.refusals import Refused
@@ -70,7 +70,7 @@ def test_nothing_is_sent_without_a_valid_approval_or_twice(bank, admin, approver
 
         def teardown(self):
             transaction.savepoint_rollback(self.savepoint)
-            clock.reset()
+            stand_ins.reset_clock()
 
         @initialize(rechecks=st.booleans(), begun=st.sampled_from([0, 1, 1, 2, 2]), answer=ANSWERS)
         def start(self, rechecks, begun, answer):

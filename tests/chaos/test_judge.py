@@ -105,7 +105,7 @@ def test_every_promise_has_a_breach_above():
 @pytest.mark.parametrize(
     ("name", "sign"),
     [
-        ("fencing", "from workflows.engine.hot import NEXT_STEP; print('fence' not in NEXT_STEP)"),
+        ("fencing", "from workflows.engine.commit_sql import NEXT_STEP; print('fence' not in NEXT_STEP)"),
         ("intent", "from workflows.runtime.jobs import JOBS; print(hasattr(JOBS['action'].run, '__wrapped__'))"),
     ],
 )

@@ -14,8 +14,8 @@ from approvals.audit.chain import entries_of, transitions_of
 from approvals.models import Rule
 from approvals.policy import policies
 from approvals.review import intake
+from workflows import stand_ins
 from workflows.runtime.jobs import without_broker
-from workflows.support import clock
 
 OPS = "ops@partner.test"
 LETTER = {"to": [OPS], "subject": "Today", "body": "Sales are down 12%."}
@@ -66,7 +66,7 @@ def no_workers(db):
     """Nothing happens until the test drains the due work itself."""
     with without_broker():
         yield
-    clock.reset()
+    stand_ins.reset_clock()
 
 
 @pytest.fixture

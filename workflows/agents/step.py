@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from workflows.agents import conversation
-from workflows.agents.tool_calls import Calling
+from workflows.agents.tool_calls import ToolCalls
 from workflows.agents.tools import Tool
 from workflows.agents.turns import Prompt, Turn
 from workflows.claude.schemas import problem_with_output
@@ -63,12 +63,12 @@ class AgentStep(Step):
         def take(*names: str) -> dict[str, Any]:
             return {key: value for key in names if (value := options.pop(key, None)) is not None}
 
-        calling = Calling([Tool(tool) for tool in tools], max_turns)
-        if len(calling.tools) < len(tools):
+        tool_calls = ToolCalls([Tool(tool) for tool in tools], max_turns)
+        if len(tool_calls.tools) < len(tools):
             raise DefinitionError(f"Step “{name}”: two of its tools have the same name.")
         per_turn = {"retries": RETRIES, **take("retries", "retry_delay", "timeout")}
-        turn = Turn(prompt, system, calling, output, take("model", "effort", "max_tokens"), **per_turn)
-        super().__init__(name, Workflow(name, [turn, calling]), **options)
+        turn = Turn(prompt, system, tool_calls, output, take("model", "effort", "max_tokens"), **per_turn)
+        super().__init__(name, Workflow(name, [turn, tool_calls]), **options)
 
     def resume(self, state: State, resolution: list[Ended]) -> Outcome:
         [loop] = resolution

@@ -21,7 +21,7 @@ REPEATED = "You have made this very call already, so nothing new was proposed. H
 Result = dict[str, Any]
 
 
-class Calling(Step):
+class ToolCalls(Step):
     # Not "parallel", whose first failure would stop the other calls.
     kind = "tools"
 

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
 from workflows.agents import conversation, plans
-from workflows.agents.tool_calls import Calling
+from workflows.agents.tool_calls import ToolCalls
 from workflows.claude.ask import answer_in, call_claude, text_of
 from workflows.definitions.outcomes import Done, Outcome
 from workflows.definitions.shapes import END
@@ -29,13 +29,13 @@ class Turn(Step):
         self,
         prompt: Prompt,
         system: Prompt,
-        calling: Calling,
+        tool_calls: ToolCalls,
         output: type[BaseModel] | None,
         asking: dict[str, Any],
         **options: Any,
     ) -> None:
-        super().__init__("claude", self.begin, label="Claude", max_visits=calling.max_turns, **options)
-        self.prompt, self.system, self.calling, self.output, self.asking = prompt, system, calling, output, asking
+        super().__init__("claude", self.begin, label="Claude", max_visits=tool_calls.max_turns, **options)
+        self.prompt, self.system, self.tool_calls, self.output, self.asking = prompt, system, tool_calls, output, asking
 
     def detours(self) -> list[Detour]:
         return [Detour("nudged", self.name), Detour("answered", END)]
@@ -47,13 +47,13 @@ class Turn(Step):
         blocks = [block for block in reply.content if block.type != "text" or block.text.strip()]
         conversation.add(state, "assistant", [block.to_dict(mode="json") for block in blocks])
         turns = conversation.turns_taken(state)
-        is_last = turns >= self.calling.max_turns
+        is_last = turns >= self.tool_calls.max_turns
 
         if asked := [block for block in blocks if block.type == "tool_use"]:
             if is_last:
                 message = _("It was still calling tools after %(count)d turns, which is its limit (max_turns).")
                 raise PermanentError(message % {"count": turns})
-            conversation.keep(state, conversation.CALLS, self.calling.plan(state, asked))
+            conversation.keep(state, conversation.CALLS, self.tool_calls.plan(state, asked))
             return Done()
 
         if not self.output and plans.only_announces(text_of(reply)):
@@ -75,6 +75,6 @@ class Turn(Step):
             raise PermanentError(_("Its prompt and its system prompt must be text, and the prompt can't be empty."))
         prompt, system = (storable(state._position.mask.for_claude(text)) for text in (prompt, system))
         conversation.add(state, "user", prompt)
-        tools = [tool.definition for tool in self.calling.tools.values()]
+        tools = [tool.definition for tool in self.tool_calls.tools.values()]
         terms = {"system": system, "tools": tools, "model": settings.COUNTERSIGN_MODEL, **self.asking}
         return conversation.keep(state, conversation.TERMS, terms)

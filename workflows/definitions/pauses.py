@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.apps import apps
 from django.utils.translation import gettext as _
 
 from workflows.definitions.outcomes import Done, Fail, Outcome, Suspend
@@ -56,9 +57,7 @@ class QuestionStep(Step):
         self.deadline = to_seconds(deadline, f"Step “{name}”: deadline")
 
     def begin(self, state: State) -> Outcome:
-        from django.contrib.auth.models import Group
-
-        if self.group and not Group.objects.filter(name=self.group).exists():
+        if self.group and not apps.get_model("auth", "Group").objects.filter(name=self.group).exists():
             message = _("There is no group called “%(group)s” to ask. Add it on the People page and retry.")
             return Fail(message % {"group": self.group}, spare=True)
         choices = call(self.choices, state) if callable(self.choices) else self.choices

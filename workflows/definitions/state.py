@@ -22,7 +22,6 @@ from workflows.support.people import User
 from workflows.support.redaction import storable
 
 if TYPE_CHECKING:
-    from workflows.definitions.workflow import Workflow
     from workflows.engine.position import Position
     from workflows.models import Run
 
@@ -210,7 +209,7 @@ class State:
         return [self._shown(text)[:2000] for text in self._warnings]
 
     @property
-    def _workflow(self) -> "Workflow":
+    def _workflow(self) -> Any:
         return self._position.workflow
 
     def _put(self, key: str, value: Any) -> None:

@@ -4,19 +4,16 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from django.utils.translation import gettext as _
 
 from workflows.definitions.joins import join
 from workflows.definitions.outcomes import Done, Fail, Fork, Outcome, Start
-from workflows.definitions.shapes import END
+from workflows.definitions.shapes import END, Lane
 from workflows.definitions.state import State
 from workflows.support.coroutines import call
 from workflows.support.errors import DefinitionError, PermanentError
-
-if TYPE_CHECKING:
-    from workflows.definitions.workflow import Workflow
 
 Seconds = float | timedelta
 
@@ -72,6 +69,28 @@ class Detour:
     bounded: bool = False
 
 
+class Graph:
+    """Steps and the edges between them: the part of a `Workflow` that a step can hold as its sub-workflow."""
+
+    steps: dict[str, "Step"]
+    edges: dict[str, str | Route]
+    first: str
+    shape: Lane
+    only_through: dict[str, str]
+    merge: dict[str, Callable[[Any, Any], Any]]
+
+    def within(self, scope: Sequence[str]) -> "Graph | None":
+        """The sub-workflow that these steps lead down to."""
+        if not scope:
+            return self
+        step = self.steps.get(scope[0])
+        return step.inner.within(scope[1:]) if step and step.inner else None
+
+    def find(self, scope: Sequence[str], name: str) -> "Step | None":
+        workflow = self.within(scope)
+        return workflow.steps.get(name) if workflow else None
+
+
 class Step:
     kind: str = "step"
     conditional: ClassVar[bool] = False
@@ -79,7 +98,7 @@ class Step:
     def __init__(
         self,
         name: str,
-        function: "Callable[..., Any] | Workflow",
+        function: Callable[..., Any] | Graph,
         *,
         label: Any = None,
         required: bool = True,
@@ -92,12 +111,10 @@ class Step:
         max_visits: int | None = None,
         on_exhausted: str | None = None,
     ) -> None:
-        from workflows.definitions.workflow import Workflow
-
         self.name = check_name(name, "step")
         self.label = label or name
         self.function: Any = function
-        self.inner = function if isinstance(function, Workflow) else None
+        self.inner = function if isinstance(function, Graph) else None
         self.required = required
         self.requires = (requires,) if isinstance(requires, str) else tuple(requires)
         self.retries = retries
@@ -169,7 +186,7 @@ class ConditionalStep(Step):
     def __init__(
         self,
         name: str,
-        function: "Callable[..., Any] | Workflow",
+        function: Callable[..., Any] | Graph,
         condition: Callable[[State], Any],
         *,
         explanation: Any = "",

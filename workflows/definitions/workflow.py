@@ -10,11 +10,11 @@ from pydantic import BaseModel
 
 from workflows.definitions import checks
 from workflows.definitions.shapes import END, Edge, Lane, Node
-from workflows.definitions.steps import Route, Step, check_name
+from workflows.definitions.steps import Graph, Route, Step, check_name
 from workflows.support.errors import DefinitionError
 
 
-class Workflow:
+class Workflow(Graph):
     def __init__(
         self,
         name: str,
@@ -50,8 +50,8 @@ class Workflow:
         if not all(map(callable, self.merge.values())):
             raise self._error("merge must give each key a function of two values")
 
-        self.steps: dict[str, Step] = {}
-        self.edges: dict[str, str | Route] = {}
+        self.steps = {}
+        self.edges = {}
         self.shape = self._add(steps)
         self.first = steps[0].name
         for problem in checks.problems(self.shape, self.only_through):
@@ -60,17 +60,6 @@ class Workflow:
 
     def __repr__(self) -> str:
         return f"<Workflow {self.name}>"
-
-    def within(self, scope: Sequence[str]) -> "Workflow | None":
-        """The sub-workflow that these steps lead down to."""
-        if not scope:
-            return self
-        step = self.steps.get(scope[0])
-        return step.inner.within(scope[1:]) if step and step.inner else None
-
-    def find(self, scope: Sequence[str], name: str) -> Step | None:
-        workflow = self.within(scope)
-        return workflow.steps.get(name) if workflow else None
 
     def _error(self, problem: str) -> DefinitionError:
         return DefinitionError(f"Workflow “{self.name}”: {problem}.")

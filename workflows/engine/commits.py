@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from workflows.definitions.outcomes import Fork
 from workflows.definitions.shapes import END
 from workflows.definitions.state import RESULT
-from workflows.engine import branches, fences, hot, wait_kinds
+from workflows.engine import branches, commit_sql, fences, wait_kinds
 from workflows.engine.execution import End, Goto, Halt, OpenWait, Record, Retry
 from workflows.engine.leases import LeaseLost
 from workflows.engine.locks import lock_run
@@ -25,7 +25,7 @@ def finish(position: Position, record: Record, resumed: Attempt | None) -> None:
     """Commit the record and give up the lease."""
     branch, record = position.branch, with_earlier_notes(record, resumed) if resumed else record
     is_last = branch.is_main_line and record.move == End(Status.DONE)
-    if not (is_last and hot.complete_run(branch, record, _result(position, record), clock.now())):
+    if not (is_last and commit_sql.complete_run(branch, record, _result(position, record), clock.now())):
         _finish(position, record, resumed)
 
 
@@ -101,7 +101,7 @@ def with_earlier_notes(record: Record, resumed: Attempt) -> Record:
 
 
 def _store(attempt_id: int, record: Record) -> None:
-    values, move = hot.columns(record), record.move
+    values, move = commit_sql.columns(record), record.move
     if isinstance(move, Goto):
         values["went_to"] = move.step
     elif move == End(Status.DONE):

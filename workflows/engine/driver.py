@@ -10,7 +10,7 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from workflows.definitions import registry
-from workflows.engine import branches, child_process, commits, hot, leases
+from workflows.engine import branches, child_process, commit_sql, commits, leases
 from workflows.engine.execution import Execution, Goto, Record
 from workflows.engine.position import Position
 from workflows.models import Attempt, Branch, Run
@@ -102,7 +102,9 @@ def _start_next(execution: Execution, record: Record) -> bool:
         return False
     if execution.waiting:
         record = commits.with_earlier_notes(record, execution.waiting)
-    started = hot.finish_and_start_next(branch, record, move, position.workflow.steps[move.step].kind, clock.now())
+    started = commit_sql.finish_and_start_next(
+        branch, record, move, position.workflow.steps[move.step].kind, clock.now()
+    )
     if started is None:
         return False
     position.values.update(record.writes)

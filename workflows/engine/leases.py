@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from workflows.definitions import registry
 from workflows.definitions.workflow import Workflow
-from workflows.engine import branches, drift, fences, hot
+from workflows.engine import branches, commit_sql, drift, fences
 from workflows.engine.execution import MAX_RECOVERIES
 from workflows.engine.locks import lock_run
 from workflows.models import Attempt, Branch, Run
@@ -90,7 +90,7 @@ def _lease(branch: Branch, workflow: Workflow | None) -> Claim | None:
     branch.status, branch.fence, branch.lease_until = Status.RUNNING, branch.fence + 1, heartbeat.lease_until()
     if run.status == Run.Status.QUEUED:
         run.status, run.started_at = Run.Status.RUNNING, run.started_at or attempt.started_at
-    attempt.pk = hot.claim(branch, attempt)
+    attempt.pk = commit_sql.claim(branch, attempt)
     if attempt.pk is None:
         return None
     branch.attempt, run.revision = attempt, run.revision + 1

@@ -13,7 +13,7 @@ from workflows.definitions import registry
 from workflows.definitions.evidence import Evidence
 from workflows.definitions.outcomes import Ended
 from workflows.definitions.state import INPUT, ITEM, State
-from workflows.definitions.steps import Step
+from workflows.definitions.steps import Graph, Step
 from workflows.definitions.workflow import Workflow
 from workflows.engine import budget, readings
 from workflows.engine.masks import Mask
@@ -79,7 +79,7 @@ class Position:
         self._fold()
 
     @property
-    def workflow(self) -> Workflow:
+    def workflow(self) -> Graph:
         workflow = self.root.within(self.branch.scope) if self.root else None
         assert workflow, "the definition is checked before a step runs"
         return workflow

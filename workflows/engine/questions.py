@@ -21,8 +21,8 @@ from workflows.support.errors import PermanentError
 from workflows.support.people import User
 from workflows.support.redaction import for_database, storable, without_keys
 from workflows.support.refusals import Conflict, Invalid, NotAllowed
-from workflows.support.translator import for_reader
 from workflows.support.validation import explain_all
+from workflows.translator import for_reader
 
 MAX_ANSWER = 10_000
 

@@ -5,7 +5,7 @@ class NoticesConfig(AppConfig):
     name = "workflows.notices"
 
     def ready(self) -> None:
-        from workflows.notices.notify import SEND_NOTICE
+        from workflows.notices.sender import SEND_NOTICE
         from workflows.runtime import jobs
 
         jobs.register(SEND_NOTICE)

@@ -1,15 +1,15 @@
 """The one clock. It follows the database's, so machines whose own clocks differ agree on every lease and deadline."""
 
+import time
 from datetime import UTC, datetime, timedelta
 
 from django.db import connection
 
 _skew = timedelta()
-_moved = timedelta()
 
 
 def now() -> datetime:
-    return datetime.now(UTC) + _skew + _moved
+    return datetime.now(UTC) + _skew
 
 
 def sync() -> None:
@@ -17,20 +17,9 @@ def sync() -> None:
     global _skew
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
-            before = datetime.now(UTC)
+            before = time.time()
             cursor.execute("SELECT clock_timestamp()")
-            trip = datetime.now(UTC) - before
+            trip = time.time() - before
             # A slow round trip says little about when the database read its clock.
-            if trip < timedelta(seconds=0.1):
-                _skew = cursor.fetchone()[0] - (before + trip / 2)
-
-
-def move(by: timedelta) -> None:
-    """Shift this process's clock, for tests."""
-    global _moved
-    _moved += by
-
-
-def reset() -> None:
-    global _moved
-    _moved = timedelta()
+            if trip < 0.1:
+                _skew = timedelta(seconds=cursor.fetchone()[0].timestamp() - (before + trip / 2))

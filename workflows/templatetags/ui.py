@@ -15,9 +15,10 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
+from workflows import translator
 from workflows.definitions import registry
 from workflows.engine import questions
-from workflows.support import clock, translator
+from workflows.support import clock
 from workflows.support.markdown import to_html
 
 register = template.Library()

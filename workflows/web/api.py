@@ -15,7 +15,7 @@ from workflows.engine.masks import Mask
 from workflows.models import Run, Wait
 from workflows.runtime import presence
 from workflows.support.redaction import storable
-from workflows.support.translator import for_reader
+from workflows.translator import for_reader
 from workflows.web.request import Request
 from workflows.web.scopes import needs
 

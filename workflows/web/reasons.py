@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from workflows.definitions.shapes import END
 from workflows.definitions.steps import ConditionalStep, Step
 from workflows.definitions.workflow import Workflow
-from workflows.support.translator import for_reader
+from workflows.translator import for_reader
 
 
 def explain(

@@ -26,7 +26,7 @@ from tests.support.approvals import (
     statuses,
     text_of,
 )
-from workflows import PermanentError, QuestionStep, Step, TemporaryError, Workflow
+from workflows import PermanentError, QuestionStep, Step, TemporaryError, Workflow, stand_ins
 from workflows.engine import runs
 from workflows.support import clock
 from workflows.support.refusals import Conflict
@@ -60,7 +60,7 @@ def approved(pay, approver):
 
 
 def lose_the_lease(settings):
-    clock.move(timedelta(seconds=settings.COUNTERSIGN_LEASE_SECONDS + 1))
+    stand_ins.move_clock(timedelta(seconds=settings.COUNTERSIGN_LEASE_SECONDS + 1))
     claim.recover()
 
 
@@ -71,7 +71,7 @@ def sql(statement, *values):
 
 @pytest.mark.parametrize("first", ["the sweep", "the sender"])
 def test_an_approval_that_lapsed_is_not_sent(approved_email, smtp, page_of, first):
-    clock.move(timedelta(hours=24))
+    stand_ins.move_clock(timedelta(hours=24))
     if first == "the sender":
         claim.attend(approved_email.pk)
     else:

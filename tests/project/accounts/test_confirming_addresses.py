@@ -2,7 +2,7 @@ import re
 
 from approvals.kinds import addresses
 from project.accounts import people
-from workflows.notices.notify import SEND_NOTICE, notify
+from workflows.notices.sender import SEND_NOTICE, notify
 
 TYPED = "buyer@rival.test"
 PROFILE = {"language": "en", "time_zone": "UTC", "city": "", "email": TYPED}

@@ -9,10 +9,10 @@ from project.accounts import passwords, people, throttle
 from project.accounts.models import SignInAttempt, User
 from tests.support.browser import sign_in
 from tests.support.cast import PASSWORD
+from workflows import stand_ins
 from workflows.mail.outbox import SavedMail
 from workflows.notices.models import Notice
-from workflows.notices.notify import SEND_NOTICE
-from workflows.support import clock
+from workflows.notices.sender import SEND_NOTICE
 
 NEW = "an altogether different phrase"
 INVITATION = {"username": "mei", "email": "mei@example.com", "role": "reviewer"}
@@ -112,9 +112,9 @@ def test_a_link_lapses_after_three_days_and_fits_nobody_else(requester, outsider
     link = passwords.new_link(None, requester)
     assert client.get(link.replace(requester.public_id, outsider.public_id)).status_code == 403
 
-    clock.move(timedelta(days=3, minutes=-1))
+    stand_ins.move_clock(timedelta(days=3, minutes=-1))
     assert client.get(link).status_code == 200
-    clock.move(timedelta(minutes=2))
+    stand_ins.move_clock(timedelta(minutes=2))
     assert "has expired" in client.get(link).text
 
 
@@ -130,7 +130,7 @@ def test_five_wrong_passwords_stop_that_address_for_a_while(requester):
     assert [try_password("guess") for _ in range(6)] == [200] * 5 + [429]
     assert try_password(PASSWORD) == try_password(PASSWORD, " ｒｅｑｕｅｓｔｅｒ") == 429
 
-    clock.move(timedelta(minutes=16))
+    stand_ins.move_clock(timedelta(minutes=16))
     throttle.forget_old_sign_ins()
     assert not SignInAttempt.objects.exists()
     assert try_password(PASSWORD) == 302

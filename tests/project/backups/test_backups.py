@@ -15,9 +15,8 @@ from project.backups import aftermath, backup, restore
 from tests.project.story import LETTER
 from tests.support.approvals import add_rule
 from tests.support.servers import wait_for
-from workflows import QuestionStep, Workflow, testing
+from workflows import QuestionStep, Workflow, stand_ins, testing
 from workflows.definitions import registry
-from workflows.support import clock
 from workflows.support.refusals import Conflict, Invalid
 from workflows.triggers.schedules import timetable
 
@@ -180,7 +179,7 @@ def test_no_rule_approves_what_a_restored_schedule_makes_up(requester, admin, mo
     send = ActionStep("send", lambda state: Email(**{**LETTER, "to": [requester.email]}))
     monkeypatch.setitem(registry.load(), "hourly", Workflow("hourly", [send]))
     timetable.create(requester, "hourly", "@hourly", may_overlap=True)
-    clock.move(timedelta(hours=1))
+    stand_ins.move_clock(timedelta(hours=1))
 
     aftermath.secure("2027-01-01")
     testing.drain()

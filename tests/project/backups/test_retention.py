@@ -6,11 +6,10 @@ from django.core.management import call_command
 from approvals.models import Action
 from approvals.review import decisions
 from tests.project.upgrade.flows import enquiry, invoice
-from workflows import Step, Workflow, testing
+from workflows import Step, Workflow, stand_ins, testing
 from workflows.mail.outbox import SavedMail
 from workflows.models import Attempt, Run
 from workflows.runtime.sweep import sweep
-from workflows.support import clock
 
 quick = Workflow("quick", [Step("nothing", lambda state: None)])
 
@@ -21,7 +20,7 @@ def history(requester, approver):
     decisions.approve(sent.run.actions.get(), approver, 1, "Checked.")
     assert sent.proceed().status == "completed"
     waiting = testing.run(enquiry, user=requester)
-    clock.move(timedelta(days=3))
+    stand_ins.move_clock(timedelta(days=3))
     return sent.run, waiting.run, testing.run(quick, user=requester).run
 
 

@@ -10,6 +10,7 @@ from django.core.management import call_command
 from approvals.models import Action, Switches
 from approvals.review import decisions, intake
 from project.accounts import people
+from workflows import stand_ins
 from workflows.support import clock
 
 admin, requester = people.named("admin"), people.named("requester")
@@ -17,11 +18,11 @@ people.change_own(people.named("outsider"), email="typed@elsewhere.test")
 people.change_own(people.named("approver"), email="corrected@elsewhere.test")
 people.change(admin, people.named("approver"), email="given@example.com")
 people.change_own(admin, email="boss@example.com")
-clock.move(timedelta(hours=-2))
+stand_ins.move_clock(timedelta(hours=-2))
 letter = {"to": ["typed@elsewhere.test"], "subject": "Hello", "body": "Hello"}
 action = intake.propose(requester, "email", letter, None)
 assert (action.risk, action.goes_outside) == ("low", False)
-clock.move(timedelta(hours=1))
+stand_ins.move_clock(timedelta(hours=1))
 decisions.edit(action, people.named("approver"), 1, {**letter, "body": "Good morning"})
 Switches.objects.update(refile_at=None)
 for app in ("accounts", "approvals"):

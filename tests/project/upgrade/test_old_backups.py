@@ -10,6 +10,7 @@ from django.test import Client
 from approvals.review import decisions
 from approvals.models import Action
 from project.accounts.models import User
+from workflows import stand_ins
 from workflows.support import clock
 from workflows import testing
 from workflows.models import Run
@@ -18,7 +19,7 @@ from workflows.triggers.schedules.models import Schedule
 
 # Back to the day of the backup, before its deadlines passed.
 manifest = json.loads(zipfile.ZipFile({backup!r}).read("manifest.json"))
-clock.move(datetime.fromisoformat(manifest["made_at"]) - clock.now())
+stand_ins.move_clock(datetime.fromisoformat(manifest["made_at"]) - clock.now())
 sent, unsent, asked = map(testing.Trial, Run.objects.filter(workflow__in=["invoice", "enquiry"]).order_by("pk"))
 before = [trial.status for trial in (sent, unsent, asked)]
 admin = Client(headers={{"Host": "localhost"}})

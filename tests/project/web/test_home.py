@@ -4,10 +4,9 @@ from datetime import timedelta
 import pytest
 
 from tests.support.brief import change
-from workflows import testing
+from workflows import stand_ins, testing
 from workflows.engine import reruns, runs
 from workflows.runtime.jobs import without_broker
-from workflows.support import clock
 from workflows.todos import todo_list as todos
 from workflows.triggers.schedules import timetable as schedules
 
@@ -30,14 +29,14 @@ def test_it_shows_the_brief_being_made_then_the_brief_until_the_readers_midnight
     testing.drain()
     assert all(words in client.get("/").text for words in ("Call the bank", "Email this", "Thursday 4 March 2027"))
 
-    clock.move(timedelta(hours=1))
+    stand_ins.move_clock(timedelta(hours=1))
     assert "No brief yet today" in client.get("/").text
 
 
 @pytest.mark.parametrize(("step", "is_todays"), [("time", True), ("gather", False), ("finish", False)])
 def test_a_rerun_of_yesterdays_brief_is_todays_only_if_it_read_the_time_again(client, requester, step, is_todays):
     yesterdays = testing.run("daily_brief", user=requester).run
-    clock.move(timedelta(days=1))
+    stand_ins.move_clock(timedelta(days=1))
 
     with without_broker():
         rerun = reruns.rerun(yesterdays, requester, step)

@@ -5,13 +5,13 @@ from django.utils import translation
 
 from approvals.review import decisions
 from project.web.insight.figures import Figures
-from workflows import Parallel, SleepStep, Step, Workflow, testing
+from workflows import Parallel, SleepStep, Step, Workflow, stand_ins, testing
 from workflows.models import Run
 from workflows.support import clock
 
 
 def slow(state):
-    clock.move(timedelta(seconds=4))
+    stand_ins.move_clock(timedelta(seconds=4))
     state.add_usage(input_tokens=1000, output_tokens=500, cost="0.25")
 
 
@@ -54,7 +54,7 @@ def test_steps_and_spending_leave_out_time_spent_waiting(admin):
 def test_decisions_are_timed_and_like_reasons_are_counted_together(propose, approver, outsider, admin, client_for):
     actions = [propose() for _ in range(3)]
     for action, reason in zip(actions, ["Wrong total.", "<b>Too soon</b>", " wrong  total"], strict=True):
-        clock.move(timedelta(minutes=25))
+        stand_ins.move_clock(timedelta(minutes=25))
         decisions.reject(action, approver, action.version, reason)
 
     page = client_for(admin).get("/insight/", {"days": "nonsense"})

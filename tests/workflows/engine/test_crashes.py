@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from workflows import ConditionalStep, ForEachStep, Parallel, Route, SleepStep, Step, Workflow
 from workflows.definitions import registry
-from workflows.engine import commits, hot, leases, runs
+from workflows.engine import commit_sql, commits, leases, runs
 from workflows.testing import Trial, advance
 
 leaves = st.sampled_from(["plain", "in_place", "flaky", "optional", "conditional", "loop", "sleep", "each"])
@@ -111,7 +111,7 @@ def outcome(plan, ends_badly, crashes, user):
         return commit
 
     with ExitStack() as patches:
-        for module, name in [(leases, "claim"), (hot, "finish_and_start_next"), (commits, "finish")]:
+        for module, name in [(leases, "claim"), (commit_sql, "finish_and_start_next"), (commits, "finish")]:
             patches.enter_context(mock.patch.object(module, name, fragile(getattr(module, name))))
         for _ in range(200):
             with suppress(Crash):

@@ -9,7 +9,7 @@ from workflows.mail import mailer
 from workflows.mail.mailer import Mail
 from workflows.mail.outbox import SavedMail
 from workflows.notices.models import Notice
-from workflows.notices.notify import RETRY_SECONDS, SEND_NOTICE, notify
+from workflows.notices.sender import RETRY_SECONDS, SEND_NOTICE, notify
 from workflows.support import clock
 from workflows.testing import advance, drain
 

@@ -6,12 +6,11 @@ import pytest
 from django.db import connection
 
 from tests.support.sources import carry_out, hits, rows, upload, workbook
-from workflows import testing
+from workflows import stand_ins, testing
 from workflows.engine import runs
 from workflows.sources import blobs, library, limits, sandbox
 from workflows.sources.imports import builder, import_run, versions
 from workflows.sources.models import Blob, Chunk, Source, Version
-from workflows.support import clock
 from workflows.support.refusals import Conflict, Invalid, NotAllowed
 
 MONDAY = "id,state,amount\n001,open,10\n002,open,20\n"
@@ -20,7 +19,7 @@ MONDAY = "id,state,amount\n001,open,10\n002,open,20\n"
 @pytest.fixture(autouse=True)
 def _real_time():
     yield
-    clock.reset()
+    stand_ins.reset_clock()
 
 
 def appended(source, content, key="id"):
@@ -180,7 +179,7 @@ def test_a_machine_with_an_empty_cache_answers_from_the_database(add_source, mon
 def test_replaced_and_deleted_data_leaves_the_database_and_the_disk(add_source):
     add_source("orders.csv", MONDAY)
     source = add_source("orders.csv", MONDAY + "003,open,5\n")
-    clock.move(timedelta(days=2))
+    stand_ins.move_clock(timedelta(days=2))
     versions.clear_out()
     assert (Version.objects.count(), Blob.objects.count()) == (1, 2)
     assert rows("SELECT sum(amount) FROM orders") == [[35]]

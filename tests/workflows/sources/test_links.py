@@ -7,6 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from tests.support.sources import carry_out, ics, rows, workbook
+from workflows import stand_ins
 from workflows.definitions.evidence import reread
 from workflows.sources import library, limits
 from workflows.sources.links import google
@@ -14,7 +15,6 @@ from workflows.sources.links.addresses import is_public
 from workflows.sources.links.downloads import download, parse
 from workflows.sources.lookups.queries import run_query
 from workflows.sources.models import Blob
-from workflows.support import clock
 from workflows.support.refusals import Invalid, NotAllowed, Refused
 
 SHEET = "https://docs.google.com/spreadsheets/d/abc-1/edit?gid=0#gid=0"
@@ -24,7 +24,7 @@ TOTAL = "SELECT sum(n) FROM live"
 @pytest.fixture(autouse=True)
 def _real_time():
     yield
-    clock.reset()
+    stand_ins.reset_clock()
 
 
 @pytest.fixture
@@ -111,7 +111,7 @@ def test_a_linked_table_is_fetched_again_when_old_and_always_for_a_recheck(add_s
     assert reread(requester, evidence).result["rows"] == [[2]]
 
     linked_site.pages["/t.csv"] = "k,n\na,3\n"
-    clock.move(timedelta(minutes=61))
+    stand_ins.move_clock(timedelta(minutes=61))
     assert rows(TOTAL) == [[3]]
 
 
@@ -119,7 +119,7 @@ def test_a_dead_link_gives_the_old_copy_with_a_warning_but_fails_a_recheck(add_s
     linked_site.pages["/t.csv"] = "k,n\na,1\n"
     add_source("live", link=f"{linked_site.url}/t.csv")
     linked_site.pages["/t.csv"] = "<!DOCTYPE html>Sign in"
-    clock.move(timedelta(minutes=61))
+    stand_ins.move_clock(timedelta(minutes=61))
     warnings = []
 
     evidence = run_query(requester, TOTAL, warn=warnings.append)

@@ -9,7 +9,7 @@ from django.forms import model_to_dict
 
 from workflows import Step, Workflow
 from workflows.definitions import registry
-from workflows.engine import hot, leases, runs
+from workflows.engine import commit_sql, leases, runs
 from workflows.engine.execution import Goto, Record
 from workflows.engine.locks import lock_run, touch
 from workflows.models import Attempt, Branch, Run
@@ -54,9 +54,11 @@ def test_a_commit_that_waited_for_the_runs_lock_sees_what_happened_meanwhile(cla
 
     def commit():
         if is_last:
-            committed.append(hot.complete_run(branch, Record("completed", move), "null", clock.now()))
+            committed.append(commit_sql.complete_run(branch, Record("completed", move), "null", clock.now()))
         else:
-            committed.append(hot.finish_and_start_next(branch, Record("completed", move), move, "step", clock.now()))
+            committed.append(
+                commit_sql.finish_and_start_next(branch, Record("completed", move), move, "step", clock.now())
+            )
         connection.close()
 
     worker = threading.Thread(target=commit)
@@ -76,7 +78,7 @@ def test_a_claim_is_judged_again_if_the_run_changed_after_it_was_read(requester,
     workflow = registry.add(Workflow("one", [Step("a", print)]), replace=True)
     with without_broker():
         run = runs.start(workflow, requester)
-    branch_id, store = run.branches.get().pk, hot.claim
+    branch_id, store = run.branches.get().pk, commit_sql.claim
     interrupt = {
         "claimed": lambda: leases.claim(branch_id),
         "cancelled": lambda: runs.cancel(run, requester),
@@ -84,11 +86,11 @@ def test_a_claim_is_judged_again_if_the_run_changed_after_it_was_read(requester,
     }[meanwhile]
 
     def late(*args):
-        monkeypatch.setattr(hot, "claim", store)
+        monkeypatch.setattr(commit_sql, "claim", store)
         interrupt()
         return store(*args)
 
-    monkeypatch.setattr(hot, "claim", late)
+    monkeypatch.setattr(commit_sql, "claim", late)
 
     assert bool(leases.claim(branch_id)) == (meanwhile == "touched")
     assert run.branches.get().fence == run.attempts.count() == (meanwhile != "cancelled")

@@ -8,8 +8,7 @@ import pytest
 from django.utils import translation
 
 from tests.workflows.engine.script import fails
-from workflows import ForEachStep, Step, Workflow
-from workflows.support import translator
+from workflows import ForEachStep, Step, Workflow, translator
 from workflows.testing import run
 
 

@@ -7,12 +7,11 @@ from pydantic import BaseModel
 
 from tests.support.brief import change
 from tests.support.servers import wait_for
-from workflows import QuestionStep, Step, Workflow
+from workflows import QuestionStep, Step, Workflow, stand_ins
 from workflows.definitions import registry
 from workflows.engine import runs
 from workflows.models import Run
 from workflows.runtime import presence
-from workflows.support import clock
 from workflows.support.refusals import Invalid, NotAllowed
 from workflows.testing import advance, drain
 from workflows.todos import todo_list as todos
@@ -49,7 +48,7 @@ def test_one_run_for_each_local_day_when_the_clocks_change(requester, set_clock,
     timetable.create(requester, "share", cron, input={"among": 1}, time_zone=NEW_YORK.key, may_overlap=True)
 
     for _ in range(60 * 6):
-        clock.move(timedelta(minutes=10))
+        stand_ins.move_clock(timedelta(minutes=10))
         ticks.start_due_runs()
 
     assert [f"{run.created_at.astimezone(NEW_YORK):%d %H:%M %Z}" for run in Run.objects.order_by("id")] == expected
@@ -83,6 +82,7 @@ def test_a_scheduled_brief_is_emailed_to_its_owner_with_their_date(requester, sm
 def test_two_schedulers_on_a_utc_server_start_one_brief_for_taipeis_day(stack, smtp):
     # The real clock runs here, so the latest 07:00 in Taipei is made due as both schedulers watch.
     stack.shell("""
+        from workflows import stand_ins
         from workflows.support import clock
         from project.accounts.models import User
         from workflows.triggers.schedules import timetable
@@ -203,12 +203,12 @@ def test_a_scheduler_that_lacks_the_workflow_leaves_it_a_while_to_one_that_has_i
     schedule = timetable.create(requester, "share", "0 13 * * *", input={"among": 1})
     share = registry.load().pop("share")
     monkeypatch.setattr(presence, "workflows", lambda: {"share": {share.digest}})
-    clock.move(timedelta(hours=1))
+    stand_ins.move_clock(timedelta(hours=1))
     ticks.start_due_runs()
     assert outcomes(schedule) == []
 
     registry.load().update({"share": share} if deployed else {})
-    clock.move(ticks.LATE)
+    stand_ins.move_clock(ticks.LATE)
     ticks.start_due_runs()
     registry.load()["share"] = share
 

@@ -22,7 +22,7 @@ from workflows.sources.text import clean
 from workflows.support import clock
 from workflows.support.people import User
 from workflows.support.refusals import Invalid
-from workflows.support.translator import for_reader
+from workflows.translator import for_reader
 
 TOOL = "events"
 # A calendar that was past a cap is left alone this long, or each request for it would hold a sandbox until the cap.

@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from workflows.definitions import registry
 from workflows.support import clock, codec
 from workflows.support.ids import PublicIdField
 from workflows.triggers.schedules import times
@@ -37,8 +38,6 @@ class Schedule(models.Model):
 
     @property
     def label(self) -> str:
-        from workflows.definitions import registry
-
         return self.title or registry.label(self.workflow)
 
     @property

@@ -8,10 +8,10 @@ from django.utils.translation import gettext as _
 from workflows.engine.locks import lock_run
 from workflows.engine.masks import Mask
 from workflows.models import Run
-from workflows.notices.notify import notify
+from workflows.notices.sender import notify
 from workflows.support import clock
 from workflows.support.people import speaking_as
-from workflows.support.translator import for_reader
+from workflows.translator import for_reader
 from workflows.triggers.schedules.models import Schedule, Tick
 
 

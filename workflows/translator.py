@@ -15,6 +15,7 @@ from django.utils.functional import Promise
 from django.utils.translation import get_language, override, to_locale
 
 from workflows.definitions import registry
+from workflows.definitions.steps import Graph
 
 PLACEHOLDER = re.compile(r"%\((\w+)\)[-+#0]*\d*(?:\.\d+)?([sdrfg])")
 FULL_STOPS = tuple(".?!。？！")
@@ -121,7 +122,8 @@ def _labels(language: str) -> dict[str, str]:
 @cache
 def _step_labels(language: str) -> set[str]:
     """Those that are marked for translation, as the product's own are."""
-    labels, workflows = set(), list(registry.load().values())
+    labels = set()
+    workflows: list[Graph] = list(registry.load().values())
     with override(language):
         while workflows:
             steps = workflows.pop().steps.values()
