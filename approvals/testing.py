@@ -25,8 +25,9 @@ from workflows.runtime.jobs import without_broker
 from workflows.support import clock
 from workflows.support.coroutines import call
 from workflows.support.people import Role, User
+from workflows.testing import add_source, script_claude, use_tool
 
-__all__ = ["Trial", "approve", "expire", "reject", "run", "send_back"]
+__all__ = ["Trial", "add_source", "approve", "expire", "reject", "run", "script_claude", "send_back", "use_tool"]
 
 Choice = Callable[[Action], object]
 

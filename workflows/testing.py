@@ -1,14 +1,17 @@
 """Run workflows in a test: on the real engine and the test database, with no worker and no waiting."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from django.contrib.auth import get_user_model
 from django.db.models import Min
 
 from workflows import stand_ins
+from workflows.claude.script import script_claude, use_tool
 from workflows.definitions import registry
 from workflows.definitions.state import shown_key
 from workflows.definitions.workflow import Workflow
@@ -17,10 +20,14 @@ from workflows.engine.position import Position
 from workflows.models import Branch, Run, Wait
 from workflows.runtime.jobs import JOBS, without_broker
 from workflows.runtime.sweep import sweep
+from workflows.sources import library
+from workflows.sources.imports import import_run
+from workflows.sources.tools import NO_DOCUMENTS
 from workflows.support import clock, codec
-from workflows.support.people import User
+from workflows.support.people import User, speaking_as
+from workflows.support.refusals import Invalid
 
-__all__ = ["Trial", "advance", "drain", "reset_clock", "run"]
+__all__ = ["Trial", "add_source", "advance", "drain", "reset_clock", "run", "script_claude", "use_tool"]
 
 
 class Trial:
@@ -88,8 +95,15 @@ class Trial:
             drain()
             due_at = Branch.objects.filter(run=self._id, status=Branch.Status.READY).aggregate(at=Min("due_at"))["at"]
             if due_at is None or (due_at <= clock.now() and not registry.find(self.run.workflow)):
+                self._warn_of_empty_search()
                 return self
             stand_ins.move_clock(max(due_at - clock.now(), timedelta()))
+
+    def _warn_of_empty_search(self) -> None:
+        run = self.run
+        with speaking_as(run.requester):
+            if any(str(NO_DOCUMENTS) in warning for warning in run.warnings):
+                warnings.warn("search() had no documents. Add one with workflows.testing.add_source().", stacklevel=4)
 
     def _open_questions(self) -> list[Wait]:
         return list(Wait.objects.filter(run=self._id, kind="question", status=Wait.Status.OPEN).order_by("id"))
@@ -113,14 +127,23 @@ def run(
     registry.load()
     if isinstance(workflow, Workflow):
         registry.add(workflow, replace=True)
-    if user is None:
-        user = get_user_model().objects.get_or_create(username="tester", defaults={"email": "tester@example.com"})[0]
     with without_broker():
-        trial = Trial(runs.start(workflow, user, input)).proceed()
+        trial = Trial(runs.start(workflow, user or _tester(), input)).proceed()
     script = {step: [given] if isinstance(given, str) else list(given) for step, given in (answers or {}).items()}
     while wait := next((wait for wait in trial._open_questions() if script.get(wait.attempt.step)), None):
         trial._answer(wait, script[wait.attempt.step].pop(0), None)
     return trial
+
+
+def add_source(path: str | Path, name: str | None = None, *, user: User | None = None) -> None:
+    """Import a table, document or calendar for everyone to use, under the file's name unless one is given."""
+    path, user = Path(path), user or _tester()
+    with path.open("rb") as file, without_broker():
+        upload = library.Upload(file, path.name, path.stat().st_size)
+        source = library.create(user, name or path.stem, upload, everyone=True)
+        trial = Trial(import_run.start(user, library.replace(user, source, upload)))
+    if trial.proceed().status != Run.Status.COMPLETED:
+        raise Invalid(import_run.failure(trial.run))
 
 
 def drain() -> None:
@@ -144,6 +167,10 @@ def advance(by: float | timedelta) -> None:
 
 def reset_clock() -> None:
     stand_ins.reset_clock()
+
+
+def _tester() -> User:
+    return get_user_model().objects.get_or_create(username="tester", defaults={"email": "tester@example.com"})[0]
 
 
 def _due(tried: set[object]) -> list[tuple[str, int, object]]:

@@ -46,7 +46,7 @@ def write(path: Path) -> int:
 
 
 def _fill(backup: ZipFile) -> int:
-    with _snapshot():
+    with snapshot():
         manifest: dict[str, Any] = {
             "format": archive.FORMAT,
             "made_at": clock.now().isoformat(),
@@ -67,18 +67,20 @@ def _fill(backup: ZipFile) -> int:
 
 
 def _write_table(backup: ZipFile, model: type[models.Model]) -> dict[str, Any]:
-    fields = model._meta.concrete_fields
-    columns, count = [field.attname for field in fields], 0
-    at_a_time = 8 if any(isinstance(field, models.BinaryField) for field in fields) else 200
+    columns, count = [field.attname for field in model._meta.concrete_fields], 0
     with backup.open(archive.member(model._meta.db_table), "w", force_zip64=True) as file:
-        for row in model._base_manager.order_by("pk").values_list(*columns).iterator(at_a_time):
+        for row in model._base_manager.order_by("pk").values_list(*columns).iterator(rows_at_a_time(model)):
             file.write(archive.to_line(row))
             count += 1
     return {"columns": columns, "rows": count}
 
 
+def rows_at_a_time(model: type[models.Model]) -> int:
+    return 8 if any(isinstance(field, models.BinaryField) for field in model._meta.concrete_fields) else 200
+
+
 @contextmanager
-def _snapshot() -> Iterator[None]:
+def snapshot() -> Iterator[None]:
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             with transaction.atomic():

@@ -37,17 +37,21 @@ class Child:
             self.start_at = now
 
 
-def supervise(children: list[Child], stop: threading.Event) -> None:
+def supervise(children: list[Child], stop: threading.Event, restart: threading.Event | None = None) -> None:
     try:
         while not stop.is_set():
+            if restart and restart.is_set():
+                restart.clear()
+                _stop(children)
             for child in children:
                 child.keep_running()
             stop.wait(0.2)
     finally:
-        _stop([child.process for child in children if child.process])
+        _stop(children)
 
 
-def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
+def _stop(children: list[Child]) -> None:
+    processes = [child.process for child in children if child.process]
     for process in processes:
         process.terminate()
     deadline = time.monotonic() + STOP_SECONDS
@@ -57,3 +61,5 @@ def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
+    for child in children:
+        child.process = None

@@ -89,8 +89,8 @@ def call_claude(
                 billable.usage.output_tokens,
                 prices.cost(model, billable.usage),
                 model=model,
-                prompt="\n\n".join(filter(None, map(_readable, said[-1:] if tools and len(messages) > 1 else said))),
-                reply=_readable(billable.content),
+                prompt="\n\n".join(filter(None, map(readable, said[-1:] if tools and len(messages) > 1 else said))),
+                reply=readable(billable.content),
             )
     _require_whole(reply)
     return reply
@@ -137,7 +137,7 @@ def text_of(reply: "Message") -> str:
     return "".join(block.text for block in reply.content if block.type == "text").strip()
 
 
-def _readable(content: Any) -> str:
+def readable(content: Any) -> str:
     """A turn's text, tool calls and tool results, without its thinking."""
     if isinstance(content, str):
         return content

@@ -8,10 +8,10 @@ from importlib import import_module
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from workflows.definitions import user_code
+from workflows.definitions.user_code import OURS
 from workflows.definitions.workflow import Workflow
 from workflows.support.errors import DefinitionError
-
-OURS = ("project", "workflows", "approvals")
 
 _workflows: dict[str, Workflow] = {}
 _shipped: set[str] = set()
@@ -35,6 +35,7 @@ def load() -> dict[str, Workflow]:
             shipped = import_module(settings.SHIPPED_WORKFLOWS)
             for module in pkgutil.walk_packages(shipped.__path__, f"{shipped.__name__}."):
                 _add_from(module.name, shipped=True)
+            user_code.running()
             for name in settings.COUNTERSIGN_WORKFLOWS:
                 _add_from_user(name)
             _loaded = True
@@ -77,7 +78,7 @@ def _add_from_user(module: str) -> None:
         raise DefinitionError(f"{where}, but “{package}” is one of Countersign's own packages. Rename your module.")
     try:
         is_of_use = _add_from(module)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
             advice = "Give a module's name, without .py, from the current folder or PYTHONPATH."
             raise DefinitionError(f"{where}, which was not found. {advice}") from error

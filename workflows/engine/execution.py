@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 Status = Attempt.Status
 
 MAX_RECOVERIES = 4
+FRAMES_AT_EACH_END = 6
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,17 @@ def step_at(position: Position) -> Step:
     return step
 
 
+def _frames(error: BaseException) -> str:
+    """From the author's function down. Of a deep stack, both ends: the author's lines, and where it broke."""
+    frames = traceback.extract_tb(error.__traceback__)
+    modules = [frame.f_globals.get("__name__", "") for frame, _line in traceback.walk_tb(error.__traceback__)]
+    first = next((at for at, name in enumerate(modules) if not name.startswith(("workflows.", "approvals."))), 0)
+    lines = traceback.format_list(frames[first:])
+    if len(lines) > 2 * FRAMES_AT_EACH_END:
+        lines[FRAMES_AT_EACH_END:-FRAMES_AT_EACH_END] = ["  ...\n"]
+    return "".join(lines)
+
+
 class Execution:
     def __init__(self, position: Position, waiting: Attempt | None) -> None:
         """`waiting` is the attempt to resume, if its wait or its branches have just ended."""
@@ -118,8 +130,7 @@ class Execution:
         else:
             record = self._give_up(Fail(cause))
         if error.__traceback__ and not isinstance(error, PermanentError):
-            frames = "".join(traceback.format_tb(error.__traceback__)[-6:])
-            record.reasons.append({"kind": "traceback", "text": self.state._shown(frames)})
+            record.reasons.append({"kind": "traceback", "text": self.state._shown(_frames(error))})
         return record
 
     def _cause(self, error: BaseException) -> str:

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from workflows.definitions.evidence import Evidence
 from workflows.definitions.state import State
@@ -14,6 +15,8 @@ from workflows.sources.lookups.descriptions import describe
 from workflows.sources.lookups.queries import run_query
 from workflows.sources.lookups.searches import run_search
 from workflows.support.people import User
+
+NO_DOCUMENTS = gettext_lazy("There are no documents to search, so the search found nothing. Add one in Sources.")
 
 
 def query(
@@ -59,6 +62,8 @@ def search(state: State, text: str, *, sources: Sequence[str] = (), limit: int =
     """Search the named documents, or all. Each of the `hits` has `source`, `page`, `heading`, `text`, `url`."""
     names = [sources] if isinstance(sources, str) else sources
     evidence = run_search(state.user, text, warn=state.warn, sources=names, limit=limit)
+    if not evidence.result["hits"] and not catalog.ready(state.user, "document") and NO_DOCUMENTS not in state.warnings:
+        state.warn(str(NO_DOCUMENTS))
     return state.add_evidence(evidence) if keep else evidence
 
 

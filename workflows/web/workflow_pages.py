@@ -8,7 +8,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from workflows.definitions import registry
+from workflows.definitions import registry, user_code
 from workflows.definitions.workflow import Workflow
 from workflows.engine import access, runs
 from workflows.models import Run
@@ -32,7 +32,7 @@ class StartForm(forms.Form):
 
 def workflow_list(request: Request) -> HttpResponse:
     cards = [{"workflow": workflow, "record": _record(request, workflow)} for workflow in registry.listed()]
-    return render(request, "workflows/workflow_list.html", {"cards": cards})
+    return render(request, "workflows/workflow_list.html", {"cards": cards, "code": _code_state()})
 
 
 def workflow_page(request: Request, name: str) -> HttpResponse:
@@ -53,8 +53,13 @@ def workflow_page(request: Request, name: str) -> HttpResponse:
         "may_start": access.may_start(request.user, workflow),
         "graph": graph.of_workflow(workflow),
         "record": _record(request, workflow),
+        "code": _code_state(),
     }
     return render(request, "workflows/workflow.html", context)
+
+
+def _code_state() -> dict[str, Any]:
+    return {"problem": user_code.problem(), "newer": user_code.newer_files(), "is_reloading": user_code.is_reloading()}
 
 
 def _record(request: Request, workflow: Workflow) -> dict[str, Any] | None:
