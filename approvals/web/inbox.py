@@ -36,8 +36,8 @@ def kind_choices() -> list[tuple[str, Any]]:
     return [(name, kind.kind_label) for name, kind in sorted(registry.everything().items())]
 
 
-def workflow_choices() -> list[tuple[str, Any]]:
-    return [*((name, workflow.label) for name, workflow in workflows.load().items()), (OUTSIDE, _("Outside agents"))]
+def workflow_choices(*also: str) -> list[tuple[str, Any]]:
+    return [*workflows.choices(*also), (OUTSIDE, _("Outside agents"))]
 
 
 class Filters(forms.Form):
@@ -50,7 +50,8 @@ class Filters(forms.Form):
     def __init__(self, data: Any, tab: str) -> None:
         super().__init__(data)
         statuses = [choice for choice in Status.choices if choice[0] not in (Status.DRAFT, Status.VALIDATED)]
-        choices = {"kind": kind_choices(), "workflow": workflow_choices(), "risk": Risk.choices, "status": statuses}
+        proposers = workflow_choices(data.get("workflow", ""))
+        choices = {"kind": kind_choices(), "workflow": proposers, "risk": Risk.choices, "status": statuses}
         for name, offered in choices.items():
             self.fields[name].choices = [("", _("Any")), *offered]  # type: ignore[attr-defined]
         if tab == "waiting":

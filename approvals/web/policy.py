@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from approvals.kinds import registry
-from approvals.models import Policy, Switches
+from approvals.models import Action, Policy, Switches
 from approvals.policy import policies, switches
 from approvals.review.access import for_admins_and_auditors
 from approvals.web.inbox import workflow_choices
@@ -27,19 +27,24 @@ def overview(request: Request) -> HttpResponse:
     by_kind: dict[str, dict[str, Policy]] = {name: {"": Policy(kind=name)} for name in sorted(registry.everything())}
     for policy in stored.order_by("workflow"):
         by_kind.setdefault(policy.kind, {})[policy.workflow] = policy
-    workflows = workflow_choices()
     kinds = [
         {
             "name": name,
             "label": found[""].kind_label if "" in found else name,
             "installed": bool(registry.find(name)),
             "policies": list(found.values()),
-            "other_workflows": [choice for choice in workflows if choice[0] not in found],
+            "other_workflows": [choice for choice in _proposers_of(name) if choice[0] not in found],
         }
         for name, found in by_kind.items()
     ]
     context = {"kinds": kinds, "switches": Switches.read(), "domains": _domains_form(None)}
     return render(request, "approvals/policy/overview.html", context)
+
+
+def _proposers_of(kind: str) -> list[tuple[str, Any]]:
+    """A workflow that is kept out of menus is offered for the kinds that it has been seen to propose."""
+    unlisted = Action.objects.filter(kind=kind).exclude(workflow__in=dict(workflow_choices()))
+    return workflow_choices(*unlisted.order_by().values_list("workflow", flat=True).distinct())
 
 
 @require_POST
@@ -93,6 +98,6 @@ def _domains_form(data: QueryDict | None) -> OwnDomainsForm:
 def policy_named_by(request: Request) -> Policy:
     kind, workflow = (storable(request.GET.get(name, "")) for name in ("kind", "workflow"))
     policy = policies.find(kind, workflow)
-    if not policy.pk and not (registry.find(kind) and workflow in ["", *dict(workflow_choices())]):
+    if not policy.pk and not (registry.find(kind) and workflow in ["", *dict(workflow_choices(workflow))]):
         raise Http404
     return policy

@@ -45,7 +45,7 @@ class Filters(forms.Form):
         super().__init__(request.GET)
         self.user = request.user
         anything = [("", _("Any"))]
-        workflows = [(name, workflow.label) for name, workflow in registry.load().items()]
+        workflows = registry.choices(request.GET.get("workflow", ""))
         self.fields["workflow"].choices = anything + workflows  # type: ignore[attr-defined]
         if request.user.is_reviewer or request.user.reads_everything:
             people = get_user_model().objects.order_by("username").values_list("username", "username")

@@ -17,8 +17,10 @@ def press(page, name):
     page.get_by_role("button", name=name).or_(page.get_by_role("link", name=name)).first.click()
 
 
-def open_page(page, name):
+def open_page(page, name, tab=None):
     page.get_by_role("navigation", name="Main").get_by_role("link", name=name).click()
+    if tab:
+        page.get_by_role("navigation", name="Related pages").get_by_role("link", name=tab).click()
 
 
 def run_is(page, status):
@@ -54,7 +56,7 @@ def test_from_the_first_link_to_an_email_sent_once(new_stack, new_page, smtp, cl
     page.get_by_label("City").fill("London")
     press(page, "Save")
 
-    open_page(page, "Todos")
+    open_page(page, "Inbox", "Todos")
     for title, due in [("Call the bank", f"{datetime.now(UTC) - timedelta(days=2):%F}"), ("整理發票", "")]:
         page.get_by_label("Title").fill(title)
         page.get_by_label("Due").fill(due)
@@ -114,7 +116,7 @@ def test_from_the_first_link_to_an_email_sent_once(new_stack, new_page, smtp, cl
     expect(page.get_by_role("main")).to_contain_text("Not this year")
     page.goto(brief)
     expect(page.locator("#result")).to_contain_text(re.compile("Email a result.*Completed", re.DOTALL))
-    open_page(page, "Todos")
+    open_page(page, "Inbox", "Todos")
     expect(page.locator(".todo-title")).to_have_text(["Call the bank", "整理發票"])
 
     [message] = smtp.to(OPS)
