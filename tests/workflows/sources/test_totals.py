@@ -49,8 +49,9 @@ def test_totals_are_left_out_and_listed(case):
         "title,hours|Login,10|Slow,20|Total Fitness pass,7",
         "day,in,balance|2024-01-01,100,100|2024-01-02,100,200|2024-01-03,200,400|2024-01-04,400,800",
         "a,n" + "|x,5" * 500,
+        "day,side,n|2024-01-01,in,5317|2024-01-02,out,1200|2024-01-03,out,5317|2024-01-04,in,1200",
     ],
-    ids=["chance", "ends in total", "starts with total", "running balance", "all alike"],
+    ids=["chance", "ends in total", "starts with total", "running balance", "all alike", "two sides"],
 )
 def test_records_stay_without_a_question(lines):
     table = read(lines.replace("|", "\n"))
@@ -77,6 +78,12 @@ ASKED = {
         "day,to,n|2024-01-01,N,531|2024-01-02,S,672|2024-01-03,N,120|2024-01-04,S,335||,N,651|,S,1007",
         [7, 8],
     ),
+    "a whole sorted among its parts": ("area,n|East,1123|Midlands,871|National,7632|North,2451|West,3187", [4]),
+    "a label for all, sorted first": (
+        "sex,year,n|Both,2020,2357|Both,2021,2395|F,2020,1112|F,2021,1318|M,2020,1245|M,2021,1077",
+        [2, 3],
+    ),
+    "a key that adds up": ("id,name,n|1001,a,5|1002,b,9|2003,c,4", [4]),
     "a count": ("name,team|Ann,Ops|Bo,IT|Total,2", [4]),
 }
 
@@ -86,6 +93,11 @@ def test_what_cannot_be_told_stays_and_is_asked(case):
     lines, expected = ASKED[case]
     table = read(lines.replace("|", "\n"))
     assert (table.left_out, [note.lines for note in table.table.notes if note.code == "totals"]) == ([], [expected])
+
+
+def test_the_difference_of_two_totals_is_asked_about():
+    table = read("line,n\nGoods,5120\nWork,2210\nTotal in,7330\nRent,1200\nPay,3150\nTotal out,4350\nProfit,2980\n")
+    assert (table.left_out, [note.lines for note in table.table.notes if note.code == "totals"]) == ([4, 7], [[8]])
 
 
 def test_subtotals_that_only_repeat_groups_of_one_row_are_asked_about():

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # A total shows in any few of its columns, and every column that is compared is held in memory.
 MOST_FIGURES = 6_000_000
 MOST_COLUMNS = 40
+MOST_LABEL_COLUMNS = 4
 
 
 @dataclass
@@ -31,6 +32,8 @@ class Looks:
     dated: np.ndarray
     # It has a name in a column that records leave empty, as a level of an outline does.
     outlines: np.ndarray
+    # For each of the first columns of text, the same number for rows that have the same label.
+    groupings: list[np.ndarray]
 
 
 def look_at(db: "DuckDBPyConnection", columns: list[Candidate], count: int) -> Looks:
@@ -73,7 +76,14 @@ def look_at(db: "DuckDBPyConnection", columns: list[Candidate], count: int) -> L
     steps = np.array([max(np.gcd.reduce(np.abs(each).clip(max=2**53).astype(np.int64)), 1) for each in values.T])
     breaks = np.flatnonzero((np.diff(lines) > 1) | ~has_figures[:-1] | ~has_figures[1:]) + 1
     figures = Figures(values, steps, support.astype(np.int8), looks, breaks)
-    return Looks(lines, figures, has_figures, word == 2, word == 1, bare, unlabelled, dated, bare & aside & (word == 0))
+    outlines = bare & aside & (word == 0)
+    groupings = [_grouping(db, each) for each in [each for each in usual if not each.best][:MOST_LABEL_COLUMNS]]
+    return Looks(lines, figures, has_figures, word == 2, word == 1, bare, unlabelled, dated, outlines, groupings)
+
+
+def _grouping(db: "DuckDBPyConnection", column: Candidate) -> np.ndarray:
+    hashes = db.execute(f"SELECT hash({column.shapes.cell}) AS label FROM body").fetchnumpy()["label"]
+    return np.unique(np.asarray(hashes), return_inverse=True)[1].astype(np.int32)
 
 
 def _word(cell: str) -> str:

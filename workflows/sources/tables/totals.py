@@ -26,7 +26,8 @@ def find(looks: Looks) -> Totals:
     if looks.figures.values.size:
         _by_position(looks, found)
         _by_kind(looks, found)
-        found.doubtful |= _unproved(looks, found)
+        found.doubtful |= _balances(looks, found)
+        found.doubtful |= _by_label(looks, found) | _unproved(looks, found)
     else:  # With no figures to add up, a total counts the rows.
         found.doubtful |= _where(looks.says_total) & {len(looks.lines) - 1}
     return Totals(*({int(looks.lines[row]) for row in rows} for rows in (found.sure, found.doubtful - found.sure)))
@@ -106,6 +107,8 @@ def _speaks_for_itself(match: Match, score: float, closing: bool, looks: Looks, 
     if looks.dated[row] and not looks.says_total[row]:  # A payment may settle all the invoices above it.
         return False
     if closing:
+        if support <= 0 and match.terms == 2 and match.unexplained:  # As when record 2003 follows 1001 and 1002.
+            return False
         return match.bits >= OBVIOUS or (score >= SURE and match.terms > 2)
     return support > 0 and match.bits >= SURE and score >= SURE + MARKED
 
@@ -133,6 +136,44 @@ def _by_kind(looks: Looks, found: Totals) -> None:
         if family.sum() > 1 and max(bits) >= WORTH_ASKING + MARKED:
             sure = figures.support[family].min() >= OBVIOUS
             (found.sure if sure else found.doubtful).update(_where(family))
+
+
+def _by_label(looks: Looks, found: Totals) -> set[int]:
+    """The rows of a label such as “Both sexes” add up to the same as all the others, wherever sorting has put them."""
+    figures = looks.figures
+    rest = np.delete(np.arange(len(looks.lines)), list(found.sure))
+    rows: set[int] = set()
+    for grouping in looks.groupings:
+        labels = grouping[rest]
+        # Two labels that balance, as debits and credits do, are no sign of a total.
+        if (kinds := np.count_nonzero(np.bincount(labels))) < 3:
+            continue
+        bits = np.zeros(labels.max() + 1)
+        for column, step in zip(figures.values.T, figures.steps, strict=True):
+            sums = np.bincount(labels, column[rest])
+            error = np.abs(sums * 2 - sums.sum())
+            for label in np.flatnonzero(error <= np.sqrt(len(rest))):
+                if np.count_nonzero(sums) > 2:
+                    bits[label] += chance_bits(sums[label], 2 * error[label] + 1 if error[label] else step)
+        if bits.max() >= (SURE if kinds == 3 else OBVIOUS):
+            rows.update(rest[labels == bits.argmax()].tolist())
+    return rows
+
+
+def _balances(looks: Looks, found: Totals) -> set[int]:
+    """A row such as “Net profit” follows a total, and is the difference between it and an earlier one."""
+    values, steps = looks.figures.values, looks.figures.steps
+    rows: set[int] = set()
+    recent: list[int] = []
+    for total in sorted(found.sure):
+        if (row := total + 1) < len(values) and row not in found.sure and not looks.dated[row]:
+            own = np.abs(values[row])
+            for earlier in recent[-3:]:
+                is_gap = (np.abs(values[earlier] - values[total]) == own) & (values[earlier] * values[total] != 0)
+                if (is_gap | (own == 0)).all() and chance_bits((own / steps).max(), 1) >= MARKED:
+                    rows.add(row)
+        recent += [total, row] if row in rows else [total]
+    return rows
 
 
 def _unproved(looks: Looks, found: Totals) -> set[int]:
