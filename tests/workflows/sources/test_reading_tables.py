@@ -339,3 +339,23 @@ def test_a_file_past_a_limit_is_refused(monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(Invalid, match=r"Split|stray cells"):
         read(SAVED["workbook"])
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "expected"),
+    [
+        ("Sales to date", ["45210", "38750"], [45210, 38750]),
+        ("Code coverage", ["81.5", "77.25"], [81.5, 77.25]),
+        ("n", ["(1,200.50) USD", "85 USD"], [-1200.5, 85]),
+        ("n", ["1.200,50 TL", "85,00 TL"], [1200.5, 85]),
+        ("n", ["1,200원", "85원"], [1200, 85]),
+        ("n", ["د.إ 1,200.50", "د.إ 85"], [1200.5, 85]),
+    ],
+)
+def test_amounts_are_numbers_whatever_their_name_or_currency(name, cells, expected):
+    table = read(f"item,{name}\n" + "".join(f'x,"{cell}"\n' for cell in cells))
+    assert ([row[1] for row in table.rows], table.doubts) == (expected, [])
+
+
+def test_money_with_three_digits_after_a_full_stop_is_asked_about():
+    assert read("item,n\nTea,120.000 ₫\nRice,85.000 ₫\n").doubts == ["decimal_or_thousands"]

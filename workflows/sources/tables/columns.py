@@ -7,6 +7,7 @@ from datetime import date
 from workflows.sources.notes import Note, note
 from workflows.sources.tables.conversions import Conversion, as_boolean, as_dates, as_numbers
 from workflows.sources.tables.names import suggested_by
+from workflows.sources.tables.numbers import is_currency
 from workflows.sources.tables.schema import Column, Reading
 from workflows.sources.tables.shapes import Shapes
 
@@ -136,8 +137,11 @@ def _choose(candidate: Candidate, settled: set[Reading], separator: str, numeric
     if len(proved) == 1:
         proved[0].assumed = proved[0].reading != "number-point"
         return proved[0]
-    # Semicolons are what spreadsheets save where the comma is the decimal mark.
-    if first.reading == "number-point" and separator != ";" and not proved:
+    # Semicolons are what spreadsheets save where the comma is the decimal mark. Money seldom has three decimals.
+    is_money = any(map(is_currency, first.units)) and any(
+        re.search(r"\d\.\d", each.example) for each in first.debatable
+    )
+    if first.reading == "number-point" and separator != ";" and not (proved or is_money):
         return first
     return None
 

@@ -4,6 +4,7 @@ import re
 
 # The first that fits wins: "Amount due" is a quantity, and "Sales date" a date.
 SUGGESTIONS = [
+    ("quantity", r"\w+ to date", r"迄今"),
     ("date", r"date|dt|dob|datum|fecha|ymd|yyyymmdd|birthday|deadline", r"日期|年月日|日付"),
     ("version", r"version|ver", r"版本$|年月$|月份$|^month$"),
     (
@@ -11,7 +12,8 @@ SUGGESTIONS = [
         r"amounts?|price|salary|cost|total|qty|quantity|revenue|sales|balance|count|units|budget|income|fees?|no of",
         r"[金總餘]額|金额|薪|價|价|數量|数量|費用|收入",
     ),
-    ("code", r"id|no|code|sku|ref|zip|postcode|phone", r"[號碼号码]$"),
+    # In "Code coverage" and "No shows" the word only says what kind of thing is measured.
+    ("code", r"(?:id|no|code|sku|ref|zip|postcode|phone)(?: (?:number|num|no))?$", r"[號碼号码]$"),
     ("date", r"day|due", r"日$|時間"),
 ]
 

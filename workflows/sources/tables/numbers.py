@@ -11,6 +11,7 @@ _SIGNS = "".join(each for each in map(chr, range(0x10000)) if unicodedata.catego
 # Three capitals count only if they are a code of ISO 4217. The rest are how people shorten their own currency.
 CURRENCY = (
     rf"(?:[A-Z]{{1,3}}|Mex)?[{_SIGNS}]|[A-Z]{{3}}|新[台臺]幣|Rs\.?|Rp\.?|RM|S?Fr\.|[Kk]r\.?|zł|Kč|Ft|lei|лв\.?|руб\.?|грн\.?"
+    r"|TL|원|人民[幣币]|港[幣币元]|日[圓元]|[歐欧]元|美金|د\.إ|ر\.س|usd|eur|gbp|twd|ntd|jpy|cny|chf"
     r"|KSh|S/|R(?= ?\d+[ ,.]\d| \d)"
 )
 UNOFFICIAL_CODES = {"NTD", "RMB", "NIS"}
@@ -25,6 +26,7 @@ AROUND_DIGITS = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+])? ?(?P<before>{CURRENCY})? ?(?P<late>[-+(])?"
     r"(?P<digits>[.,]?\d(?:[\d.,'’ ]*\d)?\.?)(?P<exponent>[eE][-+]?\d{1,3})?"
     rf" ?(?P<scale>[千萬万億亿])?(?P<after>{CURRENCY}|{MEASURE})?(?P<close>[-)])?"
+    rf"(?:(?<=[-)]) ?(?P<outside>{CURRENCY}))?"
     r"(?: ?\(?(?P<side>(?i:dr|cr))\.?\)?)?"
 )
 DIGITS = {
@@ -89,13 +91,18 @@ def _codes() -> set[str]:
     return list_currencies() | UNOFFICIAL_CODES
 
 
+def is_currency(unit: str) -> bool:
+    return bool(re.fullmatch(CURRENCY, unit))
+
+
 def number_form(text: str, reading: str) -> NumberForm | None:
     parts = AROUND_DIGITS.fullmatch(text)
     digits = DIGITS[reading].fullmatch(parts["digits"]) if parts else None
     if not parts or not digits:
         return None
-    unit, side = parts["before"] or parts["after"] or "", (parts["side"] or parts["side_before"] or "").lower()
-    if any(re.fullmatch("[A-Z]{3}", each or "") and each not in _codes() for each in (parts["before"], parts["after"])):
+    units = [each for each in parts.group("before", "after", "outside") if each]
+    unit, side = next(iter(units), ""), (parts["side"] or parts["side_before"] or "").lower()
+    if any(re.fullmatch("[A-Z]{3}", each) and each not in _codes() for each in units):
         return None
     bracket = "(" in (parts["open"], parts["late"])
     minuses = [parts["sign"], parts["late"], parts["close"]].count("-")
