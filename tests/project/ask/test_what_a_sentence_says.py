@@ -274,3 +274,26 @@ def test_no_jumble_of_words_breaks_the_check(seed):
             traced = trace("".join(chance.choices(words, k=chance.randint(1, 14))), facts)
 
             assert not any(re.search(r"[\x00-\x04]", span.text) for line in traced.lines for span in line)
+
+
+DAYS = "SELECT day, revenue FROM sales"
+
+
+@pytest.mark.parametrize(
+    ("sql", "true", "false"),
+    [
+        (ALL, "Billing closed 25 tickets in total in October.", "Billing closed 25 tickets in total."),
+        ("FROM 工單", "帳務 10 月總共結案 25 件。", "帳務總共結案 25 件。"),
+        (ALL, "Billing closed 25 in October.", "Both teams closed 25 in October."),
+        (TOTALS, "Billing closed 56 in total.", "There are 56 in total."),
+        (TOTALS, "Billing closed exactly 56.", "Billing closed over 56."),
+        (TOTALS, "Billing closed 56.", "Teams other than Billing closed 56."),
+        (TOTALS, "Billing's count is 56.", "Billing's count is not 56."),
+        (CITIES, "The average wait in Tainan is 6.25.", "The average wait is 6.25."),
+        (DAYS, "Revenue was 800 on Wednesday, November 4.", "Revenue was 800 on Monday."),
+        (DAYS, "週三的營收是 800。", "週一的營收是 800。"),
+    ],
+)
+def test_one_cell_cannot_stand_for_more_or_other_than_itself(sql, true, false):
+    assert checked(true, sql).untraced == []
+    assert checked(false, sql).untraced

@@ -7,7 +7,7 @@ unnamed, it may hold no word that the evidence doesn't know, since that word cou
 import re
 from collections.abc import Iterator, Sequence
 
-from project.flows.ask.checker import vocabulary
+from project.flows.ask.checker import scopes, vocabulary
 from project.flows.ask.checker.facts import Facts, Number
 from project.flows.ask.checker.figures import Figure
 from project.flows.ask.checker.grids import IN_PERCENT, Entry, Measure
@@ -55,6 +55,7 @@ def bears_out(sentence: Sentence, figure: Figure, number: Number, facts: Facts) 
         fits = _fits_calculation(sentence, number, said)
     else:
         fits = _fits_entry(sentence, figure, entries[0], said)
+        fits = fits and not scopes.overreaches(sentence, figure, entries[0], said)
     is_open = len({each.series for each in rivals}) > 1 and not (is_named or number.operation)
     return (
         fits

@@ -47,7 +47,7 @@ mostly merely specifically particularly especially namely should must might shal
 根據 依據 依照 資料 數據 顯示 紀錄 記錄 統計 結果 查詢 表格 報表 數字 數量 數值 來看 來說 而言 看到 可以 得知 名列
 排名 居冠 墊底 上升 下降 增加 減少 成長 增長 下滑 提高 降低 上漲 下跌 衰退 攀升 改善 表現 最佳 團隊 部門 小組 組 部
 類別 分類 地區 區域 市場 門市 分店 產品 單位 處理 情況 部分 出現 發生 創下 單月 最近 最新 十分 可觀 明顯 略 稍 工單
-案件 問題 請 您好 謝謝 查看 確認 以下 如下 尚
+案件 問題 請 您好 謝謝 查看 確認 以下 如下 尚 最好 最差
 """
 
 # Each line is one thing that a column may measure, under its first word.
