@@ -12,7 +12,7 @@ install: $(VENV)/installed
 test: $(VENV)/installed-dev  ## On SQLite, or on the PostgreSQL server at TEST_DATABASE_URL
 	$(VENV)/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
-chaos: $(VENV)/installed-dev  ## Runs under faults; see docs/chaos.md. A quick one: make chaos ARGS=short
+chaos: $(VENV)/installed-dev  ## Runs under faults; see docs/explanation/chaos.md. A quick one: make chaos ARGS=short
 	@exec $(VENV)/bin/python -m chaos $(ARGS)
 
 bench: $(VENV)/installed-dev $(VENV)-peers/installed  ## Beside DBOS and LangGraph; see docs/performance.md

@@ -1,4 +1,5 @@
-# Put COUNTERSIGN_SIGNING_KEY, POSTGRES_PASSWORD and any other settings in .env. See docs/deployment.md.
+# Put COUNTERSIGN_SIGNING_KEY, POSTGRES_PASSWORD and any other settings in .env.
+# See docs/how-to/deploy-on-several-machines.md.
 x-countersign: &countersign
   build: .
   init: true

@@ -1,1 +1,1 @@
-"""Runs Countersign under faults, and judges it by what outside servers received. See docs/chaos.md."""
+"""Runs Countersign under faults, and judges it by what outside servers received. See docs/explanation/chaos.md."""

@@ -34,7 +34,7 @@ say = partial(print, flush=True)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m chaos", description="See docs/chaos.md.")
+    parser = argparse.ArgumentParser(prog="python -m chaos", description="See docs/explanation/chaos.md.")
     parser.add_argument("rounds", nargs="*", metavar="ROUND", help=f"short; or, by default, {', '.join(ROUNDS)}")
     parser.add_argument("--runs", type=int, default=1000, help="at least this many in a round; default: 1000")
     parser.add_argument("--faults", type=int, default=120, help="in a round; default: 120")

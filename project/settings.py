@@ -1,4 +1,4 @@
-"""Django settings, from the environment or `.env`. None is needed to start. See docs/settings.md."""
+"""Django settings, from the environment or `.env`. None is needed to start. See docs/reference/settings.md."""
 
 from pathlib import Path
 from urllib.parse import urlsplit

@@ -24,7 +24,7 @@ def attempt(action, source, target, actor=None, reason="Because"):
 
 
 def test_the_table_is_the_one_in_the_manual():
-    manual = (ROOT / "docs/approvals.md").read_text()
+    manual = (ROOT / "docs/reference/actions.md").read_text()
     rows = [row.split("|")[1:3] for row in manual.partition("## Statuses")[2].partition("\n## ")[0].splitlines()]
     cells = [[re.findall(r"`(\w+)`", cell) for cell in row] for row in rows if row]
     assert {pair for sources, targets in cells for pair in product(sources, targets)} == LEGAL

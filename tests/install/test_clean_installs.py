@@ -53,7 +53,8 @@ def test_make_run_serves_from_a_fresh_clone_and_stops_on_ctrl_c(new_stack):
 
 @pytest.mark.parametrize(("verdict", "outcome", "emails"), [("approve", "completed", 1), ("reject", "rejected", 0)])
 def test_the_langgraph_agent_in_the_docs_waits_for_the_inbox(stack, smtp, verdict, outcome, emails):
-    (example,) = re.findall(r"```python\n(.*?langgraph.*?)```", (ROOT / "docs/api.md").read_text(), re.S)
+    page = (ROOT / "docs/how-to/propose-from-another-program.md").read_text()
+    (example,) = re.findall(r"```python\n(.*?langgraph.*?)```", page, re.S)
     token = stack.manage("tokens", "add", "requester", "--scope", "read", "--scope", "propose").stdout.split()[-1]
     stack.up(EMAIL_URL=smtp.url)
     env = {**stack.env, "COUNTERSIGN_URL": stack.url, "COUNTERSIGN_TOKEN": token}

@@ -1,4 +1,4 @@
-"""What a source may cost. docs/sources.md states these, and a test keeps the two in step."""
+"""What a source may cost. docs/reference/sources.md states these, and a test keeps the two in step."""
 
 MEGABYTE = 1024 * 1024
 

@@ -1,4 +1,4 @@
-"""The refund workflow in docs/approvals.md, run as it is printed there."""
+"""The refund workflow in docs/how-to/add-a-kind.md, run as it is printed there."""
 
 import re
 import sys
@@ -21,7 +21,7 @@ CUSTOMER = "customer@partner.test"
 def manual(monkeypatch):
     monkeypatch.setitem(sys.modules, "refunds", ModuleType("refunds"))
     names = vars(sys.modules["refunds"])
-    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/approvals.md").read_text(), re.S):
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/how-to/add-a-kind.md").read_text(), re.S):
         exec(code, names)
     yield names
     del registry.everything()["refund"]

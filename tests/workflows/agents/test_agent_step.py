@@ -45,7 +45,7 @@ def mailer(**options):
 def test_the_manuals_example(claude, add_source, requester):
     add_source("tickets.csv", "category,status\nlogin,open\nlogin,open\nbilling,open\n")
     example = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/agents.md").read_text(), re.S)[1], example)
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/how-to/write-an-agent.md").read_text(), re.S)[1], example)
     sql = "SELECT category, count(*) AS n FROM tickets GROUP BY 1 ORDER BY 2 DESC"
     claude.say(calling(run_sql={"sql": sql}), calling(email_support={"subject": "Logins", "body": "2 open"}), "Sent.")
 

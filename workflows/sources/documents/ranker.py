@@ -15,7 +15,7 @@ from workflows.sources.tables.dates import MONTHS
 
 SHORTLIST = 30
 
-# How much each sign of relevance counts, beside BM25 over the whole collection at 1. See docs/sources.md.
+# How much each sign of relevance counts, beside BM25 over the whole collection at 1. See docs/performance.md.
 FRAGMENTS = 0.6
 ANSWERING_SENTENCE = 0.4
 CHINESE_IN_SENTENCE = 1.0
