@@ -13,8 +13,9 @@ from approvals.proposals import drafts, facts, redrafts
 from approvals.review.access import find_action
 from approvals.statuses import Status
 from workflows.definitions.outcomes import Done, Fail, Outcome, Rejected, Suspend
-from workflows.definitions.state import ActionResult, State, encode
+from workflows.definitions.state import ActionResult, State, sheet_of
 from workflows.definitions.steps import Detour, Step
+from workflows.definitions.values import ACTION, encode
 from workflows.support import codec
 from workflows.support.coroutines import call
 from workflows.support.errors import DefinitionError, PermanentError
@@ -69,7 +70,7 @@ class ActionStep(Step):
         payload = _payload_of(action)
         done = action.read_effect()
         result = codec.loads(done.result_json) if done else None
-        state.record_action(self.name, ActionResult(action.public_id, status, payload, result, reason))
+        sheet_of(state).put(ACTION + self.name, ActionResult(action.public_id, status, payload, result, reason))
         said = {"step": self.label, "reason": reason}
 
         match status:
@@ -82,7 +83,7 @@ class ActionStep(Step):
                 state.warn(_("“%(step)s” was kept as a draft and not carried out, as the policy says.") % said)
                 return Done()
             case Status.SENT_BACK:
-                if not self.on_send_back and (back := redrafts.way_back(action, state._position)):
+                if not self.on_send_back and (back := redrafts.way_back(action, state)):
                     return Done(goto=back.step, kept=back.kept, rereads=True)
                 return Done(goto=self.on_send_back or self.name, rereads=redrafts.facts_changed(action))
             case Status.REJECTED | Status.CANCELLED if self.on_reject:

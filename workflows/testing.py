@@ -13,7 +13,7 @@ from django.db.models import Min
 from workflows import stand_ins
 from workflows.claude.script import script_claude, use_tool
 from workflows.definitions import registry
-from workflows.definitions.state import shown_key
+from workflows.definitions.values import shown_key
 from workflows.definitions.workflow import Workflow
 from workflows.engine import branches, questions, runs
 from workflows.engine.position import Position

@@ -6,17 +6,18 @@ from typing import Any
 from approvals.models import Action, Version
 from approvals.proposals import facts
 from workflows.definitions.evidence import Evidence
+from workflows.definitions.state import State
 from workflows.engine import rewinds
-from workflows.engine.position import Position, state_at
+from workflows.engine.position import state_at
 from workflows.support import codec
 from workflows.support.refusals import Conflict
 
 
-def way_back(action: Action, position: Position) -> rewinds.Rewind | None:
+def way_back(action: Action, state: State) -> rewinds.Rewind | None:
     """To the step that read what changed. Any step may have read what a `recheck` does, so that goes to the start."""
     first, changed = _changed(action)
     read = [Evidence.model_construct(**codec.loads(first.grounds["evidence"][int(at)])) for at in changed - {"recheck"}]
-    return rewinds.to_reread(position, read, from_the_start="recheck" in changed) if changed else None
+    return rewinds.to_reread(state, read, from_the_start="recheck" in changed) if changed else None
 
 
 def facts_changed(action: Action) -> bool:
@@ -29,7 +30,7 @@ def would_reread(action: Action) -> bool:
         step, state = state_at(action.wait) if action.wait else (None, None)
     except Conflict:
         return False
-    return bool(state and (getattr(step, "on_send_back", None) or way_back(action, state._position)))
+    return bool(state and (getattr(step, "on_send_back", None) or way_back(action, state)))
 
 
 def is_outdated(payload: dict[str, Any], grounds: facts.Grounds, sent_back: Action) -> bool:

@@ -5,7 +5,8 @@ The keys are a stored format. They begin with `$`, which no workflow's own key c
 
 from typing import Any, TypedDict
 
-from workflows.definitions.state import UNSHOWN, State, encode
+from workflows.definitions.state import State, sheet_of
+from workflows.definitions.values import UNSHOWN, encode
 from workflows.support import codec
 
 RESULT, ANSWER = "$returned", "$answer"
@@ -30,7 +31,7 @@ class Call(TypedDict):
 
 def keep(state: State, key: str, value: Any) -> Any:
     """Returns the value as later turns will read it, since every turn must send the same."""
-    state._put(key, stored := codec.loads(encode(key, value)))
+    sheet_of(state).put(key, stored := codec.loads(encode(key, value)))
     return stored
 
 

@@ -11,8 +11,9 @@ from workflows.agents.conversation import Call
 from workflows.agents.tools import Tool, as_text
 from workflows.definitions.joins import join
 from workflows.definitions.outcomes import Done, Ended, Fork, Outcome, Start
-from workflows.definitions.state import ACTION, State
+from workflows.definitions.state import State, sheet_of
 from workflows.definitions.steps import Step
+from workflows.definitions.values import ACTION
 from workflows.support import codec
 
 LAST_TURN = "This is your last turn. Call no more tools. Answer with what you have, and say what is missing."
@@ -60,7 +61,7 @@ class ToolCalls(Step):
             # Claude decides what runs together, so two calls that set one key can't be an error. The later one wins.
             for key, text in ended.writes.items():
                 if key != conversation.RESULT:
-                    state._put(key, codec.loads(text))
+                    sheet_of(state).put(key, codec.loads(text))
 
         content = [
             {"type": "tool_result", "tool_use_id": call["id"]}

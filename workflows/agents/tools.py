@@ -16,7 +16,7 @@ from workflows.agents.signatures import Signature
 from workflows.definitions.evidence import Evidence
 from workflows.definitions.outcomes import Done, Outcome
 from workflows.definitions.shapes import END
-from workflows.definitions.state import State
+from workflows.definitions.state import State, sheet_of
 from workflows.definitions.steps import Step
 from workflows.support import coroutines
 from workflows.support.errors import DefinitionError, PermanentError
@@ -74,10 +74,11 @@ class Tool(Step):
         return self.step.undo(state)
 
     def _call(self, state: State) -> Any:
-        call = conversation.running_calls(state)[state._position.branch.index]
+        sheet = sheet_of(state)
+        call = conversation.running_calls(state)[sheet.place.branch.index]
         if given := ", ".join(f"{name}: {as_text(value)}" for name, value in call["arguments"].items()):
-            note = state._shown(" ".join(given.split()))
-            state._reasons.append({"kind": "note", "text": Truncator(note).chars(LONGEST_NOTE)})
+            note = sheet.shown(" ".join(given.split()))
+            sheet.reasons.append({"kind": "note", "text": Truncator(note).chars(LONGEST_NOTE)})
         return coroutines.call(self.signature.call, state, copy.deepcopy(call["arguments"]))
 
     def _keep_result(self, state: State) -> None:
@@ -85,7 +86,7 @@ class Tool(Step):
         if _is_action(type(value)):
             raise PermanentError(f"Nothing was proposed or sent: {WRAP_IT}.")
         text = as_text(None if value is state else value)
-        conversation.keep(state, conversation.RESULT, state._position.mask.for_claude(text))
+        conversation.keep(state, conversation.RESULT, sheet_of(state).place.mask.for_claude(text))
 
     def _check_as_tool(self, step: Step) -> None:
         problems = {

@@ -12,7 +12,7 @@ from workflows.agents.tool_calls import ToolCalls
 from workflows.claude.ask import answer_in, call_claude, text_of
 from workflows.definitions.outcomes import Done, Outcome
 from workflows.definitions.shapes import END
-from workflows.definitions.state import State
+from workflows.definitions.state import State, sheet_of
 from workflows.definitions.steps import Detour, Step
 from workflows.support.coroutines import call
 from workflows.support.errors import PermanentError
@@ -65,7 +65,7 @@ class Turn(Step):
             state.warn(_("Claude's answer reads like a plan that it did not carry out."))
         elif is_last and turns > 1:
             state.warn(_("Claude used all of its %(count)d turns, so its answer may be partial.") % {"count": turns})
-        state._put(conversation.ANSWER, answer_in(reply, self.output))
+        sheet_of(state).put(conversation.ANSWER, answer_in(reply, self.output))
         return Done(goto=END)
 
     def _open(self, state: State) -> Any:
@@ -73,7 +73,7 @@ class Turn(Step):
         prompt, system = (call(given, state) if callable(given) else given for given in (self.prompt, self.system))
         if not (isinstance(prompt, str) and prompt.strip() and isinstance(system, str)):
             raise PermanentError(_("Its prompt and its system prompt must be text, and the prompt can't be empty."))
-        prompt, system = (storable(state._position.mask.for_claude(text)) for text in (prompt, system))
+        prompt, system = (storable(sheet_of(state).place.mask.for_claude(text)) for text in (prompt, system))
         conversation.add(state, "user", prompt)
         tools = [tool.definition for tool in self.tool_calls.tools.values()]
         terms = {"system": system, "tools": tools, "model": settings.COUNTERSIGN_MODEL, **self.asking}

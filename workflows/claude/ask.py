@@ -9,13 +9,12 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel, ValidationError
 
 from workflows.claude import client, prices, schemas
+from workflows.definitions.state import State, sheet_of
 from workflows.support.errors import PermanentError, TemporaryError
 from workflows.support.redaction import storable
 
 if TYPE_CHECKING:
     from anthropic.types import Message
-
-    from workflows import State
 
 Output = TypeVar("Output", bound=BaseModel)
 
@@ -29,10 +28,10 @@ SECONDS_TO_RECORD = 0.5
 
 
 @overload
-def ask_claude(state: "State", prompt: str, *, output: None = None, **options: Any) -> str: ...
+def ask_claude(state: State, prompt: str, *, output: None = None, **options: Any) -> str: ...
 @overload
-def ask_claude(state: "State", prompt: str, *, output: type[Output], **options: Any) -> Output: ...
-def ask_claude(state: "State", prompt: str, *, output: type[Output] | None = None, **options: Any) -> str | Output:
+def ask_claude(state: State, prompt: str, *, output: type[Output], **options: Any) -> Output: ...
+def ask_claude(state: State, prompt: str, *, output: type[Output] | None = None, **options: Any) -> str | Output:
     """Claude's whole answer: text, or an instance of `output`. It takes the options of `call_claude`."""
     return answer_in(call_claude(state, [{"role": "user", "content": prompt}], output=output, **options), output)
 
@@ -53,7 +52,7 @@ def answer_in(reply: "Message", output: type[Output] | None) -> str | Output:
 
 
 def call_claude(
-    state: "State",
+    state: State,
     messages: Sequence[Any],
     *,
     system: str = "",
@@ -96,9 +95,9 @@ def call_claude(
     return reply
 
 
-def _time_allowed(state: "State", timeout: float | None, max_tokens: int) -> float:
+def _time_allowed(state: State, timeout: float | None, max_tokens: int) -> float:
     seconds = SECONDS_TO_START + max_tokens / SLOWEST_TOKENS_A_SECOND if timeout is None else timeout
-    left = state.seconds_left
+    left = sheet_of(state).seconds_left
     return seconds if left is None else min(seconds, max(left - SECONDS_TO_RECORD, left / 2))
 
 

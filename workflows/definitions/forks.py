@@ -8,8 +8,9 @@ from django.utils.translation import gettext_lazy
 
 from workflows.definitions.joins import absorb
 from workflows.definitions.outcomes import Done, Ended, Fork, Outcome, Start
-from workflows.definitions.state import ASKED, RESULT, State, encode
+from workflows.definitions.state import State, sheet_of
 from workflows.definitions.steps import Step
+from workflows.definitions.values import ASKED, RESULT, encode
 from workflows.definitions.workflow import Workflow
 from workflows.support import codec
 from workflows.support.coroutines import call
@@ -113,4 +114,4 @@ class ForEachStep(Step):
 
     def _shares(self, state: State, item: Ended, key: str) -> bool:
         for_the_run = self.shares_writes and ASKED + key not in item.writes
-        return not key.startswith("$") and (for_the_run or key in state._workflow.merge)
+        return not key.startswith("$") and (for_the_run or key in sheet_of(state).place.merge)

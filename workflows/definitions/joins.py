@@ -7,7 +7,8 @@ from functools import partial, reduce
 from django.utils.translation import gettext as _
 
 from workflows.definitions.outcomes import Done, Ended, Fail, Outcome, Rejected
-from workflows.definitions.state import ACTION, State, decode, shown_key
+from workflows.definitions.state import State, sheet_of
+from workflows.definitions.values import ACTION, decode, shown_key
 from workflows.support.coroutines import call
 from workflows.support.errors import PermanentError
 
@@ -27,16 +28,16 @@ def join(state: State, branches: list[Ended]) -> Outcome:
 
 
 def absorb(state: State, writes: Iterable[dict[str, str]]) -> None:
-    written = defaultdict(list)
+    sheet, written = sheet_of(state), defaultdict(list)
     for branch in writes:
         for key, text in branch.items():
             written[key].append(decode(key, text))
     for key, values in written.items():
-        merge = state._workflow.merge.get(shown_key(key))
+        merge = sheet.place.merge.get(shown_key(key))
         if merge:
-            state._put(key, reduce(partial(call, merge), values))
+            sheet.put(key, reduce(partial(call, merge), values))
         elif len(values) == 1 or key.startswith(ACTION):
-            state._put(key, values[-1])
+            sheet.put(key, values[-1])
         else:
             message = _(
                 "More than one branch wrote “%(key)s”. Give each its own key, or list it in the workflow's merge."

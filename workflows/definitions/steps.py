@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from workflows.definitions.joins import join
 from workflows.definitions.outcomes import Done, Fail, Fork, Outcome, Start
 from workflows.definitions.shapes import END, Lane
-from workflows.definitions.state import State
+from workflows.definitions.state import State, sheet_of
 from workflows.support.coroutines import call
 from workflows.support.errors import DefinitionError, PermanentError
 
@@ -51,7 +51,7 @@ class Route:
         self.choose, self.to = choose, list(to)
 
     def follow(self, state: State) -> str:
-        with state._explaining() as reason:
+        with sheet_of(state).explaining() as reason:
             target = call(self.choose, state)
             if target not in self.to:
                 message = _("Its route chose %(target)r, which is not one of: %(targets)s.")
@@ -198,7 +198,7 @@ class ConditionalStep(Step):
         self.condition, self.explanation = condition, explanation
 
     def applies(self, state: State) -> bool:
-        with state._explaining() as reason:
+        with sheet_of(state).explaining() as reason:
             holds = bool(call(self.condition, state))
             reason.update(kind="condition", by=purpose(self.condition), holds=holds)
         return holds

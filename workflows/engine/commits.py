@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from workflows.definitions.outcomes import Fork
 from workflows.definitions.shapes import END
-from workflows.definitions.state import RESULT
+from workflows.definitions.values import RESULT
 from workflows.engine import branches, commit_sql, fences, wait_kinds
 from workflows.engine.execution import End, Goto, Halt, OpenWait, Record, Retry
 from workflows.engine.leases import LeaseLost

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from workflows.definitions.state import State, shown_key
+from workflows.definitions.state import State
+from workflows.definitions.values import shown_key
 from workflows.engine import branches
 from workflows.engine.position import Position
 from workflows.models import Run

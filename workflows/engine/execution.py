@@ -11,8 +11,10 @@ from django.utils.translation import gettext as _
 from workflows.definitions.outcomes import Again, Done, Fail, Fork, Outcome, Rejected, Skipped, Suspend
 from workflows.definitions.pauses import DEFAULT_DEADLINE, ask, unanswered
 from workflows.definitions.shapes import END
-from workflows.definitions.state import ACTION, ASKED, KEPT, State, decode, encode
+from workflows.definitions.state import State, sheet_of
 from workflows.definitions.steps import Route, Step
+from workflows.definitions.values import ACTION, ASKED, KEPT, decode, encode
+from workflows.definitions.worksheet import Worksheet
 from workflows.engine import readings, retries
 from workflows.engine.budget import OverBudget
 from workflows.engine.position import Position, unpack
@@ -102,6 +104,10 @@ class Execution:
         self.state = State(position)
         self.kept_key = f"{KEPT}{self.branch.pk}"
 
+    @property
+    def sheet(self) -> Worksheet:
+        return sheet_of(self.state)
+
     def run(self) -> Record:
         if self.branch.recoveries >= MAX_RECOVERIES:
             message = _("Its worker died %(count)d times while running it, so it was not tried again.")
@@ -130,7 +136,7 @@ class Execution:
         else:
             record = self._give_up(Fail(cause))
         if error.__traceback__ and not isinstance(error, PermanentError):
-            record.reasons.append({"kind": "traceback", "text": self.state._shown(_frames(error))})
+            record.reasons.append({"kind": "traceback", "text": self.sheet.shown(_frames(error))})
         return record
 
     def _cause(self, error: BaseException) -> str:
@@ -153,7 +159,7 @@ class Execution:
 
     def _resume(self, attempt: Attempt) -> Outcome:
         for key, text in unpack(attempt.output_json).items():
-            self.state._put(key, decode(key, text))
+            self.sheet.put(key, decode(key, text))
         wait, resolution = self.position.resolution()
         if not (wait and wait.kind == "question" and "missing" in wait.data):
             return self.step.resume(self.state, resolution)
@@ -161,18 +167,18 @@ class Execution:
             return unanswered()
         self.state.set(wait.data["missing"], resolution["value"])
         if self.step.kind == "item":
-            self.state._put(ASKED + wait.data["missing"], True)
+            self.sheet.put(ASKED + wait.data["missing"], True)
         return Again()
 
     def _conclude(self, outcome: Outcome) -> Record:
         match outcome:
             case Done(goto, note, undo_when, kept, rereads):
                 if rereads:
-                    self.state._reasons.append(readings.WENT_BACK)
+                    self.sheet.reasons.append(readings.WENT_BACK)
                 if kept:
-                    self.state._put(self.kept_key, kept)
+                    self.sheet.put(self.kept_key, kept)
                 if note:
-                    self.state._reasons.append({"kind": "note", "text": self.state._shown(note)})
+                    self.sheet.reasons.append({"kind": "note", "text": self.sheet.shown(note)})
                 record = self._keep(Status.COMPLETED, lambda: self._next(goto))
                 record.undo_when = "failed cancelled" if self.step.compensate and not goto else undo_when
                 return record
@@ -188,14 +194,14 @@ class Execution:
                 return self._give_up(outcome)
             case Rejected(message):
                 return self._without_step(
-                    Status.REJECTED, message, End(Branch.Status.REJECTED, self.state._shown(message))
+                    Status.REJECTED, message, End(Branch.Status.REJECTED, self.sheet.shown(message))
                 )
 
     def _keep(self, status: str, choose_move: Callable[[], Move]) -> Record:
         move = choose_move()  # First, because a route is user code and may write.
-        state = self.state
-        evidence = encode("evidence", [dict(one) for one in state._evidence]) if state._evidence else ""
-        return Record(status, move, state._writes(), state._new_warnings(), evidence, state._reasons)
+        sheet = self.sheet
+        evidence = encode("evidence", [dict(one) for one in sheet.evidence]) if sheet.evidence else ""
+        return Record(status, move, sheet.writes(), sheet.shown_warnings(), evidence, sheet.reasons)
 
     def _give_up(self, failure: Fail) -> Record:
         outcome = self.step.give_up(self.state, failure)
@@ -206,16 +212,16 @@ class Execution:
             return record
         named = _("“%(step)s” failed: %(cause)s") % {"step": self.step.label, "cause": failure.message}
         # An item's warning already names its step.
-        summary = self.state._shown(failure.message if failure.passed_up or self.step.kind == "item" else named)
+        summary = self.sheet.shown(failure.message if failure.passed_up or self.step.kind == "item" else named)
         return self._without_step(Status.FAILED, failure.message, End(Branch.Status.FAILED, summary, failure.spare))
 
     def _without_step(self, status: str, cause: str, end: End) -> Record:
         """Drop the step's writes, then end the branch or, if the step is optional, warn and go on."""
-        failed, self.state = self.state, State(self.position)
-        for key in failed._written:
+        failed, self.state = self.sheet, State(self.position)
+        for key in failed.written:
             if key.startswith(ACTION):
-                self.state._put(key, failed.get(key))
-        self.state._warnings, self.state._reasons = failed._warnings, failed._reasons
+                self.sheet.put(key, failed.get(key))
+        self.sheet.warnings, self.sheet.reasons = failed.warnings, failed.reasons
         if self.step.required:
             record = self._keep(status, lambda: end)
         else:
@@ -230,7 +236,7 @@ class Execution:
                 record = Record(status, End(Branch.Status.FAILED, f"{end.error} {self._cause(error)}"))
             finally:
                 self.position.giving_up = None
-        record.error = self.state._shown(cause)
+        record.error = self.sheet.shown(cause)
         return record
 
     def _next(self, detour: str | None = None) -> Move:
@@ -247,6 +253,6 @@ class Execution:
             if step.on_exhausted is None:
                 message = _("“%(step)s” has run %(count)d times, which is its limit (max_visits).")
                 return Goto(target, visits + 1, refused=message % {"step": step.label, "count": visits})
-            self.state._reasons.append({"kind": "exhausted", "step": target, "visits": visits, "to": step.on_exhausted})
+            self.sheet.reasons.append({"kind": "exhausted", "step": target, "visits": visits, "to": step.on_exhausted})
             target = step.on_exhausted
         return End(Branch.Status.DONE)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from workflows.definitions import evidence, registry
-from workflows.definitions.state import ACTION
+from workflows.definitions.values import ACTION
 from workflows.models import Run
 from workflows.support import codec
 from workflows.support.redaction import Secret, redact, throughout

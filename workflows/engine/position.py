@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -12,8 +12,9 @@ from django.utils.translation import gettext as _
 from workflows.definitions import registry
 from workflows.definitions.evidence import Evidence
 from workflows.definitions.outcomes import Ended
-from workflows.definitions.state import INPUT, ITEM, State
+from workflows.definitions.state import State, sheet_of
 from workflows.definitions.steps import Graph, Step
+from workflows.definitions.values import INPUT, ITEM
 from workflows.definitions.workflow import Workflow
 from workflows.engine import budget, readings
 from workflows.engine.masks import Mask
@@ -88,6 +89,14 @@ class Position:
     def step(self) -> Step | None:
         return self.root.find(self.branch.scope, self.branch.step) if self.root else None
 
+    @property
+    def merge(self) -> Mapping[str, Callable[[Any, Any], Any]]:
+        return self.workflow.merge
+
+    @property
+    def timeout(self) -> float | None:
+        return self.step.timeout if self.step else None
+
     def _fold(self) -> None:
         undone = self.branch.undoes if self.branch.undoes_id else None
         for fork, _index in self.forks:
@@ -149,6 +158,12 @@ class Position:
         forked = Branch.objects.filter(fork=self.branch.attempt_id).order_by("index")
         ends = forked.values_list("pk", "status", "error", "spares")
         return None, [Ended(status, error, spares, writes[pk]) for pk, status, error, spares in ends]
+
+
+def position_of(state: State) -> Position:
+    place = sheet_of(state).place
+    assert isinstance(place, Position)
+    return place
 
 
 def state_at(wait: Wait) -> tuple[Step, State]:

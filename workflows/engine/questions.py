@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from workflows.definitions import registry
 from workflows.definitions.pauses import QuestionStep
-from workflows.definitions.state import encode
+from workflows.definitions.values import encode
 from workflows.engine import access, retries, wait_kinds, waits
 from workflows.engine.masks import Mask
 from workflows.models import Wait

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from django.db.models import Q
 
 from workflows.definitions.evidence import Evidence
-from workflows.engine.position import Position
+from workflows.definitions.state import State
+from workflows.engine.position import Position, position_of
 from workflows.models import Attempt
 from workflows.support import codec
 
@@ -21,8 +22,9 @@ class Rewind:
     kept: dict[str, str]
 
 
-def to_reread(position: Position, wanted: Sequence[Evidence], *, from_the_start: bool = False) -> Rewind | None:
+def to_reread(state: State, wanted: Sequence[Evidence], *, from_the_start: bool = False) -> Rewind | None:
     """The way back to the first step that read any of this. None if one is out of this branch's reach."""
+    position = position_of(state)
     here = position.branch.step
     line = list(position.branch.attempts.exclude(visit=0).order_by("id").only("step", "went_to"))
     lasting = {on.step for on in _steps_holding(position, line, LASTING).values()} - {here}

@@ -9,7 +9,7 @@ from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
 from workflows.definitions import registry, shapes
-from workflows.definitions.state import INPUT, encode
+from workflows.definitions.values import INPUT, encode
 from workflows.definitions.workflow import Workflow
 from workflows.engine import access, branches, drift
 from workflows.engine.driver import DRIVE

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_safe
 from django_htmx.http import HTMX_STOP_POLLING
 
 from workflows.definitions import registry
-from workflows.definitions.state import UNSHOWN, shown_key
+from workflows.definitions.values import UNSHOWN, shown_key
 from workflows.engine import access, reruns, runs, wait_kinds
 from workflows.engine.masks import Mask
 from workflows.models import Attempt, Call, Run, Wait

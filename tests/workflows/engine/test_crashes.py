@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from workflows import ConditionalStep, ForEachStep, Parallel, Route, SleepStep, Step, Workflow
 from workflows.definitions import registry
+from workflows.definitions.state import sheet_of
 from workflows.engine import commit_sql, commits, leases, runs
 from workflows.testing import Trial, advance
 
@@ -46,7 +47,7 @@ class Builder:
 
         def flaky(state):
             write(state)
-            if state._position.branch.failures == 0:
+            if sheet_of(state).place.branch.failures == 0:
                 raise TimeoutError
 
         def broken(state):
