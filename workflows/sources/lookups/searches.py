@@ -1,12 +1,14 @@
 """Search over the documents that one user may see."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlencode
 
+from cachetools import LRUCache, cached
 from django.db.models import Q
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -14,7 +16,6 @@ from django.utils.translation import gettext as _
 from workflows.definitions.evidence import Evidence
 from workflows.sources import blobs, catalog, limits
 from workflows.sources.imports.freshness import Warn, freshen
-from workflows.sources.lookups.memo import Memo
 from workflows.sources.models import Blob, Passage, Source
 from workflows.sources.text import clean
 from workflows.support.people import User
@@ -26,8 +27,7 @@ if TYPE_CHECKING:
 TOOL = "search"
 MOST_HITS = 20
 LONGEST_QUESTION = 1_000
-
-_indexes: "Memo[Index]" = Memo(200 * limits.MEGABYTE)
+INDEXES_IN_MEMORY = 200 * limits.MEGABYTE
 
 
 class Document(NamedTuple):
@@ -75,7 +75,7 @@ def _best(documents: list[Document], text: str) -> list[tuple[Document, Passage]
     from workflows.sources.documents.ranker import SHORTLIST, Question, Shortlisted
 
     question = Question(text)
-    indexes = [_indexes.get(each.index_blob, each.size, partial(_load, each.index_blob)) for each in documents]
+    indexes = [_load(each.index_blob, each.size)[0] for each in documents]
     found, weights = candidates(indexes, question.terms, SHORTLIST)
     places = [(documents[each.index].version, each.passage) for each in found]
     nearby = [(version, number + step) for version, number in places[:5] for step in (-1, 1)]
@@ -112,10 +112,15 @@ def _join_quoted(question: Any, passage: Passage, passages: dict[tuple[int, int]
     return False
 
 
-def _load(public_id: str) -> "Index":
+@cached(
+    LRUCache(INDEXES_IN_MEMORY, getsizeof=lambda loaded: min(loaded[1], INDEXES_IN_MEMORY)),
+    condition=threading.Condition(),
+)
+def _load(public_id: str, size: int) -> tuple["Index", int]:
+    """Blobs never change, so nothing that is kept goes stale. An index larger than the budget is kept alone."""
     from workflows.sources.documents.index import Index
 
-    return Index.load(blobs.local(Blob.objects.get(public_id=public_id)))
+    return Index.load(blobs.local(Blob.objects.get(public_id=public_id))), size
 
 
 def _passages(places: list[tuple[int, int]]) -> dict[tuple[int, int], Passage]:
