@@ -11,6 +11,7 @@ from approvals.kinds.base import Kind
 from approvals.proposals import drafts
 from approvals.web.words import choice_label, field_label
 from workflows.support.refusals import Invalid
+from workflows.web.field_types import FieldType, field_types
 
 LONG_TEXT = 1000
 
@@ -18,16 +19,10 @@ LONG_TEXT = 1000
 class Editor:
     """One field. A value whose text was left alone comes back exactly as it was."""
 
-    def __init__(
-        self, name: str, value: Any, schema: dict[str, Any], defined: dict[str, Any], choices: list[str] | None
-    ) -> None:
-        options = [defined.get(one.get("$ref", "").rpartition("/")[2], one) for one in schema.get("anyOf", [schema])]
-        self.name, self.value, self.schema, self.choices = name, value, options[0], choices
-        self.optional = {"type": "null"} in options
-        self.type = self.schema.get("type")
-        # A Decimal may be given as a number or as text, and is stored as text, which keeps all of its digits.
-        self.is_text = isinstance(value, str) or any(option.get("type") == "string" for option in options)
-        of_texts = self.type == "array" and self.schema.get("items", {}).get("type") == "string"
+    def __init__(self, name: str, value: Any, holds: FieldType, choices: list[str] | None) -> None:
+        self.name, self.value, self.holds, self.choices = name, value, holds, choices
+        self.is_text = isinstance(value, str) or holds.takes_text
+        of_texts = holds.items.get("type") == "string" and holds.items.get("format") != "decimal"
         self.is_list = of_texts and all(addresses.split(item) == [item] for item in value or [])
 
     @property
@@ -47,7 +42,7 @@ class Editor:
         typed = _unix(typed)
         if typed == _unix(self.text):
             return self.value
-        if self.optional and not typed.strip():
+        if self.holds.optional and not typed.strip():
             return None
         if self.is_text:
             return typed if isinstance(self._widget(), forms.Textarea) else typed.strip()
@@ -56,22 +51,21 @@ class Editor:
         try:
             return json.loads(typed)
         except (ValueError, RecursionError):
-            words = (
-                _("%(field)s must be a number.") if self.type in ("integer", "number") else _("%(field)s must be JSON.")
-            )
+            is_number = self.holds.name in ("integer", "number")
+            words = _("%(field)s must be a number.") if is_number else _("%(field)s must be JSON.")
             raise Invalid(words % {"field": field_label(self.name)}) from None
 
     def _widget(self) -> forms.Widget:
-        blank = [("", "")] if self.optional else []
+        blank = [("", "")] if self.holds.optional else []
         if self.choices:
             return forms.Select(choices=[(one, one) for one in dict.fromkeys([*self.choices, self.text])])
-        if "enum" in self.schema:
-            return forms.Select(choices=[*blank, *((value, choice_label(value)) for value in self.schema["enum"])])
-        if self.type == "boolean":
+        if self.holds.choices:
+            return forms.Select(choices=[*blank, *((value, choice_label(value)) for value in self.holds.choices)])
+        if self.holds.name == "boolean":
             return forms.Select(choices=[*blank, ("true", _("Yes")), ("false", _("No"))])
-        if self.schema.get("format") == "date":
+        if self.holds.name == "date":
             return forms.TextInput({"type": "date"})
-        is_long = self.schema.get("maxLength", 0) > LONG_TEXT or len(self.text) > 120
+        is_long = self.holds.max_length > LONG_TEXT or len(self.text) > 120
         if "\n" in _unix(self.text) or is_long:
             return forms.Textarea({"rows": min(max(self.text.count("\n") + 2, 6), 24)})
         return forms.TextInput()
@@ -83,10 +77,9 @@ class PayloadForm(forms.Form):
     def __init__(self, model: Kind, data: Any = None) -> None:
         super().__init__(data)
         self.payload = payload = drafts.dump(model)
-        schema = model.model_json_schema(by_alias=False)
-        schemas, defined = schema.get("properties", {}), schema.get("$defs", {})
+        types = field_types(type(model))
         offered = {name: choices for name, choices in model._editable().items() if name in payload}
-        self.editors = [Editor(name, payload[name], schemas.get(name, {}), defined, offered[name]) for name in offered]
+        self.editors = [Editor(name, payload[name], types[name], offered[name]) for name in offered]
         self.fields = {editor.name: editor.field() for editor in self.editors}
         # A card of the kind's own says in words what its locked fields mean.
         shown = model.locked_fields if model.card_template == Kind.card_template else ()
