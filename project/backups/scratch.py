@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from django.apps import apps
 from django.conf import settings
@@ -52,7 +53,7 @@ def _copy_file(path: Path) -> None:
 def _copy_rows(path: Path) -> None:
     config = connections.configure_settings({"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": path}})
     connections.settings[ALIAS] = config["default"]
-    models = [MigrationRecorder.Migration, *apps.get_models(include_auto_created=True)]
+    models: list[Any] = [MigrationRecorder.Migration, *apps.get_models(include_auto_created=True)]
     models = [model for model in models if not model._meta.proxy]
     with closing(connections[ALIAS]) as copy:
         with copy.schema_editor() as editor:

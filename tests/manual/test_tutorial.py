@@ -25,6 +25,7 @@ def test_the_tutorial_from_an_empty_file_to_an_approved_email(stack, new_page):
 
     (stack.folder / "reorder.py").write_text(WHOLE)
     page = sign_in(new_page(), stack.up(), "requester")
+    page.get_by_role("link", name="Runs", exact=True).click()
     page.get_by_role("link", name="Workflows").click()
     page.get_by_role("link", name="Reorder tea").click()
     page.get_by_label("Product").fill("oolong")

@@ -107,7 +107,7 @@ def test_a_lost_login_keeps_the_reason_and_claims_no_success(reviewing, page, pr
 def test_an_admin_writes_a_rule_replays_it_and_switches_it_on(page, live_server, admin, approver, pay):
     set_policy(admin, "payment", autonomy="automatic")
     decisions.approve(pay(100), approver, 1), decisions.reject(pay(900), approver, 1, "No")
-    sign_in(page, live_server, admin).get_by_role("link", name="Policy").click()
+    sign_in(page, live_server, admin).get_by_role("link", name="Admin", exact=True).click()
     page.locator("section", has_text="Payment").get_by_role("link", name="Add a rule").click()
     page.get_by_label("Name").fill("Small")
     page.get_by_role("button", name="Add a condition").click()
