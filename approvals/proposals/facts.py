@@ -173,13 +173,18 @@ def _rechecked(action: Action, grounds: Grounds, payload: Kind) -> Grounds:
     if not action.wait:
         raise Conflict(_("Its run is no longer kept."))
     step, state = state_at(action.wait)
-    return {**grounds, "recheck": _recheck(step, state, payload)}
+    return {**grounds, "recheck": _recheck(step, state, payload, codec.plain(grounds["recheck"]))}
 
 
-def _recheck(step: Any, state: Any, payload: Kind) -> str:
+def _recheck(step: Any, state: Any, payload: Kind, before: Any = None) -> str:
     found = call(step.recheck, state, payload) if step.recheck else None
+    if not isinstance(found, Evidence):
+        return codec.dumps(found)
+    if _is_table(before) and before.get("ordered") and evidence.can_reread(found) and not _same(before, found.result):
+        # Only its tool can tell ties that have changed places from a new ranking.
+        found = evidence.reread(state.user, found.model_copy(update={"result": before}))
     # The time at which evidence was read is never the same twice.
-    return codec.dumps(found.result if isinstance(found, Evidence) else found)
+    return codec.dumps(found.result)
 
 
 def _is_table(value: Any) -> bool:

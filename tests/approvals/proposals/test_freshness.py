@@ -175,3 +175,20 @@ def test_a_hold_is_badged_as_one_and_goes_to_people_after_an_hour(order, stock, 
     advance(timedelta(minutes=61))
     assert (statuses(order), bank.calls) == (RETURNED, [])
     assert "KeyError" in fresh(order).reason
+
+
+@pytest.mark.parametrize(
+    ("later", "status"), [("South,5\nNorth,5\n", "completed"), ("South,6\nNorth,5\n", "pending_approval")]
+)
+def test_a_recheck_of_a_ranking_holds_for_a_new_order_and_not_for_a_tie(add_source, requester, approver, later, status):
+    def ranking(state, payload):
+        return query(state, "SELECT shop FROM sales ORDER BY fall DESC")
+
+    add_source("sales.csv", "shop,fall\nNorth,5\nSouth,5\n")
+    [action] = actions_of(run(Workflow("report", [ActionStep("email", letter, recheck=ranking)]), user=requester))
+    add_source("sales.csv", f"shop,fall\n{later}")
+
+    decisions.approve(action, approver, 1)
+    drain()
+
+    assert fresh(action).status == status
