@@ -359,3 +359,9 @@ def test_amounts_are_numbers_whatever_their_name_or_currency(name, cells, expect
 
 def test_money_with_three_digits_after_a_full_stop_is_asked_about():
     assert read("item,n\nTea,120.000 ₫\nRice,85.000 ₫\n").doubts == ["decimal_or_thousands"]
+
+
+def test_every_column_of_a_wide_table_is_typed_and_described():
+    table = read("\n".join(",".join(f"{prefix}{number}" for number in range(120)) for prefix in ("q", "", "-")))
+    described = [(each.type, each.min, each.max) for each in table.table.columns]
+    assert described == [("BIGINT", -number, number) for number in range(120)]

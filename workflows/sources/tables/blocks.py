@@ -33,11 +33,11 @@ def read_block(grid: Grid, sheet: Sheet, block: Block, number: int, correction: 
     notes += body.leave_out_repeated_header(names)
     body.leave_out(correction.drop_rows, "chosen")
 
-    candidates = _consider(grid, sheet, names, correction)
+    candidates = _consider(body, sheet, names, correction)
     if count := body.count:
         notes += _leave_out_summaries(body, [_likeliest(each, sheet) for each in candidates.values()])
     if body.count < count:
-        candidates = _consider(grid, sheet, names, correction)
+        candidates = _consider(body, sheet, names, correction)
     if short := body.undecided(ragged.short_lines(grid, body, candidates)):
         notes.append(note("short_rows", row=short[0], count=len(short), text=body.text_of(short[0])).about(short))
     notes += _about_lost_cells(sheet, body, names)
@@ -100,9 +100,9 @@ def unique(name: str, taken: list[str]) -> str:
     return next(candidate for candidate in candidates if candidate.casefold() not in folded)
 
 
-def _consider(grid: Grid, sheet: Sheet, names: dict[int, str], correction: Correction) -> dict[int, Candidate]:
+def _consider(body: Body, sheet: Sheet, names: dict[int, str], correction: Correction) -> dict[int, Candidate]:
     wanted = {name.casefold(): reading for name, reading in correction.types.items()}
-    shapes = shapes_of(grid.db, [f"c{index}" for index in names])
+    shapes = shapes_of(body.db, body.cells, body.origin)
     return {
         index: consider(name, each, wanted.get(name.casefold()), sheet.epoch, index in sheet.numeric)
         for (index, name), each in zip(names.items(), shapes, strict=True)

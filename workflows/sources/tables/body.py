@@ -19,7 +19,8 @@ class Body:
         rows = f"(n BETWEEN {block.first} AND {block.last} AND n != {block.header_row} OR {self.inside})"
         if len(self.cells) < grid.width:
             self.db.execute(f"DELETE FROM grid WHERE {rows} AND coalesce({', '.join(self.cells)}) IS NULL")
-        self.db.execute(f"CREATE OR REPLACE VIEW body AS FROM grid WHERE {rows}")
+        self.origin = f"grid WHERE {rows}"
+        self.db.execute(f"CREATE OR REPLACE VIEW body AS FROM {self.origin}")
         outside = self.lines(f"NOT {self.inside}")
         self.leave_out([line for line in outside if line < min(block.header_row or block.top, block.top)], "above")
         self.leave_out([line for line in outside if 0 < block.header_row < line < block.top], "header")

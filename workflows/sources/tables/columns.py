@@ -151,7 +151,7 @@ def _explain(candidate: Candidate, chosen: Conversion) -> list[Note]:
     notes = []
     assumed = chosen.assumed and not candidate.forced and chosen.debatable
     if shown := chosen.debatable if assumed else chosen.notable:
-        example = f"{shapes.value} = (SELECT {shapes.value} FROM body WHERE {shapes.having(shown)} LIMIT 1)"
+        example = f"{shapes.value} = (SELECT {shapes.value} FROM {shapes.rows} WHERE {shapes.having(shown)} LIMIT 1)"
         value, result = shapes.one(f"any_value({shapes.cell}), any_value({chosen.sql})::VARCHAR", example)
         if result:
             notes.append(note("order_assumed" if assumed else "converted", name, value=value, result=result))

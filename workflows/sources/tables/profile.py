@@ -16,11 +16,26 @@ if TYPE_CHECKING:
 MOST_LABELS = 20_000
 LISTED_LABELS = 25
 SAMPLES = 5
+COLUMNS_AT_ONCE = 100
 
 
 def profile(db: "DuckDBPyConnection", path: Path, columns: list[Column]) -> list[Note]:
     """Fill in the columns' statistics from the Parquet file."""
     table = f"read_parquet({literal(path)})"
+    if len(columns) <= COLUMNS_AT_ONCE:
+        return _profile(db, table, columns)
+    # Each query takes time in proportion to its table's width, and there is one for each column.
+    notes = []
+    for at in range(0, len(columns), COLUMNS_AT_ONCE):
+        some = columns[at : at + COLUMNS_AT_ONCE]
+        names = ", ".join(identifier(column.name) for column in some)
+        db.execute(f"CREATE TABLE some_columns AS SELECT {names} FROM {table}")
+        notes += _profile(db, "some_columns", some)
+        db.execute("DROP TABLE some_columns")
+    return notes
+
+
+def _profile(db: "DuckDBPyConnection", table: str, columns: list[Column]) -> list[Note]:
     notes = []
     for column, statistics in zip(columns, _statistics(db, table, columns), strict=True):
         name = identifier(column.name)

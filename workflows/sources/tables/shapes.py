@@ -24,8 +24,11 @@ class Shape:
     example: str
 
 
-def shapes_of(db: "DuckDBPyConnection", cells: list[str]) -> list["Shapes"]:
-    """All the columns in two queries, since each query on a wide table is slow to start."""
+def shapes_of(db: "DuckDBPyConnection", cells: list[str], origin: str = "body") -> list["Shapes"]:
+    """All the columns in two queries, since each query on a wide table is slow to start.
+
+    `origin` is what the view `body` selects from. Asking it for one column spares binding all the others.
+    """
     wide = literal(f"[{WIDE}]")
     counted = ", ".join(
         f"count({cell}), bool_or(CASE WHEN strlen({cell}) > length({cell}) THEN regexp_matches({cell}, {wide}) END)"
@@ -34,14 +37,17 @@ def shapes_of(db: "DuckDBPyConnection", cells: list[str]) -> list["Shapes"]:
     [counts] = db.execute(f"SELECT {counted} FROM body").fetchall()
     rows = db.execute(f"SELECT {', '.join(cells)} FROM body LIMIT {max(50_000 // len(cells), 200)}").fetchall()
     starts = [list(dict.fromkeys(row[at] for row in rows if row[at]))[:200] for at in range(len(cells))]
-    return [Shapes(db, *each) for each in zip(cells, counts[::2], counts[1::2], starts, strict=True)]
+    return [Shapes(db, origin, *each) for each in zip(cells, counts[::2], counts[1::2], starts, strict=True)]
 
 
 class Shapes:
     """One column of the view `body`."""
 
-    def __init__(self, db: "DuckDBPyConnection", cell: str, filled: int, wide: bool, start: list[str]) -> None:
+    def __init__(
+        self, db: "DuckDBPyConnection", origin: str, cell: str, filled: int, wide: bool, start: list[str]
+    ) -> None:
         self.db, self.cell, self.filled, self.start = db, cell, filled, start
+        self.rows = f"(SELECT n, {cell} FROM {origin})"
         self.value = f"translate({cell}, {literal(WIDE)}, {literal(NARROW)})" if wide else cell
         self.pattern = f"translate({self.value}, '012345678', '999999999')"
         self.written: list[Shape] = []
@@ -54,7 +60,7 @@ class Shapes:
     def group(self) -> None:
         # translate is slow, so it sees each value once, and plain digits not at all.
         pattern = f"if(regexp_full_match({self.cell}, '[0-9]+'), repeat('9', strlen({self.cell})), {self.pattern})"
-        counted = f"SELECT {self.cell}, count(*) AS times FROM body WHERE length({self.cell}) <= 60 GROUP BY 1"
+        counted = f"SELECT {self.cell}, count(*) AS times FROM {self.rows} WHERE length({self.cell}) <= 60 GROUP BY 1"
         for row in self.db.execute(
             f"""SELECT {pattern}, sum(times), min({self.value}) FROM ({counted})
             GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {MOST_SHAPES}"""
@@ -85,7 +91,7 @@ class Shapes:
         return f"CASE WHEN ({converted}) IS NULL THEN {self.pattern} NOT IN {placeholders} END"
 
     def one(self, select: str, where: str = "true") -> tuple[Any, ...]:
-        return self.db.execute(f"SELECT {select} FROM body WHERE {where}").fetchall()[0]
+        return self.db.execute(f"SELECT {select} FROM {self.rows} WHERE {where}").fetchall()[0]
 
     def first(self, where: str) -> dict[str, Any]:
         row, value = self.one(f"min(n), left(arg_min({self.cell}, n), 80)", where)
