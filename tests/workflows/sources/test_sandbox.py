@@ -21,6 +21,8 @@ from workflows.support.refusals import Invalid
 EVERY_SECOND = ";".join(
     f"BY{unit}={','.join(map(str, range(count)))}" for unit, count in [("HOUR", 24), ("MINUTE", 60), ("SECOND", 60)]
 )
+# Within the limit for one day, but slow to follow through a year.
+OFTEN = EVERY_SECOND.partition(";")[0] + f";BYMINUTE={','.join(map(str, range(40)))}"
 
 
 def rewritten(data, parts):
@@ -60,16 +62,18 @@ def test_a_file_past_the_cap_on_memory_is_refused_and_the_next_is_read(add_sourc
 def test_a_calendar_past_a_cap_is_not_added(add_source, monkeypatch):
     with pytest.raises(AssertionError, match="more than 1,000 events in a day"):
         add_source("a.ics", ics(*["DTSTART:20200101T000000Z|DURATION:P99999D"] * 1001))
+    with pytest.raises(AssertionError, match="more than 1,000 events in a day"):
+        add_source("c.ics", ics(f"DTSTART:20200101T000000Z|RRULE:FREQ=DAILY;{EVERY_SECOND}"))
     monkeypatch.setattr(limits, "CALENDAR_SECONDS", 0.5)
     with pytest.raises(AssertionError, match=r"takes more than 0\.5 seconds.*repeats very often"):
-        add_source("b.ics", ics(f"DTSTART:20200101T000000Z|RRULE:FREQ=DAILY;{EVERY_SECOND}"))
+        add_source("b.ics", ics(f"DTSTART:20200101T000000Z|RRULE:FREQ=DAILY;{OFTEN}"))
 
 
 def test_a_calendar_that_passes_a_cap_later_holds_up_no_other_and_is_not_tried_again(
     add_source, requester, outsider, monkeypatch
 ):
     day = date(2190, 1, 1)
-    heavy = add_source("a.ics", ics(f"DTSTART:21890101T000000Z|RRULE:FREQ=DAILY;{EVERY_SECOND}"), owner=requester)
+    heavy = add_source("a.ics", ics(f"DTSTART:21890101T000000Z|RRULE:FREQ=DAILY;{OFTEN}"), owner=requester)
     add_source("b.ics", ics("SUMMARY:Lunch|DTSTART:21900101T120000Z"), owner=outsider)
     with agenda._reader(agenda.blobs.local(heavy.current.originals.get().blob)).turn:
         assert agenda.find_events(outsider, day=day, warn=print).result["events"][0]["summary"] == "Lunch"

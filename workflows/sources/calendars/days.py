@@ -6,12 +6,9 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.utils.translation import gettext as _
-
 from workflows.sources import limits
-from workflows.sources.calendars.ics import Calendar
+from workflows.sources.calendars.ics import Calendar, too_many_events
 from workflows.sources.notes import Note
-from workflows.support.refusals import Invalid
 
 
 def summarise(path: Path, today: date) -> tuple[int, list[Note]]:
@@ -23,9 +20,7 @@ def summarise(path: Path, today: date) -> tuple[int, list[Note]]:
 def events_on(path: Path, day: date, zone: ZoneInfo) -> list[dict[str, Any]]:
     events = _parsed(path).on(day, zone)
     if len(events) > limits.DAY_EVENTS:
-        problem = _("This calendar has more than %(count)s events in a day, which is the limit.")
-        advice = _("Look for an event that repeats very often.")
-        raise Invalid(f"{problem % {'count': f'{limits.DAY_EVENTS:,}'}} {advice}")
+        raise too_many_events()
     return events
 
 

@@ -4,12 +4,13 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta, tzinfo
+from math import prod
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.utils.translation import gettext as _
 
-from workflows.sources import archives
+from workflows.sources import archives, limits
 from workflows.sources.calendars.repairs import mend_events, mend_text, moment
 from workflows.sources.calendars.zones import zone_named
 from workflows.sources.notes import Note, note
@@ -30,6 +31,8 @@ class Calendar:
         for event in events:
             self._place_in_zones(event)
         mend_events(events)
+        if any(_times_a_day(event.get("RRULE")) > limits.DAY_EVENTS for event in events):
+            raise too_many_events()
         broken = _broken(events)
         left_out = set(map(id, broken))
         calendar.subcomponents = [each for each in calendar.subcomponents if id(each) not in left_out]
@@ -86,6 +89,20 @@ class Calendar:
         if not isinstance(zone, ZoneInfo) and doubt not in self.notes:
             self.notes.append(doubt)
         return zone
+
+
+def too_many_events() -> Invalid:
+    problem = _("This calendar has more than %(count)s events in a day, which is the limit.")
+    advice = _("Look for an event that repeats very often.")
+    return Invalid(f"{problem % {'count': f'{limits.DAY_EVENTS:,}'}} {advice}")
+
+
+def _times_a_day(rule: Any) -> int:
+    """How many times of day a rule lists. Counting them spares the wait for the sandbox's cap."""
+    if not isinstance(rule, dict) or "BYSETPOS" in rule:
+        return 1
+    times = prod(len(set(rule.get(part, [0]))) for part in ("BYHOUR", "BYMINUTE", "BYSECOND"))
+    return min([times, *rule.get("COUNT", [])])
 
 
 def in_order(events: list[dict[str, Any]]) -> list[dict[str, Any]]:
