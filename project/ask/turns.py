@@ -121,7 +121,7 @@ class TurnPage:
             hits = [{**hit, "text": _under_heading(hit)} for hit in evidence.result["hits"]]
             cited = [hit for hit in hits if hit["url"] in urls] or hits[:3]
             return {**part, "hits": cited, "more_hits": [hit for hit in hits if hit not in cited]}
-        shares = selections.shares(evidence, finding.units)
+        shares = selections.shares(evidence.query, evidence.result["columns"], finding.units)
         return {
             **part,
             "table": tables.table(evidence.result, shares),

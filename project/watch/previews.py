@@ -4,12 +4,14 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from project.accounts.models import User
-from project.flows.phrases import number
+from project.flows.phrases import in_full
 from project.flows.watch import sentences
 from project.flows.watch.series import NotToday, Unjudgeable
 from project.flows.watch.terms import Check
-from project.flows.watch.verdicts import MOST_ROWS, Finding, Verdict, judge, last_updated
+from project.flows.watch.verdicts import MOST_ROWS, Finding, Verdict, judge, last_updated, shares_in
 from workflows.sources.lookups.descriptions import describe
 from workflows.sources.lookups.queries import run_query
 from workflows.support import clock
@@ -38,8 +40,16 @@ def require_judgeable(user: User, check: Check) -> None:
 
 
 def _verdict(user: User, check: Check, result: dict[str, Any]) -> Verdict:
-    updated_at = last_updated(result, describe(user, for_claude=False))
-    return judge(check, result, updated_at, clock.now().astimezone(user.zone))
+    described, now = describe(user, for_claude=False), clock.now().astimezone(user.zone)
+    verdict = judge(check, result, last_updated(result, described), now, shares_in(check, result, described))
+    # Against shares such as 0.052, a limit of 5 would be met always or never.
+    if verdict.in_shares and not check.compares_periods and abs(check.threshold) >= 1:
+        largest = max(abs(value or 0) for figures in verdict.table.series.values() for value in figures.values())
+        if abs(check.threshold) > 10 * largest:
+            problem = _("“%(column)s” is a percentage. For %(typed)s%%, write %(share)s as the amount.")
+            typed, share = (in_full(each.normalize()) for each in (check.threshold, check.threshold / 100))
+            raise Unjudgeable(problem % {"column": verdict.table.figure_column, "typed": typed, "share": share})
+    return verdict
 
 
 def preview(user: User, check: Check) -> dict[str, Any]:
@@ -75,8 +85,8 @@ def _row(verdict: Verdict, finding: Finding) -> dict[str, Any]:
     return {
         "name": finding.name or verdict.table.figure_column,
         "holds": finding.holds,
-        "value": number(finding.value),
-        "before": number(finding.before),
+        "value": sentences.figure(verdict, finding.value),
+        "before": sentences.figure(verdict, finding.before),
         "change": "–" if change is None else f"{'+' if change > 0 else ''}{sentences.percent(change)}%",
         "trend": _trend([figures.get(period) for period in verdict.periods[-TREND:]]),
     }

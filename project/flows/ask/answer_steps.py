@@ -155,7 +155,7 @@ def _evidence(finding: Finding) -> str:
         places = [_linked(Span(facts.place_of(hit), hit["url"])) for hit in hits]
         return "\n".join(f"- {place}: {escaped(hit['text'][:300])}" for place, hit in zip(places, hits, strict=True))
     columns, rows = evidence.result["columns"], evidence.result["rows"]
-    shares = selections.shares(evidence, finding.units)
+    shares = selections.shares(evidence.query, evidence.result["columns"], finding.units)
     shown = [[_written(cell, name in shares) for name, cell in zip(columns, row, strict=True)] for row in rows[:20]]
     table = "\n".join(f"| {' | '.join(map(escaped, row))} |" for row in [columns, ["---"] * len(columns), *shown])
     source = _("%(source)s (rows: %(count)s)") % {"source": evidence.source, "count": f"{len(rows):,}"}

@@ -19,7 +19,7 @@ from project.flows.phrases import as_text, bullets
 from project.flows.watch import sentences
 from project.flows.watch.series import Unjudgeable
 from project.flows.watch.terms import Terms
-from project.flows.watch.verdicts import MOST_ROWS, Finding, Verdict, judge, last_updated
+from project.flows.watch.verdicts import MOST_ROWS, Finding, Verdict, judge, last_updated, shares_in
 from project.saved_queries.models import Alert, is_reported_by_its_schedule, watch_of
 from workflows import END, Invalid, PermanentError, Route, State, Step, Workflow, describe_sources, notify, query
 
@@ -38,7 +38,8 @@ def read(state: State) -> None:
         if (causes := state.warnings[known:]) and not evidence.result["truncated"]:
             raise Unjudgeable(_("The data is stale. %(cause)s") % {"cause": " ".join(causes)})
     result, described = evidence.result, describe_sources(state, for_claude=False).result
-    state.set("reading", {"result": result, "updated_at": last_updated(result, described), "now": state.now})
+    updated_at, shares = last_updated(result, described), shares_in(_terms(state), result, described)
+    state.set("reading", {"result": result, "updated_at": updated_at, "now": state.now, "shares": shares})
     state.add_evidence(evidence)
     for doubt in result.get("doubts", []):
         state.warn(doubt)

@@ -6,7 +6,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext, pgettext
 
-from project.flows.phrases import number, shortened
+from project.flows.phrases import as_percent, number, shortened
 from project.flows.watch.terms import Check
 from project.flows.watch.verdicts import Finding, Verdict
 
@@ -28,10 +28,14 @@ def headline(check: Check, verdict: Verdict, finding: Finding) -> str:
     what = check.title if "(" in column else column.replace("_", " ")
     if finding.name:
         what = _("%(name)s: %(figure)s") % {"name": finding.name, "figure": what}
-    said = {"what": what, "value": number(finding.value), "limit": _exactly(check.threshold)}
+    said = {
+        "what": what,
+        "value": figure(verdict, finding.value),
+        "limit": _exactly(check.threshold, verdict.in_shares),
+    }
     if not check.compares_periods:
         if said["value"] == said["limit"]:
-            said["value"] = _exactly(finding.value)
+            said["value"] = _exactly(finding.value, verdict.in_shares)
         above = check.condition == "above"
         return (
             _("%(what)s is %(value)s, above %(limit)s") if above else _("%(what)s is %(value)s, below %(limit)s")
@@ -47,8 +51,8 @@ def line(check: Check, verdict: Verdict, finding: Finding) -> str:
     if check.compares_periods:
         return _("%(headline)s, from %(before)s (%(earlier)s) to %(value)s (%(later)s)") % {
             "headline": text,
-            "before": number(finding.before),
-            "value": number(finding.value),
+            "before": figure(verdict, finding.before),
+            "value": figure(verdict, finding.value),
             "earlier": verdict.periods[-2].label,
             "later": verdict.periods[-1].label,
         }
@@ -94,5 +98,9 @@ def percent(change: Decimal) -> str:
     return f"{change:,.1f}".removesuffix(".0") if abs(change) >= Decimal("0.1") else number(change)
 
 
-def _exactly(value: Decimal) -> str:
-    return f"{value.normalize():,f}"
+def figure(verdict: Verdict, value: Decimal | None) -> str:
+    return as_percent(float(value)) if verdict.in_shares and value is not None else number(value)
+
+
+def _exactly(value: Decimal, is_share: bool = False) -> str:
+    return f"{(value * 100).normalize():,f}%" if is_share else f"{value.normalize():,f}"

@@ -1,6 +1,7 @@
 """Whether the data can be trusted and the condition holds. No model has a say. The set-up page previews with this."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -8,6 +9,7 @@ from typing import Any, Literal
 
 from django.utils.translation import gettext as _
 
+from project.flows.ask.checker import selections
 from project.flows.watch import periods
 from project.flows.watch.periods import Period
 from project.flows.watch.series import NotToday, Table, Unjudgeable, arrange
@@ -44,6 +46,8 @@ class Verdict:
     latest: Progress
     findings: list[Finding]
     left_out: Period | None
+    # The figures are a table's percentages, in which 12% is 0.12.
+    in_shares: bool
 
     def where(self, holds: bool | None) -> list[Finding]:
         return [finding for finding in self.findings if finding.holds is holds]
@@ -55,7 +59,15 @@ def last_updated(result: dict[str, Any], described: dict[str, Any]) -> datetime 
     return max((datetime.fromisoformat(table["as_of"]) for table in read), default=None)
 
 
-def judge(check: Check, result: dict[str, Any], updated_at: datetime | None, now: datetime) -> Verdict:
+def shares_in(check: Check, result: dict[str, Any], described: dict[str, Any]) -> list[str]:
+    read = [table for table in described["tables"] if table["name"] in result["tables"]]
+    units = {column["name"]: column["unit"] for table in read for column in table["columns"]}
+    return sorted(selections.shares(check.sql, result["columns"], units))
+
+
+def judge(
+    check: Check, result: dict[str, Any], updated_at: datetime | None, now: datetime, shares: Sequence[str] = ()
+) -> Verdict:
     """`now` is in the owner's zone. Raises `Unjudgeable`."""
     if updated_at is None:
         raise Unjudgeable(_("The query reads no table, so there is nothing to watch."))
@@ -89,7 +101,7 @@ def judge(check: Check, result: dict[str, Any], updated_at: datetime | None, now
         findings.append(Finding(name, value, before, _holds(check, value, before)))
     if all(finding.holds is None for finding in findings):
         raise NotToday(_("The figure to judge is empty in “%(column)s”.") % {"column": table.figure_column})
-    return Verdict(table, begun, latest, findings, left_out)
+    return Verdict(table, begun, latest, findings, left_out, table.figure_column in shares)
 
 
 def _begun(check: Check, table: Table, every: list[Period], today: datetime) -> tuple[list[Period], Progress]:

@@ -182,3 +182,15 @@ def test_an_import_doubt_is_shown_on_the_form_and_keeps_a_watch_from_being_all_c
     client.post(NEW, typed)
     page = check_now(client)
     assert ("mixes units" in page, "Needs a look" in page) == (True, True)
+
+
+def test_a_percent_column_is_told_in_percents_and_a_limit_a_hundred_times_too_high_is_not_saved(client, add_source):
+    add_source("rates.csv", "week,region,conversion_rate\n2027-02-22,Macau,5.2%\n2027-03-01,Macau,4.4%\n")
+    below = TYPED | {"condition": "below"}
+
+    assert "For 5%, write 0.05" in client.post(NEW, below | {"threshold": 5}).text
+    assert not Schedule.objects.exists()
+
+    client.post(NEW, below | {"threshold": "0.05"})
+    check_now(client)
+    assert "conversion rate is 4.4%, below 5%" in client.get(Action.objects.get().get_absolute_url()).text

@@ -48,11 +48,11 @@ def expression(sql: str, column: str, depth: int = 3) -> str:
     return "".join([found, *(expression(sql, name, depth - 1) for name in sorted(others))])
 
 
-def shares(evidence: Evidence, units: dict[str, str]) -> set[str]:
+def shares(query: str, columns: list[str], units: dict[str, str]) -> set[str]:
     """The result's columns that hold a table's percentages, or their average or the like. 12% is stored as 0.12."""
     found = set()
-    for name in evidence.result["columns"]:
-        sql = expression(evidence.query, name, 0).strip()
+    for name in columns:
+        sql = expression(query, name, 0).strip()
         made = KEEPS_ITS_UNIT.fullmatch(sql or name)
         origin = (made[1] or made[2]).replace('""', '"') if made else ""
         if units.get(name if name in units and not sql else origin) == "%":
