@@ -21,7 +21,7 @@ MODULES = [workflows, approvals, workflows.testing, approvals.testing]
 HANDED = {State: "state", Kind: "kind", Sending: "sending", workflows.testing.Trial: "trial"}
 HANDED |= {approvals.testing.Trial: "trial"}
 # Only the engine and the shipped kinds use these.
-INTERNAL = {"state.check_budget", "state.record_action", "state.seconds_left", "sending.pass_point_of_no_return"}
+INTERNAL = {"state.check_budget", "sending.pass_point_of_no_return"}
 INTERNAL |= {"kind.call_seconds", "kind.can_compensate", "kind.card_template", "kind.kind_label", "kind.kind_name"}
 INTERNAL |= {"kind.locked_fields", "kind.marks_point_of_no_return", "kind.result_template"}
 
