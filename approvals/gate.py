@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 from django.utils.translation import gettext_noop
 
-from approvals.audit.chain import transitions_of
+from approvals.audit.chain import entries_of, transitions_of
 from approvals.models import Action, AuditEntry, Delivery
 from approvals.policy.authority import Authority
 from approvals.policy.terms import Terms
@@ -51,7 +51,7 @@ def objection_to(action: Action, authority: Authority) -> Objection | None:
     if not (approved_at := authority.approved_at()):
         why = gettext_noop("An approval no longer counts, because the policy or a reviewer's account has changed.")
         return Objection(Status.PENDING_APPROVAL, Reason(why))
-    if (restored_at := authority.switches.restored_at) and approved_at < restored_at:
+    if authority.switches.restored_at and _unconfirmed_since_restore(action, moves):
         return Objection(Status.PENDING_APPROVAL, RESTORED)
     if approved_at + authority.terms.policy.good_for <= clock.now():
         return Objection(Status.EXPIRED, LAPSED)
@@ -84,6 +84,13 @@ def run_is_stopped(action: Action) -> bool:
     if waiting == Wait.Status.CANCELLED or run.ending == Run.Status.CANCELLED or (run.ending and not run.is_over):
         return True
     return run.branches.exclude(undoes=None).exists() or run.linked.filter(is_rerun=True).exists()
+
+
+def _unconfirmed_since_restore(action: Action, moves: list[AuditEntry]) -> bool:
+    """By the trail's order and not by the time, since a backup may be restored on a machine with another clock."""
+    restored = entries_of(action).filter(event="action.restored").last()
+    approvals = (one for one in moves if one.actor and (one.status == Status.APPROVED or one.detail.get("approves")))
+    return bool(restored and not any(one.number > restored.number for one in approvals))
 
 
 def _knew_of_leaving(entry: AuditEntry, action: Action) -> bool:
