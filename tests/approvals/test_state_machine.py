@@ -72,7 +72,7 @@ def test_nothing_is_sent_without_a_valid_approval_or_twice(bank, admin, approver
             transaction.savepoint_rollback(self.savepoint)
             stand_ins.reset_clock()
 
-        @initialize(rechecks=st.booleans(), begun=st.sampled_from([0, 1, 1, 2, 2]), answer=ANSWERS)
+        @initialize(rechecks=st.booleans(), begun=st.sampled_from([0, 1, 1, 2, 2, 3]), answer=ANSWERS)
         def start(self, rechecks, begun, answer):
             self.rechecks, recheck = rechecks, (lambda state, payload: self.fact) if rechecks else None
             step = ActionStep("pay", lambda state: bank.Payment(amount=100), recheck=recheck)
@@ -82,6 +82,8 @@ def test_nothing_is_sent_without_a_valid_approval_or_twice(bank, admin, approver
                 self.approve("approver", 0, None)
             if begun >= 2:
                 self.work(answer, 0)
+            if begun >= 3:
+                self.settle("approver", 0, "resend")
 
         def tries(self, decide, who, tab, *arguments):
             with suppress(Refused):

@@ -38,6 +38,7 @@ def test_every_page_fits_its_screen_and_axe_finds_nothing_serious(live_server, c
             who = next((who for who in visitors if who in visit.allowed), None)
             if visit.method != "GET" or not who:
                 continue
+            page.goto("about:blank")  # Or its next poll would find itself signed out.
             page.context.clear_cookies()
             if who != "stranger":
                 name = settings.SESSION_COOKIE_NAME

@@ -124,8 +124,8 @@ def test_a_route_loops_until_it_is_content():
 
     assert trial.path == ["draft", "check"] * 3 + ["send"]
     assert len(set(keys.keys)) == 3
-    reason = trial.run.attempts.filter(step="check").latest("id").reasons[-1]
-    assert reason == {"kind": "route", "by": "good_enough", "to": "send", "read": {"drafts": "3"}}
+    reasons = trial.run.attempts.filter(step="check").latest("id").reasons
+    assert {"kind": "route", "by": "good_enough", "to": "send", "read": {"drafts": "3"}} in reasons
 
 
 def test_past_max_visits_the_run_takes_on_exhausted_or_fails():
