@@ -100,6 +100,13 @@ def test_the_difference_of_two_totals_is_asked_about():
     assert (table.left_out, [note.lines for note in table.table.notes if note.code == "totals"]) == ([4, 7], [[8]])
 
 
+def test_an_answer_by_wording_settles_more_rows_than_are_listed(monkeypatch):
+    monkeypatch.setattr("workflows.sources.tables.body.LISTED_ROWS", 1)
+    file = ASKED["a label for all, sorted first"][0].replace("|", "\n")
+    table = read(file, drop_like=[read(file, drop_rows=[2]).table.left_out[0].wording])
+    assert (len(table.rows), table.doubts) == (4, [])
+
+
 def test_subtotals_that_only_repeat_groups_of_one_row_are_asked_about():
     table = read("id,area,n\nA1,x,3731\nx together,,3731\nA2,y,1142\ny together,,1142\nTotal,,4873\n")
     assert (table.left_out, table.doubts) == ([6], ["totals"])

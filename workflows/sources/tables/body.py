@@ -15,6 +15,8 @@ class Body:
         self.db, self.block, self.correction = grid.db, block, correction
         self.cells = [f"c{index}" for index in indexes]
         self.listed: list[ListedRow] = []
+        # Rows that were left out or put back. There may be more of them than are listed.
+        self.settled: set[int] = set()
         self.inside = f"n BETWEEN {block.top} AND {block.bottom}"
         rows = f"(n BETWEEN {block.first} AND {block.last} AND n != {block.header_row} OR {self.inside})"
         if len(self.cells) < grid.width:
@@ -52,6 +54,7 @@ class Body:
         kept = self._decided(lines, self.correction.keep_rows, self.correction.keep_like)
         kept -= set(self.correction.drop_rows)
         gone = set(lines) - kept
+        self.settled.update(lines)
         self._list(gone, reason, kept=False)
         self._list(kept, reason, kept=True)
         notes = [note(code, rows=self.quote(gone))] if gone and code else []
@@ -63,7 +66,7 @@ class Body:
         """Of some doubtful rows, those for which nobody has answered."""
         self.leave_out(self._decided(lines, [], self.correction.drop_like), "chosen")
         self.leave_out(self._decided(lines, self.correction.keep_rows, self.correction.keep_like), "doubt")
-        return sorted(set(lines) - {row.line for row in self.listed} - set(self.correction.keep_rows))
+        return sorted(set(lines) - self.settled - set(self.correction.keep_rows))
 
     def leave_out_repeated_header(self, indexes: Iterable[int]) -> list[Note]:
         header = self.block.header
