@@ -33,12 +33,17 @@ ENCODINGS = {
     "cp1251": "Windows-1251",
     "cp1253": "Windows-1253",
     "cp1254": "Windows-1254",
+    "cp1255": "Windows-1255",
+    "cp1256": "Windows-1256",
+    "cp874": "Windows-874",
     "mac-roman": "Mac Roman",
 }
 # A few words say little, and most files are in one of these, so their scores count this many times.
 COMMONEST = {"big5hkscs": 2.5, "cp1252": 2.0}
 # After a byte that is not ASCII, a bar may be the second half of a character.
 _BETWEEN_CELLS = re.compile(rb"[\r\n,;\t]|(?<![\x80-\xff])[|~^]")
+# As in “Müller”. No Chinese character stands in the middle of small letters.
+_ACCENTED_WORD = re.compile(rb"[A-Za-z][\x80-\xff][a-z]|(?<![\x80-\xff])[\xc0-\xff][a-z]{2}")
 # The library has one name for both. Windows' own is meant, unless the text has Hong Kong's characters.
 _CODECS = {"big5hkscs": ("cp950", "big5hkscs")}
 
@@ -69,7 +74,7 @@ def likely_encodings(data: bytes) -> list[str]:
         return []
     best = max(weighed, key=weighed.__getitem__)
     close = [name for name in scores if scores[name] >= scores[best] * 0.95 or weighed[name] >= weighed[best] * 0.55]
-    close += [name for name in COMMONEST if scant]
+    close += (["cp1252"] if _ACCENTED_WORD.search(sample) else list(COMMONEST)) if scant else []
     readings: dict[str, str] = {}
     for name in [best] if best.startswith(("utf", "ascii")) else [best, *close]:
         if codec := next((each for each in _CODECS.get(name, [name]) if fits(sample, each)), None):

@@ -15,6 +15,10 @@ SHORT = [
     ("gbk", "GBK", ["张三", "广州"]),
     ("cp932", "Shift-JIS", ["さいたま", "東京"]),
     ("cp950", "Big5", ["宏碁～臺北", "恆春"]),
+    ("cp1253", "Windows-1253", ["Αθήνα", "Πάτρα"]),
+    ("cp1254", "Windows-1254", ["İstanbul", "Şişli", "Ağrı"]),
+    ("cp1255", "Windows-1255", ["ירושלים", "חיפה"]),
+    ("cp874", "Windows-874", ["กรุงเทพ", "เชียงใหม่"]),
     ("big5hkscs", "Big5-HKSCS", ["深水埗", "鰂魚涌", "陳大文"]),
 ]
 
@@ -41,6 +45,11 @@ def test_a_short_file_keeps_its_letters_and_quotes_a_word(encoding, name, words)
 )
 def test_one_word_among_much_english_is_enough(encoding, word):
     assert read(listing([word, *["Smith and partners"] * 50]).encode(encoding)).rows[0][0] == word
+
+
+def test_an_accent_inside_a_word_raises_no_question_of_chinese():
+    table = read(listing(["Müller", "García"]).encode("cp1252"))
+    assert (table.rows[0][0], table.doubts) == ("Müller", [])
 
 
 def test_a_file_that_could_be_either_asks_until_its_encoding_is_chosen():
