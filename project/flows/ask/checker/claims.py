@@ -29,6 +29,7 @@ WORDS: list[tuple[Kind, int, bool, str]] = [
         r"(?<!\bat )\bmost\b(?! recent| likely| of (?:its|their|them|which|these|those))|\bmajority\b"
         r"|\b(?:highest|largest|biggest|greatest|longest|busiest|slowest|maximum|peak(?:ed|s)?|leader|record high)\b"
         rf"|\b(?:leads|led|leading|the lead|top(?:s|ped)?)\b(?! to\b| {F}| {L})|\b(?:rank\w*|c[ao]mes?|is|was) first\b"
+        r"|\bnumber one\b|(?<=\ba )record(?= \x01)|[奪稱]冠|冠軍|拔得頭籌"
         rf"|{_MORE}{_OTHERS}|最[多高大長久常忙慢]|居[冠首]|第一(?=名|[，。；]|$)|之冠|榜首|高峰|新高|領先(?=[，。；]|$|其|所)",
     ),
     (

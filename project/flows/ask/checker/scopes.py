@@ -11,7 +11,8 @@ from project.flows.ask.checker.sentences import MEASURE, F, L, Naming, Sentence
 A_SUM = re.compile(r"(?i)\b(?:total\w*|in all|altogether|combined)\b|[總合累][計共數和]|總額|一共")
 EVERY_ROW = re.compile(rf"(?i){A_SUM.pattern}|\b(?:averag\w+|every|both|each)\b|平均|[都皆]")
 AN_AVERAGE = re.compile(r"(?i)\b(?:averag\w+|avg|mean|median|per)\b|平均|中位")
-DENIED = re.compile(r"(?i)(?:\bnot|n['’]t|不是|並非) ?$")
+DENIED = re.compile(r"(?i)(?:\bnot|n['’]t|\bfailed to \w+|不是|並非) ?$")
+EACH_DAY = re.compile(r"(?i)\bper day\b|\b(?:each|every) day\b|每[天日]|日均")
 A_BOUND = re.compile(r"(?i)(?:\b(?:over|under|(?<!no )(?:more|fewer|less) than)|(?<!不)超過|不到) ?$")
 EXCEPTED = re.compile(rf"(?i)\b(?:other than|except(?: for)?|excluding) {L}[^,;(]*{F}|{L} ?[以之]外的")
 WEEKDAYS = [
@@ -38,6 +39,9 @@ def overreaches(sentence: Sentence, figure: Figure, entry: Entry, said: dict[str
     words = sentence.text[clause.start : clause.stop]
     kinds = entry.measure.words | entry.measure.made_of
     if A_SUM.search(words) and kinds & {"average", "median"} and not (AN_AVERAGE.search(words) or "total" in kinds):
+        return True
+    is_longer = bool(entry.days) and not any(day.day for day in entry.days)
+    if EACH_DAY.search(words) and is_longer and not kinds & {"average", "median", "day", "daily", "per", "日", "天"}:
         return True
     return bool(EVERY_ROW.search(words)) and not any(claims_in(sentence.outline)) and _has_rivals(entry, said)
 
