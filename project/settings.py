@@ -32,6 +32,8 @@ SECRET_KEY = derive(COUNTERSIGN_SIGNING_KEY, "sessions and links")
 
 # Every module in this package is a shipped workflow, or a part of one.
 SHIPPED_WORKFLOWS = "project.flows"
+# People set these up on a page of their own, so no list of workflows to start offers them. The API does.
+WORKFLOWS_SET_UP_ELSEWHERE = ("watch",)
 STORED_TYPE_HOMES = stored_types.HOMES
 
 ANTHROPIC_API_KEY = env.text("ANTHROPIC_API_KEY")

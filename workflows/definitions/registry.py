@@ -54,6 +54,11 @@ def listed() -> list[Workflow]:
     return [workflow for workflow in load().values() if workflow.listed]
 
 
+def offered() -> list[Workflow]:
+    """Those that a page offers to start or to schedule."""
+    return [workflow for workflow in listed() if workflow.name not in settings.WORKFLOWS_SET_UP_ELSEWHERE]
+
+
 def choices(*also: str) -> list[tuple[str, str]]:
     """For a menu. One that is not listed is there only if it is named, as by a link to its runs."""
     return [(name, str(workflow.label)) for name, workflow in load().items() if workflow.listed or name in also]

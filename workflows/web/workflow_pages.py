@@ -31,7 +31,7 @@ class StartForm(forms.Form):
 
 
 def workflow_list(request: Request) -> HttpResponse:
-    cards = [{"workflow": workflow, "record": _record(request, workflow)} for workflow in registry.listed()]
+    cards = [{"workflow": workflow, "record": _record(request, workflow)} for workflow in registry.offered()]
     return render(request, "workflows/workflow_list.html", {"cards": cards, "code": _code_state()})
 
 

@@ -41,6 +41,14 @@ def test_internal_workflows_are_in_no_menu_but_a_link_can_filter_by_one(client, 
         assert '<option value="email_result" selected>' in client.get(path, {"workflow": "email_result"}).text
 
 
+def test_a_watch_is_offered_only_on_its_own_page_and_can_have_a_policy(client, admin):
+    client.force_login(admin)
+    assert "/workflows/watch/" not in client.get("/workflows/").text
+    assert 'value="watch"' not in client.get("/schedules/new/").text
+    assert 'value="watch"' in client.get("/policy/").text
+    assert client.get("/workflows/watch/").status_code == 200
+
+
 def test_an_internal_workflow_can_be_given_a_policy_for_what_it_has_proposed(client, admin):
     testing.run("email_result", LETTER, user=admin)
     client.force_login(admin)

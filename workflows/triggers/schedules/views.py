@@ -44,7 +44,8 @@ def new(request: Request) -> HttpResponse:
     def create(**terms: Any) -> None:
         timetable.create(request.user, workflow.name, **terms)
 
-    choices = [choice for choice in registry.listed() if access.may_start(request.user, choice)]
+    offered = {each.name: each for each in [*registry.offered(), workflow]}
+    choices = [choice for choice in offered.values() if access.may_start(request.user, choice)]
     return _form(request, workflow, create, {"time_zone": request.user.time_zone}, None, {"choices": choices})
 
 
