@@ -54,7 +54,8 @@ def test_saving_the_columns_changes_only_what_was_touched(add_source, client_for
     drain()
     add_source("visits.csv", VISITS + "3,05/06/2024,c@example.com\n", owner=requester)
     assert rows("SELECT * FROM visits")[-1] == [3, "05/06/2024"]
-    assert client.post(url, untouched).status_code == 409
+    stale = client.post(url, untouched)
+    assert (stale.status_code, "nothing was saved" in stale.text, "Save corrections" in stale.text) == (409, True, True)
 
 
 def test_a_failed_replacement_is_explained_beside_the_version_still_in_use(add_source, client_for, requester):

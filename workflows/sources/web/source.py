@@ -25,7 +25,7 @@ from workflows.sources.web.forms import AppendForm, OriginForm, SettingsForm, Ta
 from workflows.sources.web.results import drawn
 from workflows.sources.web.submission import status_of, submitted
 from workflows.support import clock
-from workflows.support.refusals import Conflict, Invalid
+from workflows.support.refusals import Invalid
 from workflows.web.request import Request
 
 PREVIEW_ROWS = 12
@@ -76,7 +76,10 @@ def correct(request: Request, public_id: str) -> HttpResponse:
     table, correction = _chosen(request, _tables(source))
     # The form's fields are numbered by column, so an older page's ticks could land on other columns.
     if request.POST.get("version") != str(table.version.number):
-        raise Conflict(_("This source has changed since you opened the page. Open it again."))
+        messages.error(request, _("This source changed after you opened the page, so nothing was saved. Try again."))
+        page = _page(request, source)
+        page.status_code = 409
+        return page
     form = TableForm(source, table, correction, request.POST)
 
     def save() -> HttpResponse:
