@@ -152,9 +152,9 @@ def _by_label(looks: Looks, found: Totals) -> set[int]:
         for column, step in zip(figures.values.T, figures.steps, strict=True):
             sums = np.bincount(labels, column[rest])
             error = np.abs(sums * 2 - sums.sum())
-            for label in np.flatnonzero(error <= np.sqrt(len(rest))):
-                if np.count_nonzero(sums) > 2:
-                    bits[label] += chance_bits(sums[label], 2 * error[label] + 1 if error[label] else step)
+            label = error.argmin()
+            if error[label] <= np.sqrt(len(rest)) and np.count_nonzero(sums) > 2:
+                bits[label] += chance_bits(sums[label], 2 * error[label] + 1 if error[label] else step)
         if bits.max() >= (SURE if kinds == 3 else OBVIOUS):
             rows.update(rest[labels == bits.argmax()].tolist())
     return rows
