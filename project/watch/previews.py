@@ -44,7 +44,8 @@ def _verdict(user: User, check: Check, result: dict[str, Any]) -> Verdict:
     verdict = judge(check, result, last_updated(result, described), now, shares_in(check, result, described))
     # Against shares such as 0.052, a limit of 5 would be met always or never.
     if verdict.in_shares and not check.compares_periods and abs(check.threshold) >= 1:
-        largest = max(abs(value or 0) for figures in verdict.table.series.values() for value in figures.values())
+        values = (value for figures in verdict.table.series.values() for value in figures.values() if value is not None)
+        largest = max(abs(value) for value in values)
         if abs(check.threshold) > 10 * largest:
             problem = _("“%(column)s” is a percentage. For %(typed)s%%, write %(share)s as the amount.")
             typed, share = (in_full(each.normalize()) for each in (check.threshold, check.threshold / 100))
