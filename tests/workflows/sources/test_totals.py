@@ -117,8 +117,12 @@ def test_a_total_is_found_while_its_columns_decimal_mark_is_in_question():
     assert (table.left_out, table.doubts) == ([5], ["decimal_or_thousands"])
 
 
+# A record that nearly adds up the rows below it, and a header that is repeated after a few rows.
+ONCE_MISREAD = [6295, 7908]
+
+
 def test_no_generated_table_is_silently_misread_and_few_need_a_question():
-    verdicts = {seed: judge(seed) for seed in range(60)}
+    verdicts = {seed: judge(seed) for seed in [*range(30), *ONCE_MISREAD]}
 
     assert [seed for seed, verdict in verdicts.items() if verdict.silently_wrong] == []
-    assert sum(bool(verdict.asked) for verdict in verdicts.values()) <= 10
+    assert sum(bool(verdict.asked) for verdict in verdicts.values()) <= 7

@@ -118,6 +118,8 @@ def _header_index(rows: list[Row]) -> int:
     at = next(index for index, (_number, cells) in enumerate(rows) if _filled(cells) >= needed)
     for later in range(at + 1, min(at + 8, len(rows) - 1)):
         (number, cells), body = rows[later], rows[later + 1 :]
+        if cells == rows[at][1]:
+            break  # The header again, as at the top of each printed page.
         after_gap = number > rows[later - 1][0] + 1
         wider = all(_is_wider(cells, each) for _number, each in rows[at:later])
         if all(each[0].startswith("# ") for _number, each in rows[:later]) and _heads(cells, body):

@@ -56,6 +56,8 @@ class Match:
     anchored: bool = True
     # How many of its figures are not sums.
     unexplained: int = 0
+    # No figure is exactly a sum, and rounding has to explain the rest.
+    is_rough: bool = False
 
 
 def in_last_places(column: np.ndarray) -> np.ndarray:
@@ -205,7 +207,8 @@ class Search:
                 Match(row, start, most, 0, True, unexplained) if anchored and (exactly or support >= OBVIOUS) else None
             )
         together -= min(2 * unexplained, 4) if support < OBVIOUS else 0
-        return Match(row, start, most, together, anchored, unexplained) if together + support >= WORTH_ASKING else None
+        match = Match(row, start, most, together, anchored, unexplained, is_rough=bool(errors[list(bits)].all()))
+        return match if together + support >= WORTH_ASKING else None
 
     def _average(self, row: int, start: int) -> Match | None:
         own, run = self.values[row], self.values[start:row][self.counted[0, start:row]]

@@ -93,7 +93,9 @@ def _judge(figures: Figures, matches: list[Match], rows: np.ndarray, looks: Look
             if (proved and like_the_rest) or (rare and _speaks_for_itself(match, score, closing, looks, row)):
                 # A country above its regions has a name that people will ask for, so it is not left out unasked.
                 named = not below and (looks.outlines[row] or (support <= 0 and not proved))
-                (found.doubtful if named else found.sure).add(row)
+                # A row that looks like any record may come near a sum by chance, whatever its family does.
+                by_chance = match.is_rough and support <= 0 and not closing
+                (found.doubtful if named or by_chance else found.sure).add(row)
             elif telling or (usual and (proofs or support >= MARKED)):
                 found.doubtful.add(row)
 
