@@ -117,12 +117,12 @@ def test_a_total_is_found_while_its_columns_decimal_mark_is_in_question():
     assert (table.left_out, table.doubts) == ([5], ["decimal_or_thousands"])
 
 
-# A record that nearly adds up the rows below it, and a header that is repeated after a few rows.
-ONCE_MISREAD = [6295, 7908]
+# Records that happen to add up, or to be an average, and a header that is repeated after a few rows.
+HARD = [6295, 7908, 10248, 11277, 11525]
 
 
 def test_no_generated_table_is_silently_misread_and_few_need_a_question():
-    verdicts = {seed: judge(seed) for seed in [*range(30), *ONCE_MISREAD]}
+    verdicts = {seed: judge(seed) for seed in [*range(30), *HARD]}
 
     assert [seed for seed, verdict in verdicts.items() if verdict.silently_wrong] == []
-    assert sum(bool(verdict.asked) for verdict in verdicts.values()) <= 7
+    assert sum(bool(verdict.asked) for verdict in verdicts.values()) <= 10

@@ -214,8 +214,10 @@ class Search:
         own, run = self.values[row], self.values[start:row][self.counted[0, start:row]]
         if len(run) < 3:
             return None
-        close = np.abs(run.mean(axis=0) - own) <= np.maximum(np.abs(own) * 1e-4, 0.5)
-        worth = [chance_bits(each, 1) for each in own[close]]
+        window = np.maximum(np.abs(own) * 1e-4, 0.5)
+        close = np.abs(run.mean(axis=0) - own) <= window
+        # Among figures that hardly differ, such as dates and serial numbers, any one is near their mean.
+        worth = [chance_bits(*pair) for pair in zip(np.ptp(run, axis=0)[close], window[close], strict=True)]
         return Match(row, start, len(run), 1) if max(worth, default=0) >= OBVIOUS else None
 
 

@@ -47,7 +47,13 @@ def _by_position(looks: Looks, found: Totals) -> None:
     if 1 < len(rest) < len(rows):
         figures, matches = _search(looks.figures.only(rest), not below)
         matches = [each for each in matches if figures.support[each.row] > 0 or each.row == len(rest) - 1]
+        before = set(found.sure)
         _judge(figures, matches, rest[::-1] if below else rest, looks, not below, found)
+        # One subtotal alone that faces the other way, from the middle of the table, may be chance.
+        within = found.sure - before - {rest[0], rest[-1]}
+        if len(within) == 1 and not looks.says_total[min(within)]:
+            found.sure -= within
+            found.doubtful |= within
 
 
 def _search(figures: Figures, below: bool) -> tuple[Figures, list[Match]]:
@@ -95,6 +101,8 @@ def _judge(figures: Figures, matches: list[Match], rows: np.ndarray, looks: Look
                 named = not below and (looks.outlines[row] or (support <= 0 and not proved))
                 # A row that looks like any record may come near a sum by chance, whatever its family does.
                 by_chance = match.is_rough and support <= 0 and not closing
+                # So may one small figure of a record that has lost its name.
+                by_chance |= bool(match.unexplained and match.bits < OBVIOUS and not looks.says_total[row])
                 (found.doubtful if named or by_chance else found.sure).add(row)
             elif telling or (usual and (proofs or support >= MARKED)):
                 found.doubtful.add(row)
