@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -16,6 +17,8 @@ MARKED_BY_FIXTURE = {
 }
 # Workflows built on the engine and the sources, whose own tests run on both databases.
 ON_THE_PUBLIC_API = {"agents", "ask", "watch"}
+# What a file is read as does not depend on where it is then stored.
+OF_FILES = {"encodings", "pdf_forms", "questions", "reading_tables", "rechecks", "sandbox", "totals", "word_files"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -24,8 +27,14 @@ def pytest_collection_modifyitems(items):
         for marker, fixtures in MARKED_BY_FIXTURE.items():
             if fixtures.intersection(item.fixturenames):
                 item.add_marker(marker)
-        if item.path.parent.name in ON_THE_PUBLIC_API:
+        if item.path.parent.name in ON_THE_PUBLIC_API or item.path.stem.removeprefix("test_") in OF_FILES:
             item.add_marker("once")
+
+
+def pytest_collection_finish():
+    """All that has been imported lives to the end, so looking for garbage in it again and again only takes time."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.hookimpl(wrapper=True)

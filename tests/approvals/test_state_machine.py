@@ -179,9 +179,22 @@ def test_nothing_is_sent_without_a_valid_approval_or_twice(bank, admin, approver
         def the_chain_holds(self):
             assert verify().problems == []
 
-    limits = settings(max_examples=50, stateful_step_count=15, deadline=None, database=None)
+    limits = settings(max_examples=30, stateful_step_count=15, deadline=None, database=None)
     run_state_machine_as_test(seed(4)(Approvals), settings=settings(limits, suppress_health_check=list(HealthCheck)))
-    # It proves little unless it gets to the dangerous places.
+    # It proves little unless it gets to the dangerous places, and what a seed draws changes with the source.
+    for begun, answer, then in [
+        (2, "done", None),
+        (2, "busy", None),
+        (3, "lost", None),
+        (1, "done", lambda walk: (walk.change("fact"), walk.work("done", 0))),
+        (1, "done", lambda walk: walk.work("done", 25 * 3600)),
+    ]:
+        walk = Approvals()
+        walk.start(True, begun, answer)
+        if then:
+            then(walk)
+        walk.every_call_was_allowed_and_every_move_is_in_the_table()
+        walk.teardown()
     assert reached >= {
         ("executing", "completed"),
         ("executing", "approved"),

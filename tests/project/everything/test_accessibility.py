@@ -27,28 +27,30 @@ def faults_on(page):
 
 @pytest.mark.once
 @pytest.mark.timeout(600)
-def test_every_page_fits_its_screen_and_axe_finds_nothing_serious(live_server, cast, things, new_page, client_for):
+@pytest.mark.parametrize("language", SCREENS)
+def test_every_page_fits_its_screen_and_axe_finds_nothing_serious(
+    live_server, cast, things, new_page, client_for, language
+):
     clients, faults, seen = {who: client_for(user) for who, user in cast.items()}, [], 0
-    for language, screen in SCREENS.items():
-        type(cast["admin"]).objects.update(language=language)
-        page = new_page(**screen, reduced_motion="reduce")
-        for visit in PAGES:
-            address = visit.address.format(**things)
-            visitors = ["admin"] if address.startswith("/inbox/") else VISITORS
-            who = next((who for who in visitors if who in visit.allowed), None)
-            if visit.method != "GET" or not who:
-                continue
-            page.goto("about:blank")  # Or its next poll would find itself signed out.
-            page.context.clear_cookies()
-            if who != "stranger":
-                name = settings.SESSION_COOKIE_NAME
-                cookie = {"name": name, "value": clients[who].cookies[name].value, "url": live_server.url}
-                page.context.add_cookies([cookie])
-            if page.request.get(live_server.url + address).body().lstrip().startswith(b"<!doctype"):
-                page.goto(live_server.url + address)
-                assert page.get_attribute("html", "lang") == language
-                faults += [f"{visit.address} in {language}: {fault}" for fault in faults_on(page)]
-                seen += 1
+    type(cast["admin"]).objects.update(language=language)
+    page = new_page(**SCREENS[language], reduced_motion="reduce")
+    for visit in PAGES:
+        address = visit.address.format(**things)
+        visitors = ["admin"] if address.startswith("/inbox/") else VISITORS
+        who = next((who for who in visitors if who in visit.allowed), None)
+        if visit.method != "GET" or not who:
+            continue
+        page.goto("about:blank")  # Or its next poll would find itself signed out.
+        page.context.clear_cookies()
+        if who != "stranger":
+            name = settings.SESSION_COOKIE_NAME
+            cookie = {"name": name, "value": clients[who].cookies[name].value, "url": live_server.url}
+            page.context.add_cookies([cookie])
+        if page.request.get(live_server.url + address).body().lstrip().startswith(b"<!doctype"):
+            page.goto(live_server.url + address)
+            assert page.get_attribute("html", "lang") == language
+            faults += [f"{visit.address} in {language}: {fault}" for fault in faults_on(page)]
+            seen += 1
 
     assert not faults, "\n".join(faults)
-    assert seen > 2 * 40
+    assert seen > 40

@@ -14,7 +14,7 @@ ECHO = """
 from pathlib import Path
 from django.db import connection
 from workflows import Step, Workflow
-from workflows.runtime.jobs import Job
+from workflows.runtime.jobs import Job, register
 
 def note(number):
     connection.ensure_connection()
@@ -24,6 +24,7 @@ def note(number):
         seen.write(f"{number} {first}\\n")
 
 echo = Job("echo", "runs", note, lambda: [])
+register(echo)
 unused = Workflow("unused", [Step("note", note)])
 """
 

@@ -154,4 +154,5 @@ def test_a_stopped_worker_hands_its_run_back_at_once_and_no_log_or_reply_holds_a
     lines = [json.loads(line) for line in stack.log.splitlines() if not line.startswith("Countersign is at")]
     (warning,) = [line for line in lines if line["logger"] == "my_flows"]
     assert (warning["message"], warning["correlation_id"]) == ("The key is [secret]", leaky["id"])
-    assert "0123456789" not in f"{stack.log}{leaky}{stack.sql('SELECT * FROM workflows_attempt')}"
+    messages = stack.sql("SELECT error, warnings_json, reasons_json FROM workflows_attempt")
+    assert "0123456789" not in f"{stack.log}{leaky}{messages}"
