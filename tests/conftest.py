@@ -16,9 +16,10 @@ MARKED_BY_FIXTURE = {
     "database": {"db", "transactional_db", "live_server", "django_db_setup", "new_stack", "stack_template"},
 }
 # Workflows built on the engine and the sources, whose own tests run on both databases.
-ON_THE_PUBLIC_API = {"agents", "ask", "watch"}
+ON_THE_PUBLIC_API = {"agents", "ask", "claude", "daily_brief", "team_brief", "watch"}
 # What a file is read as does not depend on where it is then stored.
 OF_FILES = {"encodings", "pdf_forms", "questions", "reading_tables", "rechecks", "sandbox", "totals", "word_files"}
+OF_FILES |= {"calendars", "documents", "links", "private_columns", "private_marks", "proxied_links", "sheets"}
 
 
 @pytest.hookimpl(tryfirst=True)
