@@ -156,7 +156,7 @@ def _set_timers(move: Move, target: S, retry_in: float) -> None:
     if target == S.EXECUTING:
         action.tries, action.lease_until = action.tries + 1, heartbeat.lease_until()
     else:
-        action.lease_until, action.fence = None, action.fence + 1
+        action.end_lease()
     if target == S.PENDING_APPROVAL:
         action.was_put_to_people, action.tries, action.asked_at = True, 0, now
         vars(action).update(move.terms.timers(action))

@@ -151,7 +151,7 @@ def _stop_at_the_gate(action: Action, authority: Authority, fresh: facts.Grounds
         move(action, Status.PENDING_APPROVAL, reason=reason, authority=authority)
     elif action.lease_until:
         # Sending is paused.
-        action.lease_until, action.fence = None, action.fence + 1
+        action.end_lease()
         save(action)
 
 
@@ -168,7 +168,8 @@ def _hold(action: Action, authority: Authority, trouble: str) -> None:
     """Facts that can't be read are not facts that hold. Keep asking, ever less often."""
     reason, is_news = Reason(HELD, why=trouble), not action.is_held
     held_for = clock.now() - (authority.approved_at() or clock.now())
-    action.why, action.lease_until, action.fence = reasons.to_stored(reason), None, action.fence + 1
+    action.why = reasons.to_stored(reason)
+    action.end_lease()
     action.due_at = clock.now() + min(max(held_for / 2, timedelta(seconds=2)), timedelta(minutes=5))
     save(action)
     if is_news:

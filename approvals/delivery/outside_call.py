@@ -82,7 +82,8 @@ def look_up(claimed: Action) -> None:
             return
         wait = claims.wait_after(action.tries + 1, LOOK_UP_SECONDS)
         action.due_at = clock.now() + timedelta(seconds=wait) if wait else None
-        action.tries, action.lease_until, action.fence = action.tries + 1, None, action.fence + 1
+        action.tries += 1
+        action.end_lease()
         save(action)
 
 

@@ -79,7 +79,7 @@ def leave_to_people(action: Action, authority: Authority) -> None:
     """Something other than the service stops the repeats."""
     why = gettext_noop("It may or may not have been carried out, and will not be tried again by itself.")
     action.why, action.due_at = reasons.to_stored(Reason(why)), None
-    action.lease_until, action.fence = None, action.fence + 1
+    action.end_lease()
     save(action)
     announcements.ask_to_settle(action, authority)
 

@@ -149,6 +149,10 @@ class Action(models.Model):
         """Oldest first."""
         return _deliveries(self.pk)
 
+    def end_lease(self) -> None:
+        """Raising the fence shuts out the worker that held it. The caller saves the row."""
+        self.lease_until, self.fence = None, self.fence + 1
+
     def read_effect(self) -> Delivery | None:
         """The delivery that was carried out and has not been undone."""
         return next((one for one in self.read_deliveries() if one.outcome == Delivery.Outcome.DONE), None)
