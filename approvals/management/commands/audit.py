@@ -2,6 +2,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
+from django.contrib.auth import get_user_model
 from django.core.management import CommandError, CommandParser
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -24,6 +26,12 @@ class Command(PlainCommand):
             command.add_argument("--json", action="store_true", help="print JSON")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        # A mistyped data folder is made afresh, and its empty trail would pass for a whole one.
+        if not (AuditEntry.objects.exists() or get_user_model().objects.exists()):
+            raise CommandError(
+                _("There is no audit trail: nobody has set up %(folder)s. Check COUNTERSIGN_HOME and DATABASE_URL.")
+                % {"folder": settings.COUNTERSIGN_HOME}
+            )
         if options["command"] == "verify":
             self.verify(options["checkpoint"], options["json"])
         elif options["command"] == "checkpoint":

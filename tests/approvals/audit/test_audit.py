@@ -101,6 +101,12 @@ def test_verify_finds_tampering_even_after_more_is_recorded(story, admin, statem
         audit("verify")
 
 
+@pytest.mark.parametrize("command", ["verify", "checkpoint", "export"])
+def test_a_mistyped_data_folder_does_not_pass_for_an_empty_trail(command):
+    with pytest.raises(CommandError, match="There is no audit trail"):
+        audit(command)
+
+
 def test_another_key_verifies_nothing(story, settings):
     settings.COUNTERSIGN_SIGNING_KEY = "another"
     with pytest.raises(CommandError, match="signed with another key"):
