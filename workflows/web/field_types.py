@@ -1,10 +1,8 @@
-"""From a pydantic model to form controls: what each field holds, and the control that suits it.
+"""From a pydantic model to form controls: what each field holds, and the control that reads it."""
 
-A start form makes a value of every control. An action's edit form keeps text, so that what is left alone stays exact.
-"""
-
+import json
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from django import forms
@@ -14,21 +12,14 @@ from pydantic.json_schema import GenerateJsonSchema
 
 Schema = dict[str, Any]
 
-LONG_TEXT = 200
-SCALARS: dict[str, Any] = {
-    "integer": forms.IntegerField,
-    "number": forms.FloatField,
-    "decimal": forms.DecimalField,
-    "date": partial(forms.DateField, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d")),
-    "date-time": partial(forms.DateTimeField, widget=forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")),
-}
+NUMBERS = ("integer", "number", "decimal")
 
 
 @dataclass(frozen=True)
 class FieldType:
     # The JSON schema of each type that it may be, apart from None.
     options: list[Schema]
-    optional: bool
+    optional: bool = False
 
     @property
     def schema(self) -> Schema:
@@ -37,7 +28,7 @@ class FieldType:
     @property
     def name(self) -> str:
         """Its format, such as "date", or else its JSON type."""
-        return _name(self.schema)
+        return self.schema.get("format") or self.schema.get("type", "")
 
     @property
     def choices(self) -> list[Any]:
@@ -48,35 +39,76 @@ class FieldType:
         return any(option.get("type") == "string" for option in self.options)
 
     @property
-    def items(self) -> Schema:
-        return self.schema.get("items", {})
+    def item(self) -> "FieldType | None":
+        """What it is a list of, if those are plain values that can be typed one after another."""
+        item = FieldType([self.schema.get("items", {})])
+        return item if self.schema.get("is_list") and (item.takes_text or item.name in NUMBERS) else None
 
-    @property
-    def max_length(self) -> int:
-        return self.schema.get("maxLength", 0)
 
-    def form_field(self, *, may_be_unset: bool, **options: Any) -> forms.Field:
-        """A control that gives a value of this type. `options` are those of any Django field."""
-        if len(self.options) > 1:
-            return forms.CharField(**options)
-        if choices := {str(value): value for value in self.choices}:
-            blank = [("", "")] if options["initial"] is None else []
-            pairs = [*blank, *((text, text) for text in choices)]
-            return forms.TypedChoiceField(choices=pairs, coerce=choices.__getitem__, **options)
-        if self.name == "boolean":
-            options["required"] = False
-            return (forms.NullBooleanField if may_be_unset else forms.BooleanField)(**options)
-        if self.name in SCALARS:
-            return SCALARS[self.name](**options)
-        of_scalars = _name(self.items) in ("string", "integer", "number", "decimal", "date")
-        if self.schema.get("is_list") and of_scalars and "enum" not in self.items:
-            options["help_text"] = options["help_text"] or _("One to a line.")
-            return _Lines(**options)
-        if self.name in ("array", "object"):
-            options["help_text"] = options["help_text"] or _("As JSON.")
-            return forms.JSONField(widget=forms.Textarea({"rows": 3}), **options)
-        is_long = self.name == "string" and self.max_length > LONG_TEXT
-        return forms.CharField(widget=forms.Textarea({"rows": 3}) if is_long else forms.TextInput(), **options)
+class ValueField(forms.Field):
+    """Shows a value of JSON's own types as text, and reads it back. Whether it is a good value is for pydantic to say.
+
+    A value whose text was left alone comes back exactly as it was.
+    """
+
+    separator = "\n"
+    long_text = 200
+
+    def __init__(self, holds: FieldType, initial: Any, **options: Any) -> None:
+        self.holds = holds
+        self.is_text = isinstance(initial, str) or holds.takes_text or (initial is None and not holds.name)
+        self.is_list = bool(holds.item) and all(self.split(str(item)) == [str(item)] for item in initial or [])
+        self.text = self.prepare_value(initial) or ""
+        super().__init__(initial=initial, widget=self.control(), **options)
+
+    def split(self, typed: str) -> list[str]:
+        return [line.strip() for line in typed.splitlines() if line.strip()]
+
+    def prepare_value(self, value: Any) -> Any:
+        if value is None or isinstance(value, str):
+            return value
+        if self.is_list:
+            return self.separator.join(map(str, value))
+        return json.dumps(value, ensure_ascii=False, indent=2)
+
+    def to_python(self, value: str | None) -> Any:
+        typed = _unix(value or "")
+        if typed == _unix(self.text):
+            return self.initial
+        if self.holds.optional and not typed.strip():
+            return None
+        if self.is_text:
+            return typed if isinstance(self.widget, forms.Textarea) else typed.strip()
+        if self.is_list and (item := self.holds.item):
+            return [part if item.takes_text else self._parse(part, item) for part in self.split(typed)]
+        return self._parse(typed, self.holds)
+
+    def _parse(self, typed: str, holds: FieldType) -> Any:
+        if typed in (choices := {self.prepare_value(choice): choice for choice in holds.choices}):
+            return choices[typed]
+        try:
+            if holds.name in NUMBERS:
+                return int(typed) if typed.strip().lstrip("-").isdigit() else forms.FloatField().clean(typed)
+            return json.loads(typed)
+        except (ValueError, RecursionError, forms.ValidationError):
+            words = _("%(field)s must be a number.") if holds.name in NUMBERS else _("%(field)s must be JSON.")
+            raise forms.ValidationError(words % {"field": self.label}) from None
+
+    def control(self) -> forms.Widget:
+        if self.holds.choices:
+            return self.select((self.prepare_value(choice), choice) for choice in self.holds.choices)
+        if self.holds.name == "boolean":
+            return self.select([("true", _("Yes")), ("false", _("No"))])
+        if self.holds.name == "date":
+            return forms.TextInput({"type": "date"})
+        has_lines = "\n" in self.separator if self.is_list else self.holds.name in ("array", "object")
+        is_long = self.holds.schema.get("maxLength", 0) > self.long_text or len(self.text) > 120
+        if has_lines or is_long or "\n" in _unix(self.text):
+            return forms.Textarea({"rows": min(max(self.text.count("\n") + 2, 4), 24)})
+        return forms.TextInput()
+
+    def select(self, choices: Iterable[tuple[str, Any]]) -> forms.Select:
+        return forms.Select(choices=[("", "")] * (self.holds.optional or not self.text) + list(choices))
 
 
 def field_types(model: type[BaseModel]) -> dict[str, FieldType]:
@@ -94,10 +126,6 @@ def field_types(model: type[BaseModel]) -> dict[str, FieldType]:
     return types
 
 
-def _name(schema: Schema) -> str:
-    return schema.get("format") or schema.get("type", "")
-
-
 class _ForForms(GenerateJsonSchema):
     def decimal_schema(self, schema: Any) -> Schema:
         """Text, which keeps all of its digits."""
@@ -111,13 +139,6 @@ class _ForForms(GenerateJsonSchema):
         return {}
 
 
-class _Lines(forms.CharField):
-    """A list, one item to a line."""
-
-    widget = forms.Textarea({"rows": 3})
-
-    def prepare_value(self, value: Any) -> Any:
-        return "\n".join(map(str, value)) if isinstance(value, list) else value
-
-    def clean(self, value: Any) -> list[str] | None:
-        return [line.strip() for line in super().clean(value).splitlines() if line.strip()] or None
+def _unix(text: str) -> str:
+    """Browsers send every line break as CRLF."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,17 +1,16 @@
 """A workflow's start form, made from its input model."""
 
-import json
 from typing import Any
 
 import pydantic
 from django import forms
+from django.utils.dateparse import parse_datetime
 from django.utils.translation import gettext as _
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from workflows.definitions.workflow import Workflow
 from workflows.support.validation import explain
-from workflows.web.field_types import FieldType, field_types
+from workflows.web.field_types import NUMBERS, FieldType, ValueField, field_types
 
 
 class InputForm(forms.Form):
@@ -19,13 +18,16 @@ class InputForm(forms.Form):
 
     input: dict[str, Any]
 
-    def __init__(self, model: type[pydantic.BaseModel] | None, data: Any, initial: dict[str, Any] | None) -> None:
-        super().__init__(data, initial=initial if model else {"input": initial or None}, prefix="input")
+    def __init__(
+        self, model: type[pydantic.BaseModel] | None, data: Any, initial: dict[str, Any] | None = None
+    ) -> None:
+        super().__init__(data, prefix="input")
         self.model = model
         if model is None:
             self.fields["input"] = forms.JSONField(
                 label=_("Input"),
                 required=False,
+                initial=initial or None,
                 help_text=_('Optional. JSON, such as {"order": 1042}.'),
                 widget=forms.Textarea({"rows": 2}),
             )
@@ -33,7 +35,9 @@ class InputForm(forms.Form):
         for name, holds in field_types(model).items():
             info = model.model_fields[name]
             key = info.validation_alias if isinstance(info.validation_alias, str) else name
-            self.fields[key] = _field(name, info, holds)
+            # A computed default, such as today's date, is left to each run: a schedule would keep the form's for ever.
+            default = None if info.is_required() or info.default_factory else info.default
+            self.fields[key] = _field(name, info, holds, (initial or {}).get(key, default))
 
     def clean(self) -> None:
         if self.errors:
@@ -51,21 +55,34 @@ class InputForm(forms.Form):
                 name, *inside = [str(part) for part in problem["loc"]] or [""]
                 message = f"{'.'.join(inside)}: {explain(problem)}" if inside else explain(problem)
                 self.add_error(name if name in self.fields else None, message)
-        self.input = json.loads(pydantic.TypeAdapter(dict[str, Any]).dump_json(given))
+        self.input = to_jsonable_python(given)
 
 
-def input_form(workflow: Workflow, data: Any = None, initial: dict[str, Any] | None = None) -> InputForm:
-    return InputForm(workflow.input, data, initial)
+def _field(name: str, info: FieldInfo, holds: FieldType, value: Any) -> forms.Field:
+    options: dict[str, Any] = {
+        "label": info.title or name.replace("_", " ").capitalize(),
+        "help_text": info.description or "",
+        "required": info.is_required(),
+    }
+    is_plain = len(holds.options) == 1
+    if holds.name == "boolean" and is_plain and not holds.optional and not info.default_factory:
+        options["required"] = False
+        return forms.BooleanField(initial=value, **options)
+    if holds.name == "date-time" and is_plain:
+        picker = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
+        initial = parse_datetime(value) if isinstance(value, str) else value
+        return forms.DateTimeField(initial=initial, widget=picker, **options)
+    field = _Input(holds, to_jsonable_python(value, by_alias=False, fallback=str), **options)
+    if holds.name in ("array", "object") and not field.help_text:
+        field.help_text = _("One to a line.") if field.is_list else _("As JSON.")
+    return field
 
 
-def _field(name: str, info: FieldInfo, holds: FieldType) -> forms.Field:
-    # A computed default, such as today's date, is left to each run: a schedule would keep the form's for ever.
-    default = None if info.is_required() or info.default_factory else info.default
-    as_json = holds.choices or holds.name in ("array", "object")
-    return holds.form_field(
-        may_be_unset=default is None and not info.is_required(),
-        label=info.title or name.replace("_", " ").capitalize(),
-        help_text=info.description or "",
-        required=info.is_required(),
-        initial=to_jsonable_python(default, by_alias=False) if as_json else default,
-    )
+class _Input(ValueField):
+    def to_python(self, value: str | None) -> Any:
+        """What is left empty takes its default."""
+        return super().to_python(value) if value and value.strip() else None
+
+    def control(self) -> forms.Widget:
+        is_number = self.holds.name in NUMBERS and len(self.holds.options) == 1 and not self.holds.choices
+        return forms.NumberInput({"step": "any"}) if is_number else super().control()

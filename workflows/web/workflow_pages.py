@@ -15,7 +15,7 @@ from workflows.models import Run
 from workflows.support.refusals import Invalid
 from workflows.web import graph
 from workflows.web.request import Request
-from workflows.web.start_form import input_form
+from workflows.web.start_form import InputForm
 
 RECENT_RUNS = 100
 
@@ -27,7 +27,6 @@ class StartForm(forms.Form):
         max_length=runs.MAX_LABEL,
         help_text=_("Optional. Something of your own to find this run by, such as an order number."),
     )
-    # Drawn with the page, so that pressing its button twice starts one run.
 
 
 def workflow_list(request: Request) -> HttpResponse:
@@ -40,7 +39,7 @@ def workflow_page(request: Request, name: str) -> HttpResponse:
     if workflow is None or not workflow.listed:
         raise Http404
     data = request.POST if request.method == "POST" else None
-    inputs, form = input_form(workflow, data), StartForm(data)
+    inputs, form = InputForm(workflow.input, data), StartForm(data)
     if inputs.is_valid() and form.is_valid():
         try:
             return redirect(runs.start(workflow, request.user, inputs.input, reference=form.cleaned_data["reference"]))

@@ -6,7 +6,7 @@ from django.utils import translation
 
 from workflows.definitions import registry
 from workflows.support.validation import explain_all
-from workflows.web.start_form import input_form
+from workflows.web.start_form import InputForm
 
 
 class Order(pydantic.BaseModel):
@@ -33,7 +33,7 @@ def test_bad_input_is_explained_in_the_readers_language(language, given, said):
 @pytest.mark.parametrize("name", ["ask", "watch"])
 def test_a_shipped_start_form_has_chinese_labels(name):
     with translation.override("zh-hant"):
-        labels = [str(field.label) for field in input_form(registry.find(name))]
+        labels = [str(field.label) for field in InputForm(registry.find(name).input, None)]
 
     assert labels
     assert not [label for label in labels if label.isascii()]

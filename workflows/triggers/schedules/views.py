@@ -21,7 +21,7 @@ from workflows.triggers.schedules import ticks, times, timetable
 from workflows.triggers.schedules.forms import ScheduleForm
 from workflows.triggers.schedules.models import Schedule
 from workflows.web.request import Request
-from workflows.web.start_form import input_form
+from workflows.web.start_form import InputForm
 
 
 def schedules(request: Request) -> HttpResponse:
@@ -109,7 +109,7 @@ def _form(
 ) -> HttpResponse:
     data = request.POST if request.method == "POST" else None
     also = {} if initial_input is None else {_("Input"): initial_input}
-    form, inputs = ScheduleForm(data, initial=initial, also=also), input_form(workflow, data, initial_input)
+    form, inputs = ScheduleForm(data, initial=initial, also=also), InputForm(workflow.input, data, initial_input)
     if not settings.EMAIL_URL:
         form.fields["email_result"].help_text = _("No mail server is set up, so it is saved to your outbox instead.")
     elif not request.user.email:
