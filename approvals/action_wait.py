@@ -7,8 +7,7 @@ from django.utils.translation import gettext as _
 
 from approvals import gate
 from approvals.audit import history
-from approvals.models import Action
-from approvals.models.locks import locked
+from approvals.models import Action, locked
 from approvals.proposals.drafts import Draft
 from approvals.review import intake
 from approvals.statuses import OPEN, Status

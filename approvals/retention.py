@@ -5,8 +5,7 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 
 from approvals.audit.chain import record_on
-from approvals.models import Action
-from approvals.models.locks import locked
+from approvals.models import Action, locked
 from approvals.statuses import OPEN, Status
 from approvals.transitions import save
 from workflows.models import Run

@@ -10,7 +10,7 @@ from ninja.pagination import paginate
 
 from approvals.api import long_poll
 from approvals.api.schemas import ActionOut, ActionRow, Approval, Edit, Proposal, Settlement, Verdict
-from approvals.audit.refusals import record_refusal
+from approvals.audit.chain import record_refusal
 from approvals.models import Action
 from approvals.review import decisions, intake
 from approvals.review.access import find_action, get_action

@@ -1,5 +1,7 @@
 """Appending to the chain."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.db import transaction
@@ -7,10 +9,11 @@ from django.db.models import Max, QuerySet
 
 from approvals import signing
 from approvals.models import Action, AuditEntry, AuditHead
-from approvals.reasons import Reason
+from approvals.reasons import Reason, reason_of
 from workflows.support import clock, prepared
 from workflows.support.people import User
 from workflows.support.redaction import storable
+from workflows.support.refusals import Refused
 
 
 def record(
@@ -38,6 +41,27 @@ def record_on(
         payload_hash=action.current.payload_hash,
     )
     return _append(entry, actor, reason, rule, detail)
+
+
+@contextmanager
+def refusals_recorded(user: User, attempt: str, action: Action | None = None) -> Iterator[None]:
+    """Goes around the transaction, so that the entry survives the rollback. Nesting records a refusal once."""
+    try:
+        yield
+    except Refused as refusal:
+        record_refusal(refusal, user, attempt, action)
+        raise
+
+
+def record_refusal(refusal: Refused, user: User, attempt: str, action: Action | None) -> None:
+    if vars(refusal).get("recorded"):
+        return
+    vars(refusal)["recorded"] = True
+    if action:
+        stored = Action.objects.get(pk=action.pk)
+        record_on(stored, user, "action.refused", reason=reason_of(refusal), attempt=attempt)
+    else:
+        record(user, "attempt.refused", reason=reason_of(refusal), attempt=attempt)
 
 
 def entries_of(action: Action) -> QuerySet[AuditEntry]:

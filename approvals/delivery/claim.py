@@ -17,10 +17,9 @@ from approvals import gate, reasons
 from approvals.audit.chain import record_on
 from approvals.delivery import outside_call, receipts, time_limit
 from approvals.kinds.base import Kind, Sending
-from approvals.models import Action, Delivery, Switches, Version, remainder
+from approvals.models import Action, Delivery, Switches, Version, locked, remainder
 from approvals.models.actions import FACTS_CHANGED, HELD
-from approvals.models.locks import locked
-from approvals.models.partial import spelled_out
+from approvals.models.records import spelled_out
 from approvals.policy.authority import Authority
 from approvals.proposals import drafts, facts
 from approvals.reasons import Reason

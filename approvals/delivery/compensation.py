@@ -6,8 +6,7 @@ from django.utils.translation import gettext_noop
 
 from approvals import gate
 from approvals.delivery import outside_call
-from approvals.models import Action, Delivery
-from approvals.models.locks import locked
+from approvals.models import Action, Delivery, locked
 from approvals.proposals import drafts
 from approvals.reasons import Reason, translated
 from approvals.statuses import Status

@@ -12,8 +12,7 @@ from django.utils.translation import gettext_noop
 from approvals.delivery import receipts, time_limit
 from approvals.delivery.receipts import Receipt
 from approvals.kinds.base import Kind, OutcomeUnknown, Sending
-from approvals.models import Action, Decision, Delivery
-from approvals.models.locks import locked
+from approvals.models import Action, Decision, Delivery, locked
 from approvals.proposals import drafts
 from approvals.reasons import Reason
 from approvals.statuses import Status

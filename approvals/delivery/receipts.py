@@ -9,8 +9,7 @@ from django.utils.translation import gettext_noop
 
 from approvals import gate, reasons
 from approvals.audit.chain import record_on
-from approvals.models import Action, Delivery, remainder
-from approvals.models.locks import locked
+from approvals.models import Action, Delivery, locked, remainder
 from approvals.notices import announcements
 from approvals.policy.authority import Authority
 from approvals.proposals import drafts

@@ -1,4 +1,4 @@
-from approvals.models.actions import Action
+from approvals.models.actions import Action, locked
 from approvals.models.audit import AuditEntry, AuditHead
 from approvals.models.endpoints import ChatNotice, Endpoint
 from approvals.models.policies import OUTSIDE, Policy, Rule, Switches
@@ -17,4 +17,5 @@ __all__ = [
     "Rule",
     "Switches",
     "Version",
+    "locked",
 ]

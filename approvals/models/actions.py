@@ -1,19 +1,21 @@
-"""The action's row. Only `transitions.move` changes its status."""
+"""The action's row, and its lock. Only `transitions.move` changes its status."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
-from django.db import models
+from django.db import models, transaction
 from django.db.models import Exists, OuterRef, Q
 from django.urls import reverse
 from django.utils.functional import cached_property
 from django.utils.translation import gettext, gettext_noop
 
 from approvals import reasons
-from approvals.models.partial import spelled_out
 from approvals.models.policies import OUTSIDE, Switches, kind_label, workflow_label
-from approvals.models.records import Decision, Delivery, Version
+from approvals.models.records import Decision, Delivery, Version, spelled_out
 from approvals.statuses import OPEN, Risk, Status
+from workflows.engine.locks import lock_run
 from workflows.support import clock, prepared
 from workflows.support.ids import PublicIdField
 from workflows.support.people import COMMAND_LINE, User
@@ -201,6 +203,21 @@ class Action(models.Model):
     @property
     def workflow_label(self) -> str:
         return workflow_label(self.workflow)
+
+
+@contextmanager
+def locked(action: Action) -> Iterator[Action]:
+    """A transaction, and the action as it is once nobody else can change it. Lock order: run, action, audit head."""
+    with transaction.atomic():
+        run = lock_run(action.run_id) if action.run_id else None
+        [fresh] = _locked(action.pk)
+        fresh.run = run
+        yield fresh
+
+
+@prepared.query
+def _locked(action_id: int) -> models.QuerySet[Action]:
+    return Action.objects.select_for_update(no_key=True, of=["self"]).select_related("requester").filter(pk=action_id)
 
 
 @prepared.query

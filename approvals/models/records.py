@@ -1,18 +1,24 @@
 """What an action leaves behind: its versions, the decisions on them, and each try at delivering it."""
 
+from collections.abc import Sequence
 from datetime import UTC
 from typing import Any
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Func, Q
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from approvals import signing
-from approvals.models.partial import spelled_out
 from approvals.statuses import Risk
 from workflows.support import clock, codec
+
+
+def spelled_out(field: str, values: Sequence[str]) -> Func:
+    """`field IN (…)` with our own constants written in: a database can't match parameters to a partial index."""
+    listed = ", ".join(f"'{value}'" for value in values)
+    return Func(F(field), template=f"%(expressions)s IN ({listed})", output_field=models.BooleanField())
 
 
 class Version(models.Model):

@@ -6,7 +6,7 @@ from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
 from approvals import audit
-from approvals.audit.refusals import refusals_recorded
+from approvals.audit.chain import refusals_recorded
 from approvals.models import Endpoint, Switches
 from approvals.statuses import Risk
 from workflows.support.people import Role, User, require_role

@@ -11,7 +11,7 @@ from django.db.models import Max
 from django.utils.translation import gettext as _
 
 from approvals import audit
-from approvals.audit.refusals import refusals_recorded
+from approvals.audit.chain import refusals_recorded
 from approvals.kinds import registry
 from approvals.models import Policy, Rule, Switches
 from approvals.policy import conditions

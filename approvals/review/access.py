@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from django.utils.translation import gettext as _
 
-from approvals.audit.refusals import refusals_recorded
+from approvals.audit.chain import refusals_recorded
 from approvals.models import Action
 from workflows.support import prepared
 from workflows.support.people import Role, User, require_role

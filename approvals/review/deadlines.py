@@ -8,8 +8,7 @@ from django.utils.translation import gettext_noop
 from approvals import gate
 from approvals.audit.chain import record_on
 from approvals.guards import is_overdue
-from approvals.models import Action
-from approvals.models.locks import locked
+from approvals.models import Action, locked
 from approvals.notices import announcements
 from approvals.policy.authority import Authority
 from approvals.reasons import Reason

@@ -7,11 +7,9 @@ from typing import Any
 from django.utils.translation import gettext_noop
 
 from approvals import gate
-from approvals.audit.chain import transitions_of
-from approvals.audit.refusals import refusals_recorded
+from approvals.audit.chain import refusals_recorded, transitions_of
 from approvals.kinds import registry
-from approvals.models import Action, Decision, Delivery, Version
-from approvals.models.locks import locked
+from approvals.models import Action, Decision, Delivery, Version, locked
 from approvals.notices import announcements
 from approvals.policy.authority import Authority
 from approvals.policy.terms import terms_for

@@ -14,8 +14,7 @@ from django.utils.translation import gettext_noop
 
 from approvals import gate
 from approvals.guards import is_overdue
-from approvals.models import Action, Switches
-from approvals.models.locks import locked
+from approvals.models import Action, Switches, locked
 from approvals.notices import announcements
 from approvals.policy.authority import Authority
 from approvals.policy.terms import Rulebook

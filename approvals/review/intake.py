@@ -8,8 +8,7 @@ from django.db import IntegrityError, transaction
 from django.utils.translation import gettext_noop
 
 from approvals import signing
-from approvals.audit.chain import record_on
-from approvals.audit.refusals import refusals_recorded
+from approvals.audit.chain import record_on, refusals_recorded
 from approvals.models import OUTSIDE, Action, Decision, Rule, Version
 from approvals.policy.authority import Authority
 from approvals.policy.terms import name_of, terms_for, used_today

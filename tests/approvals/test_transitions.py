@@ -5,8 +5,7 @@ from itertools import product
 
 import pytest
 
-from approvals.models import Action
-from approvals.models.locks import locked
+from approvals.models import Action, locked
 from approvals.review import decisions
 from approvals.statuses import Status
 from approvals.transitions import TRANSITIONS, move

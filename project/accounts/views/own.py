@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from approvals.audit.refusals import refusals_recorded
+from approvals.audit.chain import refusals_recorded
 from project.accounts import emails, forms, passwords, people, throttle, tokens
 from project.accounts.models import Token
 from project.accounts.views.entrance import client_address
