@@ -1,7 +1,6 @@
 """The audit trail's page: search, export, checkpoints and verifying."""
 
 import json
-from datetime import date, datetime, time, timedelta
 from itertools import chain
 
 from django import forms
@@ -21,6 +20,7 @@ from approvals.web.pages import Page
 from workflows.support import clock
 from workflows.support.refusals import Invalid
 from workflows.support.text_search import containing
+from workflows.web.forms import Day, on_days
 from workflows.web.request import Request
 
 LARGEST_CHECKPOINT = 10_000
@@ -35,14 +35,6 @@ TOPICS = {
     "people": (gettext_lazy("People and tokens"), Q(event__regex=r"^(user|group|token)\.")),
 }
 SEARCHED = ("actor", "event", "subject", "reason", "rule", "payload_hash", "detail_json")
-
-
-class Day(forms.DateField):
-    widget = forms.DateInput({"type": "date"})
-
-    def validate(self, value: date | None) -> None:
-        if value and not 1970 <= value.year < 9999:
-            raise forms.ValidationError(self.error_messages["invalid"])
 
 
 class Search(forms.Form):
@@ -71,11 +63,7 @@ class Search(forms.Form):
             entries = entries.filter(TOPICS[wanted["topic"]][1])
         if wanted["actor"]:
             entries = entries.filter(actor__iexact=wanted["actor"])
-        if wanted["since"]:
-            entries = entries.filter(at__gte=_midnight(wanted["since"]))
-        if wanted["until"]:
-            entries = entries.filter(at__lt=_midnight(wanted["until"] + timedelta(days=1)))
-        return entries
+        return entries.filter(on_days("at", wanted))
 
 
 @require_safe
@@ -129,10 +117,6 @@ def verify(request: Request) -> HttpResponse:
         reaches = _("It reaches the checkpoint of %(at)s.") % against if against else ""
         messages.success(request, f"{holds % {'n': report.entries}} {reaches}")
     return redirect("audit")
-
-
-def _midnight(day: date) -> datetime:
-    return datetime.combine(day, time(), timezone.get_current_timezone())
 
 
 def _attachment(name: str, extension: str) -> dict[str, str]:

@@ -19,18 +19,13 @@ from workflows.web.request import Request
 @for_admins_and_auditors
 def listing(request: Request) -> HttpResponse:
     form = EndpointForm(request.POST or None)
-    status = 422 if form.errors else 200
     if form.is_valid():
-        try:
+        with form.showing_refusals():
             endpoint = endpoints.add(request.user, **form.cleaned_data)
-        except Refused as refusal:
-            form.add_error(None, str(refusal))
-            status = refusal.status
-        else:
             messages.success(request, _("Registered “%(name)s”.") % {"name": endpoint.name})
             return redirect("endpoints")
     context = {"form": form, "endpoints": Endpoint.objects.order_by("use", "name")}
-    return render(request, "approvals/policy/endpoints.html", context, status=status)
+    return render(request, "approvals/policy/endpoints.html", context, status=form.status)
 
 
 @require_POST

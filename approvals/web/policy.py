@@ -15,7 +15,7 @@ from approvals.review.access import for_admins_and_auditors
 from approvals.web.inbox import workflow_choices
 from approvals.web.policy_forms import OwnDomainsForm, PolicyForm
 from workflows.support.redaction import storable
-from workflows.support.refusals import Conflict, Invalid, Refused
+from workflows.support.refusals import Conflict, Invalid
 from workflows.web.replies import go_to
 from workflows.web.request import Request
 
@@ -78,17 +78,12 @@ def edit(request: Request) -> HttpResponse:
         return redirect("policy")
     initial: dict[str, Any] = {name: getattr(policy, name) for name in policies.POLICY_FIELDS}
     form = PolicyForm(request.POST or None, initial=initial, also={_("Policy"): bool(policy.pk and policy.workflow)})
-    status = form.status
     if form.is_valid():
-        try:
+        with form.showing_refusals():
             policies.set_policy(request.user, policy.kind, policy.workflow, **form.cleaned_data)
-        except Refused as refusal:
-            form.add_error(None, str(refusal))
-            status = refusal.status
-        else:
             messages.success(request, _("Saved the policy. It also applies to actions that are already waiting."))
             return redirect("policy")
-    return render(request, "approvals/policy/edit.html", {"policy": policy, "form": form}, status=status)
+    return render(request, "approvals/policy/edit.html", {"policy": policy, "form": form}, status=form.status)
 
 
 def _domains_form(data: QueryDict | None) -> OwnDomainsForm:

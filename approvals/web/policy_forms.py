@@ -14,6 +14,7 @@ from approvals.policy import conditions
 from approvals.statuses import Risk
 from workflows.support.refusals import Invalid
 from workflows.web.edit_form import EditForm
+from workflows.web.forms import Form
 
 UNITS = {86400: _("days"), 3600: _("hours"), 60: _("minutes"), 1: _("seconds")}
 LONGEST = timedelta(days=366)
@@ -136,7 +137,7 @@ class OwnDomainsForm(EditForm):
     own_domains = Domains(label=_("Our own domains"), required=False, max_length=5000)
 
 
-class EndpointForm(forms.Form):
+class EndpointForm(Form):
     name = forms.CharField(label=_("Name"), max_length=100, help_text=_("A webhook action names its endpoint by this."))
     url = forms.CharField(label=_("Address"), max_length=2000, help_text=_("Only its host is ever shown again."))
     use = forms.ChoiceField(label=_("Used for"), choices=Endpoint.Use.choices)

@@ -17,7 +17,7 @@ from approvals.policy.dry_run import Replay, replay
 from approvals.review.access import for_admins_and_auditors
 from approvals.web.policy import policy_named_by
 from approvals.web.policy_forms import MOST_CONDITIONS, ConditionForm, RuleForm, typed_conditions
-from workflows.support.refusals import Invalid, Refused
+from workflows.support.refusals import Invalid
 from workflows.web.request import Request
 
 
@@ -29,16 +29,13 @@ def edit(request: Request, public_id: str = "") -> HttpResponse:
     also = {_("Conditions"): rule.conditions, _("On"): rule.enabled}
     form = RuleForm(request.POST or None, initial=initial, also=also)
     rows = typed_conditions(request.POST) if form.is_bound else rule.conditions
-    tried, status = rule if rule.pk and not form.is_bound else None, form.status
+    tried = rule if rule.pk and not form.is_bound else None
     if form.is_valid():
-        try:
+        with form.showing_refusals():
             fields = {**form.cleaned_data, "conditions": _checked(rows)}
             tried = _as_typed(rule, fields)
             if _save(request, rule, tried, fields):
                 return redirect("policy")
-        except Refused as refusal:
-            form.add_error(None, str(refusal))
-            status = refusal.status
     kind, outcome = registry.find(rule.policy.kind), replay(tried) if tried else None
     context = {
         "rule": rule,
@@ -50,7 +47,7 @@ def edit(request: Request, public_id: str = "") -> HttpResponse:
         "replay": outcome,
         "replayed": tried and outcome and _mark(tried, outcome),
     }
-    return render(request, "approvals/policy/rule.html", context, status=status)
+    return render(request, "approvals/policy/rule.html", context, status=form.status)
 
 
 @require_POST

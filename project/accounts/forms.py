@@ -1,5 +1,3 @@
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import Any
 from zoneinfo import available_timezones
@@ -14,8 +12,8 @@ from django.utils.translation import gettext_lazy as _
 from project.accounts.models import User
 from project.accounts.tokens import LONGEST_NAME
 from workflows.support.people import Role
-from workflows.support.refusals import Conflict, Invalid
 from workflows.web.edit_form import EditForm
+from workflows.web.forms import Form
 from workflows.web.scopes import SCOPE_MEANINGS
 
 ROLES = {
@@ -54,15 +52,6 @@ def _time_zone(*, guessed: bool = False) -> forms.Field:
     return forms.ChoiceField(
         label=_("Time zone"), choices=zones, initial="UTC", widget=forms.Select({"data-guess-zone": guessed})
     )
-
-
-class Form(forms.Form):
-    @contextmanager
-    def showing_refusals(self) -> Iterator[None]:
-        try:
-            yield
-        except (Conflict, Invalid) as refusal:
-            self.add_error(None, str(refusal))
 
 
 class SetupForm(Form):
@@ -110,7 +99,7 @@ class ChangePasswordForm(Form):
     password = _new_password(_("New password"))
 
 
-class ProfileForm(EditForm, Form):
+class ProfileForm(EditForm):
     language = forms.ChoiceField(label=_("Language"), choices=settings.LANGUAGES)
     time_zone = _time_zone()
     city = forms.CharField(

@@ -16,6 +16,7 @@ from workflows.engine import access, runs
 from workflows.sources import catalog
 from workflows.sources.models import Source
 from workflows.support.redaction import storable
+from workflows.web.forms import posted
 from workflows.web.request import Request
 
 WAYS = {"words": _("In words"), "builder": _("Query builder"), "sql": "SQL", "search": _("Search documents")}
@@ -31,7 +32,7 @@ def ask(request: Request) -> HttpResponse:
     way = request.GET.get("by", "")
     if way not in ways:
         way = "words" if has_claude() or (way == "words" and request.POST) else "builder" if tables else "search"
-    data, initial = request.POST if request.method == "POST" else None, request.GET.dict()
+    data, initial = posted(request), request.GET.dict()
     form: AskingForm = BuilderForm(tables, data, initial) if way == "builder" else FORMS[way](data, initial=initial)
     if form.is_valid():
         run = runs.start("ask", request.user, form.input, reference=_reference(form.input))

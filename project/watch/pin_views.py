@@ -10,6 +10,7 @@ from project.watch.forms import QueryForm
 from workflows.sources import catalog
 from workflows.support.people import Role, require_role
 from workflows.support.refusals import Invalid
+from workflows.web.forms import posted
 from workflows.web.request import Request
 
 
@@ -17,13 +18,10 @@ def form(request: Request, public_id: str = "") -> HttpResponse:
     require_role(request.user, Role.MEMBER)
     pin = get_object_or_404(request.user.pins, public_id=public_id) if public_id else None
     initial = vars(pin) if pin else {"sql": request.GET.get("sql", ""), "title": request.GET.get("title", "")[:200]}
-    typed = QueryForm(request.POST if request.method == "POST" else None, initial=initial)
+    typed = QueryForm(posted(request), initial=initial)
     if typed.is_valid():
-        try:
+        with typed.showing_refusals():
             roster.save_pin(request.user, pin, **typed.cleaned_data)
-        except Invalid as error:
-            typed.add_error(None, str(error))
-        else:
             messages.success(request, _("Its figures will be in your next daily brief."))
             return redirect("watches")
     context = {"form": typed, "pin": pin, "tables": catalog.tables_for(request.user)[:20]}

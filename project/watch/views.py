@@ -12,10 +12,11 @@ from project.watch.forms import CheckForm, WatchForm
 from workflows.runtime import presence
 from workflows.sources import catalog
 from workflows.support.people import Role, require_role
-from workflows.support.refusals import Invalid, NotAllowed
+from workflows.support.refusals import NotAllowed
 from workflows.triggers.schedules import ticks, times
 from workflows.triggers.schedules.forms import ScheduleForm
 from workflows.triggers.schedules.models import Schedule
+from workflows.web.forms import posted
 from workflows.web.request import Request
 
 
@@ -86,14 +87,11 @@ def delete(request: Request, public_id: str) -> HttpResponse:
 
 def _form(request: Request, watch: Schedule | None, initial: dict[str, Any], times: dict[str, Any]) -> HttpResponse:
     require_role(request.user, Role.MEMBER)
-    data = request.POST if request.method == "POST" else None
+    data = posted(request)
     form, when = WatchForm(data, initial=initial), ScheduleForm(data, initial=times)
     if form.is_valid() and when.is_valid():
-        try:
+        with form.showing_refusals():
             saved = roster.save_watch(request.user, watch, form.terms, when.terms["cron"], when.terms["time_zone"])
-        except Invalid as error:
-            form.add_error(None, str(error))
-        else:
             messages.success(request, _("The watch was saved."))
             return redirect(saved)
     context = {"watch": watch, "form": form, "when": when, "tables": catalog.tables_for(request.user)[:20]}

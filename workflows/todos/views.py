@@ -20,11 +20,12 @@ from workflows.support.refusals import Invalid
 from workflows.todos import spreadsheets, todo_list
 from workflows.todos.forms import AnswerForm, EditTodoForm, ImportForm, NewTodoForm
 from workflows.todos.models import Todo
+from workflows.web.forms import posted
 from workflows.web.request import Request
 
 
 def todos(request: Request) -> HttpResponse:
-    form = NewTodoForm(request.POST if request.method == "POST" else None)
+    form = NewTodoForm(posted(request))
     if form.is_bound:
         require_role(request.user, Role.MEMBER)
         if form.is_valid():
@@ -50,7 +51,7 @@ def todos(request: Request) -> HttpResponse:
 
 def edit(request: Request, public_id: str) -> HttpResponse:
     todo = _own(request, public_id)
-    form = EditTodoForm(request.POST if request.method == "POST" else None, initial=vars(todo))
+    form = EditTodoForm(posted(request), initial=vars(todo))
     if form.is_valid():
         todo_list.change(todo, **form.changes)
         todo_list.restore(todo)

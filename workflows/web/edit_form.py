@@ -10,8 +10,11 @@ from django.db.models import Model, QuerySet
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
+from workflows.support.refusals import Conflict
+from workflows.web.forms import Form
 
-class EditForm(forms.Form):
+
+class EditForm(Form):
     """`initial` must hold what is stored now, as the values that cleaning gives.
 
     The hidden field `seen` remembers what the form was opened with. A field that only someone else has changed since
@@ -46,7 +49,7 @@ class EditForm(forms.Form):
         return {name: _mark(value) for name, value in stored.items()}
 
     def _refuse(self, contested: dict[str, Any], seen: dict[str, str]) -> None:
-        self.is_stale = True
+        self.is_stale, self.error_status = True, Conflict.status
         self.data = self.data.copy() if isinstance(self.data, QueryDict) else dict(self.data)
         self.data[self.add_prefix("seen")] = json.dumps(seen)
         message = _(
@@ -60,11 +63,6 @@ class EditForm(forms.Form):
         """`cleaned_data` without what is stored already, so that saving it can't undo even a change made just now."""
         now = self._marks()
         return {name: value for name, value in self.cleaned_data.items() if _mark(value) != now.get(name)}
-
-    @property
-    def status(self) -> int:
-        """For the page that shows this form."""
-        return 200 if not self.errors else 409 if self.is_stale else 422
 
 
 def _read(text: str) -> dict[str, str]:

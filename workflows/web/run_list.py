@@ -1,29 +1,22 @@
 """The Runs page. It pages by position, not by number, so the last page of a million is as quick as the first."""
 
-from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from django import forms
 from django.contrib.auth import get_user_model
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from workflows.definitions import registry
 from workflows.engine import access
 from workflows.models import Run
 from workflows.support.text_search import containing
+from workflows.web.forms import Day, on_days
 from workflows.web.request import Request
 
 PER_PAGE = 30
-
-
-def _day(label: Any) -> forms.DateField:
-    limits = [MinValueValidator(date(2000, 1, 1)), MaxValueValidator(date(3000, 1, 1))]
-    return forms.DateField(label=label, required=False, validators=limits, widget=forms.DateInput({"type": "date"}))
 
 
 class Filters(forms.Form):
@@ -36,8 +29,8 @@ class Filters(forms.Form):
     workflow = forms.ChoiceField(label=_("Workflow"), required=False)
     status = forms.ChoiceField(label=_("Status"), required=False, choices=[("", _("Any")), *Run.Status.choices])
     person = forms.ChoiceField(label=_("Person"), required=False)
-    since = _day(_("From date"))
-    until = _day(_("To date"))
+    since = Day(label=_("From date"), required=False)
+    until = Day(label=_("To date"), required=False)
     before = forms.CharField(required=False, widget=forms.HiddenInput)
     after = forms.CharField(required=False, widget=forms.HiddenInput)
 
@@ -58,10 +51,7 @@ class Filters(forms.Form):
         for field, column in {"workflow": "workflow", "status": "status", "person": "requester__username"}.items():
             if wanted.get(field):
                 runs = runs.filter(**{column: wanted[field]})
-        if wanted["since"]:
-            runs = runs.filter(created_at__gte=_midnight(wanted["since"]))
-        if wanted["until"]:
-            runs = runs.filter(created_at__lt=_midnight(wanted["until"] + timedelta(days=1)))
+        runs = runs.filter(on_days("created_at", wanted))
         if text := wanted["q"]:
             named = [name for name in registry.load() if text.casefold() in f"{name} {registry.label(name)}".casefold()]
             found = containing(text, "reference") | containing(text, "input_json", "error") & access.with_values(
@@ -98,7 +88,3 @@ def _page(request: Request, runs: QuerySet[Run], before: str, after: str) -> dic
         "newer": page[0].public_id if page and has_newer else None,
         "older": page[-1].public_id if page and has_older else None,
     }
-
-
-def _midnight(day: date) -> datetime:
-    return datetime.combine(day, time(), timezone.get_current_timezone())

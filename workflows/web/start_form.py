@@ -11,9 +11,10 @@ from pydantic_core import to_jsonable_python
 
 from workflows.support.validation import explain
 from workflows.web.field_types import NUMBERS, FieldType, ValueField, field_types
+from workflows.web.forms import Form
 
 
-class InputForm(forms.Form):
+class InputForm(Form):
     """`input` is what to start the run with, in JSON's own types, once the form is valid."""
 
     input: dict[str, Any]

@@ -12,8 +12,8 @@ from workflows.definitions import registry, user_code
 from workflows.definitions.workflow import Workflow
 from workflows.engine import access, runs
 from workflows.models import Run
-from workflows.support.refusals import Invalid
 from workflows.web import graph
+from workflows.web.forms import posted
 from workflows.web.request import Request
 from workflows.web.start_form import InputForm
 
@@ -38,13 +38,11 @@ def workflow_page(request: Request, name: str) -> HttpResponse:
     workflow = registry.find(name)
     if workflow is None or not workflow.listed:
         raise Http404
-    data = request.POST if request.method == "POST" else None
+    data = posted(request)
     inputs, form = InputForm(workflow.input, data), StartForm(data)
     if inputs.is_valid() and form.is_valid():
-        try:
+        with inputs.showing_refusals():
             return redirect(runs.start(workflow, request.user, inputs.input, reference=form.cleaned_data["reference"]))
-        except Invalid as refusal:
-            inputs.add_error(None, str(refusal))
     context = {
         "workflow": workflow,
         "inputs": inputs,

@@ -15,8 +15,8 @@ from django.views.decorators.cache import never_cache
 
 from project.accounts import first_admin, forms, passwords, people, throttle
 from project.accounts.models import User
-from project.accounts.views.posted import posted
 from workflows.support.refusals import NotAllowed
+from workflows.web.forms import posted
 
 
 @login_not_required

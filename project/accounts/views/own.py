@@ -13,8 +13,8 @@ from approvals.audit.chain import refusals_recorded
 from project.accounts import emails, forms, passwords, people, throttle, tokens
 from project.accounts.models import Token
 from project.accounts.views.entrance import client_address
-from project.accounts.views.posted import posted
 from workflows.support.people import speaking_as
+from workflows.web.forms import posted
 from workflows.web.replies import done
 from workflows.web.request import Request
 

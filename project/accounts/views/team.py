@@ -14,10 +14,10 @@ from approvals.models import Switches
 from approvals.review.access import for_admins_and_auditors
 from project.accounts import forms, groups, passwords, people
 from project.accounts.models import User
-from project.accounts.views.posted import posted
 from workflows.support.people import Role, require_role
 from workflows.support.refusals import Conflict
 from workflows.support.text_search import containing
+from workflows.web.forms import posted
 from workflows.web.replies import done
 from workflows.web.request import Request
 

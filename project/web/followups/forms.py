@@ -6,9 +6,10 @@ from django.utils.translation import pgettext_lazy
 
 from approvals.kinds.task import assignable
 from workflows.todos.forms import TodoForm
+from workflows.web.forms import Form
 
 
-class Followup(forms.Form):
+class Followup(Form):
     @property
     def payload(self) -> dict[str, Any]:
         # Browsers submit every line break as CRLF.

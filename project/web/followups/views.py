@@ -6,7 +6,6 @@ from project.web.followups import linked_runs
 from project.web.followups.forms import EmailForm, Followup, TaskForm
 from workflows.models import Run
 from workflows.support.people import Role, require_role
-from workflows.support.refusals import Invalid
 from workflows.web.request import Request
 
 
@@ -30,9 +29,7 @@ def _own(request: Request, public_id: str) -> Run:
 
 def _propose(request: Request, run: Run, kind: str, form: Followup) -> HttpResponse:
     if form.is_valid():
-        try:
+        with form.showing_refusals():
             return redirect(linked_runs.propose(run, kind, form.payload, request.user))
-        except Invalid as error:
-            form.add_error(None, str(error))
     context = {"form": form, "run": run, "kind": kind}
-    return render(request, "followups/form.html", context, status=422 if form.errors else 200)
+    return render(request, "followups/form.html", context, status=form.status)

@@ -1,0 +1,53 @@
+"""What the pages' forms share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from django import forms
+from django.db.models import Q
+from django.http import HttpRequest, QueryDict
+from django.utils import timezone
+
+from workflows.support.refusals import Conflict, Invalid
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """What to bind a form to. Unlike `request.POST or None`, an empty post gets its errors shown."""
+    return request.POST if request.method == "POST" else None
+
+
+class Form(forms.Form):
+    error_status = Invalid.status
+
+    @contextmanager
+    def showing_refusals(self) -> Iterator[None]:
+        """A refusal goes into the form, so that the page keeps what was typed."""
+        try:
+            yield
+        except (Conflict, Invalid) as refusal:
+            self.add_error(None, str(refusal))
+            self.error_status = refusal.status
+
+    @property
+    def status(self) -> int:
+        """For the page that shows this form."""
+        return self.error_status if self.errors else 200
+
+
+class Day(forms.DateField):
+    """One end of a search's range of days."""
+
+    widget = forms.DateInput({"type": "date"})
+
+    def validate(self, value: date | None) -> None:
+        if value and not 1970 <= value.year < 9999:
+            raise forms.ValidationError(self.error_messages["invalid"])
+
+
+def on_days(field: str, wanted: dict[str, Any]) -> Q:
+    """The rows whose time is on or between the days `since` and `until`, in the reader's zone."""
+    edges = {"gte": wanted["since"], "lt": wanted["until"] and wanted["until"] + timedelta(days=1)}
+    zone = timezone.get_current_timezone()
+    return Q(*((f"{field}__{test}", datetime.combine(day, time(), zone)) for test, day in edges.items() if day))
