@@ -72,27 +72,19 @@ class Recipient(Schema):
 
 
 class ActionRow(Schema):
-    id: str
+    id: str = Field(validation_alias="public_id")
     kind: str
     status: Status
     version: int
     title: str
     risk: Risk
-    requester: str
+    requester: str = Field(validation_alias="requester.username")
     workflow: str | None
     run: str | None
     is_open: bool = Field(description="False once there is an outcome.")
     reason: str
     deadline: datetime | None
     created_at: datetime
-
-    @staticmethod
-    def resolve_id(action: Action) -> str:
-        return action.public_id
-
-    @staticmethod
-    def resolve_requester(action: Action) -> str:
-        return action.requester.username
 
     @staticmethod
     def resolve_workflow(action: Action) -> str | None:

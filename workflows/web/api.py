@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from ninja import Router, Schema
+from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
 from workflows.definitions import registry
@@ -47,49 +47,25 @@ class Usage(Schema):
 
 
 class QuestionOut(Schema):
-    id: str
-    run: str
+    id: str = Field(validation_alias="public_id")
+    run: str = Field(validation_alias="run.public_id")
     question: str
-    choices: list[str]
-    deadline: datetime | None
-
-    @staticmethod
-    def resolve_id(wait: Wait) -> str:
-        return wait.public_id
-
-    @staticmethod
-    def resolve_run(wait: Wait) -> str:
-        return wait.run.public_id
+    choices: list[str] = Field(validation_alias="data.choices")
+    deadline: datetime | None = Field(validation_alias="due_at")
 
     @staticmethod
     def resolve_question(wait: Wait) -> str:
         return questions.shown(wait)
 
-    @staticmethod
-    def resolve_choices(wait: Wait) -> list[str]:
-        return list(wait.data["choices"])
-
-    @staticmethod
-    def resolve_deadline(wait: Wait) -> datetime | None:
-        return wait.due_at
-
 
 class RunRow(Schema):
-    id: str
+    id: str = Field(validation_alias="public_id")
     workflow: str
     status: RunStatus
-    requester: str
+    requester: str = Field(validation_alias="requester.username")
     reference: str
     created_at: datetime
     finished_at: datetime | None
-
-    @staticmethod
-    def resolve_id(run: Run) -> str:
-        return run.public_id
-
-    @staticmethod
-    def resolve_requester(run: Run) -> str:
-        return run.requester.username
 
 
 class RunOut(RunRow):
