@@ -1,6 +1,7 @@
 """The step that proposes an action and waits for its outcome."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -98,12 +99,8 @@ class ActionStep(Step):
 
     def undo(self, state: State) -> Outcome:
         done = state.action(self.name)
-        if not done or done.status != Status.COMPLETED:
-            return Done()
-        if self.compensate:
-            compensation.undo(find_action(done.id), lambda: Step.undo(self, state))
-        else:
-            compensation.undo(find_action(done.id))
+        if done and done.status == Status.COMPLETED:
+            compensation.undo(find_action(done.id), partial(super().undo, state) if self.compensate else None)
         return Done()
 
     def _draft(self, state: State) -> dict[str, Any]:

@@ -3,17 +3,21 @@ from django.urls import include, path
 from project.api.reference import reference
 from project.api.root import api
 from project.web import error_pages
+from project.web.followups import views as followups
+from project.web.home.views import home
 from project.web.insight.views import insight
 from project.web.status.views import status
 
 urlpatterns = [
     path("api/v1/docs", reference, name="api_docs"),
     path("api/v1/", api.urls),
+    path("", home, name="home"),
     path("insight/", insight, name="insight"),
     path("status/", status, name="status"),
+    path("runs/<slug:public_id>/email/", followups.email, name="email_result"),
+    path("runs/<slug:public_id>/task/", followups.task, name="propose_task"),
     path("", include("project.accounts.urls")),
     path("", include("project.ask.urls")),
-    path("", include("project.web.home.urls")),
     path("", include("project.watch.urls")),
     path("", include("workflows.web.urls")),
     path("", include("workflows.notices.urls")),

@@ -1,8 +1,7 @@
 """Run workflows in a test: on the real engine and the test database, with no worker and no waiting."""
 
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -13,17 +12,17 @@ from django.db.models import Min
 from workflows import stand_ins
 from workflows.claude.script import script_claude, use_tool
 from workflows.definitions import registry
-from workflows.definitions.values import shown_key
 from workflows.definitions.workflow import Workflow
-from workflows.engine import branches, questions, runs
-from workflows.engine.position import Position
+from workflows.engine import questions, runs
+from workflows.engine.earlier_runs import state_of
 from workflows.models import Branch, Run, Wait
 from workflows.runtime.jobs import JOBS, without_broker
 from workflows.runtime.sweep import sweep
 from workflows.sources import library
 from workflows.sources.imports import import_run
 from workflows.sources.tools import NO_DOCUMENTS
-from workflows.support import clock, codec
+from workflows.stand_ins import reset_clock
+from workflows.support import clock
 from workflows.support.people import User, speaking_as
 from workflows.support.refusals import Invalid
 
@@ -66,8 +65,7 @@ class Trial:
     @property
     def state(self) -> dict[str, Any]:
         """The keys that the main line has set."""
-        values = Position(self.run, branches.main_line(self.run), None).values
-        return {key: codec.loads(text) for key, text in values.items() if shown_key(key) == key}
+        return state_of(self.run)
 
     @property
     def questions(self) -> list[str]:
@@ -149,7 +147,7 @@ def add_source(path: str | Path, name: str | None = None, *, user: User | None =
 def drain() -> None:
     """Do the work of the scheduler and the workers, here and now, until nothing is due."""
     tried: set[object] = set()
-    with _no_worker():
+    with without_broker(), stand_ins.in_this_process():
         while True:
             due = _due(tried) or (sweep() or _due(tried))  # type: ignore[func-returns-value]
             if not due:
@@ -165,19 +163,9 @@ def advance(by: float | timedelta) -> None:
     drain()
 
 
-def reset_clock() -> None:
-    stand_ins.reset_clock()
-
-
 def _tester() -> User:
     return get_user_model().objects.get_or_create(username="tester", defaults={"email": "tester@example.com"})[0]
 
 
 def _due(tried: set[object]) -> list[tuple[str, int, object]]:
     return [key for job in JOBS.values() for row in job.due() if (key := (job.name, *row)) not in tried]
-
-
-@contextmanager
-def _no_worker() -> Iterator[None]:
-    with without_broker(), stand_ins.in_this_process():
-        yield

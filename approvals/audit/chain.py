@@ -1,4 +1,4 @@
-"""Appending to the chain."""
+"""Appending to the chain, and reading it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +14,8 @@ from workflows.support import clock, prepared
 from workflows.support.people import User
 from workflows.support.redaction import storable
 from workflows.support.refusals import Refused
+
+BATCH = 2000
 
 
 def record(
@@ -62,6 +64,15 @@ def record_refusal(refusal: Refused, user: User, attempt: str, action: Action | 
         record_on(stored, user, "action.refused", reason=reason_of(refusal), attempt=attempt)
     else:
         record(user, "attempt.refused", reason=reason_of(refusal), attempt=attempt)
+
+
+def in_order(entries: QuerySet[AuditEntry]) -> Iterator[AuditEntry]:
+    """A batch at a time, so that the trail's length doesn't matter."""
+    entries = entries.order_by("number")
+    batch = list(entries[:BATCH])
+    while batch:
+        yield from batch
+        batch = list(entries.filter(number__gt=batch[-1].number)[:BATCH])
 
 
 def entries_of(action: Action) -> QuerySet[AuditEntry]:

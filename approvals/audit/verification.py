@@ -1,19 +1,18 @@
 """Checking the chain, and checkpoints: signed statements of where it ended, to be kept somewhere else."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from approvals import signing
-from approvals.audit.chain import entries_of
+from approvals.audit.chain import entries_of, in_order
 from approvals.models import Action, AuditEntry, AuditHead
 from workflows.support import clock
 from workflows.support.refusals import Conflict, Invalid
 
-BATCH = 2000
 MOST_PROBLEMS = 20
 
 
@@ -21,6 +20,13 @@ MOST_PROBLEMS = 20
 class Report:
     entries: int = 0
     problems: list[str] = field(default_factory=list)
+
+    @property
+    def sentences(self) -> list[str]:
+        if self.problems:
+            return [_("The audit trail does not hold."), *self.problems]
+        holds = ngettext("The audit trail holds: %(n)d entry.", "The audit trail holds: %(n)d entries.", self.entries)
+        return [holds % {"n": self.entries}]
 
 
 def checkpoint() -> dict[str, Any]:
@@ -50,7 +56,7 @@ def verify(against: dict[str, Any] | None = None) -> Report:
     head = AuditHead.objects.filter(pk=1).first()
     report = Report()
     number, signature = 0, ""
-    for entry in _all_entries():
+    for entry in in_order(AuditEntry.objects.all()):
         report.entries += 1
         if (problem := _problem_with(entry, number, signature)) and len(report.problems) < MOST_PROBLEMS:
             report.problems.append(problem)
@@ -82,11 +88,3 @@ def _problem_with(entry: AuditEntry, last_number: int, last_signature: str) -> s
 
 def _reaches(number: int, signature: str) -> bool:
     return number == 0 or AuditEntry.objects.filter(number=number, signature=signature).exists()
-
-
-def _all_entries() -> Iterator[AuditEntry]:
-    entries = AuditEntry.objects.order_by("number")
-    batch = list(entries[:BATCH])
-    while batch:
-        yield from batch
-        batch = list(entries.filter(number__gt=batch[-1].number)[:BATCH])

@@ -10,7 +10,7 @@ from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, ngettext
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals.audit import export, history, verification
@@ -110,12 +110,8 @@ def verify(request: Request) -> HttpResponse:
         messages.error(request, str(why))
         return redirect("audit")
     report = verification.verify(against)
-    if report.problems:
-        messages.error(request, " ".join([_("The audit trail does not hold."), *report.problems]))
-    else:
-        holds = ngettext("The audit trail holds: %(n)d entry.", "The audit trail holds: %(n)d entries.", report.entries)
-        reaches = _("It reaches the checkpoint of %(at)s.") % against if against else ""
-        messages.success(request, f"{holds % {'n': report.entries}} {reaches}")
+    reaches = [_("It reaches the checkpoint of %(at)s.") % against] if against and not report.problems else []
+    (messages.error if report.problems else messages.success)(request, " ".join(report.sentences + reaches))
     return redirect("audit")
 
 

@@ -2,7 +2,7 @@
 
 import ipaddress
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -21,8 +21,7 @@ from workflows.support import correlation
 from workflows.support.ids import new_public_id
 from workflows.support.people import speaking_as
 from workflows.support.refusals import Invalid, Refused
-
-Handler = Callable[[HttpRequest], HttpResponse]
+from workflows.web.request import Handler
 
 POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; object-src 'none'"
 

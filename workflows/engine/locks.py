@@ -13,9 +13,3 @@ def lock_run(run_id: int) -> Run:
     """Lock the run until the open transaction ends, and tell its open pages that there is news."""
     assert transaction.get_connection().in_atomic_block, "a lock needs a transaction"
     return prepared.count_up(Run, run_id, "revision")
-
-
-def touch(run_id: int) -> None:
-    """Make the run's open pages refresh. This takes the run's lock, so mind the order."""
-    with transaction.atomic():
-        lock_run(run_id)

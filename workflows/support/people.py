@@ -9,7 +9,7 @@ from django.db import models
 from django.utils import timezone, translation
 from django.utils.translation import gettext_lazy as _
 
-from workflows.support.refusals import NotAllowed
+from workflows.support.refusals import Invalid, NotAllowed
 
 if TYPE_CHECKING:
     # The installation's own user model, which django-stubs finds through AUTH_USER_MODEL.
@@ -35,6 +35,13 @@ COMMAND_LINE = "command line"
 def command_line_user() -> User:
     """The requester of runs that a command starts for nobody in particular. It can never sign in."""
     return get_user_model().objects.get_or_create(username=COMMAND_LINE, defaults={"is_active": False})[0]
+
+
+def requester_named(name: str | None) -> User:
+    """For a command's `--user`."""
+    if user := get_user_model().objects.filter(username=name).first() if name else command_line_user():
+        return user
+    raise Invalid(f"There is no user called “{name}”. Add one with `users add`.")
 
 
 def has_role(user: User, role: str) -> bool:

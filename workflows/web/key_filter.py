@@ -1,13 +1,11 @@
 """A last look at every page and API reply, since a step may put a key into any value that one of them shows."""
 
 import json
-from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 
 from workflows.support.redaction import throughout, without_keys
-
-Handler = Callable[[HttpRequest], HttpResponse]
+from workflows.web.request import Handler
 
 
 def mask_keys(get_response: Handler) -> Handler:

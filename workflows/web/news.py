@@ -1,7 +1,5 @@
 """Whether a run's open page has anything to learn. Most polls have not, so they are answered before any other work."""
 
-from collections.abc import Callable
-
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import Resolver404, resolve
@@ -11,8 +9,7 @@ from workflows.models import Run
 from workflows.runtime import presence
 from workflows.support import prepared
 from workflows.support.redaction import storable
-
-Handler = Callable[[HttpRequest], HttpResponse]
+from workflows.web.request import Handler
 
 
 def cursor(public_id: str, revision: int, lacking: str) -> str:

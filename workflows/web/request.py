@@ -1,7 +1,12 @@
-from django.http import HttpRequest
+from collections.abc import Callable
+
+from django.http import HttpRequest, HttpResponse
 from django_htmx.middleware import HtmxDetails
 
 from workflows.support.people import User
+
+# What a middleware is given, and returns.
+Handler = Callable[[HttpRequest], HttpResponse]
 
 
 class Request(HttpRequest):

@@ -6,7 +6,6 @@ from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.core.management import CommandError, CommandParser
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 
 from approvals.audit import export, verification
 from approvals.models import AuditEntry
@@ -49,9 +48,6 @@ class Command(PlainCommand):
         if as_json:
             self.stdout.write(json.dumps({"ok": not report.problems, **vars(report)}))
         if report.problems:
-            raise CommandError("\n".join([_("The audit trail does not hold."), *report.problems]))
+            raise CommandError("\n".join(report.sentences))
         if not as_json:
-            holds = ngettext(
-                "The audit trail holds: %(n)d entry.", "The audit trail holds: %(n)d entries.", report.entries
-            )
-            self.stdout.write(holds % {"n": report.entries})
+            self.stdout.write("\n".join(report.sentences))

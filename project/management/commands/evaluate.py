@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth import get_user_model
 from django.core.management import CommandError
 
 from project.ask import evaluation
 from workflows.claude import has_claude
 from workflows.support.commands import PlainCommand
-from workflows.support.people import command_line_user
+from workflows.support.people import requester_named
 
 
 class Command(PlainCommand):
@@ -26,10 +25,7 @@ class Command(PlainCommand):
         cases = evaluation.read_cases(Path(file))
         if not has_claude():
             raise CommandError("Claude is not set up, so there is nothing to evaluate. Set ANTHROPIC_API_KEY.")
-        name = options["user"]
-        user = get_user_model().objects.filter(username=name).first() if name else command_line_user()
-        if user is None:
-            raise CommandError(f"There is no user called “{name}”. Add one with `users add`.")
+        user = requester_named(options["user"])
         progress = self.stderr if options["json"] else self.stdout
         progress.style_func = None
 

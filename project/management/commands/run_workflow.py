@@ -10,10 +10,8 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth import get_user_model
 from django.core.management import CommandError
 
-from approvals import reasons
 from approvals.kinds import registry as kinds
 from approvals.models import Policy
 from approvals.statuses import Status
@@ -24,7 +22,7 @@ from workflows.engine.masks import Mask
 from workflows.models import Attempt, Run, Wait
 from workflows.runtime.jobs import without_broker
 from workflows.support.commands import PlainCommand
-from workflows.support.people import User, command_line_user
+from workflows.support.people import requester_named
 from workflows.templatetags.ui import duration, pretty
 from workflows.web.api import RunOut
 
@@ -68,7 +66,7 @@ class Command(PlainCommand):
             if is_dry:
                 _keep_everything_as_drafts()
             with without_broker():
-                run = runs.start(runs.find_workflow(name, listed_only=True), self._user(options["user"]), given)
+                run = runs.start(runs.find_workflow(name, listed_only=True), requester_named(options["user"]), given)
             where = DRY if is_dry else settings.COUNTERSIGN_URL + run.get_absolute_url()
             self.progress.write(f"{registry.label(run.workflow)}: {where}")
             run = foreground.follow(run, self._print_steps)
@@ -88,12 +86,6 @@ class Command(PlainCommand):
             self.stdout.write(f"\n{pretty(Mask(run).plain(run.result_json))}")
         if run.status in (Run.Status.FAILED, Run.Status.CANCELLED):
             raise CommandError(run.error)
-
-    def _user(self, name: str | None) -> User:
-        user = get_user_model().objects.filter(username=name).first() if name else command_line_user()
-        if user is None:
-            raise CommandError(f"There is no user called “{name}”. Add one with `users add`.")
-        return user
 
     def _print_steps(self, run: Run) -> None:
         ended = run.attempts.exclude(kind="parallel").exclude(finished_at=None).order_by("finished_at", "id")
@@ -136,7 +128,7 @@ def _drafts_of(run: Run) -> list[dict[str, Any]]:
             "step": action.step,
             "kind": action.kind,
             "payload": action.current.payload,
-            "problem": reasons.for_reader(action.resolution["why"]) if action.status == Status.FAILED else "",
+            "problem": action.reason if action.status == Status.FAILED else "",
         }
         for action in run.actions.order_by("pk")
     ]

@@ -156,7 +156,7 @@ def _weather(outside: bool) -> str:
         raise Off(_("Nobody has named a city, so briefs have no weather."), _("Name yours in Settings."))
     if not outside:
         raise Untried(city)
-    weather.check(city)
+    weather.read_weather(city, clock.now())
     return _("There is a forecast for %(city)s.") % {"city": city}
 
 

@@ -20,10 +20,10 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from project.web import error_pages
-from project.web.middleware import Handler
 from project.web.submissions.models import Submission
 from workflows.support import clock
 from workflows.web.replies import has_had_effect
+from workflows.web.request import Handler
 
 KEPT_FOR = timedelta(days=1)
 WAIT_SECONDS, LOOK_SECONDS = 20, 0.05

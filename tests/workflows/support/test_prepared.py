@@ -11,7 +11,7 @@ from workflows import Step, Workflow
 from workflows.definitions import registry
 from workflows.engine import commit_sql, leases, runs
 from workflows.engine.execution import Goto, Record
-from workflows.engine.locks import lock_run, touch
+from workflows.engine.locks import lock_run
 from workflows.models import Attempt, Branch, Run
 from workflows.runtime.jobs import without_broker
 from workflows.support import clock, prepared
@@ -82,7 +82,7 @@ def test_a_claim_is_judged_again_if_the_run_changed_after_it_was_read(requester,
     interrupt = {
         "claimed": lambda: leases.claim(branch_id),
         "cancelled": lambda: runs.cancel(run, requester),
-        "touched": lambda: touch(run.pk),
+        "touched": lambda: transaction.atomic(lock_run)(run.pk),
     }[meanwhile]
 
     def late(*args):

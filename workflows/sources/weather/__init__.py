@@ -6,11 +6,8 @@ from django.conf import settings
 
 from workflows.sources.weather import cwa, open_meteo, taiwan
 from workflows.sources.weather.forecast import Forecast
-from workflows.support import clock
-from workflows.support.errors import PermanentError, TemporaryError
-from workflows.support.refusals import Invalid
 
-__all__ = ["Forecast", "check", "read_weather"]
+__all__ = ["Forecast", "read_weather"]
 
 
 def read_weather(city: str, now: datetime) -> Forecast:
@@ -18,11 +15,3 @@ def read_weather(city: str, now: datetime) -> Forecast:
     place = taiwan.find(city) or open_meteo.find(city)
     service = cwa if settings.CWA_API_KEY and place.county else open_meteo
     return service.forecast(place, now)
-
-
-def check(city: str) -> None:
-    """Raises `Invalid` with the reason if there is no forecast to be had for the city."""
-    try:
-        read_weather(city, clock.now())
-    except (PermanentError, TemporaryError) as error:
-        raise Invalid(str(error)) from error

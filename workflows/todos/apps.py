@@ -1,5 +1,0 @@
-from django.apps import AppConfig
-
-
-class TodosConfig(AppConfig):
-    name = "workflows.todos"
