@@ -8,7 +8,7 @@ from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel
 
-from workflows.sources.text import ENCODINGS, likely_encodings, shorten, telling_cells
+from workflows.sources.text import ENCODINGS, is_unicode, likely_encodings, shorten, telling_cells
 
 Level = Literal["question", "warning", "info"]
 MOST_LINES = 10_000
@@ -214,12 +214,12 @@ def note(code: str, column: str = "", **values: str | int) -> Note:
 
 def encoding_notes(data: bytes, encoding: str, chosen: bool = False) -> list[Note]:
     """Nothing in a file proves that it has one of the older encodings, so a word is quoted as it is read."""
-    if encoding.startswith(("utf", "ascii")) or not (cells := telling_cells(data)):
+    if is_unicode(encoding) or not (cells := telling_cells(data)):
         return []
     name, likely = ENCODINGS.get(encoding, encoding), [encoding] if chosen else likely_encodings(data)
     cell = max(cells, key=lambda cell: len({cell.decode(each, "replace") for each in likely}))
     words = [shorten(cell.decode(each, "replace").strip('" '), 40) for each in likely]
     if len(likely) == 1:
         return [note("read_as", encoding=name, text=words[0])]
-    text = " / ".join(f"“{word}”" for word in words)
+    text = " / ".join(f"“{word}” ({ENCODINGS.get(each, each)})" for word, each in zip(words, likely, strict=True))
     return [note("which_encoding", encoding=name, text=text, choices=" ".join(likely))]

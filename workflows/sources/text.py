@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 import unicodedata
+from collections import Counter
 from itertools import islice
 
 from django.conf import settings
@@ -38,12 +39,12 @@ ENCODINGS = {
     "cp874": "Windows-874",
     "mac-roman": "Mac Roman",
 }
-# A few words say little, and most files are in one of these, so their scores count this many times.
-COMMONEST = {"big5hkscs": 2.5, "cp1252": 2.0}
+# Of the encodings that have this share of the best score, the one that the setting lists first is used.
+ABOUT_AS_LIKELY = 0.4
+# A lead smaller than this settles nothing. ASCII reads alike in all of them, so it shrinks the lead that is needed.
+CLEAR_LEAD = 0.1
 # After a byte that is not ASCII, a bar may be the second half of a character.
 _BETWEEN_CELLS = re.compile(rb"[\r\n,;\t]|(?<![\x80-\xff])[|~^]")
-# As in “Müller”. No Chinese character stands in the middle of small letters.
-_ACCENTED_WORD = re.compile(rb"[A-Za-z][\x80-\xff][a-z]|(?<![\x80-\xff])[\xc0-\xff][a-z]{2}")
 # The library has one name for both. Windows' own is meant, unless the text has Hong Kong's characters.
 _CODECS = {"big5hkscs": ("cp950", "big5hkscs")}
 
@@ -59,27 +60,39 @@ def encoding_of(data: bytes, chosen: str = "") -> str:
 
 
 def likely_encodings(data: bytes) -> list[str]:
-    """The likeliest encoding, and then any that read the text otherwise and are about as likely."""
+    """The encoding to use, and then those that read the text otherwise and that the library can't rule out."""
     import chardet
+    from chardet.registry import lookup_encoding
 
-    sample = data[:100_000] if b"\0" in data[:1000] else b"\n".join(telling_cells(data)) + b"\n"
-    # One character is too little for the library to score as Chinese, and too little to be sure of.
-    scant = sum(byte > 127 for byte in set(sample)) <= 2
-    sample *= 2 if len(sample) <= 3 else 1
-    allowed = settings.COUNTERSIGN_ENCODINGS
-    found = chardet.detect_all(sample, ignore_threshold=True, include_encodings=allowed, compat_names=False)
-    scores = {each["encoding"]: each["confidence"] for each in found if each["encoding"]}
-    weighed = {name: score * COMMONEST.get(name, 1) for name, score in scores.items()}
-    if not scores:
+    sample = _sample(data)
+    allowed = [lookup_encoding(name) or name for name in settings.COUNTERSIGN_ENCODINGS]
+    found = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=allowed, compat_names=False, no_match_encoding=None
+    )
+    if found[0]["confidence"] and not found[0]["encoding"]:  # It is not text at all.
         return []
-    best = max(weighed, key=weighed.__getitem__)
-    close = [name for name in scores if scores[name] >= scores[best] * 0.95 or weighed[name] >= weighed[best] * 0.55]
-    close += (["cp1252"] if _ACCENTED_WORD.search(sample) else list(COMMONEST)) if scant else []
+    if (first := found[0]["encoding"]) and is_unicode(first):
+        return [first]
+    scores = Counter({each["encoding"]: each["confidence"] for each in found if each["encoding"]})
+    best = max(scores.values(), default=0)
+    used = next(name for name in allowed if scores[name] >= best * ABOUT_AS_LIKELY)
+    least = min(scores[used], best - CLEAR_LEAD * sum(byte > 127 for byte in sample) / len(sample))
     readings: dict[str, str] = {}
-    for name in [best] if best.startswith(("utf", "ascii")) else [best, *close]:
-        if codec := next((each for each in _CODECS.get(name, [name]) if fits(sample, each)), None):
-            readings.setdefault(sample.decode(codec, "ignore"), codec)
-    return list(readings.values()) or [best]
+    for name in [used, *(name for name in allowed if scores[name] >= least)]:
+        codec = next((each for each in _CODECS.get(name, [name]) if fits(sample, each)), None)
+        if codec and not is_unicode(codec):
+            readings.setdefault(sample.decode(codec), codec)
+    return list(readings.values())
+
+
+def _sample(data: bytes) -> bytes:
+    """What the library is shown. UTF-16 can't be cut into cells, and a lone character is scored only if repeated."""
+    sample = data[:100_000] if b"\0" in data[:1000] else b"\n".join(telling_cells(data)) + b"\n"
+    return sample * 2 if len(sample) <= 3 else sample
+
+
+def is_unicode(encoding: str) -> bool:
+    return encoding.startswith(("utf", "ascii"))
 
 
 def telling_cells(data: bytes) -> list[bytes]:

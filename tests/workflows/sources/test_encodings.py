@@ -52,6 +52,19 @@ def test_an_accent_inside_a_word_raises_no_question_of_chinese():
     assert (table.rows[0][0], table.doubts) == ("Müller", [])
 
 
+@pytest.mark.parametrize("words", [["ｶﾞｽ"], ["ｵｵｻｶ", "ﾌﾘｺﾐ"], ["ﾔﾏﾀﾞ ﾀﾛｳ", "ｽｽﾞｷ ｲﾁﾛｳ", "ｻﾄｳ ﾊﾅｺ", "ｶ)ﾐｽﾞﾎ", "ﾃｽｳﾘｮｳ"]])
+def test_half_width_katakana_is_offered_although_the_library_gives_it_no_score(words):
+    table = read(listing(words).encode("cp932"))
+    assert table.doubts == ["which_encoding"]
+    assert any(f"“{word}” (Shift-JIS)" in table.warnings[0] for word in words)
+
+
+def test_the_settings_order_decides_between_encodings_that_are_about_as_likely(settings):
+    file = listing(["Genève"]).encode("cp1252")
+    settings.COUNTERSIGN_ENCODINGS = ["utf-8", "cp1250", "cp1252"]
+    assert (read(file).rows[0][0], read(file).doubts) == ("Genčve", ["which_encoding"])
+
+
 def test_a_file_that_could_be_either_asks_until_its_encoding_is_chosen():
     file = listing(["Győr"]).encode("cp1250")
     assert read(file).doubts == ["which_encoding"]
