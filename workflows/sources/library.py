@@ -112,7 +112,7 @@ def append(
         raise Invalid(_("This table follows its link, so appended rows would be lost. Add them where the link leads."))
     request = Import(source=source, mode=Mode.APPEND, key=key_column(table.columns, clean(key)))
     change = corrections.checked(correction or {})
-    own = {field: change.pop(field) for field in ("keep_rows", "drop_rows", "encoding") if field in change}
+    own = {field: change.pop(field) for field in ("keep_rows", "drop_rows", "encoding", "separator") if field in change}
     key = corrections.key_of_appended(table.version.originals.count())
     return _save(request, upload, {name: each for name, each in {MAIN: change, key: own}.items() if each})
 

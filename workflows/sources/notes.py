@@ -72,6 +72,10 @@ WORDING: dict[str, tuple[Level, str | Promise]] = {
         "question",
         _("Which is right: %(text)s? The file is read as %(encoding)s, the first, until you choose its encoding."),
     ),
+    "which_separator": (
+        "question",
+        _("Does “%(mark)s” separate the cells of this file? It counts as part of them until you answer."),
+    ),
     "read_as": (
         "info",
         _("The file is read as %(encoding)s, which gives “%(text)s”. If that is wrong, choose another encoding."),

@@ -58,6 +58,7 @@ QUESTIONS = {
     "sections": ("item,n\na,5\nb,7\n\nSouth\nitem,n\nc,1\nd,9\n", "Separate tables", [["a", 5], ["b", 7]]),
     "codes": ("List,n\nTOP10,1\nTOP20,2\n", "Text", [["TOP10", 1], ["TOP20", 2]]),
     "units": ("item,n\na,$5\nb,€7\n", "It is right as it is", [["a", 5], ["b", 7]]),
+    "separator": ("item@n\nTea@5\nOil@7\n", "It separates the cells", [["Tea", 5], ["Oil", 7]]),
     "letters": ("name,n\nGyőr,1\n".encode("cp1250"), "Windows-1250", [["Győr", 1]]),
 }
 

@@ -275,10 +275,49 @@ def test_an_unusual_separator_is_found(separator):
 
 
 @pytest.mark.parametrize(
-    "cells", [["10:30", "11:45"], ["https://a.example/?b=1", "https://a.example/?b=2"], ["Room 1"] * 3]
+    ("mark", "lines"),
+    [
+        ("@", ["name site", "Ann a.example", "Bo b.example"]),
+        ("/", ["Sales", "", "item amount", "Tea 1,200", "Oil 2,300", "Rice 45"]),
+        ("-", ["Ann Hue 5", "Bo Ayr 7"]),
+        ("&", ["item amount", "Tea 5", "Oil 7"]),
+    ],
 )
-def test_a_mark_within_the_cells_of_one_column_is_no_separator(cells):
-    assert read("\n".join(["The place", *cells])).rows == [[cell] for cell in cells]
+def test_a_mark_that_may_be_a_separator_is_asked_about(mark, lines):
+    file, with_tabs = ("\n".join(lines).replace(" ", each) for each in (mark, "\t"))
+    assert [note.values["mark"] for note in read(file).table.notes if note.code == "which_separator"] == [mark]
+
+    answered, expected = read(file, separator=mark), read(with_tabs)
+    assert (answered.rows, answered.doubts) == (expected.rows, expected.doubts)
+
+
+def test_a_mark_in_a_title_is_no_separator():
+    assert read("Sales - final\nday,n\n2024-01-01,1\n2024-01-02,2\n2024-01-03,5").doubts == []
+
+
+def test_a_chosen_separator_gives_way_in_a_file_that_has_another():
+    assert read("email,n\nann@a.example,5\n", separator="@").rows == [["ann@a.example", 5]]
+
+
+@pytest.mark.parametrize("header", [["The place"], []], ids=["header", "none"])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["10:30", "11:45"],
+        ["https://a.example/?b=1", "https://a.example/?b=2"],
+        ["Room 1"] * 3,
+        ["ann.lee@a.example", "bo.wu@b.example", "cy.ng@a.example"],
+        ["2024/01/31", "2024/02/29"],
+        ["/srv/ann", "/srv/bo", "/srv/cy"],
+        ["docs/a.md", "docs/b.md"],
+        [r"C:\Users\ann", r"C:\Users\bo", r"C:\Users\cy"],
+    ],
+    ids=lambda cells: cells[0],
+)
+def test_a_mark_within_the_cells_of_one_column_is_no_separator(header, cells):
+    table = read("\n".join([*header, *cells]), header_row=len(header), types={"The place": "text", "column_A": "text"})
+    assert table.rows == [[cell] for cell in cells]
+    assert "which_separator" not in table.doubts
 
 
 def test_a_stray_separator_is_pointed_out():

@@ -79,6 +79,8 @@ def answers_to(note: Note, columns: list[Column]) -> list[Answer]:
             return [*gaps[:MOST_ANSWERS], Answer(_("Only the last"), {"keep_rows": note.lines, **file}), leave_out]
         case "long_rows":
             return [leave_out, as_it_is]
+        case "which_separator":
+            return [Answer(_("It separates the cells"), {"separator": note.values["mark"], **file}), as_it_is]
         case "which_encoding":
             choices = str(note.values["choices"]).split()
             return [Answer(ENCODINGS.get(each, each), {"encoding": each, **file}) for each in choices]

@@ -1,5 +1,6 @@
 """A source's corrections: checking a change, laying it over the earlier ones, and carrying them to the next file."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from workflows.support.refusals import Invalid
 
 # The key of the main table's correction, which so survives a renamed sheet or a change of format.
 MAIN = ""
-WHOLE_FILE = ("encoding", "hidden_sheets")
+WHOLE_FILE = ("encoding", "separator", "hidden_sheets")
 APPENDED = "+"
 
 
@@ -36,6 +37,8 @@ def checked(change: dict[str, Any]) -> dict[str, Any]:
             raise Invalid(_("A column's type is one of: %(types)s.") % {"types": ", ".join(READINGS)})
     if change.get("encoding"):
         change["encoding"] = checked_encoding(change["encoding"])
+    if not re.fullmatch(r'[^\x00\r\n"\ud800-\udfff]{0,5}', change.get("separator", "")):
+        raise Invalid(_("A separator is up to 5 characters, with no quotation mark or line break."))
     missing = change.get("missing_cells", {})
     if not all(0 < line < 10**9 for line in [*change.get("keep_rows", []), *change.get("drop_rows", []), *missing]):
         raise Invalid(_("Give each row by its number in the file, starting from 1."))

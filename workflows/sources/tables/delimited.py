@@ -2,7 +2,6 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -10,17 +9,13 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 
 from workflows.sources import limits
-from workflows.sources.notes import Note, encoding_notes
+from workflows.sources.notes import Note, encoding_notes, note
 from workflows.sources.tables.cells import kind_of
+from workflows.sources.tables.schema import Correction
+from workflows.sources.tables.separators import doubtful_mark, separator_of
 from workflows.sources.tables.sheets import Row, Sheet
 from workflows.sources.text import encoding_of, not_text
 from workflows.support.refusals import Invalid
-
-# On a tie the earlier one wins: commas also turn up inside numbers and sentences.
-SEPARATORS = "\t;|,"
-
-# Any other mark may be a separator too, except those that stand inside names, numbers and dates.
-OTHER_SEPARATOR = re.compile(r"[^\w\s\"'’.,;/@+()\[\]（）%$€£¥<>&?-]+|[\x1e\x1f]")
 
 # It starts with markup, as a mail archive does, or with a title and then a table.
 WEB_PAGE = re.compile(
@@ -28,13 +23,15 @@ WEB_PAGE = re.compile(
 )
 
 
-def read_delimited(path: Path, chosen_encoding: str) -> Sheet:
+def read_delimited(path: Path, correction: Correction) -> Sheet:
     csv.field_size_limit(limits.CELL_CHARACTERS)
-    encoding, notes = _encoding(path, chosen_encoding)
+    encoding, notes = _encoding(path, correction.encoding)
     head = [line[:20_000] for line in islice(_lines(path, encoding), 200)]
     declared = re.fullmatch(r'"?sep=(.)"?[\r\n]*', head[0]) if head else None
-    separator = declared[1] if declared else _separator(head)
+    separator = declared[1] if declared else separator_of(head, correction.separator)
     _check_is_table(head, separator)
+    if not declared and separator != correction.separator and (mark := doubtful_mark(head, separator)):
+        notes.append(note("which_separator", mark=mark))
     lines = _lines(path, encoding)
     if len(separator) > 1:
         lines = (line.replace(separator, "\x1f") for line in lines)
@@ -78,42 +75,6 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
             yield from file
     except UnicodeError as error:
         raise not_text() from error
-
-
-def _separator(head: list[str]) -> str:
-    """The one that splits the most lines into the same number of cells."""
-    # Where the comma is the decimal mark, a table of one column is saved with no semicolon and no quotation marks.
-    name, *values = [line.strip() for line in head if line.strip()] or [""]
-    if not set(name) & set(SEPARATORS) and "," in "".join(values) and {*map(kind_of, values)} == {"number"}:
-        return ";"
-    scores = {}
-    others = _other_separators([name, *values])
-    for separator in [*(each for each in others if len(each) > 1), *SEPARATORS, *others]:
-        lines = [line.replace(separator, "\x1f") for line in head[:50]]
-        widths = [len(row) for row in csv.reader(lines, delimiter="\x1f", skipinitialspace=True) if row]
-        split = Counter(width for width in widths if width > 1)
-        if split and split.total() * 4 >= len(widths):
-            scores[separator] = max(split.values()) + split.total()
-    return max(scores, key=scores.__getitem__) if scores else "\t"
-
-
-def _other_separators(lines: list[str]) -> list[str]:
-    """The marks that most lines have equally often, among them a line of names."""
-    runs = [[unit for run in OTHER_SEPARATOR.findall(line) for unit in _repeats(run)] for line in lines]
-    found = Counter(pair for each in runs for pair in {*Counter(each).items(), *Counter("".join(each)).items()})
-    return [
-        mark
-        for (mark, times), count in sorted(found.items())
-        if count >= max(2, len(lines) * 0.6)
-        and (mark in ("~", "^") or any(line.count(mark) == times and not re.search(r"\d|://", line) for line in lines))
-        and (mark not in (":", "：", "、", "，", "!") or lines[0].count(mark) == times)
-    ]
-
-
-def _repeats(run: str) -> list[str]:
-    """Around an empty cell, a separator stands twice in a row."""
-    unit = run[: (run + run).index(run, 1)]
-    return [unit] * (len(run) // len(unit))
 
 
 def _rows(lines: Iterator[str], separator: str, skip: int) -> Iterator[Row]:

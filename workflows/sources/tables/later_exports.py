@@ -25,7 +25,7 @@ LASTING = {
     *("misfits", "mixed_units", "error_cells", "unsaved_formulas", "header_unsure", "no_header", "beyond_header"),
 }
 # Notes on the rows of one file, each of which has its own answer.
-OF_ONE_FILE = {"totals", "headings", "short_rows", "long_rows", "same_header", "which_encoding"}
+OF_ONE_FILE = {"totals", "headings", "short_rows", "long_rows", "same_header", "which_encoding", "which_separator"}
 
 
 def append(

@@ -50,7 +50,7 @@ def sheets_of(path: Path, filename: str, only: str, correction: Correction) -> I
         # By content, because exports are often named .xls or .csv whatever they hold.
         if file.read(4) in (b"PK\x03\x04", archives.COMPOUND_FILE):
             return read_workbook(path, only, correction.hidden_sheets)
-    return [read_delimited(path, correction.encoding)]
+    return [read_delimited(path, correction)]
 
 
 def _tables(

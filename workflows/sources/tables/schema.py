@@ -33,8 +33,9 @@ class Correction(BaseModel):
     # The keys of the notes that a person has found right.
     accepted: list[str] = []
 
-    # These two are about the whole file, and are kept with its main table.
+    # These three are about the whole file, and are kept with its main table.
     encoding: str = ""
+    separator: str = ""
     hidden_sheets: bool = False
 
     # Rows by number, which hold for one file only. The next file's rows are known by their wording.

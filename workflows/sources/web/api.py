@@ -47,11 +47,12 @@ class Origin(Schema):
     service_account: bool = False
     sheet: str | None = None
     encoding: str | None = None
+    separator: str | None = None
     hidden_sheets: bool | None = None
 
     @property
     def options(self) -> dict[str, Any]:
-        correction = self.model_dump(include={"encoding", "hidden_sheets"}, exclude_none=True)
+        correction = self.model_dump(include=set(corrections.WHOLE_FILE), exclude_none=True)
         return {"sheet": self.sheet, "correction": corrections.checked(correction)}
 
 
@@ -67,6 +68,7 @@ class CorrectionIn(Schema):
     types: dict[str, Reading | Literal[""]] = {}
     totals: Literal["", "keep", "drop"] = ""
     encoding: str = ""
+    separator: str = ""
     hidden_sheets: StrictBool = False
     joined: StrictBool | None = None
     keep_rows: list[StrictInt] = []

@@ -111,12 +111,16 @@ class TableForm(EditForm):
         choices=[("", _("Automatic")), ("drop", _("Leave them out")), ("keep", _("Keep them"))],
     )
     encoding = forms.ChoiceField(label=_("Encoding"), required=False)
+    separator = forms.CharField(
+        label=_("Separator"), required=False, strip=False, help_text=_("Leave it empty to have it detected.")
+    )
     hidden_sheets = forms.BooleanField(label=_("Read the hidden sheets too"), required=False)
 
     def __init__(self, source: Source, table: Table, correction: Correction, data: Any = None) -> None:
         whole = table.version.corrections.get(MAIN, Correction())
         initial = {
             "encoding": whole.encoding,
+            "separator": whole.separator,
             "hidden_sheets": whole.hidden_sheets,
             "version": table.version.number,
             "header_row": table.header_row,
@@ -128,6 +132,8 @@ class TableForm(EditForm):
         self.fields["encoding"].choices = encoding_choices(whole.encoding)  # type: ignore[attr-defined]
         if table.sheet:
             del self.fields["encoding"]
+        if table.sheet or not (whole.separator or len(table.columns_json) == 1):
+            del self.fields["separator"]
         if not (whole.hidden_sheets or any(each.code == "hidden_sheets" for each in table.notes)):
             del self.fields["hidden_sheets"]
         self.columns = [column for column in table.columns if not column.misfits_of]

@@ -17,6 +17,7 @@ from workflows.sources.lookups.descriptions import describe_source
 from workflows.sources.lookups.queries import run_query
 from workflows.sources.lookups.searches import run_search
 from workflows.sources.models import AllowedHost, Source
+from workflows.sources.tables.corrections import WHOLE_FILE
 from workflows.sources.tables.schema import READINGS
 from workflows.sources.text import shorten
 from workflows.support.commands import PlainCommand
@@ -48,6 +49,7 @@ class Command(PlainCommand):
         add.add_argument("--missing-cell", action="append", metavar="CELL", help="such as C7, if row 7 lacks that cell")
         add.add_argument("--joined", action=BooleanOptionalAction, help="tables with the same header are one")
         add.add_argument("--encoding", help="such as Big5 or Windows-1250, if the letters come out wrong")
+        add.add_argument("--separator", metavar="MARK", help="what stands between the cells, such as @")
         add.add_argument("--hidden-sheets", action=BooleanOptionalAction, help="read a workbook's hidden sheets too")
         add.add_argument("--private", action="append", metavar="COLUMN", help="never send this column to Claude")
         add.add_argument("--owner", metavar="USER", help="a new source is then theirs alone, not everyone's")
@@ -196,7 +198,7 @@ def _user(name: str) -> Any:
 
 
 def _correction(options: dict[str, Any]) -> dict[str, Any]:
-    fields = ("header_row", "range", "totals", "keep_rows", "drop_rows", "joined", "encoding", "hidden_sheets")
+    fields = ("header_row", "range", "totals", "keep_rows", "drop_rows", "joined", *WHOLE_FILE)
     correction = {field: options[field] for field in fields if options[field] is not None}
     for cell in options["missing_cell"] or []:
         if not (place := re.fullmatch(r"([A-Za-z]+)(\d+)", cell)):
