@@ -154,6 +154,7 @@ class Table(models.Model):
     notes_json = models.JSONField()
     excerpt = models.JSONField()
     left_out_json = models.JSONField(default=list)
+    more_left_out = models.ForeignKey(Blob, models.RESTRICT, null=True, related_name="+")
     parquet = models.ForeignKey(Blob, models.RESTRICT, related_name="+")
 
     class Meta:

@@ -28,11 +28,11 @@ def warnings_on(sql, user=None, **options):
 def press(client_for, requester):
     """Send the preview's form as a browser would, by the `nth` button with this label."""
 
-    def press(source, label, nth=0):
+    def press(source, label, nth=0, page=1):
         client, url = client_for(requester), source.get_absolute_url()
-        page = client.get(url)
-        value = re.findall(rf'name="answer" value="([^"]*)"[^>]*>{label}</button>', page.text)[nth]
-        fields = {field.name: field.value() for field in page.context["table_form"]}
+        shown = client.get(url, {"page": page})
+        value = re.findall(rf'name="answer" value="([^"]*)"[^>]*>{label}</button>', shown.text)[nth]
+        fields = {field.name: field.value() for field in shown.context["table_form"]}
         sent = {name: each for name, each in fields.items() if each is not None and each is not False}
         assert client.post(f"{url}correct/", {**sent, "answer": html.unescape(value)}).status_code == 302
         drain()
@@ -102,6 +102,19 @@ def test_every_row_left_out_is_listed_and_one_click_puts_it_back(add_source, req
     assert rows("SELECT id FROM t") == [["Sales"], ["A1"], ["A2"], ["Total"]]
     press(source, "Leave out", nth=1)
     assert rows("SELECT sum(n) FROM t") == [[1203]]
+
+
+def test_rows_left_out_past_the_first_thousand_are_on_later_pages(add_source, requester, press, client_for):
+    def export(prefix):
+        return "id,kind\n" + "".join(f"{prefix}{line},x\n" for line in range(2, 1154))
+
+    source = add_source("t.csv", export("a-"), owner=requester, range="A1:B3", header_row=1)
+    carry_out(library.append(None, source, upload(export("b-"), "more.csv"), "id"))
+    assert "(2,300)" in client_for(requester).get(source.get_absolute_url()).text
+
+    press(source, "Put back", nth=49, page=22)
+    press(source, "Put back", nth=-1, page=23)
+    assert rows("SELECT id FROM t WHERE length(id) > 3") == [["a-1153"], ["b-1153"]]
 
 
 def test_an_answer_follows_its_rows_wording_into_the_next_file_not_its_number(add_source):

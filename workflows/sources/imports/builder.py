@@ -102,6 +102,7 @@ def _build_tables(
             columns_json=[column.model_dump() for column in table.columns],
             notes_json=[each.model_dump() | {"accepted": each.key in accepted} for each in table.notes],
             left_out_json=[row.model_dump() for row in table.left_out],
+            more_left_out=blobs.store_path(version.source, table.more_left_out) if table.more_left_out else None,
             parquet=blobs.store_path(version.source, table.path),
         )
     version.size = sum(table.rows for table in tables)
@@ -149,7 +150,11 @@ def _earlier_corrections(request: Import, base: Version | None, sheet: str) -> d
 
 def _as_read(table: Table) -> ReadTable:
     fields = ("sheet", "block", "range", "header_row", "rows", "columns", "notes", "excerpt", "left_out")
-    return ReadTable(**{field: getattr(table, field) for field in fields}, path=blobs.local(table.parquet))
+    paths = {
+        "path": blobs.local(table.parquet),
+        "more_left_out": table.more_left_out and blobs.local(table.more_left_out),
+    }
+    return ReadTable(**{field: getattr(table, field) for field in fields}, **paths)
 
 
 def _table_names(source: Source, tables: list[ReadTable]) -> list[str]:

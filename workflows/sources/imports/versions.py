@@ -146,6 +146,7 @@ def discard(version: Version, keeping: Blob | None = None) -> None:
     used = [
         version.index_id,
         *version.tables.values_list("parquet", flat=True),
+        *version.tables.values_list("more_left_out", flat=True),
         *version.originals.values_list("blob", flat=True),
     ]
     while batch := list(version.passages.values_list("pk", flat=True)[:2000]):
@@ -158,6 +159,7 @@ def _delete_unused(candidates: QuerySet[Blob]) -> None:
     unused = (
         candidates.exclude(pk__in=Original.objects.values("blob"))
         .exclude(pk__in=Table.objects.values("parquet"))
+        .exclude(pk__in=Table.objects.exclude(more_left_out=None).values("more_left_out"))
         .exclude(pk__in=Version.objects.exclude(index=None).values("index"))
     )
     blobs.delete(list(unused.values_list("pk", flat=True)[:500]))

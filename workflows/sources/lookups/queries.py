@@ -16,7 +16,7 @@ from workflows.definitions.evidence import Evidence
 from workflows.sources import access, blobs, catalog, limits
 from workflows.sources.imports.freshness import Warn, freshen
 from workflows.sources.lookups import doubts
-from workflows.sources.models import Table
+from workflows.sources.models import Blob, Table
 from workflows.sources.sql import row_order, sandbox, statements
 from workflows.sources.sql.literals import identifier, literal
 from workflows.sources.sql.sandbox import BadQuery, BadSyntax
@@ -117,8 +117,13 @@ def run_query(
 
 
 def first_rows(table: Table, count: int) -> dict[str, Any]:
-    tables = {"preview": str(blobs.local(table.parquet))}
-    request = {"sql": f"FROM preview LIMIT {count}", "params": None, "tables": tables, "zone": "UTC", "max_rows": count}
+    return read_stored(table.parquet, f"FROM stored LIMIT {count}")
+
+
+def read_stored(parquet: Blob, sql: str, params: Params = None) -> dict[str, Any]:
+    """The product's own query on one file, which it calls `stored`. The caller has checked who is asking."""
+    tables = {"stored": str(blobs.local(parquet))}
+    request = {"sql": sql, "params": params, "tables": tables, "zone": "UTC", "max_rows": limits.RESULT_ROWS}
     return sandbox.ask(request, limits.QUERY_SECONDS)
 
 

@@ -63,6 +63,7 @@ def read_block(grid: Grid, sheet: Sheet, block: Block, number: int, correction: 
         path=path,
         excerpt=excerpt,
         left_out=sorted(body.listed, key=lambda row: row.line),
+        more_left_out=body.save_unlisted(path.with_suffix(".left-out")),
     )
 
 

@@ -1,6 +1,7 @@
 """The view `body`: a table's rows of data. Every other row of its block is listed, and can be put back."""
 
 from collections.abc import Collection, Iterable
+from pathlib import Path
 
 from workflows.sources.notes import Note, note
 from workflows.sources.sql.literals import literal
@@ -15,8 +16,9 @@ class Body:
         self.db, self.block, self.correction = grid.db, block, correction
         self.cells = [f"c{index}" for index in indexes]
         self.listed: list[ListedRow] = []
-        # Rows that were left out or put back. There may be more of them than are listed.
+        # Rows that were left out or put back. Those that are not in `listed` are in the table `unlisted`.
         self.settled: set[int] = set()
+        self.has_unlisted = False
         self.inside = f"n BETWEEN {block.top} AND {block.bottom}"
         rows = f"(n BETWEEN {block.first} AND {block.last} AND n != {block.header_row} OR {self.inside})"
         if len(self.cells) < grid.width:
@@ -54,9 +56,9 @@ class Body:
         kept = self._decided(lines, self.correction.keep_rows, self.correction.keep_like)
         kept -= set(self.correction.drop_rows)
         gone = set(lines) - kept
+        self._list(gone - self.settled, reason, kept=False)
+        self._list(kept - self.settled, reason, kept=True)
         self.settled.update(lines)
-        self._list(gone, reason, kept=False)
-        self._list(kept, reason, kept=True)
         notes = [note(code, rows=self.quote(gone))] if gone and code else []
         if gone:
             self.db.execute(f"DELETE FROM grid WHERE {among(gone)}")
@@ -82,10 +84,22 @@ class Body:
         return alike | (set(lines) & set(numbers))
 
     def _list(self, lines: Collection[int], reason: Reason, kept: bool) -> None:
-        fresh = set(lines) - {row.line for row in self.listed}
-        for line, cells in self.read(sorted(fresh)[:LISTED_ROWS]):
+        ordered = sorted(lines)
+        for line, cells in self.read(ordered[:LISTED_ROWS]):
             text = _joined(cells)
             self.listed.append(ListedRow(line=line, reason=reason, text=text, wording=wording_of(cells), kept=kept))
+        if rest := ordered[LISTED_ROWS:]:
+            text = f"left(concat_ws(' · ', {', '.join(self.cells)}), 200)"
+            fields = f"n AS line, '{reason}' AS reason, {text} AS text, '' AS wording, {kept} AS kept, 0 AS file"
+            into = "INSERT INTO unlisted" if self.has_unlisted else "CREATE OR REPLACE TABLE unlisted AS"
+            self.db.execute(f"{into} SELECT {fields} FROM body WHERE {among(rest)}")
+            self.has_unlisted = True
+
+    def save_unlisted(self, path: Path) -> Path | None:
+        if not self.has_unlisted:
+            return None
+        self.db.execute(f"COPY (FROM unlisted ORDER BY line) TO {literal(path)} (FORMAT parquet)")
+        return path
 
 
 def _joined(cells: list[str]) -> str:

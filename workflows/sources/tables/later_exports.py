@@ -67,10 +67,20 @@ def append(
         notes += [each for each in table.notes if each.code in LASTING and (each.code, each.column) not in said]
         notes += [each for each in table.notes if each.code in OF_ONE_FILE]
         notes += profile(db, merged, columns)
+        more = _more_left_out(db, table, new, number)
     left_out = table.left_out + [row.model_copy(update={"file": number}) for row in new.left_out]
-    return table.model_copy(
-        update={"rows": rows, "columns": columns, "notes": notes, "path": merged, "left_out": left_out}
-    )
+    fields = {"rows": rows, "columns": columns, "notes": notes, "path": merged}
+    return table.model_copy(update=fields | {"left_out": left_out, "more_left_out": more})
+
+
+def _more_left_out(db: "DuckDBPyConnection", table: ReadTable, new: ReadTable, number: int) -> Path | None:
+    if not new.more_left_out:
+        return table.more_left_out
+    both = new.path.with_suffix(".all-left-out")
+    earlier = f"FROM read_parquet({literal(table.more_left_out)}) UNION ALL" if table.more_left_out else ""
+    later = f"SELECT * REPLACE ({number} AS file) FROM read_parquet({literal(new.more_left_out)})"
+    db.execute(f"COPY ({earlier} {later}) TO {literal(both)} (FORMAT parquet)")
+    return both
 
 
 def key_column(columns: list[Column], key: str) -> str:

@@ -19,7 +19,7 @@ READINGS: tuple[Reading, ...] = get_args(Reading)
 
 # Why a row is left out. "chosen": a person left it out. "doubt": it was asked about.
 Reason = Literal["above", "header", "note", "total", "range", "chosen", "doubt"]
-# For each reason.
+# For each reason, so many rows are kept with the table's description. The rest are kept in a file.
 LISTED_ROWS = 1_000
 
 
@@ -92,6 +92,8 @@ class ReadTable(BaseModel):
     main: bool = False
     excerpt: list[tuple[int, list[str]]] = []
     left_out: list[ListedRow] = []
+    # Parquet with the fields of ListedRow, if there are more such rows than `left_out` holds.
+    more_left_out: Path | None = None
 
     @property
     def key(self) -> str:

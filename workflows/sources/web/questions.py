@@ -1,15 +1,19 @@
 """The buttons on a table's preview: the answers to its doubts, and putting back a row that was left out."""
 
+import re
 from typing import Any
 
+from django.core.paginator import Page, Paginator
 from django.utils.translation import gettext_lazy as _
 
+from workflows.sources.lookups.left_out import LeftOut
 from workflows.sources.models import Table
 from workflows.sources.notes import Note
 from workflows.sources.tables.answers import Answer, answers_to
 from workflows.sources.tables.schema import ListedRow
 from workflows.support.refusals import Invalid
 
+ROWS_ON_A_PAGE = 100
 REASONS = {
     "above": _("Above the table"),
     "header": _("Header"),
@@ -28,16 +32,20 @@ def with_answers(table: Table) -> list[tuple[Note, list[tuple[str, str]]]]:
     ]
 
 
-def left_out(table: Table) -> list[tuple[ListedRow, object, str]]:
-    return [(row, REASONS.get(row.reason), _value_of(row)) for row in table.left_out]
+def left_out(table: Table, number: str | None) -> dict[str, Any]:
+    """One page of the rows, each with its reason and its button's value."""
+    page: Page[ListedRow] = Paginator(LeftOut(table), ROWS_ON_A_PAGE).get_page(number)
+    return {"page": page, "left_out": [(row, REASONS.get(row.reason), f"row-{row.file}:{row.line}") for row in page]}
 
 
 def correction_for(table: Table, value: str) -> dict[str, Any]:
     """What the button with this value changes."""
     columns = table.columns
     offered = {name: each.correction for note in table.notes for name, each in _named(note, answers_to(note, columns))}
-    for row in table.left_out:
-        offered[_value_of(row)] = {"drop_rows" if row.kept else "keep_rows": [row.line], "file": row.file}
+    if (place := re.fullmatch(r"row-(\d{1,9}):(\d{1,9})", value)) and (
+        row := LeftOut(table).find(*map(int, place.groups()))
+    ):
+        offered[value] = {"drop_rows" if row.kept else "keep_rows": [row.line], "file": row.file}
     if value not in offered:
         raise Invalid(_("This source has changed since you opened the page. Open it again."))
     return offered[value]
@@ -49,7 +57,3 @@ def _named(note: Note, answers: list[Answer]) -> list[tuple[str, Answer]]:
         return f"{types[note.column]}:{note.column}" if types else f"{note.key}-{note.file}:{index}"
 
     return [(name(index, answer), answer) for index, answer in enumerate(answers)]
-
-
-def _value_of(row: ListedRow) -> str:
-    return f"row-{row.file}:{row.line}"

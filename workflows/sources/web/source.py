@@ -18,7 +18,7 @@ from workflows.sources.models import Import, Source, Table
 from workflows.sources.notes import Note
 from workflows.sources.sql.literals import identifier
 from workflows.sources.tables.corrections import MAIN
-from workflows.sources.tables.schema import LISTED_ROWS, Correction, column_letters
+from workflows.sources.tables.schema import Correction, column_letters
 from workflows.sources.text import clean
 from workflows.sources.web import questions
 from workflows.sources.web.forms import AppendForm, OriginForm, SettingsForm, TableForm, encoding_choices
@@ -195,8 +195,7 @@ def _table_preview(request: Request, source: Source) -> dict[str, Any]:
     return {
         "tables": tables,
         "table": table,
-        "left_out": questions.left_out(table),
-        "listed_rows": LISTED_ROWS,
+        **questions.left_out(table, request.GET.get("page")),
         "result": drawn(first_rows(table, PREVIEW_ROWS)),
         "query_url": query_url(f"SELECT * FROM {identifier(table.name)} LIMIT 100"),
         "letters": [column_letters(index) for index in range(len(table.excerpt[0][1]) if table.excerpt else 0)],
