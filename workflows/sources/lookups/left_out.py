@@ -16,7 +16,7 @@ class LeftOut:
     def __len__(self) -> int:
         return len(self.first) + sum(row["rest"] for row in self._select("SELECT count(*) AS rest FROM stored"))
 
-    def __getitem__(self, span: Any) -> Any:
+    def __getitem__(self, span: slice) -> list[ListedRow]:
         start, stop = (max(each - len(self.first), 0) for each in (span.start, span.stop))
         later = self._select("FROM stored LIMIT ? OFFSET ?", stop - start, start) if stop else []
         return self.first[span] + [ListedRow(**row) for row in later]

@@ -34,7 +34,8 @@ def with_answers(table: Table) -> list[tuple[Note, list[tuple[str, str]]]]:
 
 def left_out(table: Table, number: str | None) -> dict[str, Any]:
     """One page of the rows, each with its reason and its button's value."""
-    page: Page[ListedRow] = Paginator(LeftOut(table), ROWS_ON_A_PAGE).get_page(number)
+    rows: Any = LeftOut(table)
+    page: Page[ListedRow] = Paginator(rows, ROWS_ON_A_PAGE).get_page(number)
     return {"page": page, "left_out": [(row, REASONS.get(row.reason), f"row-{row.file}:{row.line}") for row in page]}
 
 
