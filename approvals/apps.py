@@ -6,13 +6,14 @@ class ApprovalsConfig(AppConfig):
 
     def ready(self) -> None:
         from approvals import action_wait
-        from approvals.delivery import claim
+        from approvals.delivery import bounces, claim
         from approvals.kinds import base, email, task, webhook
         from approvals.models import policies
         from approvals.notices import chat
         from approvals.review import deadlines, inbox_index
         from workflows.engine import access, wait_kinds
         from workflows.runtime import jobs, sweep
+        from workflows.triggers.mailboxes import checks
 
         for kind in (email.Email, task.Task, webhook.Webhook):
             base.register(kind)
@@ -25,3 +26,4 @@ class ApprovalsConfig(AppConfig):
         access.also_visible(action_wait.runs_to_judge)
         access.withheld(action_wait.actions_not_theirs)
         policies.refile_booked.connect(inbox_index.refile_the_oldest)
+        checks.bounced.connect(bounces.note)

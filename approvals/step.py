@@ -10,7 +10,7 @@ from approvals import action_wait, reasons
 from approvals.delivery import compensation
 from approvals.kinds.base import Kind
 from approvals.models import Action
-from approvals.proposals import drafts, facts, redrafts
+from approvals.proposals import drafts, facts, redrafts, strangers
 from approvals.review.access import find_action
 from approvals.statuses import Status
 from workflows.definitions.outcomes import Done, Fail, Outcome, Rejected, Suspend
@@ -116,8 +116,10 @@ class ActionStep(Step):
         except Invalid as problem:
             draft = drafts.Draft(model.kind_name, payload, title=str(self.label))
             return {"draft": vars(draft), "grounds": facts.grounds_from([], reread=False), "problem": str(problem)}
-        flags = list(call(self.flags, state, model)) if self.flags else []
-        grounds = facts.grounds_from(state.evidence, state.warnings, reread=True)
+        arrival = strangers.arrival_behind(state.run, draft)
+        flags = [*strangers.flags(arrival, draft), *(call(self.flags, state, model) if self.flags else [])]
+        evidence = [*state.evidence, *strangers.evidence(arrival, draft)]
+        grounds = facts.grounds_from(evidence, state.warnings, reread=True)
         last = state.action(self.name)
         if (
             last

@@ -33,7 +33,9 @@ SECRET_KEY = derive(COUNTERSIGN_SIGNING_KEY, "sessions and links")
 # Every module in this package is a shipped workflow, or a part of one.
 SHIPPED_WORKFLOWS = "project.flows"
 # People set these up on a page of their own, so no list of workflows to start offers them. The API does.
-WORKFLOWS_SET_UP_ELSEWHERE = ("watch",)
+WORKFLOWS_SET_UP_ELSEWHERE = ("reply", "watch")
+# Users may have had workflows of these names before Countersign did.
+WORKFLOWS_THAT_GIVE_WAY = ("reply",)
 STORED_TYPE_HOMES = stored_types.HOMES
 
 ANTHROPIC_API_KEY = env.text("ANTHROPIC_API_KEY")
@@ -46,6 +48,14 @@ OPEN_METEO_BASE_URL = env.url("OPEN_METEO_BASE_URL")
 OPEN_METEO_GEOCODING_URL = env.url("OPEN_METEO_GEOCODING_URL")
 EMAIL_URL = env.url("EMAIL_URL", schemes=("smtp", "smtps", "smtp+tls"))
 EMAIL_FROM = env.text("EMAIL_FROM", "Countersign <countersign@localhost>")
+EMAIL_OAUTH_CLIENT_SECRET = env.text("EMAIL_OAUTH_CLIENT_SECRET")
+EMAIL_OAUTH_REFRESH_TOKEN = env.text("EMAIL_OAUTH_REFRESH_TOKEN")
+EMAIL_OAUTH = (
+    env.url("EMAIL_OAUTH_TOKEN_URL"),
+    env.text("EMAIL_OAUTH_CLIENT_ID"),
+    EMAIL_OAUTH_CLIENT_SECRET,
+    EMAIL_OAUTH_REFRESH_TOKEN,
+)
 GITHUB_TOKEN = env.text("COUNTERSIGN_GITHUB_TOKEN")
 GITHUB_REPOSITORY = env.text("COUNTERSIGN_GITHUB_REPOSITORY")
 GITHUB_API_URL = env.url("COUNTERSIGN_GITHUB_API_URL", "https://api.github.com")
@@ -94,6 +104,7 @@ INSTALLED_APPS = [
     "project.saved_queries",
     "workflows",
     "workflows.notices",
+    "workflows.triggers",
     "workflows.triggers.schedules",
     "workflows.sources",
     "workflows.todos",

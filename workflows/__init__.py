@@ -17,6 +17,7 @@ from workflows.support.refusals import Invalid
 if TYPE_CHECKING:
     from workflows.claude import Busy, ask_claude, has_claude
     from workflows.engine.earlier_runs import earlier_state
+    from workflows.files.file import File
     from workflows.notices.sender import notify
     from workflows.sources.tools import describe_sources, events, has_calendar, query, search
     from workflows.sources.weather import read_weather
@@ -30,6 +31,7 @@ __all__ = [
     "ConditionalStep",
     "DefinitionError",
     "Evidence",
+    "File",
     "ForEachStep",
     "Invalid",
     "MissingInput",
@@ -59,6 +61,7 @@ __all__ = [
 # Tools need Django's models, which don't exist yet when this package is first imported.
 _TOOLS = {
     "Busy": "workflows.claude",
+    "File": "workflows.files.file",
     "ask_claude": "workflows.claude",
     "has_claude": "workflows.claude",
     "notify": "workflows.notices.sender",

@@ -6,8 +6,11 @@ class WorkflowsConfig(AppConfig):
 
     def ready(self) -> None:
         from workflows.engine import access, driver, leases, questions, wait_kinds, waits
+        from workflows.files import file
         from workflows.runtime import jobs, sweep
+        from workflows.support import codec
 
+        codec.register("file", file.File, file.to_json, file.from_json)
         jobs.register(driver.DRIVE)
         sweep.register(waits.expire_due, every=0)
         sweep.register(leases.recover_lapsed, every=0)

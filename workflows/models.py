@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
+from workflows.files.store import FilePart, StoredFile  # noqa: F401 (models of this app, so they load with the rest)
 from workflows.support import clock, codec, prepared
 from workflows.support.ids import PublicIdField
 

@@ -1,5 +1,6 @@
 """The API's routes for actions."""
 
+import base64
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -9,7 +10,7 @@ from ninja import P, QueryEx, Router
 from ninja.pagination import paginate
 
 from approvals.api import long_poll
-from approvals.api.schemas import ActionOut, ActionRow, Approval, Edit, Proposal, Settlement, Verdict
+from approvals.api.schemas import ActionOut, ActionRow, Approval, Edit, FileOut, Proposal, Settlement, Verdict
 from approvals.audit.chain import record_refusal
 from approvals.models import Action
 from approvals.review import decisions, intake
@@ -18,6 +19,7 @@ from approvals.statuses import Status
 from workflows.definitions.evidence import Evidence
 from workflows.support.redaction import storable
 from workflows.support.refusals import Refused
+from workflows.web.downloads import find
 from workflows.web.request import Request
 from workflows.web.scopes import needs
 
@@ -66,6 +68,14 @@ def list_actions(
 def read_action(request: Request, action_id: str, wait: QueryEx[int, P(ge=0)] = 0) -> Action:
     """With `wait`, hold the reply for up to that many seconds (60 at most) or until `is_open` is false."""
     return long_poll.wait_for_outcome(get_action(request.user, action_id), wait)
+
+
+@router.get("/actions/{action_id}/files/{digest}", response=FileOut)
+@needs("read")
+def read_file(request: Request, action_id: str, digest: str) -> dict[str, str]:
+    """A file that one of the action's versions carries, with its content in base64."""
+    file, data = find([version.payload for version in get_action(request.user, action_id).versions.all()], digest)
+    return {"name": file.name, "content": base64.b64encode(data).decode()}
 
 
 @router.post("/actions/{action_id}/approve", response=ActionOut)

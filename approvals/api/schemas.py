@@ -9,6 +9,7 @@ from ninja import Field, Schema
 from pydantic import field_validator
 
 from approvals.audit.chain import transitions_of
+from approvals.delivery import bounces
 from approvals.models import OUTSIDE, Action, Delivery
 from approvals.proposals import facts
 from approvals.proposals.cautions import cautions
@@ -56,6 +57,11 @@ class Settlement(Verdict):
     outcome: Literal["completed", "failed", "resend"]
 
 
+class FileOut(Schema):
+    name: str
+    content: str
+
+
 class Change(Schema):
     status: str
     actor: str | None
@@ -99,6 +105,7 @@ class ActionOut(ActionRow):
     payload: dict[str, Any]
     result: Any
     recipients: list[Recipient]
+    bounces: list[str] = Field(description="For an email: each recipient who did not get it after all, and why.")
     history: list[Change]
     warnings: list[str] = Field(description="What a reviewer is told to check before approving.")
 
@@ -124,6 +131,10 @@ class ActionOut(ActionRow):
     @staticmethod
     def resolve_recipients(action: Action) -> list[dict[str, str]]:
         return list(tries[-1].recipients) if (tries := action.read_deliveries()) else []
+
+    @staticmethod
+    def resolve_bounces(action: Action) -> list[str]:
+        return bounces.of(action)
 
     @staticmethod
     def resolve_history(action: Action) -> list[dict[str, Any]]:

@@ -1,14 +1,13 @@
 """The trail as files, written piece by piece so that its length doesn't matter."""
 
-import csv
-import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from django.db.models import QuerySet
 
 from approvals.models import AuditEntry
+from workflows.files.spreadsheets import csv_line
 
 BATCH = 2000
 COLUMNS = (
@@ -26,9 +25,9 @@ def as_json(entries: QuerySet[AuditEntry]) -> Iterator[str]:
 
 
 def as_csv(entries: QuerySet[AuditEntry]) -> Iterator[str]:
-    yield _line(COLUMNS)
+    yield csv_line(COLUMNS)
     for row in _rows(entries):
-        yield _line(_as_text(row[column]) for column in COLUMNS)
+        yield csv_line(row[column] for column in COLUMNS)
 
 
 def _rows(entries: QuerySet[AuditEntry]) -> Iterator[dict[str, Any]]:
@@ -36,16 +35,3 @@ def _rows(entries: QuerySet[AuditEntry]) -> Iterator[dict[str, Any]]:
     while batch := list(entries.filter(number__gt=after).order_by("number")[:BATCH]):
         yield from ({**entry.signed_fields(), "signature": entry.signature} for entry in batch)
         after = batch[-1].number
-
-
-def _as_text(cell: Any) -> Any:
-    """A spreadsheet would run a cell that starts like a formula."""
-    if isinstance(cell, str) and (cell.startswith(("\t", "\r")) or cell.lstrip().startswith(tuple("=+-@＝＋－＠"))):
-        return f"'{cell}"
-    return cell
-
-
-def _line(cells: Iterable[Any]) -> str:
-    line = io.StringIO()
-    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)
-    return line.getvalue()

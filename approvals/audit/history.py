@@ -27,7 +27,9 @@ def events_of(action: Action, *, brief: bool = False) -> list[Event]:
 
 
 def event_of(entry: AuditEntry) -> Event:
-    return Event(entry, label_of(entry), entry.status or ("bad" if entry.event.endswith(".refused") else "plain"))
+    return Event(
+        entry, label_of(entry), entry.status or ("bad" if entry.event.endswith((".refused", ".bounced")) else "plain")
+    )
 
 
 def label_of(entry: AuditEntry) -> str:
@@ -52,6 +54,7 @@ def label_of(entry: AuditEntry) -> str:
         "action.held": _("Held"),
         "action.escalated": _("Passed to the fallback group"),
         "action.late_receipt": _("Late receipt"),
+        "action.bounced": _("Bounced"),
         "action.blanked": _("Payload removed"),
         "policy.added": _("Policy added"),
         "policy.changed": _("Policy changed"),
@@ -62,6 +65,9 @@ def label_of(entry: AuditEntry) -> str:
         "rule.removed": _("Rule removed"),
         "endpoint.added": _("Endpoint registered"),
         "endpoint.removed": _("Endpoint removed"),
+        "trigger.added": _("Trigger added"),
+        "trigger.changed": _("Trigger changed"),
+        "trigger.removed": _("Trigger removed"),
         "user.added": _("Person added"),
         "user.changed": _("Person changed"),
         "user.password_link": _("Password link made"),

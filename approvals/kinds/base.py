@@ -115,6 +115,10 @@ class Kind(BaseModel):
         """The fields that the editor offers, each with its choices if only some values will do."""
         return {name: None for name in type(self).model_fields if name not in self.locked_fields}
 
+    def _unfinished(self) -> str:
+        """Why it may be proposed and edited, but not approved as it stands."""
+        return ""
+
     def execute(self, sending: Sending) -> Any:
         """Make the call and return its result.
 

@@ -36,6 +36,8 @@ class Switches(models.Model):
     just_me = models.BooleanField(default=False)
     paused = models.BooleanField(default=False)
     own_domains = models.JSONField(default=list, blank=True)
+    # Those that an email may come from, beside EMAIL_FROM.
+    senders = models.JSONField(default=list, db_default=[], blank=True)
     # When the sweep should next check the waiting actions against a changed policy: see `book_refile`.
     refile_at = models.DateTimeField(null=True)
     # The id of the last action that it has checked.

@@ -56,7 +56,7 @@ def replay(rule: Rule) -> Replay:
         first = min(action.versions.all(), key=lambda version: version.number)
         draft = drafts.draft_of(first)
         overruled = rulebook.objection(policy, draft) or any(matches(rival, draft) for rival in rivals)
-        overruled = overruled or (is_automatic and why_no_rule_may(action, first.grounds))
+        overruled = overruled or (is_automatic and why_no_rule_may(action, draft, first.grounds))
         cases.append(Case(action, matches(rule, draft) and not overruled, _was_disputed(action)))
     times = sorted(case.action.created_at for case in cases if case.matched)
     return Replay(cases, _over_cap(times, rule.daily_cap) if is_automatic else 0)

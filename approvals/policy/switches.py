@@ -22,6 +22,10 @@ def set_own_domains(admin: User, domains: list[str], reason: str = "") -> None:
     _change(admin, "own_domains", domains, reason)
 
 
+def set_senders(admin: User, senders: list[str], reason: str = "") -> None:
+    _change(admin, "senders", senders, reason)
+
+
 @transaction.atomic
 def _change(admin: User, name: str, value: Any, reason: str) -> None:
     require_role(admin, Role.ADMIN)

@@ -8,8 +8,11 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from approvals.models import Action, Switches
+from approvals.proposals import drafts, strangers
+from approvals.proposals.drafts import Draft
 from approvals.reasons import Reason
 from approvals.statuses import Status
+from workflows.triggers.models import Arrival
 from workflows.triggers.schedules.models import Tick
 
 
@@ -38,18 +41,22 @@ def cautions(action: Action, switches: Switches | None = None) -> list[Caution]:
 
 
 def _began_before(action: Action, restored_at: datetime) -> bool:
-    """A restored run proposes again what it proposed after the backup, and a restored schedule makes up that time."""
+    """A restored run proposes again what it proposed after the backup. A restored schedule makes up that time, and a
+    restored mailbox is read again from where it stood."""
     if (action.run or action).created_at <= restored_at:
         return True
-    return bool(action.run) and Tick.objects.filter(run=action.run_id, due_at__lte=restored_at).exists()
+    causes = [Tick.objects.filter(due_at__lte=restored_at), Arrival.objects.filter(received_at__lte=restored_at)]
+    return bool(action.run) and any(each.filter(run=action.run_id).exists() for each in causes)
 
 
-def why_no_rule_may(action: Action, grounds: dict[str, Any]) -> str:
+def why_no_rule_may(action: Action, draft: Draft, grounds: dict[str, Any]) -> str:
     """Why it takes a person, whatever rule matches it."""
     if action.run and action.run.is_rerun:
         return Reason(gettext_noop("This run repeats an earlier one, so no rule may approve it."))
     if grounds.get("flagged"):
         return Reason(gettext_noop("Its workflow flagged it for a reviewer, so no rule may approve it."))
+    if why := drafts.why_unfinished(draft):
+        return why
     if cautions(action):
         return Reason(gettext_noop("It carries a warning for a reviewer, so no rule may approve it."))
-    return ""
+    return strangers.why_no_rule_may(action, draft)

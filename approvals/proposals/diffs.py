@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from approvals.models import Version
+from workflows.files.file import found_in
 from workflows.templatetags.ui import pretty
 
 # Latin words, and other characters one by one, since Chinese has no spaces.
@@ -41,6 +42,8 @@ def pieces(before: str, after: str) -> list[tuple[str, str]]:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, list) and value and len(files := found_in(value)) == len(value) and "digest" in value[0]:
+        return ", ".join(f"{file.name} ({file.digest[:8]})" for file in files)
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return ", ".join(value)
     return "" if value is None else pretty(value)

@@ -37,7 +37,7 @@ class Draft:
 def check(kind_name: str, payload: Any, requester: User) -> Draft:
     """Raises `Invalid`. The kind's own code runs here, so no transaction should be open."""
     kind = registry.get(kind_name)
-    require_storable(payload)
+    require_storable(without_contents(payload))
     try:
         model = kind.model_validate_json(json.dumps(payload))
         model._destination = json.loads(json.dumps(call(model.resolve, requester)))
@@ -48,6 +48,7 @@ def check(kind_name: str, payload: Any, requester: User) -> Draft:
     if (risk := call(model.risk)) not in Risk.values:
         raise Invalid(f"{kind.__name__}.risk() returned {risk!r}. It must be one of: {', '.join(Risk.values)}.")
     draft = Draft(kind_name, dump(model), model.destination, str(call(model.preview)), _recipients(model), str(risk))
+    require_storable(draft.payload)
     model_from(draft)
     return draft
 
@@ -65,6 +66,17 @@ def require_storable(value: Any) -> None:
         raise Invalid(_("That is larger than the limit of 1 MB."))
     if UNSTORABLE.search(text) or "\\u0000" in text.replace("\\\\", ""):
         raise Invalid(_("That holds a NUL or a broken character, which cannot be sent."))
+
+
+def without_contents(payload: Any) -> Any:
+    """A file that is given whole has a limit of its own, and is not stored in the payload."""
+
+    def bare(value: Any) -> Any:
+        return value["name"] if isinstance(value, dict) and value.keys() == {"name", "content"} else value
+
+    if not isinstance(payload, dict):
+        return payload
+    return {name: list(map(bare, value)) if isinstance(value, list) else bare(value) for name, value in payload.items()}
 
 
 def add_version(action: Action, draft: Draft, grounds: dict[str, Any], cause: str, author: User | None) -> Version:
@@ -118,6 +130,13 @@ def model_from(draft: Draft) -> Kind:
 
 def model_of(version: Version) -> Kind:
     return model_from(Draft(version.action.kind, version.payload, version.destination))
+
+
+def why_unfinished(draft: Draft) -> str:
+    try:
+        return model_from(draft)._unfinished()
+    except Invalid:
+        return ""
 
 
 def draft_of(version: Version, *, with_risk: bool = True) -> Draft:

@@ -55,6 +55,8 @@ def approve(action: Action, user: User, version: int, reason: str = "", payload:
                     return action
                 if why := authority.why_not_approve(user):
                     raise refuse(NotAllowed, why)
+            if why := drafts.why_unfinished(Draft(action.kind, action.current.payload)):
+                raise refuse(Invalid, why)
             if action.current.cause == Version.Cause.FACTS_CHANGED and not reason:
                 why = gettext_noop("The facts changed after this was drafted. To approve it as it stands, say why.")
                 raise refuse(Invalid, Reason(why))

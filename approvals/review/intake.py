@@ -28,7 +28,7 @@ def propose(user: User, kind: str, payload: Any, key: str | None = None, evidenc
     """An outside agent's proposal. The same key gives the same action. Its evidence is shown, and never run."""
     with refusals_recorded(user, "propose"):
         require_role(user, Role.MEMBER)
-        drafts.require_storable([kind, key, payload])
+        drafts.require_storable([kind, key, drafts.without_contents(payload)])
         key = f"api:{user.pk}:{key or new_public_id()}"
         request = signing.digest(json.dumps([kind, payload], sort_keys=True))
         if earlier := _proposed_before(key, request):
@@ -52,7 +52,7 @@ def submit(action: Action, draft: Draft, grounds: facts.Grounds, problem: str = 
     """Save a new action and take it as far as it goes without a person. Its run, if it has one, is locked."""
     terms = terms_for(action.workflow, draft)
     authority = Authority(action, terms)
-    needs_a_person = why_no_rule_may(action, grounds) if terms.automatic_rule else ""
+    needs_a_person = why_no_rule_may(action, draft, grounds) if terms.automatic_rule and not problem else ""
     # The rule is locked before the audit head is, so that two proposals cannot both take the last place under its cap.
     rule = None if needs_a_person or problem else _with_room(terms.automatic_rule)
 

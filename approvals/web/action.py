@@ -13,11 +13,13 @@ from approvals.models import Action
 from approvals.review import decisions
 from approvals.review.access import find_action, get_action
 from approvals.statuses import Status
+from approvals.web import causes
 from approvals.web.payload_form import PayloadForm
 from approvals.web.review import Review
 from approvals.web.words import PRESET_REASONS
 from workflows.support import clock
 from workflows.support.refusals import Invalid, Refused
+from workflows.web.downloads import download
 from workflows.web.replies import go_to
 from workflows.web.request import Request
 
@@ -71,7 +73,7 @@ def edit(request: Request, public_id: str) -> HttpResponse:
     action = find_action(public_id) if request.method == "POST" else get_action(request.user, public_id)
     if not (model := Review(action, request.user).model):
         return go_to(request, action)
-    form = PayloadForm(model, request.POST or None)
+    form = PayloadForm(model, request.POST or None, request.FILES or None)
     refusal = None
     if request.method == "POST":
         reason = request.POST.get("reason", "")
@@ -100,6 +102,11 @@ def receipt(request: Request, public_id: str) -> HttpResponse:
     made = action.decisions.select_related("actor", "version").order_by("pk")
     context = {"action": action, "review": review, "decisions": made, "now": clock.now()}
     return render(request, "approvals/receipt.html", context)
+
+
+@require_safe
+def attachment(request: Request, public_id: str, digest: str) -> HttpResponse:
+    return download(causes.with_files(get_action(request.user, public_id), request.user), digest)
 
 
 def _context(request: Request, action: Action) -> dict[str, Any]:

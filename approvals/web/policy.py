@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.contrib import messages
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
@@ -13,11 +14,14 @@ from approvals.models import Action, Policy, Switches
 from approvals.policy import policies, switches
 from approvals.review.access import for_admins_and_auditors
 from approvals.web.inbox import workflow_choices
-from approvals.web.policy_forms import OwnDomainsForm, PolicyForm
+from approvals.web.policy_forms import OwnDomainsForm, PolicyForm, SendersForm
 from workflows.support.redaction import storable
 from workflows.support.refusals import Conflict, Invalid
+from workflows.web.edit_form import EditForm
 from workflows.web.replies import go_to
 from workflows.web.request import Request
+
+LISTS: dict[str, type[EditForm]] = {"own_domains": OwnDomainsForm, "senders": SendersForm}
 
 
 @require_safe
@@ -37,7 +41,8 @@ def overview(request: Request) -> HttpResponse:
         }
         for name, found in by_kind.items()
     ]
-    context = {"kinds": kinds, "switches": Switches.read(), "domains": _domains_form(None)}
+    context = {"kinds": kinds, "switches": Switches.read(), "usual_sender": settings.EMAIL_FROM}
+    context |= {"domains": _list_form("own_domains"), "senders": _list_form("senders")}
     return render(request, "approvals/policy/overview.html", context)
 
 
@@ -55,14 +60,17 @@ def switch(request: Request) -> HttpResponse:
         switches.set_paused(request.user, posted["paused"] == "on", reason)
     elif "just_me" in posted:
         switches.set_just_me(request.user, posted["just_me"] == "on", reason)
-    elif "own_domains" in posted:
-        form = _domains_form(posted)
+    elif name := next((name for name in LISTS if name in posted), ""):
+        form = _list_form(name, posted)
         if not form.is_valid() and form.is_stale:
             raise Conflict(_("Someone changed this while you were editing it. Reload the page to see their change."))
         if form.errors:
-            raise Invalid(str(form.errors["own_domains"][0]))
-        switches.set_own_domains(request.user, form.cleaned_data["own_domains"], reason)
-        messages.success(request, _("Saved your domains."))
+            raise Invalid(str(form.errors[name][0]))
+        if name == "senders":
+            switches.set_senders(request.user, form.cleaned_data[name], reason)
+        else:
+            switches.set_own_domains(request.user, form.cleaned_data[name], reason)
+        messages.success(request, _("Saved the senders.") if name == "senders" else _("Saved your domains."))
     else:
         raise Invalid(_("Choose a switch."))
     return go_to(request, "policy")
@@ -86,8 +94,8 @@ def edit(request: Request) -> HttpResponse:
     return render(request, "approvals/policy/edit.html", {"policy": policy, "form": form}, status=form.status)
 
 
-def _domains_form(data: QueryDict | None) -> OwnDomainsForm:
-    return OwnDomainsForm(data, initial={"own_domains": Switches.read().own_domains}, auto_id=False)
+def _list_form(name: str, data: QueryDict | None = None) -> EditForm:
+    return LISTS[name](data, initial={name: getattr(Switches.read(), name)}, auto_id=False)
 
 
 def policy_named_by(request: Request) -> Policy:

@@ -1,5 +1,6 @@
 """The forms of the policy pages. They turn text into values; `approvals.policy.policies` judges and stores those."""
 
+from collections.abc import Callable
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -8,7 +9,7 @@ from django import forms
 from django.contrib.auth.models import Group
 from django.utils.translation import gettext_lazy as _
 
-from approvals.kinds import addresses
+from approvals.kinds import addresses, senders
 from approvals.models import Endpoint, Policy, Rule
 from approvals.policy import conditions
 from approvals.statuses import Risk
@@ -46,13 +47,19 @@ class LengthOfTime(forms.Field):
         return timedelta(seconds=seconds)
 
 
-class Domains(forms.CharField):
+class Listed(forms.CharField):
+    """A list typed on one line, which `read` turns into its items."""
+
+    def __init__(self, read: Callable[[str], list[str]], **options: Any) -> None:
+        super().__init__(**options)
+        self.read = read
+
     def prepare_value(self, value: Any) -> Any:
         return ", ".join(value) if isinstance(value, list) else value
 
     def clean(self, value: Any) -> list[str]:
         try:
-            return addresses.read_domains(super().clean(value))
+            return self.read(super().clean(value))
         except Invalid as problem:
             raise forms.ValidationError(str(problem)) from None
 
@@ -84,7 +91,8 @@ class PolicyForm(Change):
             ]
         ),
     )
-    allowed_domains = Domains(
+    allowed_domains = Listed(
+        addresses.read_domains,
         label=_("Allowed recipient domains"),
         help_text=_("Such as example.com, example.org. A subdomain must be named too. Empty allows any."),
         required=False,
@@ -134,7 +142,11 @@ def typed_conditions(data: Any) -> list[dict[str, str]]:
 
 
 class OwnDomainsForm(EditForm):
-    own_domains = Domains(label=_("Our own domains"), required=False, max_length=5000)
+    own_domains = Listed(addresses.read_domains, label=_("Our own domains"), required=False, max_length=5000)
+
+
+class SendersForm(EditForm):
+    senders = Listed(senders.read, label=_("Allowed senders"), required=False, max_length=5000)
 
 
 class EndpointForm(Form):

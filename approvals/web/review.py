@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from approvals import gate
 from approvals.audit import history
+from approvals.delivery import bounces
 from approvals.kinds import addresses, registry
 from approvals.kinds.base import Kind
 from approvals.models import Action, Decision, Delivery, Switches, Version
@@ -16,11 +17,13 @@ from approvals.proposals import diffs, drafts, facts, redrafts
 from approvals.proposals.cautions import cautions
 from approvals.reasons import translated
 from approvals.statuses import Status
+from approvals.web.causes import Cause, cause_of
 from workflows.mail import mailer
 from workflows.support import codec
 from workflows.support.coroutines import call
 from workflows.support.people import User
 from workflows.support.refusals import Invalid
+from workflows.triggers.mailboxes import threads
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,14 @@ class Review:
         return call(self.model.consequence) if self.model else _("Approve")
 
     @cached_property
+    def cause(self) -> Cause | None:
+        return cause_of(self.action, self.user)
+
+    @cached_property
+    def bounces(self) -> list[str]:
+        return bounces.of(self.action)
+
+    @cached_property
     def cautions(self) -> list[str]:
         return [caution.text for caution in cautions(self.action)]
 
@@ -87,7 +98,11 @@ class Review:
         """For a pending action: what `decisions.approve` would say."""
         why = self.authority.why_not_approve(self.user) or gate.policy_objection(self.terms)
         why = why or self.authority.why_not_add_approval(self.user)
-        return translated(why or (gate.ALTERED if self.is_altered else ""))
+        return translated(why or (gate.ALTERED if self.is_altered else self.why_unfinished))
+
+    @cached_property
+    def why_unfinished(self) -> str:
+        return self.model._unfinished() if self.model else ""
 
     @property
     def may_edit(self) -> bool:
@@ -130,7 +145,8 @@ class Review:
 
     @cached_property
     def evidence(self) -> list[dict[str, Any]]:
-        return facts.evidence_of(self.version)
+        """The thread is shown with the message that began it."""
+        return [one for one in facts.evidence_of(self.version) if one["tool"] != threads.TOOL]
 
     @property
     def rechecked(self) -> Any:
@@ -153,7 +169,9 @@ class Review:
 
     @cached_property
     def offers_redraft(self) -> bool:
-        return self.is_stale and self.action.may_send_back and redrafts.would_reread(self.action)
+        """A newer message has a run of its own, and this one's redraft would not know of it."""
+        may = self.is_stale and self.action.may_send_back and not (self.cause and self.cause.newer)
+        return may and redrafts.would_reread(self.action)
 
     def _shown(self, value: Any) -> Any:
         return facts.shown(self.action, codec.dumps(value))

@@ -10,6 +10,7 @@ urlpatterns = [
     path("inbox/<slug:public_id>/news/", action.news, name="action_news"),
     path("inbox/<slug:public_id>/decide/", action.decide, name="action_decide"),
     path("inbox/<slug:public_id>/edit/", action.edit, name="action_edit"),
+    path("inbox/<slug:public_id>/files/<slug:digest>/", action.attachment, name="action_file"),
     path("inbox/<slug:public_id>/receipt/", action.receipt, name="action_receipt"),
     path("policy/", policy.overview, name="policy"),
     path("policy/switch/", policy.switch, name="policy_switch"),

@@ -4,13 +4,14 @@ from argparse import ArgumentParser
 from contextlib import nullcontext
 
 from benchmarks.installation import installation, postgres_server
-from benchmarks.scale import history, load, timelines
+from benchmarks.scale import history, load, mail, timelines
 
 PARTS = {
     "start": load.start,
     "long": load.long_run,
     "model": load.waiting_on_the_model,
     "timelines": timelines.open_timelines,
+    "mail": mail.backlog,
     "history": history.pages_and_idling,
 }
 

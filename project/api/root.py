@@ -10,7 +10,7 @@ from ninja.security import HttpBearer
 
 from project.accounts.models import Token
 from project.api import errors, spec
-from project.api.parser import StrictParser
+from project.api.parser import StrictParser, make_room_for_files
 
 
 class TokenAuth(HttpBearer):
@@ -22,6 +22,7 @@ class TokenAuth(HttpBearer):
             translation.activate(found.user.language)
             timezone.activate(found.user.zone)
             found.note_use()
+            make_room_for_files(request)
         return found
 
 

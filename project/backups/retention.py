@@ -15,6 +15,7 @@ from workflows.mail.outbox import SavedMail
 from workflows.models import Run
 from workflows.notices.models import Notice
 from workflows.support import clock
+from workflows.triggers.models import Arrival
 
 # Small, because SQLite's other writers wait while a batch is deleted.
 BATCH = 25
@@ -59,5 +60,7 @@ def _delete_some_runs(before: datetime) -> int:
 
 @transaction.atomic
 def _delete_emails(before: datetime) -> int:
+    # What started a run goes with the run. Each mark stays, so that none of it is ever taken for new.
+    Arrival.objects.filter(run=None, received_at__lt=before).exclude(outcome=Arrival.Outcome.QUEUED).delete()
     Notice.objects.filter(created_at__lt=before).exclude(status=Notice.Status.PENDING).delete()
     return SavedMail.objects.filter(created_at__lt=before).only("pk").delete()[1].get(SavedMail._meta.label, 0)

@@ -9,6 +9,7 @@ HOMES = {
     "approvals.kinds.webhook": "approvals.kinds.webhook",
     "project.flows.ask.records": "project.flows.ask.records",
     "project.flows.brief_facts": "project.flows.daily_brief.facts",
+    "project.flows.reply.records": "project.flows.reply.records",
     "project.flows.watch.judging": "project.flows.watch.verdicts",
     "project.flows.watch.periods": "project.flows.watch.periods",
     "project.flows.watch.series": "project.flows.watch.series",

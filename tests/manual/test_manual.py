@@ -43,7 +43,7 @@ def test_the_readmes_workflow_runs(requester, claude):
     claude.say("A new one is on its way.")
     complaint = {"customer": "ann@example.com", "complaint": "It leaks."}
 
-    trial = run(example["reply"], complaint, user=requester, decisions={"send": approve()})
+    trial = run(example["apology"], complaint, user=requester, decisions={"send": approve()})
 
     assert [(email.to, email.body) for email in trial.effects] == [(["ann@example.com"], "A new one is on its way.")]
 

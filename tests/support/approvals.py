@@ -91,7 +91,7 @@ class _Handler(BaseHTTPRequestHandler):
     def handle_any(self):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         request = SimpleNamespace(method=self.command, path=self.path, headers=dict(self.headers), body=body)
-        request.json = json.loads(body) if body else None
+        request.json = json.loads(body) if "json" in self.headers.get("content-type", "") and body else None
         self.server.requests.append(request)
         reply = self.server.script.popleft() if self.server.script else self.server.answer(request)
         if reply == "drop":

@@ -32,7 +32,8 @@ class Evidence(BaseModel):
     @property
     def question(self) -> tuple[str, str, str, str]:
         """The same for every reading of the same thing."""
-        return self.tool, self.source, self.query, codec.dumps(self.params)
+        within = self.result.get("within") if isinstance(self.result, dict) else None
+        return self.tool, self.source, self.query, codec.dumps([self.params, within] if within else self.params)
 
 
 Rereader = Callable[[User, Evidence], Evidence]

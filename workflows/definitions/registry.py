@@ -20,8 +20,12 @@ _loaded = False
 
 
 def add(workflow: Workflow, *, replace: bool = False, shipped: bool = False) -> Workflow:
-    if _workflows.setdefault(workflow.name, workflow) is not workflow and not replace:
-        raise DefinitionError(f"Two workflows are named “{workflow.name}”. Rename one of them.")
+    """A user's workflow takes the place of a shipped one that gives way, so that no upgrade takes a name from them."""
+    if _workflows.setdefault(workflow.name, workflow) is not workflow:
+        if workflow.name in _shipped and workflow.name in settings.WORKFLOWS_THAT_GIVE_WAY:
+            _shipped.remove(workflow.name)
+        elif not replace:
+            raise DefinitionError(f"Two workflows are named “{workflow.name}”. Rename one of them.")
     _workflows[workflow.name] = workflow
     if shipped:
         _shipped.add(workflow.name)
@@ -56,7 +60,8 @@ def listed() -> list[Workflow]:
 
 def offered() -> list[Workflow]:
     """Those that a page offers to start or to schedule."""
-    return [workflow for workflow in listed() if workflow.name not in settings.WORKFLOWS_SET_UP_ELSEWHERE]
+    elsewhere = set(filter(is_shipped, settings.WORKFLOWS_SET_UP_ELSEWHERE))
+    return [workflow for workflow in listed() if workflow.name not in elsewhere]
 
 
 def choices(*also: str) -> list[tuple[str, str]]:

@@ -7,7 +7,10 @@ from django.utils.translation import gettext as _
 
 from workflows.support.refusals import Invalid
 
+THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 ADDRESS = re.compile(r"[\w!#$%&'*+/=?^`{|}~.-]+@[\w.-]+", re.ASCII)
+MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,500}>")
+OUR_MESSAGE_ID = re.compile(r"<[0-9a-f]{32}@countersign>")
 NAMED = re.compile(r'(?:"(?P<quoted>(?:[^"\\\r\n]|\\.)*)" *|(?P<name>[^<>\r\n]*))<(?P<address>[^<>]+)>')
 
 

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from workflows.files.file import to_json
 from workflows.mail import smtp
 from workflows.mail.addresses import name_and_address, wire_address
 from workflows.mail.message import Mail, Outcome, Receipt, message_id
@@ -47,6 +48,7 @@ def save(mail: Mail, readers: Iterable[User], *, private: bool = False, problem:
             "cc": list(mail.cc),
             "subject": mail.subject,
             "body": mail.body.replace("\x00", "\ufffd"),
+            "attachments": [to_json(file) for file in mail.attachments],
             "is_markdown": bool(mail.html),
             "private": private,
             "problem": problem,

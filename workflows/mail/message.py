@@ -13,6 +13,7 @@ from hashlib import sha256
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from workflows.files.file import File
 from workflows.mail.addresses import name_and_address, wire_address
 from workflows.support import clock
 from workflows.support.refusals import Invalid
@@ -53,6 +54,9 @@ class Mail:
     sender: str = field(default_factory=lambda: settings.EMAIL_FROM)
     reply_to: str = ""
     html: str = ""
+    attachments: Sequence[File] = ()
+    in_reply_to: str = ""
+    references: Sequence[str] = ()
     # Sent by a machine, so out-of-office replies should leave it alone.
     automatic: bool = False
     correlation_id: str = ""
@@ -82,7 +86,9 @@ class Mail:
             "Subject": _text_header(self.subject),
             "Date": format_datetime(clock.now()),
             "Message-ID": _one_line(self.message_id),
-            "Auto-Submitted": "auto-generated" if self.automatic else "",
+            "In-Reply-To": _one_line(self.in_reply_to),
+            "References": "\n ".join(map(_one_line, self.references)),
+            "Auto-Submitted": ("auto-replied" if self.in_reply_to else "auto-generated") if self.automatic else "",
             "X-Correlation-ID": _text_header(self.correlation_id),
         }
         message = EmailMessage(WIRE)
@@ -93,6 +99,9 @@ class Mail:
             message.set_content(self.body)
             if self.html:
                 message.add_alternative(self.html, subtype="html")
+            for file in self.attachments:
+                main, _slash, sub = file.content_type.partition("/")
+                message.add_attachment(file.read(), maintype=main, subtype=sub, filename=file.name)
             return message.as_bytes()
         except UnicodeError as error:
             raise Invalid(_("The email holds a character that cannot be sent.")) from error

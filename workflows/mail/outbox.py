@@ -26,6 +26,7 @@ class SavedMail(models.Model):
     cc = models.JSONField()
     subject = models.TextField()
     body = models.TextField()
+    attachments = models.JSONField(default=list, db_default=[])
     is_markdown = models.BooleanField(default=False)
     readers = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="+")
     # Hidden even from admins and auditors.

@@ -16,8 +16,9 @@ from urllib.parse import unquote, urlsplit
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from workflows.mail.addresses import wire_address, wire_domain
+from workflows.mail.addresses import THIS_MACHINE, wire_address, wire_domain
 from workflows.mail.message import Mail, Outcome, Receipt
+from workflows.mail.oauth import Grant
 from workflows.support.redaction import redact, storable
 from workflows.support.refusals import Invalid
 
@@ -26,7 +27,6 @@ TIMEOUT_SECONDS = 20.0
 FINAL_REPLY_SECONDS = 60.0
 GOODBYE_SECONDS = 2.0
 PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
-THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 CLOSING = 421
 FULL_NAME = re.compile(r"([a-z0-9-]+\.)+(?!localhost$)[a-z][a-z0-9-]*", re.IGNORECASE)
 
@@ -39,6 +39,7 @@ class Server:
     starttls: bool
     username: str
     password: str = field(repr=False)
+    grant: Grant | None = None
 
     @classmethod
     def parse(cls, url: str) -> "Server":
@@ -54,6 +55,9 @@ class Server:
         username, password = unquote(parts.username or ""), unquote(parts.password or "")
         if not (username + password).isascii():
             raise Invalid(_("The user name and password in EMAIL_URL must be ASCII. Choose another password."))
+        grant = Grant(*settings.EMAIL_OAUTH) if any(settings.EMAIL_OAUTH) else None
+        if grant and not username:
+            raise Invalid(_("With OAuth, EMAIL_URL needs the mailbox's address as its user name."))
         # A password never crosses a network in the clear.
         exposed = parts.scheme == "smtp" and bool(parts.username) and host not in THIS_MACHINE
         return cls(
@@ -63,6 +67,7 @@ class Server:
             starttls=parts.scheme == "smtp+tls" or exposed,
             username=username,
             password=password,
+            grant=grant,
         )
 
 
@@ -140,10 +145,22 @@ def _begin(server: Server, return_path: str, opened: list[smtplib.SMTP]) -> smtp
     if server.starttls:
         line.starttls(context=ssl.create_default_context())
     line.ehlo_or_helo_if_needed()
-    if server.username:
+    if server.grant:
+        _sign_in_by_token(line, server.username, server.grant)
+    elif server.username:
         line.login(server.username, server.password)
     _expect(line.mail(return_path), 250)
     return line
+
+
+def _sign_in_by_token(line: smtplib.SMTP, username: str, grant: Grant) -> None:
+    proof = f"user={username}\x01auth=Bearer {grant.token()}\x01\x01"
+    try:
+        # A refusal first comes as a challenge, which takes an empty answer.
+        line.auth("XOAUTH2", lambda challenge=None: "" if challenge else proof)
+    except smtplib.SMTPAuthenticationError:
+        grant.forget()
+        raise
 
 
 def _hand_over(line: smtplib.SMTP, content: bytes, accepted: list[str], refused: dict[str, str]) -> Receipt:

@@ -12,7 +12,7 @@ from workflows.definitions.state import State
 from workflows.sources import catalog, limits
 from workflows.sources.lookups.agenda import find_events
 from workflows.sources.lookups.descriptions import describe
-from workflows.sources.lookups.queries import run_query
+from workflows.sources.lookups.queries import Within, run_query
 from workflows.sources.lookups.searches import run_search
 from workflows.support.people import User
 
@@ -29,6 +29,7 @@ def query(
     seconds: float | None = None,
     keep: bool = True,
     user: User | None = None,
+    within: Within | None = None,
 ) -> Evidence:
     """Run one SELECT. The result has `columns`, `types`, `rows`, `truncated` and `tables`.
 
@@ -42,11 +43,12 @@ def query(
     `Invalid`) for anything wrong with the SQL.
     With `keep=False` the evidence is only returned, for a workflow that checks it before `state.add_evidence`.
     `user` reads as someone else, as for `events`.
+    With `within={"orders": {"email": address}, "prices": {}}`, only those tables exist, and of each only the rows that
+    have those values, whatever the SQL says. Case and outer spaces don't count.
     """
     warnings: list[str] = []
-    evidence = run_query(
-        user or state.user, sql, params, warn=warnings.append, for_claude=for_claude, max_rows=max_rows, seconds=seconds
-    )
+    options: dict[str, Any] = {"for_claude": for_claude, "max_rows": max_rows, "seconds": seconds, "within": within}
+    evidence = run_query(user or state.user, sql, params, warn=warnings.append, **options)
     for text in warnings:
         if text not in evidence.result.get("doubts", []) or (keep and text not in state.warnings):
             state.warn(text)

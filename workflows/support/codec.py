@@ -122,6 +122,11 @@ _DEFAULTS: dict[str, type] = {
 }
 
 
+def register(tag: str, kind: type, write: Callable[[Any], Any], read: Callable[[Any], Any]) -> None:
+    """For a type of the product's own, which this layer can't import."""
+    _WRITERS[kind], _READERS[tag] = (tag, write), read
+
+
 def _details(value: Any) -> dict[str, Any]:
     """What its reader takes beside its contents."""
     if isinstance(value, datetime | time):

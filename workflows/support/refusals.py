@@ -22,3 +22,7 @@ class Conflict(Refused):
 
 class Invalid(Refused):
     status = 422
+
+
+class TooLarge(Refused):
+    status = 413

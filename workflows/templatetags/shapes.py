@@ -6,13 +6,15 @@ from django import template
 
 register = template.Library()
 
+OF_A_QUERY = {"columns", "rows", "types", "truncated", "tables", "ordered", "doubts", "withheld", "within"}
+
 
 @register.filter
 def is_table(result: Any) -> bool:
     if not isinstance(result, dict) or not _all_are(result.get("rows"), list, tuple):
         return False
     # Any key but a query's own would go unseen.
-    shows_all = result.keys() <= {"columns", "rows", "types", "truncated", "tables", "ordered", "doubts", "withheld"}
+    shows_all = result.keys() <= OF_A_QUERY
     return shows_all and bool(result.get("columns")) and _all_are(result["columns"], str)
 
 

@@ -18,12 +18,14 @@ from django.utils.translation import pgettext
 from workflows import translator
 from workflows.definitions import registry
 from workflows.engine import questions
+from workflows.files.file import found_in
 from workflows.support import clock
 from workflows.support.markdown import to_html
 
 register = template.Library()
 register.filter("asked", questions.shown)
 register.filter("workflow_label", registry.label)
+register.filter("files", found_in)
 register.filter(translator.for_reader)
 register.filter(translator.label_for_reader)
 

@@ -39,6 +39,10 @@ class FieldType:
         return any(option.get("type") == "string" for option in self.options)
 
     @property
+    def holds_files(self) -> bool:
+        return "file" in (self.name, self.schema.get("items", {}).get("format"))
+
+    @property
     def item(self) -> "FieldType | None":
         """What it is a list of, if those are plain values that can be typed one after another."""
         item = FieldType([self.schema.get("items", {})])

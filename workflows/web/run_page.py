@@ -23,6 +23,7 @@ from workflows.runtime import presence
 from workflows.support import prepared
 from workflows.support.ids import new_public_id
 from workflows.web import graph, news
+from workflows.web.downloads import download
 from workflows.web.request import Request
 from workflows.web.timeline import Row, Timeline
 
@@ -37,6 +38,14 @@ _refreshing = threading.Semaphore(2)
 def run_page(request: Request, public_id: str) -> HttpResponse:
     with _refreshing if request.htmx else nullcontext():
         return _draw(request, access.get_run(request.user, public_id))
+
+
+@require_safe
+def run_file(request: Request, public_id: str, digest: str) -> HttpResponse:
+    """One that it was given, or that it gave as its result."""
+    run = access.get_run(request.user, public_id)
+    shown = _values(run) if access.sees_values(request.user, run) else {}
+    return download([shown.get("input"), shown.get("result")], digest)
 
 
 def _draw(request: Request, run: Run) -> HttpResponse:

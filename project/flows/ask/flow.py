@@ -32,7 +32,7 @@ PATIENT: dict[str, Any] = {"retries": 6, "retry_delay": 2}
 MOST_BAD_REPLIES = 3
 
 
-def _claude_step(name: str, function: Callable[[State], None], **options: Any) -> Step:
+def claude_step(name: str, function: Callable[[State], None], **options: Any) -> Step:
     @wraps(function)
     def call(state: State) -> None:
         try:
@@ -67,7 +67,7 @@ def _one_part() -> Workflow:
 ask = Workflow(
     "ask",
     [
-        _claude_step(
+        claude_step(
             "router",
             plan_steps.make_plan,
             label=_("Plan"),
@@ -99,14 +99,14 @@ ask = Workflow(
             then=Route(lookup_steps.after_retry, to=["pause", "tools"]),
         ),
         SleepStep("pause", lookup_steps.pause, label=_("Wait for Claude"), then="tools"),
-        _claude_step("draft", answer_steps.draft, label=_("Draft the answer"), required=False),
+        claude_step("draft", answer_steps.draft, label=_("Draft the answer"), required=False),
         Step(
             "check",
             answer_steps.check,
             label=_("Check the figures"),
             then=Route(answer_steps.after_check, to=["retry", "redraft", "answer"]),
         ),
-        _claude_step(
+        claude_step(
             "redraft",
             answer_steps.redraft,
             label=_("Redraft the answer"),
@@ -120,14 +120,14 @@ ask = Workflow(
             label=_("Give the answer"),
             then=Route(answer_steps.after_answer, to=["compose", END]),
         ),
-        _claude_step("compose", action_steps.compose, label=_("Draft the action")),
+        claude_step("compose", action_steps.compose, label=_("Draft the action")),
         Step(
             "check_action",
             action_steps.check_action,
             label=_("Check the action"),
             then=Route(action_steps.after_check_action, to=["recompose", "propose", END]),
         ),
-        _claude_step(
+        claude_step(
             "recompose",
             action_steps.recompose,
             label=_("Redraft the action"),

@@ -22,7 +22,18 @@ WHOLE_ROWS = re.compile(r"(?i)(?:select|distinct|[,.(])\s*\*|\b(?:count\w*|colum
 
 
 def verify(state: State, finding: Finding, sources: dict[str, Any], *, for_claude: bool) -> None:
-    """Move a fetched finding on to `verified`, `stale` or `failed`."""
+    """Move a fetched finding on to `verified`, `stale` or `failed`, and look into its tables for what could mislead."""
+    described = verify_alone(state, finding, sources)
+    evidence, problem = finding.evidence, finding.problem if finding.status == "failed" and finding.rewrite else ""
+    if evidence and finding.part.needs == "data" and (finding.status == "verified" or (problem and described)):
+        _inspect(finding, Probe(state, evidence, for_claude), described)
+        if problem:
+            finding.status = "failed"
+            finding.problem = " ".join(dict.fromkeys([problem, finding.problem, *(c.text for c in finding.caveats)]))
+
+
+def verify_alone(state: State, finding: Finding, sources: dict[str, Any]) -> list[dict[str, Any]]:
+    """The same without reading any row beyond its result. Returns the descriptions of the sources that it used."""
     evidence = finding.evidence
     assert evidence
     is_data = finding.part.needs == "data"
@@ -30,10 +41,6 @@ def verify(state: State, finding: Finding, sources: dict[str, Any], *, for_claud
     described = [each for each in sources["tables" if is_data else "documents"] if each["name"] in used]
     if problem := _why_not_evidence(evidence) if is_data else "" if used else _("No passage matched the search."):
         finding.status, finding.problem, finding.rewrite = "failed", problem, True
-        if is_data and used:
-            _inspect(finding, Probe(state, evidence, for_claude), described)
-            finding.status = "failed"
-            finding.problem = " ".join(dict.fromkeys([problem, finding.problem, *(c.text for c in finding.caveats)]))
     elif len(described) < len(used) or state.now - evidence.at > OLDEST:
         finding.status, finding.problem = "failed", _("Its result was out of date before it could be used.")
     elif old := next((each for each in described if each["stale"]), None):
@@ -41,8 +48,11 @@ def verify(state: State, finding: Finding, sources: dict[str, Any], *, for_claud
         finding.status, finding.problem = "stale", problem % old
     else:
         finding.status = "verified"
-        if is_data:
-            _inspect(finding, Probe(state, evidence, for_claude), described)
+    if is_data:
+        shown = {*evidence.result["columns"], *(name for names in evidence.result["tables"].values() for name in names)}
+        columns = (column for table in described for column in table["columns"] if column["name"] in shown)
+        finding.units = {column["name"]: column["unit"] for column in columns if column["unit"]}
+    return described
 
 
 def _why_not_evidence(evidence: Evidence) -> str:
@@ -59,9 +69,6 @@ def _why_not_evidence(evidence: Evidence) -> str:
 
 def _inspect(finding: Finding, probe: Probe, tables: list[dict[str, Any]]) -> None:
     result, asked = probe.evidence.result, finding.part.period
-    shown = {*result["columns"], *(name for names in result["tables"].values() for name in names)}
-    columns = (column for table in tables for column in table["columns"] if column["name"] in shown)
-    finding.units = {column["name"]: column["unit"] for column in columns if column["unit"]}
     if result["truncated"]:
         finding.caveats.append(Caveat(_("The result was cut at row %(row)s.") % {"row": f"{len(result['rows']):,}"}))
     # Labels that are almost alike have a closer check below, which is silent where they make no difference.

@@ -18,7 +18,8 @@ PROPOSAL = {"kind": "email", "payload": LETTER}
 def test_an_agent_proposes_and_a_reviewer_approves(api_for, requester, approver, smtp):
     agent = api_for(requester)
     action = agent.post("/actions", PROPOSAL).json()
-    assert (action["status"], action["version"], action["payload"]) == ("pending_approval", 1, {**LETTER, "cc": []})
+    unset = {"cc": [], "attachments": [], "in_reply_to": "", "references": [], "sender": ""}
+    assert (action["status"], action["version"], action["payload"]) == ("pending_approval", 1, LETTER | unset)
 
     reply = api_for(approver).post(f"/actions/{action['id']}/approve", {"version": 1, "reason": "Checked"})
     assert (reply.status_code, reply.json()["status"]) == (200, "approved")

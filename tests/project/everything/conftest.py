@@ -7,11 +7,15 @@ from approvals.policy import endpoints, policies
 from approvals.review import decisions, intake
 from project.accounts import first_admin, groups, key_check, passwords, people
 from project.accounts.models import Token
+from project.triggers import roster as triggers
 from project.watch import roster as watches
 from project.watch.forms import WatchForm
 from tests.project.everything.routes import ENDPOINT_PATH, LETTER, PRIVATE, SALES, WATCH
 from tests.support.sources import ics
-from workflows import QuestionStep, Step, Workflow, testing
+from workflows import File, QuestionStep, Step, Workflow, testing
+from workflows.files.file import to_json
+from workflows.mail import mailer
+from workflows.mail.outbox import SavedMail
 from workflows.todos import todo_list as todos
 from workflows.triggers.schedules import timetable as schedules
 
@@ -21,6 +25,15 @@ TITLE = f"{PRIVATE} 第三季北區門市營收與庫存周轉檢討會議的後
 
 def fail(state):
     raise ValueError(TITLE)
+
+
+def notes():
+    return File(f"{TITLE}.txt", PRIVATE)
+
+
+def saved(requester):
+    mailer.save(mailer.Mail(to=[], subject=TITLE, body="", message_id="<1@x>", attachments=[notes()]), [requester])
+    return SavedMail.objects.get(message_id="<1@x>")
 
 
 def runs(requester):
@@ -33,6 +46,7 @@ def runs(requester):
     waiting = run("asking", QuestionStep("ask", lambda state: TITLE))
     return {
         "finished": run("writing", Step("write", write)),
+        "filed": run("filing", Step("file", lambda state: setattr(state, "result", notes()))),
         "failed": run("failing", Step("fail", fail)),
         "waiting": waiting,
         "question": waiting.waits.get(),
@@ -41,7 +55,7 @@ def runs(requester):
 
 def actions(requester, approver, smtp):
     def propose():
-        return intake.propose(requester, "email", {**LETTER, "subject": TITLE})
+        return intake.propose(requester, "email", {**LETTER, "subject": TITLE, "attachments": [to_json(notes())]})
 
     def send(phase, how):
         testing.drain()  # the notices, which would use up the fault
@@ -76,6 +90,7 @@ def routines(requester):
     return {
         "schedule": schedules.create(requester, "daily_brief", "0 7 * * *", title=TITLE),
         "paused": paused,
+        "trigger": triggers.add(None, None, name=TITLE[:100], workflow="daily_brief", owner=requester),
         "watch": watches.save_watch(requester, None, terms.terms, "0 9 * * *", "UTC"),
         "pin": watches.save_pin(requester, None, TITLE, WATCH["sql"]),
         "todo": todos.add(requester, TITLE),
@@ -110,11 +125,14 @@ def things(cast, requester, approver, admin, no_workers, smtp, add_source, linke
         **actions(requester, approver, smtp),
         **sources(requester, add_source, linked_site),
         "asked": testing.run("ask", {"question": TITLE, "sql": WATCH["sql"]}, user=requester).run,
+        "saved": saved(requester),
         **routines(requester),
         **governance(admin, requester, linked_site),
     }
     return {
         **{name: thing.public_id for name, thing in made.items()},
+        "digest": notes().digest,
+        "owner": requester.pk,
         "setup": first_admin.key(),
         "invitation": passwords.new_link(None, made["invited"]).partition("/password/")[2].rstrip("/"),
     }

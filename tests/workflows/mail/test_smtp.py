@@ -1,3 +1,4 @@
+import base64
 import ssl
 
 import pytest
@@ -201,6 +202,24 @@ def test_tls_is_verified_before_the_password_is_given(scheme, settings, monkeypa
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
     assert mailer.send(letter()).outcome == Outcome.SENT
     assert logins == [b"p@ss"]
+
+
+def test_oauth_signs_in_with_a_token_and_asks_anew_once_it_is_refused(settings, token_service, request):
+    class WithTokens(Smtp):
+        async def auth_XOAUTH2(self, server, arguments):
+            is_good = base64.b64decode(arguments[1]) == b"user=me@shop.test\x01auth=Bearer good\x01\x01"
+            return AuthResult(success=is_good, handled=False)
+
+    server = WithTokens(auth_require_tls=False).start()
+    request.addfinalizer(server.stop)
+    settings.EMAIL_URL = server.url.replace("//", "//me%40shop.test@")
+    settings.EMAIL_OAUTH = (token_service.url, "app", "the-client-secret", "")
+
+    no_token = mailer.send(letter())
+    assert (no_token.outcome, "No OAuth token" in no_token.detail) == (Outcome.NOT_SENT, True)
+    assert "the-client-secret" not in no_token.detail
+    token_service.tokens = ["revoked", "good"]
+    assert [mailer.send(letter()).outcome for _ in range(3)] == [Outcome.REFUSED, Outcome.SENT, Outcome.SENT]
 
 
 def test_a_server_without_starttls_gets_nothing_when_it_was_asked_for(smtp, settings):

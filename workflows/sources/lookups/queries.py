@@ -1,6 +1,8 @@
 """SQL over the tables that one user may see."""
 
 import json
+from collections.abc import Mapping
+from contextlib import nullcontext
 from datetime import date
 from decimal import Decimal
 from difflib import get_close_matches
@@ -23,13 +25,15 @@ from workflows.sources.sql.sandbox import BadQuery, BadSyntax
 from workflows.sources.sql.values import plain
 from workflows.sources.tables.grid import workbench
 from workflows.sources.tables.schema import Column
-from workflows.sources.text import shorten
+from workflows.sources.text import clean, shorten
 from workflows.support.people import User
 
 # What stored evidence is called, by the `for_claude` that reads it again in the same way.
 TOOLS = {False: "sql", True: "sql_for_claude", None: "sql_with_blanks"}
 
 Params = list[Any] | tuple[Any, ...] | dict[str, Any] | None
+# By table, the value that each named column must have for a row to exist.
+Within = Mapping[str, Mapping[str, str]]
 
 
 class NoSuchTable(BadQuery, PermissionError):
@@ -49,6 +53,7 @@ def run_query(
     for_claude: bool | None = False,
     max_rows: int = limits.RESULT_ROWS,
     seconds: float | None = None,
+    within: Within | None = None,
 ) -> Evidence:
     """Private columns are read if `for_claude` is False, don't exist if it is True, and are blank if it is None."""
     params = _bindable(sql, params)
@@ -57,22 +62,25 @@ def run_query(
     except BadSyntax:  # Valid SQL is never rewritten, and the evidence shows what ran.
         sql = statements.with_quoted_tables(sql, catalog.tables_for(user).values_list("name", flat=True))
         statement = statements.inspect(sql)
-    tables = _tables(user, statement.tables)
+    only = None if within is None else {catalog.folded(name): dict(values) for name, values in within.items()}
+    tables = _tables(user, statement.tables, only)
     if freshen([table.version.source for table in tables], warn):
-        tables = _tables(user, statement.tables)
+        tables = _tables(user, statement.tables, only)
     private = [each.name for table in tables for each in table.columns if not _may_reach_claude(table, each)]
     if for_claude is None and not private:
         for_claude = False
 
     def run(for_claude: bool | None) -> dict[str, Any]:
-        request = {
-            "sql": sql,
-            "params": params,
-            "tables": {table.name: str(_file(table, for_claude)) for table in tables},
-            "zone": user.zone.key if user else "UTC",
-            "max_rows": max(1, min(max_rows, limits.MOST_RESULT_ROWS)),
-        }
-        return sandbox.ask(request, min(seconds or limits.QUERY_SECONDS, limits.QUERY_SECONDS))
+        with blobs.scratch() if only else nullcontext() as folder:
+            files = [_file(table, for_claude, (only or {}).get(table.folded_name), folder) for table in tables]
+            request = {
+                "sql": sql,
+                "params": params,
+                "tables": {table.name: str(file) for table, file in zip(tables, files, strict=True)},
+                "zone": user.zone.key if user else "UTC",
+                "max_rows": max(1, min(max_rows, limits.MOST_RESULT_ROWS)),
+            }
+            return sandbox.ask(request, min(seconds or limits.QUERY_SECONDS, limits.QUERY_SECONDS))
 
     if for_claude is None and (named := [name for name in private if name.casefold() in statement.columns]):
         # A sum of blanks would be a wrong figure. The name may be another table's or an alias, which only DuckDB knows.
@@ -87,6 +95,8 @@ def run_query(
     result = run(for_claude)
     if row_order.is_ordered(statement.tree):
         result["ordered"] = True
+    if only is not None:
+        result["within"] = {table.name: only[table.folded_name] for table in tables}
     if for_claude is None and statement.reads_unnamed:
         result["withheld"] = private
     result["tables"] = {
@@ -112,7 +122,7 @@ def run_query(
         source=", ".join(sources),
         version=", ".join(sources.values()),
         place=", ".join(table.place for table in tables),
-        url=query_url(sql, params),
+        url=query_url(sql, params) if not any(result.get("within", {}).values()) else reverse("sources"),
     )
 
 
@@ -153,11 +163,12 @@ def _bindable(sql: str, params: Params) -> Params:
     return plain(params) or None
 
 
-def _tables(user: User | None, names: set[str]) -> list[Table]:
+def _tables(user: User | None, names: set[str], only: Within | None) -> list[Table]:
     wanted = {catalog.folded(name) for name in names}
-    tables = list(catalog.tables_for(user).filter(folded_name__in=wanted))
+    existing = catalog.tables_for(user).filter(**{} if only is None else {"folded_name__in": list(only)})
+    tables = list(existing.filter(folded_name__in=wanted))
     if missing := wanted - {table.folded_name for table in tables}:
-        usable = list(catalog.tables_for(user).values_list("name", flat=True))
+        usable = list(existing.values_list("name", flat=True))
         known = ", ".join(map(identifier, usable[:50]))
         problem = (
             _("There is no table called “%(name)s” that you may use. The tables are: %(names)s.")
@@ -169,11 +180,11 @@ def _tables(user: User | None, names: set[str]) -> list[Table]:
     return tables
 
 
-def _file(table: Table, for_claude: bool | None) -> Path:
-    """The table's Parquet file, or a copy that lacks the private values, so that no query or error can quote one."""
+def _file(table: Table, for_claude: bool | None, values: dict[str, str] | None, folder: Path | None) -> Path:
+    """The table's Parquet file, or a copy without private values and others' rows, which no error can then quote."""
     path = blobs.local(table.parquet)
     columns = visible_columns(table, for_claude is not False)
-    if len(columns) == len(table.columns_json):
+    if len(columns) == len(table.columns_json) and not values:
         return path
     if not columns:
         raise access.SourceForbidden(_("No column of “%(name)s” may be sent to Claude.") % {"name": table.name})
@@ -181,10 +192,22 @@ def _file(table: Table, for_claude: bool | None) -> Path:
         ("" if column in columns else f"NULL::{column.type} AS ") + identifier(column.name)
         for column in (columns if for_claude else table.columns)
     )
+    rows = f"SELECT {selected} FROM read_parquet({literal(path)}) AS whole"
     reduced = path.with_suffix("." + sha256(selected.encode()).hexdigest()[:16])
+    if values and folder:
+        rows, reduced = f"{rows} WHERE {_having(table, values)}", folder / path.name
     if not reduced.exists():
         with blobs.caching(reduced) as copy, workbench(copy.parent) as db:
-            db.execute(
-                f"COPY (SELECT {selected} FROM read_parquet({literal(path)})) TO {literal(copy)} (FORMAT parquet)"
-            )
+            db.execute(f"COPY ({rows}) TO {literal(copy)} (FORMAT parquet)")
     return reduced
+
+
+def _having(table: Table, values: dict[str, str]) -> str:
+    tests = []
+    for name, value in values.items():
+        if name.casefold() not in (column.name.casefold() for column in table.columns):
+            raise BadQuery(_("“%(table)s” has no column “%(column)s”.") % {"table": table.name, "column": name})
+        # An empty value belongs to nobody, and must not find everyone whose cell is blank.
+        wanted = literal(text) if (text := clean(str(value or "")).strip()) else "NULL"
+        tests.append(f"lower(trim(whole.{identifier(name)}::VARCHAR)) = lower({wanted})")
+    return " AND ".join(tests)

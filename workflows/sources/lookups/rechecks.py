@@ -16,6 +16,7 @@ from workflows.support.people import User
 
 # How far past the result's end a tie is followed. A longer one counts as a change.
 MOST_TIED = 10_000
+WAYS = {tool: for_claude for for_claude, tool in TOOLS.items()}
 
 Rows = list[list[Any]]
 Key = tuple[str, ...]
@@ -24,12 +25,11 @@ Key = tuple[str, ...]
 def reread(user: User, earlier: Evidence) -> Evidence:
     before = earlier.result if isinstance(earlier.result, dict) else {}
     old = before.get("rows", [])
-    for_claude = next(way for way, tool in TOOLS.items() if tool == earlier.tool)
     most = len(old) if before.get("truncated") else max(len(old) + 1, limits.RESULT_ROWS)
     try:
-        fresh = run_query(user, earlier.query, earlier.params, warn=None, for_claude=for_claude, max_rows=most)
+        fresh = _run(user, earlier, earlier.query, most)
     except BadQuery as error:
-        if lost := next(_lost_columns(user, before.get("tables", {}), for_claude), ""):
+        if lost := next(_lost_columns(user, before.get("tables", {}), WAYS[earlier.tool]), ""):
             raise BadQuery(lost) from error
         raise
     new = fresh.result["rows"]
@@ -37,12 +37,17 @@ def reread(user: User, earlier: Evidence) -> Evidence:
 
     # Someone who sorts the sheet changes the order of unordered or tied rows, and the last digit of a sum, but no fact.
     if is_alike and (
-        _same(old, new) or _only_ties_moved(user, earlier, for_claude)
+        _same(old, new) or _only_ties_moved(user, earlier)
         if fresh.result.get("ordered")
         else _same(sorted(old, key=_key), sorted(new, key=_key))
     ):
         fresh.result = before
     return fresh
+
+
+def _run(user: User, earlier: Evidence, sql: str, most: int) -> Evidence:
+    within = earlier.result.get("within") if isinstance(earlier.result, dict) else None
+    return run_query(user, sql, earlier.params, warn=None, for_claude=WAYS[earlier.tool], max_rows=most, within=within)
 
 
 def _lost_columns(user: User, used: dict[str, list[str]], for_claude: bool | None) -> Iterator[str]:
@@ -57,7 +62,7 @@ def _lost_columns(user: User, used: dict[str, list[str]], for_claude: bool | Non
                 yield _("The column “%(column)s” of “%(table)s” has since been kept from Claude.") % names
 
 
-def _only_ties_moved(user: User, earlier: Evidence, for_claude: bool | None) -> bool:
+def _only_ties_moved(user: User, earlier: Evidence) -> bool:
     """Whether the query could still give the earlier rows in the earlier order.
 
     What it sorts by need not be in its result, so ties are found by breaking them both ways.
@@ -67,7 +72,7 @@ def _only_ties_moved(user: User, earlier: Evidence, for_claude: bool | None) -> 
         for direction in ("ASC", "DESC"):
             sql, offset = row_order.with_ties_broken(earlier.query, len(earlier.result["columns"]), direction)
             most = offset + len(old) + MOST_TIED
-            runs.append(run_query(user, sql, earlier.params, warn=None, for_claude=for_claude, max_rows=most))
+            runs.append(_run(user, earlier, sql, most))
     except (BadQuery, TimeoutError):
         return False
     for start, tied in _ties(*(run.result["rows"] for run in runs)):

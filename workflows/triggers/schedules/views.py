@@ -17,6 +17,7 @@ from workflows.engine import access, runs
 from workflows.runtime import presence
 from workflows.support import clock
 from workflows.support.refusals import Conflict, Invalid
+from workflows.triggers.models import Trigger
 from workflows.triggers.schedules import ticks, times, timetable
 from workflows.triggers.schedules.forms import ScheduleForm
 from workflows.triggers.schedules.models import Schedule
@@ -31,6 +32,7 @@ def schedules(request: Request) -> HttpResponse:
     listed = listed.select_related("owner").prefetch_related(latest).order_by("-id")
     context = {
         "page": Paginator(listed, 25).get_page(request.GET.get("page")),
+        "triggers": Trigger.visible_to(request.user).order_by("name"),
         "everyones": everyones,
         "no_scheduler": presence.SCHEDULER not in presence.alive(),
     }
