@@ -1,9 +1,9 @@
 """Real Countersign processes on a fresh database of the kind under test.
 
 def test_a_run_survives_its_worker(stack):
-    stack.add_workflows("tests.workflows.engine.flows").up(COUNTERSIGN_LEASE_SECONDS="2")
+    stack.add_workflows("tests.workflows.engine.flows").start(COUNTERSIGN_LEASE_SECONDS="2")
     run = stack.start_run("slow")
-    stack.kill("runs")
+    stack.restart("runs")
     stack.wait_for_run(run, "completed")
 """
 
@@ -13,10 +13,10 @@ import shutil
 import signal
 import sqlite3
 import subprocess
-import sys
 import textwrap
 from contextlib import closing, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 from uuid import uuid4
 
@@ -26,6 +26,7 @@ import psycopg
 import pytest
 
 from tests.support.cast import PASSWORD
+from tests.support.fork_server import MANAGE, SITE
 from tests.support.servers import Redis, free_port, wait_for
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -53,11 +54,11 @@ print(json.dumps(tokens))
 class Stack:
     """One installation. Its processes are called `up`, `web`, `runs`, `sending` and `scheduler`."""
 
-    def __init__(self, folder, database_url="", redis=None):
-        self.folder, self.home, self.redis = folder, folder / "home", redis
+    def __init__(self, folder, database_url="", redis=None, fork_server=None):
+        self.folder, self.home, self.redis, self.fork_server = folder, folder / "home", redis, fork_server
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.command = [sys.executable, str(ROOT / "manage.py")]
+        self.command = list(MANAGE)
         self.started, self.tokens, self.clients = [], {}, []
         self.log_file = folder / "processes.log"
         self.log_file.touch()
@@ -65,7 +66,7 @@ class Stack:
         self.env = {
             **{name: value for name, value in os.environ.items() if name in ("PATH", "LANG", "TMPDIR")},
             "HOME": str(folder),
-            "PYTHONPATH": str(ROOT / "tests/support/site"),
+            "PYTHONPATH": str(SITE),
             "COUNTERSIGN_HOME": str(self.home),
             "DATABASE_URL": database_url,
             "REDIS_URL": redis.url if redis else "",
@@ -92,10 +93,16 @@ class Stack:
     # Commands
 
     def manage(self, *arguments, check=True, input=None, **env):
-        command = [*self.command, *map(str, arguments)]
-        done = subprocess.run(
-            command, env=self.env | env, cwd=self.folder, capture_output=True, text=True, input=input or "", timeout=150
-        )
+        with TemporaryDirectory() as folder:
+            given, said, complained = streams = [Path(folder, name) for name in ("in", "out", "err")]
+            given.write_text(input or "")
+            process = self._launch(arguments, self.env | env, streams)
+            try:
+                done = subprocess.CompletedProcess(arguments, process.wait(150))
+            finally:
+                if process.poll() is None:
+                    os.killpg(process.pid, signal.SIGKILL)
+            done.stdout, done.stderr = said.read_text(), complained.read_text()
         assert not (check and done.returncode), f"{arguments} failed:\n{done.stdout}{done.stderr}"
         return done
 
@@ -115,21 +122,20 @@ class Stack:
     # Processes
 
     def spawn(self, *arguments):
-        with self.log_file.open("ab") as log:
-            process = psutil.Popen(
-                [*self.command, *map(str, arguments)],
-                env=self.env,
-                cwd=self.folder,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
+        self.started.append(self._launch(arguments, self.env, [Path(os.devnull), self.log_file, self.log_file]))
+        return self.started[-1]
+
+    def _launch(self, arguments, env, streams):
+        command = [*self.command, *map(str, arguments)]
+        if self.fork_server and self.fork_server.can_start(command, env):
+            return self.fork_server.start(command, env, self.folder, streams)
+        with streams[0].open("rb") as stdin, streams[1].open("ab") as stdout, streams[2].open("ab") as stderr:
+            return psutil.Popen(
+                command, env=env, cwd=self.folder, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
             )
-        self.started.append(process)
-        return process
 
     def up(self, **env):
-        """Run `up`, which restarts whatever is killed."""
+        """Run `up`, which restarts whatever is killed. Where that is not needed, `start` is several times quicker."""
         self.env.update(env)
         self.spawn("up", "--port", self.port)
         return self.wait_until_serving()
@@ -272,16 +278,16 @@ def drop_database(url):
 
 
 @pytest.fixture(scope="session")
-def stack_template(tmp_path_factory):
+def stack_template(tmp_path_factory, fork_server):
     """An installation that is migrated and has the cast, which is much quicker to copy than to make."""
     url = create_database() if POSTGRES_URL else ""
-    yield Stack(tmp_path_factory.mktemp("template"), url).add_cast()
+    yield Stack(tmp_path_factory.mktemp("template"), url, fork_server=fork_server).add_cast()
     if url:
         drop_database(url)
 
 
 @pytest.fixture
-def new_stack(request, tmp_path_factory):
+def new_stack(request, tmp_path_factory, fork_server):
     """Makes installations: `new_stack(empty=True)` has no data folder, tables or people yet.
 
     `postgres=` and `redis=` take servers of the test's own; `postgres=False` means SQLite whatever is under test.
@@ -297,7 +303,7 @@ def new_stack(request, tmp_path_factory):
         if url and not redis:
             redis = Redis().start()
             request.addfinalizer(redis.stop)
-        stack = Stack(tmp_path_factory.mktemp("stack"), url, redis)
+        stack = Stack(tmp_path_factory.mktemp("stack"), url, redis, fork_server)
         request.addfinalizer(stack.close)
         if copied:
             shutil.copytree(template.home, stack.home)
