@@ -10,10 +10,13 @@ from tests.support.servers import program
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
+    "--disable-gpu",
     "--disable-quic",
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
 ]
+# With no graphics card, drawing one spinner keeps a processor busy.
+USUAL = {"viewport": {"width": 1280, "height": 800}, "reduced_motion": "reduce"}
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +24,8 @@ def browser():
     """Not kept for the session: Playwright's event loop would stop later tests from running their own."""
     from playwright.sync_api import expect, sync_playwright
 
-    path = program("chromium", "chromium-browser", "google-chrome")
+    # The headless shell is Chromium without its window, which takes most of a second to build for each context.
+    path = program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     expect.set_options(timeout=30_000)
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         # Django mistakes that loop for async code of ours.
@@ -40,7 +44,7 @@ def new_page(browser):
     pages = []
 
     def open_page(**options):
-        page = browser.new_context(**{"viewport": {"width": 1280, "height": 800}, **options}).new_page()
+        page = browser.new_context(**USUAL | options).new_page()
         page.errors = []
 
         def note(message):
