@@ -1,7 +1,10 @@
 """Every page in Chromium: in English on a light desktop, and in Chinese on a dark phone."""
 
+import json
+from pathlib import Path
+
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 from django.conf import settings
 
 from tests.project.everything.routes import PAGES
@@ -12,17 +15,17 @@ SCREENS = {
 }
 # Whoever sees the most of a page.
 VISITORS = ["stranger", "member", "admin"]
-UNFOLD = "document.querySelectorAll('details').forEach(details => { details.name = ''; details.open = true })"
-OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+FAULTS = Path(__file__).with_name("faults.js").read_text()
 
 
-def faults_on(page):
-    if (extra := page.evaluate(OVERFLOW)) > 0:
-        yield f"{extra} px wider than the screen"
-    page.evaluate(UNFOLD)
-    for violation in Axe().run(page).response["violations"]:
-        if violation["impact"] in ("serious", "critical"):
-            yield f"{violation['help']}: {[node['html'][:150] for node in violation['nodes'][:3]]}"
+def addresses_by_visitor():
+    found = {who: [] for who in VISITORS}
+    for visit in PAGES:
+        visitors = ["admin"] if visit.address.startswith("/inbox/") else VISITORS
+        who = next((who for who in visitors if who in visit.allowed), None)
+        if visit.method == "GET" and who:
+            found[who].append(visit.address)
+    return found
 
 
 @pytest.mark.once
@@ -31,26 +34,38 @@ def faults_on(page):
 def test_every_page_fits_its_screen_and_axe_finds_nothing_serious(
     live_server, cast, things, new_page, client_for, language
 ):
-    clients, faults, seen = {who: client_for(user) for who, user in cast.items()}, [], 0
     type(cast["admin"]).objects.update(language=language)
-    page = new_page(**SCREENS[language], reduced_motion="reduce")
-    for visit in PAGES:
-        address = visit.address.format(**things)
-        visitors = ["admin"] if address.startswith("/inbox/") else VISITORS
-        who = next((who for who in visitors if who in visit.allowed), None)
-        if visit.method != "GET" or not who:
-            continue
-        page.goto("about:blank")  # Or its next poll would find itself signed out.
-        page.context.clear_cookies()
+    faults, seen, looks = [], 0, []
+    for who, addresses in addresses_by_visitor().items():
+        page = new_page(**SCREENS[language], base_url=live_server.url)
         if who != "stranger":
-            name = settings.SESSION_COOKIE_NAME
-            cookie = {"name": name, "value": clients[who].cookies[name].value, "url": live_server.url}
-            page.context.add_cookies([cookie])
-        if page.request.get(live_server.url + address).body().lstrip().startswith(b"<!doctype"):
-            page.goto(live_server.url + address)
-            assert page.get_attribute("html", "lang") == language
-            faults += [f"{visit.address} in {language}: {fault}" for fault in faults_on(page)]
-            seen += 1
+            session = client_for(cast[who]).cookies[settings.SESSION_COOKIE_NAME]
+            page.context.add_cookies([{"name": session.key, "value": session.value, "url": live_server.url}])
+        for address in addresses:
+            if page.request.get(address.format(**things)).body().lstrip().startswith(b"<!doctype"):
+                page.goto(address.format(**things))
+                assert page.get_attribute("html", "lang") == language
+                page.evaluate(AXE_SCRIPT)
+                found = page.evaluate(FAULTS, json.dumps(looks))
+                faults += [f"{address} in {language}: {fault}" for fault in found["faults"]]
+                looks += found["looks"]
+                seen += 1
+        page.goto("about:blank")  # Or it would go on polling.
 
     assert not faults, "\n".join(faults)
     assert seen > 40
+    assert len(looks) > 300
+
+
+def test_faint_text_is_found_among_rows_that_were_measured_before(page):
+    def check(last_row, looks):
+        rows = f"<p>First row</p><p>Second row</p>{last_row}"
+        page.set_content(f"<!doctype html><html lang=en><title>Rows</title><main>{rows}</main>")
+        page.evaluate(AXE_SCRIPT)
+        return page.evaluate(FAULTS, json.dumps(looks))
+
+    clean = check("<p>Third row</p>", [])
+    assert (clean["faults"], len(clean["looks"])) == ([], 1)
+    for style in ("color: #ccc", "background: #333", "opacity: 0.2"):
+        [fault] = check(f"<p style='{style}'>Third row</p>", clean["looks"])["faults"]
+        assert "contrast" in fault
