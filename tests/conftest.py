@@ -22,7 +22,12 @@ OF_FILES = {"encodings", "pdf_forms", "questions", "reading_tables", "rechecks",
 OF_FILES |= {"calendars", "documents", "links", "private_columns", "private_marks", "proxied_links", "sheets"}
 
 
-@pytest.hookimpl(tryfirst=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the processors, since a test of real processes spends much of its time waiting."""
+    return (os.cpu_count() or 1) + 1
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         for marker, fixtures in MARKED_BY_FIXTURE.items():
@@ -30,12 +35,21 @@ def pytest_collection_modifyitems(items):
                 item.add_marker(marker)
         if item.path.parent.name in ON_THE_PUBLIC_API or item.path.stem.removeprefix("test_") in OF_FILES:
             item.add_marker("once")
+    yield
+    # These go first, so that their waiting overlaps other work and is not left for the end.
+    items.sort(key=lambda item: not item.get_closest_marker("stack"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collectstart():
+    gc.disable()
 
 
 def pytest_collection_finish():
     """All that has been imported lives to the end, so looking for garbage in it again and again only takes time."""
     gc.freeze()
     gc.set_threshold(20_000)
+    gc.enable()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -34,6 +34,8 @@ from project.settings import DATABASES, KNOWN_HOSTS  # noqa: E402
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A file, so that threads in a race have real connections and real locks.
     DATABASES["default"]["TEST"] = {"NAME": f"{home}/test.sqlite3"}
+    # No test cuts the power to its own process, so none need wait for the disk.
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 KNOWN_HOSTS = [*KNOWN_HOSTS, "testserver"]
