@@ -156,6 +156,12 @@ class Stack:
         wait_for(serving, "the web server")
         return self
 
+    def wait_until_announced(self):
+        """Until both workers and the scheduler are at work."""
+        duties = {("runs",), ("sending",), ("scheduler",)}
+        wait_for(lambda: set(self.sql("SELECT duty FROM workflows_process")) == duties, "every process to announce")
+        return self
+
     def processes(self, name=None):
         """The live processes of that name, or all of them."""
         wanted = COMMANDS.get(name, [name] if name else [])

@@ -11,7 +11,7 @@ from tests.support.browser import sign_in
 def test_a_clarification_survives_a_restart_and_the_answer_is_mailed_once_approved(stack, page, claude, smtp):
     (stack.folder / "tickets.csv").write_text(TICKETS)
     stack.manage("sources", "add", "tickets.csv", "--name", "tickets")
-    stack.up(**claude.env, EMAIL_URL=smtp.url)
+    stack.start(**claude.env, EMAIL_URL=smtp.url)
     claude.say(plan(missing={"about": "period", "question": "Over which period?", "choices": ["March", "This year"]}))
     sign_in(page, stack, "requester").goto(f"{stack.url}/ask/")
     page.get_by_label("Your question").fill("How are we doing lately? Email it to ops@example.com")
@@ -21,7 +21,7 @@ def test_a_clarification_survives_a_restart_and_the_answer_is_mailed_once_approv
     page.goto("about:blank")
 
     stack.kill_everything()
-    stack.up()
+    stack.start()
     claude.say(plan(data(), email="Email it"), draft("Login has 12 tickets."), message("ops@example.com"))
     page.goto(conversation)
     page.get_by_role("button", name="March").click()

@@ -76,7 +76,7 @@ def test_a_backup_made_under_load_restores_into_postgresql_and_every_run_finishe
     assert {name for name in before if before[name] != after[name]} <= {f"tables/{one}.jsonl" for one in SECURED}
     assert after[AUDIT][: len(before[AUDIT])] == before[AUDIT]
     assert file.stat().st_mode & 0o077 == 0
-    new.up()
+    new.start()
     new.start_run("counting")
     new.approve(waiting["id"])
     new.wait_for_action(waiting["id"])

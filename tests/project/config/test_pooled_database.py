@@ -44,7 +44,8 @@ def pooler(own_postgres):
 
 
 def test_runs_are_approved_and_sent_once_even_through_a_restart(pooler, own_postgres, new_stack, smtp):
-    stack = new_stack(postgres=pooler).write_workflows(FLOWS).up(EMAIL_URL=smtp.url, COUNTERSIGN_LEASE_SECONDS="5")
+    stack = new_stack(postgres=pooler).write_workflows(FLOWS)
+    stack.start(EMAIL_URL=smtp.url, COUNTERSIGN_LEASE_SECONDS="5").wait_until_announced()
     runs = [stack.start_run("mail") for _ in range(8)]
     wait_for((stack.folder / "held").exists, "a step to start")
     own_postgres.stop()

@@ -10,15 +10,10 @@ from tests.support.servers import is_listening, wait_for
 from tests.support.stack import COMMANDS, is_alive
 
 
-def wait_until_announced(stack):
-    duties = {("runs",), ("sending",), ("scheduler",)}
-    wait_for(lambda: set(stack.sql("SELECT duty FROM workflows_process")) == duties, "every process to announce itself")
-
-
 @pytest.mark.once
 def test_up_starts_from_nothing_replaces_dead_children_and_stops_on_ctrl_c(new_stack):
     stack = new_stack(empty=True).up()
-    wait_until_announced(stack)
+    stack.wait_until_announced()
     assert f"{stack.url}/setup/" in stack.log
 
     for name in ("web", "runs"):
@@ -39,7 +34,7 @@ def test_up_starts_from_nothing_replaces_dead_children_and_stops_on_ctrl_c(new_s
 @pytest.mark.once
 def test_children_leave_when_up_is_killed(stack):
     stack.up()
-    wait_until_announced(stack)
+    stack.wait_until_announced()
     children = psutil.Process(stack.processes("up")[0].pid).children()
     assert "/setup/" not in stack.log
     assert stack.shell("from django.conf import settings; print(settings.COUNTERSIGN_URL)").strip() == stack.url

@@ -97,7 +97,7 @@ nap = Workflow("nap", [SleepStep("nap", 0.2), Step("wake", lambda state: setattr
 
 
 def test_real_workers_that_lack_a_workflow_fail_none_of_its_runs(stack):
-    stack.up()
+    stack.start().wait_until_announced()
     stack.write_workflows(FLOW)
 
     assert stack.manage("run_workflow", "nap").stdout.endswith("awake\n")

@@ -41,8 +41,8 @@ def statuses(stack, run, step):
 
 
 def test_a_killed_workers_run_resumes_at_its_unfinished_step(stack):
-    run = start_held(install(stack).up())
-    stack.kill("runs")
+    run = start_held(install(stack).start("web", "runs", "scheduler"))
+    stack.restart("runs")
 
     assert stack.wait_for_run(run)["path"] == ["first", "held", "last"]
     assert trail(stack, run) == ["first", "held", "held", "last"]
@@ -124,7 +124,7 @@ def test_a_step_that_kills_its_worker_fails_only_its_own_run(stack):
 
 @pytest.mark.once
 def test_a_timeout_kills_code_that_will_not_stop_and_costs_other_runs_nothing(stack):
-    bystander = start_held(install(stack, lease=30).up())
+    bystander = start_held(install(stack, lease=30).start("web", "runs", "scheduler"))
     prompt = stack.wait_for_run(stack.start_run("prompt", {"a": "漢"}))
     assert (prompt["result"], prompt["usage"]["output_tokens"]) == ({"a": "漢"}, 4)
 
@@ -166,7 +166,7 @@ def test_a_deploy_while_runs_wait(stack):
 
 
 def test_an_approval_made_while_redis_is_down_is_kept(new_stack, own_redis, smtp):
-    stack = install(new_stack(redis=own_redis), lease=30).up(EMAIL_URL=smtp.url)
+    stack = install(new_stack(redis=own_redis), lease=30).start(EMAIL_URL=smtp.url)
     run = stack.wait_for_run(stack.start_run("mails"), "waiting")
     own_redis.flush()
     own_redis.stop()
