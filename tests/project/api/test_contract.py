@@ -34,6 +34,8 @@ print(json.dumps({{
     "id": Source.objects.get().public_id,
 }}))
 """
+# Its own command, looking for garbage less often.
+SCHEMATHESIS = "import gc, runpy; gc.set_threshold(200_000); runpy.run_module('schemathesis.cli', run_name='__main__')"
 # Left out: that whatever fits the schema is accepted. The schema can't say which workflows exist, or who may approve.
 CHECKS = [
     "not_a_server_error",
@@ -104,7 +106,7 @@ def test_no_request_breaks_the_api_and_every_reply_is_as_described(stack):
         "seed": "1",
         "generation-database": "none",
     }
-    command = [sys.executable, "-m", "schemathesis.cli", "run", "openapi.json", "--no-shrink"]
+    command = [sys.executable, "-c", SCHEMATHESIS, "run", "openapi.json", "--no-shrink"]
     command += [f"--{name}={value}" for name, value in options.items()]
     done = subprocess.run(command, cwd=stack.folder, env=stack.env, capture_output=True, text=True)
 

@@ -84,7 +84,9 @@ zones = st.sampled_from([None, UTC, NEW_YORK, ZoneInfo("Australia/Lord_Howe"), t
 # The hour that is skipped, and the hour that is repeated.
 changes = st.sampled_from(["2027-03-14T02:30", "2027-11-07T01:30"]).map(datetime.fromisoformat)
 simple = st.one_of(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.decimals() | st.text(max_size=3),
+    st.none() | st.booleans() | st.integers() | st.floats() | st.decimals(),
+    # The default alphabet is the same, but takes seconds to work out on a new machine.
+    st.text(st.characters(exclude_categories=["Cs"]), max_size=3),
     st.datetimes(timezones=zones) | st.times(timezones=zones) | st.dates() | st.timedeltas(),
     st.builds(datetime.replace, changes, tzinfo=zones, fold=st.integers(0, 1)),
     st.sampled_from([Rights.READ | Rights.WRITE, SafeString("<b>"), Path("a"), NEW_YORK, b"\0"]),
