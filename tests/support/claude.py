@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import import_module
 
 import pytest
 from django.test import override_settings
@@ -276,6 +277,7 @@ def _load_the_sdk():
     """Its first call is slow, which a test with a short time limit must not pay for."""
     from workflows.claude import check
 
+    import_module("anthropic")  # On a busy machine, this alone can use up the check's own limit.
     server = Claude()
     with override_settings(**server.env):
         check()
