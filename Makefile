@@ -1,6 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 
+# Or each of the tests' processes would compile every module again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .DELETE_ON_ERROR:
 .PHONY: run install test chaos bench bench-scale lint requirements
 
