@@ -3,12 +3,11 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth import get_user_model
 from django.core.management import CommandError, CommandParser
 from django.utils.translation import gettext as _
 
 from approvals.audit import export, verification
-from approvals.models import AuditEntry
+from approvals.models import Action, AuditEntry, AuditHead
 from workflows.support.commands import PlainCommand
 
 
@@ -26,7 +25,7 @@ class Command(PlainCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         # A mistyped data folder is made afresh, and its empty trail would pass for a whole one.
-        if not (AuditEntry.objects.exists() or get_user_model().objects.exists()):
+        if not any(model.objects.exists() for model in (AuditEntry, AuditHead, Action)):
             raise CommandError(
                 _("There is no audit trail: nobody has set up %(folder)s. Check COUNTERSIGN_HOME and DATABASE_URL.")
                 % {"folder": settings.COUNTERSIGN_HOME}

@@ -19,6 +19,7 @@ from project.accounts.models import Token
 from tests.support.approvals import add_rule, text_of
 from workflows import TemporaryError
 from workflows.support import clock
+from workflows.support.people import command_line_user
 from workflows.support.refusals import Conflict, NotAllowed
 from workflows.testing import advance, drain
 
@@ -103,6 +104,7 @@ def test_verify_finds_tampering_even_after_more_is_recorded(story, admin, statem
 
 @pytest.mark.parametrize("command", ["verify", "checkpoint", "export"])
 def test_a_mistyped_data_folder_does_not_pass_for_an_empty_trail(command):
+    command_line_user()  # as any earlier command in that folder may have made
     with pytest.raises(CommandError, match="There is no audit trail"):
         audit(command)
 
