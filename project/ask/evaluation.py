@@ -14,7 +14,7 @@ from project.flows.ask.checker import figures
 from project.flows.ask.checker.quotations import fold, has_whole
 from project.flows.ask.flow import ask
 from project.flows.ask.records import LONGEST_QUESTION, Text
-from workflows.engine import foreground, questions, runs
+from workflows.engine import foreground, runs
 from workflows.engine.earlier_runs import state_of
 from workflows.models import Run, Wait
 from workflows.runtime.jobs import without_broker
@@ -93,13 +93,9 @@ def evaluate(cases: list[Case], user: User) -> Iterator[Outcome]:
 def _run(case: Case, user: User, follows: str) -> Run:
     with without_broker():
         given = {"question": case.question, "follows": follows, "dry_run": True}
-        run, replies = foreground.follow(runs.start(ask, user, given, reference="evaluate")), list(case.replies)
-        while wait := run.waits.filter(kind="question", status=Wait.Status.OPEN).first():
-            if replies:
-                questions.answer(wait, user, replies.pop(0))
-            else:
-                runs.cancel(run, user)
-            run = foreground.follow(run)
+        run = foreground.follow(runs.start(ask, user, given, reference="evaluate"), answers=case.replies)
+        if run.waits.filter(kind="question", status=Wait.Status.OPEN).exists():
+            run = foreground.follow(runs.cancel(run, user))
     return run
 
 

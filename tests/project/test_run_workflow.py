@@ -4,7 +4,7 @@ import json
 
 FLOWS = """
 from approvals import ActionStep, Email, Task
-from workflows import Step, Workflow, notify, query
+from workflows import QuestionStep, Step, Workflow, notify, query
 
 def count(state):
     state.set("boxes", query(state, "SELECT sum(boxes) FROM stock").result["rows"][0][0])
@@ -20,6 +20,7 @@ order = Workflow("order", [
     Step("count", count, timeout=60), ActionStep("email", letter), ActionStep("task", lambda s: Task(title="Chase it"))
 ])
 broken = Workflow("broken", [Step("slip", slip)])
+asks = Workflow("asks", [QuestionStep("boxes", "How many?", validate=int), ActionStep("email", letter)])
 """
 TABLES = ["workflows_run", "approvals_action", "approvals_policy", "approvals_auditentry", "notices_notice"]
 
@@ -38,6 +39,11 @@ def test_a_dry_run_reads_the_real_sources_shows_every_draft_and_leaves_no_trace(
     assert (email["payload"]["subject"], task["payload"]["title"]) == ("Order 40 boxes", "Chase it")
     assert "subject: Order 40 boxes" in done.stderr
     assert traces() == before
+
+
+def test_a_dry_run_is_given_its_answers_and_so_reaches_the_draft(stack):
+    done = stack.write_workflows(FLOWS).manage("run_workflow", "asks", "--dry-run", "--answer", "12")
+    assert "subject: Order 12 boxes" in done.stdout
 
 
 def test_a_step_that_raises_prints_the_authors_traceback(stack):

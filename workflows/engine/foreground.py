@@ -2,12 +2,12 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from django.db import connection
 
-from workflows.engine import driver, leases, waits
-from workflows.models import Branch, Run
+from workflows.engine import driver, leases, questions, waits
+from workflows.models import Branch, Run, Wait
 from workflows.runtime import heartbeat
 from workflows.runtime.jobs import without_broker
 from workflows.support import clock
@@ -15,8 +15,21 @@ from workflows.support import clock
 THREADS = 8
 
 
-def follow(run: Run, on_news: Callable[[Run], None] = lambda run: None) -> Run:
-    """Return the run when it has ended, or when nothing more can happen until a person acts."""
+def follow(run: Run, on_news: Callable[[Run], None] = lambda run: None, answers: Sequence[str] = ()) -> Run:
+    """Return the run when it has ended, or when nothing more can happen until a person acts.
+
+    Its requester gives the `answers`, in order, to the questions that it asks.
+    """
+    run = _until_it_waits(run, on_news)
+    for text in answers:
+        if question := run.waits.filter(kind="question", status=Wait.Status.OPEN).order_by("id").first():
+            with without_broker():
+                questions.answer(question, run.requester, text)
+            run = _until_it_waits(run, on_news)
+    return run
+
+
+def _until_it_waits(run: Run, on_news: Callable[[Run], None]) -> Run:
     threads: dict[int, threading.Thread] = {}
     seen = -1
     with without_broker():

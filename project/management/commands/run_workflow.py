@@ -36,6 +36,7 @@ class Command(PlainCommand):
         parser.add_argument("name")
         parser.add_argument("--input", default="{}", metavar="JSON", help="the run's input, as a JSON object")
         parser.add_argument("--user", help="who requests it, and is asked its questions")
+        parser.add_argument("--answer", action="append", default=[], metavar="TEXT", help="for each question, in order")
         parser.add_argument("--json", action="store_true", help="print the run as JSON, and the progress on stderr")
         parser.add_argument("--dry-run", action="store_true", help="show its drafts; propose, notify and keep nothing")
 
@@ -48,6 +49,7 @@ class Command(PlainCommand):
     def _run_in_scratch(self, name: str, options: dict[str, Any]) -> None:
         command = [sys.executable, sys.argv[0], "run_workflow", "--dry-run"]
         command += [f"--{option}={options[option]}" for option in ("input", "user") if options[option] is not None]
+        command += [f"--answer={text}" for text in options["answer"]]
         command += ["--json"] if options["json"] else []
         with scratch.installation() as environment:
             code = subprocess.run([*command, "--", name], env=environment).returncode
@@ -69,7 +71,7 @@ class Command(PlainCommand):
                 run = runs.start(runs.find_workflow(name, listed_only=True), requester_named(options["user"]), given)
             where = DRY if is_dry else settings.COUNTERSIGN_URL + run.get_absolute_url()
             self.progress.write(f"{registry.label(run.workflow)}: {where}")
-            run = foreground.follow(run, self._print_steps)
+            run = foreground.follow(run, self._print_steps, options["answer"])
 
         drafts = _drafts_of(run) if is_dry else []
         for draft in drafts:
@@ -77,7 +79,7 @@ class Command(PlainCommand):
         for warning in run.warnings:
             self.progress.write(f"Warning: {warning}")
         for wait in run.waits.filter(status=Wait.Status.OPEN):
-            ending = "A dry run stops here." if is_dry else "The run goes on under `up`."
+            ending = "Give the answer with --answer to go on." if is_dry else "The run goes on under `up`."
             self.progress.write(f"{wait_kinds.KINDS[wait.kind].describe(wait)} {ending}")
         if options["json"]:
             shown = RunOut.from_orm(run).model_dump(mode="json") | ({"drafts": drafts} if is_dry else {})
