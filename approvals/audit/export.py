@@ -6,10 +6,10 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from approvals.audit.chain import in_order
 from approvals.models import AuditEntry
 from workflows.files.spreadsheets import csv_line
 
-BATCH = 2000
 COLUMNS = (
     *("number", "at", "actor", "event", "subject", "status", "version"),
     *("reason", "rule", "payload_hash", "detail", "previous", "signature"),
@@ -31,7 +31,4 @@ def as_csv(entries: QuerySet[AuditEntry]) -> Iterator[str]:
 
 
 def _rows(entries: QuerySet[AuditEntry]) -> Iterator[dict[str, Any]]:
-    after = 0
-    while batch := list(entries.filter(number__gt=after).order_by("number")[:BATCH]):
-        yield from ({**entry.signed_fields(), "signature": entry.signature} for entry in batch)
-        after = batch[-1].number
+    return ({**entry.signed_fields(), "signature": entry.signature} for entry in in_order(entries))
