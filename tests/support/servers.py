@@ -1,4 +1,4 @@
-"""Real PostgreSQL, PgBouncer and Redis servers that belong to one test, which may stop and restart them."""
+"""Real PostgreSQL, PgBouncer, MariaDB and Redis servers that belong to one test, which may stop and restart them."""
 
 import os
 import shutil
@@ -127,6 +127,30 @@ class PgBouncer:
     def stop(self):
         self.process.kill()
         self.process.wait()
+
+
+class MariaDB:
+    def __init__(self, certificate):
+        """`certificate` is a file that also holds its key. The user root has no password."""
+        self.program, self.port, self.certificate = program("mariadbd"), free_port(), certificate
+        self.folder = tempfile.mkdtemp(prefix="countersign-mariadb-")
+        self.options = ["--no-defaults", f"--datadir={self.folder}/data", "--innodb-log-file-size=4M"]
+        self.options += ["--innodb-flush-method=nosync", *["--user=root"] * (os.geteuid() == 0)]
+        setup = [program("mariadb-install-db"), *self.options, "--auth-root-authentication-method=normal"]
+        subprocess.run([*setup, "--skip-test-db"], check=True, capture_output=True)
+
+    def start(self):
+        listening = ["--bind-address=127.0.0.1", f"--port={self.port}", f"--socket={self.folder}/socket"]
+        tls = [f"--ssl-cert={self.certificate}", f"--ssl-key={self.certificate}"]
+        command = [self.program, *self.options, *listening, *tls, "--skip-name-resolve"]
+        self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        wait_for(lambda: is_listening(self.port), "MariaDB to start")
+        return self
+
+    def remove(self):
+        self.process.kill()
+        self.process.wait()
+        shutil.rmtree(self.folder)
 
 
 @pytest.fixture

@@ -27,6 +27,8 @@ SUFFIXES = {
 }
 # The values of a Google Sheet, as its API gave them.
 GOOGLE_VALUES = ".gsheet.json"
+# What a database answered.
+SNAPSHOT = "snapshot.parquet"
 
 
 def kind_of(filename: str) -> str:

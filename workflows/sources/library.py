@@ -11,6 +11,8 @@ from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
 from workflows.sources import access, blobs, catalog, files, sandbox
+from workflows.sources.databases import address
+from workflows.sources.databases.selection import checked_select
 from workflows.sources.imports import versions
 from workflows.sources.imports.builder import other_kind
 from workflows.sources.models import AllowedHost, Import, Source
@@ -18,6 +20,7 @@ from workflows.sources.tables import corrections
 from workflows.sources.tables.corrections import MAIN
 from workflows.sources.tables.later_exports import key_column
 from workflows.sources.text import clean
+from workflows.support import vault
 from workflows.support.people import Role, User, require_role
 from workflows.support.refusals import Conflict, Invalid
 
@@ -47,18 +50,36 @@ class Link:
     service_account: bool = False
 
 
+@dataclass
+class Database:
+    address: address.Address
+    sql: str
+
+
+Origin = Upload | Link | Database
+
+
 def upload_of(file: UploadedFile) -> Upload:
     assert file.file
     return Upload(file.file, file.name or "", file.size or 0)
 
 
-def origin_of(file: UploadedFile | None, link: str, service_account: bool = False) -> Upload | Link:
+def origin_of(file: UploadedFile | None, link: str, service_account: bool = False, select: str = "") -> Origin:
     if (file is None) == (not link.strip()):
         raise Invalid(_("Give either a file or a link."))
-    return Link(link, service_account) if file is None else upload_of(file)
+    return link_of(link, service_account, select) if file is None else upload_of(file)
 
 
-def create(user: User | None, name: str, origin: Upload | Link, *, everyone: bool = False) -> Source:
+def link_of(link: str, service_account: bool = False, select: str = "", password: str = "") -> Link | Database:
+    if not (select or address.is_database(link)):
+        return Link(link, service_account)
+    database = address.parse(link).with_password(password)
+    if not select.strip():
+        raise Invalid(_("A database needs a SELECT, whose result becomes the table. Only an admin can add one."))
+    return Database(database, checked_select(select))
+
+
+def create(user: User | None, name: str, origin: Origin, *, everyone: bool = False) -> Source:
     """An empty source, for `replace` to fill. The origin is only checked, so that a refusal leaves nothing behind."""
     if user:
         require_role(user, Role.MEMBER)
@@ -87,7 +108,7 @@ def create(user: User | None, name: str, origin: Upload | Link, *, everyone: boo
 def replace(
     user: User | None,
     source: Source,
-    origin: Upload | Link,
+    origin: Origin,
     *,
     sheet: str | None = None,
     correction: dict[str, Any] | None = None,
@@ -96,6 +117,10 @@ def replace(
     _check_origin(user, origin)
     if user and source.kind and isinstance(origin, Upload) and files.kind_of(origin.name) != source.kind:
         raise other_kind(source)
+    if isinstance(origin, Database):
+        if user and source.kind not in ("", Source.Kind.TABLE):
+            raise other_kind(source)
+        _refuse_corrections([*(correction or {}), *["sheet"] * bool(sheet)])
     request = Import(source=source, mode=Mode.REPLACE, sheet=sheet and clean(sheet).strip()[:200])
     return _save(request, origin, {MAIN: corrections.checked(correction)} if correction else {})
 
@@ -126,6 +151,8 @@ def correct(user: User | None, source: Source, table_name: str, correction: dict
     table = next((each for each in tables if each.folded_name == catalog.folded(table_name or source.name)), None)
     if not table:
         raise Invalid(_("This source has no table called “%(name)s”.") % {"name": clean(table_name or source.name)})
+    if source.is_from_database:
+        _refuse_corrections(correction)
     for name in correction.get("types", {}):
         _require_column(name, [column.name for column in table.columns])
     change = corrections.checked(correction)
@@ -226,7 +253,13 @@ def allow_hosts(user: User | None, hosts: Iterable[str]) -> None:
         AllowedHost.objects.bulk_create([AllowedHost(host=host) for host in wanted], ignore_conflicts=True)
 
 
-def _check_origin(user: User | None, origin: Upload | Link) -> None:
+def _check_origin(user: User | None, origin: Origin) -> None:
+    if isinstance(origin, Database):
+        # It reaches any host or file that this machine can, with whatever SQL.
+        if user:
+            require_role(user, Role.ADMIN)
+        address.check_file(origin.address)
+        return
     if isinstance(origin, Upload):
         files.kind_of(clean(origin.name))
         files.check_size(origin.name, origin.size)
@@ -242,15 +275,27 @@ def _check_origin(user: User | None, origin: Upload | Link) -> None:
             raise Invalid(_("The service account needs a Google Sheet's link, and GOOGLE_SERVICE_ACCOUNT_FILE set."))
 
 
-def _save(request: Import, origin: Upload | Link | None, changes: dict[str, Any]) -> Import:
+def _save(request: Import, origin: Origin | None, changes: dict[str, Any]) -> Import:
     if isinstance(origin, Upload):
         request.filename = versions.tidy_filename(origin.name)
         request.blob = blobs.store(request.source, origin.file)
+    elif isinstance(origin, Database):
+        request.link, request.sql = str(origin.address), origin.sql
+        # The stored password serves a new SELECT, but is never sent to another address.
+        if origin.address.password:
+            request.encrypted_password = vault.encrypt(origin.address.password)
+        elif (last := request.source.current or request.source.imports.last()) and last.link == request.link:
+            request.encrypted_password = last.encrypted_password
     elif origin:
         request.link, request.service_account = origin.address.strip(), origin.service_account
     request.corrections_json = changes
     request.save()
     return request
+
+
+def _refuse_corrections(fields: Iterable[str]) -> None:
+    if set(fields) - {"accepted"}:
+        raise Invalid(_("A database's rows and types are taken as they are. Change the SELECT instead."))
 
 
 def _require_column(name: str, names: list[str]) -> None:

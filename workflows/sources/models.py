@@ -56,6 +56,10 @@ class Source(models.Model):
         return self.current.link if self.current else ""
 
     @property
+    def is_from_database(self) -> bool:
+        return bool(self.current and self.current.sql)
+
+    @property
     def is_stale(self) -> bool:
         age = timedelta(minutes=self.max_age_minutes)
         return bool(self.link) and (not self.checked_at or clock.now() - self.checked_at >= age)
@@ -108,6 +112,9 @@ class Version(models.Model):
     number = models.IntegerField(null=True)
     link = models.TextField(blank=True)
     service_account = models.BooleanField(default=False)
+    # If the link is a database's URL, which is kept without its password: the SELECT, and that password encrypted.
+    sql = models.TextField(blank=True)
+    encrypted_password = models.TextField(blank=True)
     sheet = models.CharField(max_length=200, blank=True)
     corrections_json = models.JSONField(default=dict)
     notes_json = models.JSONField(default=list)
@@ -209,6 +216,8 @@ class Import(models.Model):
     filename = models.CharField(max_length=200, blank=True)
     link = models.TextField(blank=True)
     service_account = models.BooleanField(default=False)
+    sql = models.TextField(blank=True)
+    encrypted_password = models.TextField(blank=True)
     # Null keeps the current version's choice.
     sheet = models.CharField(max_length=200, null=True)  # noqa: DJ001
     key = models.CharField(max_length=250, blank=True)
@@ -221,6 +230,12 @@ class Import(models.Model):
         constraints = [
             models.CheckConstraint(condition=~Q(mode="append", key=""), name="appending_needs_a_key"),
         ]
+
+
+def copy_link(origin: Version | Import, to: Version | Import) -> None:
+    """All that it takes to fetch the same thing again."""
+    for name in ("link", "service_account", "sql", "encrypted_password"):
+        setattr(to, name, getattr(origin, name))
 
 
 class AllowedHost(models.Model):

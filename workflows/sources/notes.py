@@ -164,6 +164,15 @@ WORDING: dict[str, tuple[Level, str | Promise]] = {
     ),
     "appended": ("info", _("Matched on “%(key)s”. Rows added: %(added)s. Rows updated: %(updated)s.")),
     "new_columns": ("warning", _("The appended file has new columns, which are empty in earlier rows: %(names)s.")),
+    "kept_as_text": (
+        "warning",
+        _("“%(column)s” is text here, because its type has no room for “%(value)s”. Convert that in the SELECT."),
+    ),
+    "zoned": ("info", _("“%(column)s” keeps its time zone. Each reader sees and filters it in their own.")),
+    "account_may_write": (
+        "warning",
+        _("This database account can do more than read. Use one that is granted only SELECT."),
+    ),
     "scanned_pages": (
         "warning",
         _("These pages have no text, as happens with scans, and can't be searched: %(pages)s. Run OCR on the file."),

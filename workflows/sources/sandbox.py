@@ -1,4 +1,4 @@
-"""Processes that read what users supply: files, calendars and SQL. Their memory and time are capped.
+"""Processes that read what users supply: files, calendars, databases and SQL. Their memory and time are capped.
 
 A few hundred bytes can ask a parser for gigabytes, so no limit on a file's size or contents would do in its place.
 What is called there must be a top-level function that uses no model, with arguments and a result that pickle.
@@ -140,6 +140,8 @@ class Pool:
 
 
 _files, _calendars = Pool(at_once=3), Pool(at_once=4)
+# These are given passwords, so they never read anyone's file.
+_databases = Pool(at_once=4)
 
 
 def read_file(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
@@ -152,14 +154,25 @@ def read_calendar(function: Callable[..., T], /, *args: Any) -> T:
     return _read(_calendars, limits.CALENDAR_MEMORY_BYTES, limits.CALENDAR_SECONDS, partial(function, *args))
 
 
+def read_database(function: Callable[..., T], /, *args: Any) -> T:
+    """A server may ignore its own deadline, or never answer. Ending the process ends the wait whatever it does."""
+    memory, seconds = limits.READ_MEMORY_BYTES, limits.FETCH_SECONDS
+    try:
+        return _databases.call(_spoken(partial(function, *args, seconds)), memory, seconds)
+    except MemoryError:
+        message = _("The result needs more than %(size)s MB of memory. Select less.")
+        raise PastCap(message % {"size": f"{memory // limits.MEGABYTE:,}"}) from None
+    except TimeoutError:
+        message = _("The database did not finish within %(seconds)s seconds. Select less, or add an index.")
+        raise PastCap(message % {"seconds": f"{seconds:g}"}) from None
+
+
 def _read(pool: Pool, memory: int, seconds: float, reading: partial[T]) -> T:
     file = next(each for each in reading.args if isinstance(each, Path | bytes))
     megabytes = (len(file) if isinstance(file, bytes) else file.stat().st_size) // limits.MEGABYTE
     memory, seconds = memory + megabytes * limits.EXTRA_MEMORY_BYTES, seconds + megabytes * limits.EXTRA_SECONDS
-    passed = {name: getattr(settings, name) for name in PASSED_SETTINGS}
     try:
-        speaking = partial(_speaking, translation.get_language(), passed, reading)
-        return pool.call(speaking, memory, seconds, patience=BUSY_MACHINE * seconds)
+        return pool.call(_spoken(reading), memory, seconds, patience=BUSY_MACHINE * seconds)
     except MemoryError:
         message = _("Reading this file takes more than %(size)s MB of memory, which is the limit for its size.")
         problem = message % {"size": f"{memory // limits.MEGABYTE:,}"}
@@ -170,6 +183,11 @@ def _read(pool: Pool, memory: int, seconds: float, reading: partial[T]) -> T:
         _("Look for an event that repeats very often.") if pool is _calendars else _("Split it, or export it again.")
     )
     raise PastCap(f"{problem} {advice}")
+
+
+def _spoken(reading: Callable[[], T]) -> Callable[[], T]:
+    passed = {name: getattr(settings, name) for name in PASSED_SETTINGS}
+    return partial(_speaking, translation.get_language(), passed, reading)
 
 
 def _speaking(language: str | None, passed: dict[str, Any], reading: Callable[[], T]) -> T:

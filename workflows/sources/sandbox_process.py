@@ -1,4 +1,4 @@
-"""What runs inside a sandbox: a pickled call in, and how it ended out. It holds no secret and no database."""
+"""What runs inside a sandbox: a pickled call in, and how it ended out. It has none of Countersign's secrets."""
 
 import contextlib
 import os

@@ -7,8 +7,9 @@ from django.utils.translation import gettext as _
 
 from workflows.sources import access, blobs, catalog, files, sandbox
 from workflows.sources.calendars.days import summarise
+from workflows.sources.databases.snapshot import read_snapshot
 from workflows.sources.documents.document import read_document
-from workflows.sources.models import Import, Original, Passage, Source, Table, Version
+from workflows.sources.models import Import, Original, Passage, Source, Table, Version, copy_link
 from workflows.sources.notes import Note, note
 from workflows.sources.tables import corrections
 from workflows.sources.tables.blocks import unique
@@ -34,13 +35,12 @@ def build(version: Version, request: Import, base: Version | None) -> None:
     kind = kind_of(originals[0].filename)
     if request.mode == Mode.REFRESH and kind != source.kind:
         raise other_kind(source)
-    origin = base if base and request.mode != Mode.REPLACE else request
-    version.link, version.service_account = origin.link, origin.service_account
+    copy_link(base if base and request.mode != Mode.REPLACE else request, version)
     version.sheet = (base.sheet if base and request.sheet is None else request.sheet) or ""
     Original.objects.bulk_create(
         Original(version=version, blob=each.blob, filename=each.filename, key=each.key) for each in originals
     )
-    chosen = corrections.laid_over(_earlier_corrections(request, base, version.sheet), request.corrections_json)
+    chosen = corrections.laid_over(_earlier_corrections(request, base, version), request.corrections_json)
     version.corrections_json = {key: each.model_dump() for key, each in chosen.items()}
     with blobs.scratch() as folder:
         if kind == Source.Kind.TABLE:
@@ -54,7 +54,7 @@ def build(version: Version, request: Import, base: Version | None) -> None:
 
 
 def kind_of(filename: str) -> str:
-    return Source.Kind.TABLE if filename.endswith(files.GOOGLE_VALUES) else files.kind_of(filename)
+    return Source.Kind.TABLE if filename.endswith((files.GOOGLE_VALUES, files.SNAPSHOT)) else files.kind_of(filename)
 
 
 def other_kind(source: Source) -> Invalid:
@@ -78,8 +78,13 @@ def _build_tables(
     version: Version, request: Import, base: Version | None, originals: list[Original], folder: Path
 ) -> list[Note]:
     chosen, (first, *appended) = version.corrections, originals
-    later = list(enumerate(appended, 1))
-    if base and request.mode == Mode.APPEND and MAIN not in request.corrections_json:
+    later, advice = list(enumerate(appended, 1)), []
+    if version.sql:
+        tables = [sandbox.read_file(read_snapshot, blobs.local(first.blob), folder)]
+        # Advice for the admin, which bears on no figure.
+        advice = [each for each in tables[0].notes if each.code == "account_may_write"]
+        tables[0].notes = [each for each in tables[0].notes if each not in advice]
+    elif base and request.mode == Mode.APPEND and MAIN not in request.corrections_json:
         tables, later = [_as_read(table) for table in base.tables.select_related("parquet")], later[-1:]
     else:
         tables = sandbox.read_file(read_tables, blobs.local(first.blob), first.filename, folder, version.sheet, chosen)
@@ -103,12 +108,13 @@ def _build_tables(
             notes_json=[each.model_dump() | {"accepted": each.key in accepted} for each in table.notes],
             left_out_json=[row.model_dump() for row in table.left_out],
             more_left_out=blobs.store_path(version.source, table.more_left_out) if table.more_left_out else None,
-            parquet=blobs.store_path(version.source, table.path),
+            parquet=first.blob if version.sql else blobs.store_path(version.source, table.path),
         )
     version.size = sum(table.rows for table in tables)
 
     keys = {MAIN, *(table.key for table in tables)}
     return [
+        *advice,
         *([note("several_tables", names=shorten(", ".join(names), 600))] if len(tables) > 1 else []),
         *(
             note("correction_unused", name=key)
@@ -135,8 +141,8 @@ def _vanished_marks(source: Source, base: Version | None, tables: dict[str, Read
     return notes
 
 
-def _earlier_corrections(request: Import, base: Version | None, sheet: str) -> dict[str, Correction]:
-    if not base or base.sheet != sheet:
+def _earlier_corrections(request: Import, base: Version | None, version: Version) -> dict[str, Correction]:
+    if not base or base.sheet != version.sheet or bool(base.sql) != bool(version.sql):
         return {}
     if request.mode not in (Mode.REPLACE, Mode.REFRESH):
         return base.corrections

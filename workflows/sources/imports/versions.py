@@ -7,11 +7,12 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
-from workflows.sources import blobs, catalog, files
+from workflows.sources import blobs, catalog, files, sandbox
+from workflows.sources.databases import address, snapshot
 from workflows.sources.imports.builder import build, kind_of
-from workflows.sources.models import AllowedHost, Blob, Import, Original, Passage, Source, Table, Version
+from workflows.sources.models import AllowedHost, Blob, Import, Original, Passage, Source, Table, Version, copy_link
 from workflows.sources.text import clean
-from workflows.support import clock
+from workflows.support import clock, vault
 from workflows.support.redaction import storable
 from workflows.support.refusals import Conflict, Invalid, Refused
 
@@ -37,6 +38,8 @@ def tidy_filename(name: str) -> str:
 
 
 def _download(request: Import, to: Path) -> str:
+    if request.sql:
+        return _select(request, to)
     from workflows.sources.links import downloads, google
 
     allowed = set(AllowedHost.objects.values_list("host", flat=True))
@@ -52,6 +55,16 @@ def _download(request: Import, to: Path) -> str:
     if PurePath(download.filename).suffix.lower() in files.KINDS:
         return download.filename
     return (download.filename or "download") + files.SUFFIXES.get(download.content_type, "")
+
+
+def _select(request: Import, to: Path) -> str:
+    database = address.parse(request.link)
+    address.check_file(database)
+    password = vault.decrypt(request.encrypted_password) if request.encrypted_password else ""
+    staged = to.with_name("rows")
+    selection = sandbox.read_database(snapshot.fetch, database.with_password(password), request.sql, staged)
+    sandbox.read_file(snapshot.write_snapshot, staged, selection, to)
+    return files.SNAPSHOT
 
 
 def apply(request: Import) -> Version:
@@ -81,7 +94,8 @@ def apply(request: Import) -> Version:
 def _needless(request: Import, base: Version) -> bool:
     if request.mode != Import.Mode.REFRESH or not request.blob:
         return False
-    return base.link != request.link or base.originals.filter(blob__sha256=request.blob.sha256).exists()
+    is_replaced = (base.link, base.sql) != (request.link, request.sql)
+    return is_replaced or base.originals.filter(blob__sha256=request.blob.sha256).exists()
 
 
 def _fingerprint(version: Version) -> object:
@@ -124,8 +138,8 @@ def refresh(source: Source) -> Version:
     """Fetch a linked source again. If that fails, the source says why and keeps its version."""
     if not source.current or not source.link:
         raise Invalid(_("This source has no link to fetch. Replace it with a new file."))
-    request = Import(source=source, mode=Import.Mode.REFRESH, link=source.link)
-    request.service_account = source.current.service_account
+    request = Import(source=source, mode=Import.Mode.REFRESH)
+    copy_link(source.current, request)
     started = clock.now()
     row = Source.objects.filter(pk=source.pk)
     try:

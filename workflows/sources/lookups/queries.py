@@ -126,14 +126,14 @@ def run_query(
     )
 
 
-def first_rows(table: Table, count: int) -> dict[str, Any]:
-    return read_stored(table.parquet, f"FROM stored LIMIT {count}")
+def first_rows(table: Table, count: int, zone: str) -> dict[str, Any]:
+    return read_stored(table.parquet, f"FROM stored LIMIT {count}", zone=zone)
 
 
-def read_stored(parquet: Blob, sql: str, params: Params = None) -> dict[str, Any]:
+def read_stored(parquet: Blob, sql: str, params: Params = None, zone: str = "UTC") -> dict[str, Any]:
     """The product's own query on one file, which it calls `stored`. The caller has checked who is asking."""
     tables = {"stored": str(blobs.local(parquet))}
-    request = {"sql": sql, "params": params, "tables": tables, "zone": "UTC", "max_rows": limits.RESULT_ROWS}
+    request = {"sql": sql, "params": params, "tables": tables, "zone": zone, "max_rows": limits.RESULT_ROWS}
     return sandbox.ask(request, limits.QUERY_SECONDS)
 
 

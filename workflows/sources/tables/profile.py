@@ -22,6 +22,9 @@ COLUMNS_AT_ONCE = 100
 def profile(db: "DuckDBPyConnection", path: Path, columns: list[Column]) -> list[Note]:
     """Fill in the columns' statistics from the Parquet file."""
     table = f"read_parquet({literal(path)})"
+    if times := [identifier(column.name) for column in columns if column.type == "TIMESTAMP"]:
+        # DuckDB can't hand Python a time that has a zone.
+        table = f"(SELECT * REPLACE ({', '.join(f'{name}::TIMESTAMP AS {name}' for name in times)}) FROM {table})"
     if len(columns) <= COLUMNS_AT_ONCE:
         return _profile(db, table, columns)
     # Each query takes time in proportion to its table's width, and there is one for each column.

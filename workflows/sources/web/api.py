@@ -44,6 +44,7 @@ class Started(Schema):
 
 class Origin(Schema):
     link: str = ""
+    select: str = ""
     service_account: bool = False
     sheet: str | None = None
     encoding: str | None = None
@@ -113,7 +114,7 @@ def list_sources(request: Request) -> Any:
 @router.post("/sources", response={202: Started})
 @needs("sources")
 def add_source(request: Request, body: Form[NewSource], file: File[UploadedFile] = None) -> Status:  # type: ignore[assignment]
-    origin = library.origin_of(file, body.link, body.service_account)
+    origin = library.origin_of(file, body.link, body.service_account, body.select)
     options = body.options
     source = library.create(request.user, body.name, origin, everyone=body.everyone)
     return _started(request, library.replace(request.user, source, origin, **options))
@@ -161,7 +162,7 @@ def list_events(request: Request, id: str, date: Date | None = None, tz: str = "
 @router.post("/sources/{id}/replace", response={202: Started})
 @needs("sources")
 def replace_source(request: Request, id: str, body: Form[Origin], file: File[UploadedFile] = None) -> Status:  # type: ignore[assignment]
-    source, origin = _find(request, id), library.origin_of(file, body.link, body.service_account)
+    source, origin = _find(request, id), library.origin_of(file, body.link, body.service_account, body.select)
     return _started(request, library.replace(request.user, source, origin, **body.options))
 
 

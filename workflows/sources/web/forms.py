@@ -8,7 +8,8 @@ from django.contrib.auth.models import Group
 from django.utils.translation import gettext_lazy as _
 
 from workflows.sources import catalog, files, library, limits
-from workflows.sources.models import AllowedHost, Source, Table
+from workflows.sources.databases import address
+from workflows.sources.models import AllowedHost, Import, Source, Table, Version
 from workflows.sources.tables.answers import TYPE_LABELS
 from workflows.sources.tables.corrections import MAIN, WHOLE_FILE
 from workflows.sources.tables.schema import CellRange, Correction
@@ -23,9 +24,15 @@ def file_field(required: bool) -> forms.FileField:
     return forms.FileField(label=_("File"), required=required, allow_empty_file=True, widget=forms.FileInput(attrs))
 
 
+class LinkField(forms.CharField):
+    def bound_data(self, data: Any, initial: Any) -> Any:
+        """A form that is shown again has lost a database's password."""
+        return address.without_password(data) if data and not data.strip().startswith(("http", "webcal")) else data
+
+
 class OriginForm(forms.Form):
     file = file_field(required=False)
-    link = forms.CharField(
+    link = LinkField(
         label=_("Or a link"),
         required=False,
         max_length=4000,
@@ -40,7 +47,7 @@ class OriginForm(forms.Form):
             del self.fields["service_account"]
 
     @property
-    def origin(self) -> library.Upload | library.Link:
+    def origin(self) -> library.Origin:
         data = self.cleaned_data
         return library.origin_of(data["file"], data["link"], data.get("service_account", False))
 
@@ -55,6 +62,59 @@ class AddForm(OriginForm):
     def source_name(self) -> str:
         file = self.cleaned_data["file"]
         return self.cleaned_data["name"] or (catalog.sql_name(PurePath(file.name).stem)[:100] if file else "")
+
+
+class DatabaseForm(forms.Form):
+    link = LinkField(
+        label=_("Database URL"),
+        max_length=4000,
+        help_text=_("It starts with postgres://, mysql:// or sqlite:///."),
+        widget=forms.TextInput(
+            {"inputmode": "url", "placeholder": "postgres://reader@host/shop", "autocomplete": "off"}
+        ),
+    )
+    password = forms.CharField(
+        label=_("Password"),
+        required=False,
+        strip=False,
+        max_length=4000,
+        help_text=_("Use an account that is granted only SELECT."),
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
+    select = forms.CharField(
+        label="SELECT",
+        help_text=_("In the database's own SQL. Its result becomes the table."),
+        widget=forms.Textarea(
+            {"class": "sql", "rows": 4, "spellcheck": "false", "placeholder": "SELECT * FROM orders"}
+        ),
+    )
+
+    def __init__(self, data: Any = None, stored: Version | Import | None = None) -> None:
+        initial = {"link": stored.link, "select": stored.sql} if stored else {}
+        super().__init__(data, initial=initial, auto_id="database_%s")
+        if stored and stored.encrypted_password:
+            self.fields["password"].help_text = _("Leave it empty to keep the stored one for the same URL.")
+
+    @property
+    def origin(self) -> library.Origin:
+        data = self.cleaned_data
+        return library.link_of(data["link"], select=data["select"], password=data["password"])
+
+
+class AddDatabaseForm(DatabaseForm):
+    name = forms.CharField(label=_("Table's name"), max_length=100)
+    max_age_minutes = forms.IntegerField(
+        label=_("Fetch it again after (minutes)"),
+        required=False,
+        initial=60,
+        min_value=0,
+        max_value=library.LONGEST_AGE_MINUTES,
+    )
+    everyone = forms.BooleanField(label=_("Everyone may query it"), required=False)
+
+    @property
+    def source_name(self) -> str:
+        return str(self.cleaned_data["name"])
 
 
 class AppendForm(forms.Form):
@@ -76,7 +136,7 @@ class SettingsForm(EditForm):
         None, label=_("People"), required=False, to_field_name="public_id", widget=forms.CheckboxSelectMultiple
     )
     max_age_minutes = forms.IntegerField(
-        label=_("Fetch the link again after (minutes)"), min_value=0, max_value=library.LONGEST_AGE_MINUTES
+        label=_("Fetch it again after (minutes)"), min_value=0, max_value=library.LONGEST_AGE_MINUTES
     )
 
     def __init__(self, source: Source, data: Any = None) -> None:
@@ -136,6 +196,8 @@ class TableForm(EditForm):
             del self.fields["separator"]
         if not (whole.hidden_sheets or any(each.code == "hidden_sheets" for each in table.notes)):
             del self.fields["hidden_sheets"]
+        if source.is_from_database:
+            self.fields = {name: self.fields[name] for name in ("seen", "version")}
         self.columns = [column for column in table.columns if not column.misfits_of]
         chosen = {name.casefold(): reading for name, reading in correction.types.items()}
         for index, column in enumerate(self.columns):

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from workflows.sources import access, blobs, catalog, library
+from workflows.sources.databases import address
 from workflows.sources.imports import import_run
 from workflows.sources.lookups.agenda import find_events
 from workflows.sources.lookups.queries import first_rows, query_url
@@ -21,10 +22,11 @@ from workflows.sources.tables.corrections import MAIN
 from workflows.sources.tables.schema import Correction, column_letters
 from workflows.sources.text import clean
 from workflows.sources.web import questions
-from workflows.sources.web.forms import AppendForm, OriginForm, SettingsForm, TableForm, encoding_choices
+from workflows.sources.web.forms import AppendForm, DatabaseForm, OriginForm, SettingsForm, TableForm, encoding_choices
 from workflows.sources.web.results import drawn
 from workflows.sources.web.submission import status_of, submitted
 from workflows.support import clock
+from workflows.support.people import Role, require_role
 from workflows.support.refusals import Invalid
 from workflows.web.request import Request
 
@@ -49,9 +51,12 @@ def progress(request: Request, public_id: str) -> HttpResponse:
 @require_POST
 def replace(request: Request, public_id: str) -> HttpResponse:
     source = _to_change(request, public_id)
-    form = OriginForm(request.user, request.POST, request.FILES)
+    is_database = "select" in request.POST
+    if is_database:
+        require_role(request.user, Role.ADMIN)
+    form = DatabaseForm(request.POST) if is_database else OriginForm(request.user, request.POST, request.FILES)
     done = submitted(form, lambda: _start(request, library.replace(request.user, source, form.origin)))
-    return done or _page(request, source, replace_form=form)
+    return done or _page(request, source, **{"database_form" if is_database else "replace_form": form})
 
 
 @require_POST
@@ -168,9 +173,12 @@ def _page(request: Request, source: Source, **refused: object) -> HttpResponse:
         "replace_form": OriginForm(request.user),
         "settings_form": SettingsForm(source),
     }
+    # After a first import that failed, the form has what was tried, to be mended.
+    if request.user.is_admin and (tried := source.current or latest) and tried.sql:
+        context["database_form"] = DatabaseForm(stored=tried)
     notes: list[tuple[Note, list[tuple[str, str]]]] = []
     if version := source.current:
-        context["original"] = version.originals.first()
+        context["origin"] = address.product_of(version.link) if version.sql else version.originals.all()[0].filename
         general = [each for each in version.notes if each.code not in ("several_tables", "private_missing")]
         general += [Note(code="shadowed")] * (source.pk in catalog.shadowed(request.user))
         notes = [(each, []) for each in source.holds + general]
@@ -196,7 +204,7 @@ def _table_preview(request: Request, source: Source) -> dict[str, Any]:
         "tables": tables,
         "table": table,
         **questions.left_out(table, request.GET.get("page")),
-        "result": drawn(first_rows(table, PREVIEW_ROWS)),
+        "result": drawn(first_rows(table, PREVIEW_ROWS, request.user.zone.key)),
         "query_url": query_url(f"SELECT * FROM {identifier(table.name)} LIMIT 100"),
         "letters": [column_letters(index) for index in range(len(table.excerpt[0][1]) if table.excerpt else 0)],
         "table_form": TableForm(source, table, correction),

@@ -11,22 +11,28 @@ from django.views.decorators.http import require_POST
 from workflows.sources import access, library
 from workflows.sources.imports import import_run
 from workflows.sources.models import Import, Source
-from workflows.sources.web.forms import AddForm, HostsForm
+from workflows.sources.web.forms import AddDatabaseForm, AddForm, HostsForm
 from workflows.sources.web.submission import status_of, submitted
+from workflows.support.people import Role, require_role
 from workflows.web.request import Request
 
 
 def sources(request: Request) -> HttpResponse:
     if request.method != "POST":
         return _page(request)
-    form = AddForm(request.user, request.POST, request.FILES)
+    is_database = "select" in request.POST
+    if is_database:
+        require_role(request.user, Role.ADMIN)
+    form = AddDatabaseForm(request.POST) if is_database else AddForm(request.user, request.POST, request.FILES)
 
     def add() -> HttpResponse:
         source = library.create(request.user, form.source_name, form.origin, everyone=form.cleaned_data["everyone"])
+        if (minutes := form.cleaned_data.get("max_age_minutes")) is not None:
+            library.set_max_age(request.user, source, minutes)
         import_run.start(request.user, library.replace(request.user, source, form.origin))
         return redirect(source)
 
-    return submitted(form, add) or _page(request, add_form=form)
+    return submitted(form, add) or _page(request, **{"database_form" if is_database else "add_form": form})
 
 
 @require_POST
@@ -55,5 +61,5 @@ def _page(request: Request, **refused: object) -> HttpResponse:
     )
     context = {"page": Paginator(rows, 50).get_page(request.GET.get("page")), "add_form": AddForm(request.user)}
     if request.user.is_admin:
-        context["hosts_form"] = HostsForm()
+        context |= {"hosts_form": HostsForm(), "database_form": AddDatabaseForm()}
     return render(request, "sources/list.html", context | refused, status=status_of(refused))

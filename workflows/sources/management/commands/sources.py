@@ -36,7 +36,8 @@ class Command(PlainCommand):
             return added
 
         add = verb("add", "Add or replace a table, document or calendar.")
-        add.add_argument("file", help="a file, or a link")
+        add.add_argument("file", help="a file, a link, or a postgres://, mysql:// or sqlite:/// URL")
+        add.add_argument("--select", default="", metavar="SQL", help="for a database, what to read from it")
         add.add_argument("--name", help="a table's name in SQL (default: from the file's)")
         add.add_argument("--sheet", default="", help="read only this sheet of a workbook")
         add.add_argument("--append", metavar="KEY", help="add to the table, replacing rows that match on this column")
@@ -53,7 +54,9 @@ class Command(PlainCommand):
         add.add_argument("--hidden-sheets", action=BooleanOptionalAction, help="read a workbook's hidden sheets too")
         add.add_argument("--private", action="append", metavar="COLUMN", help="never send this column to Claude")
         add.add_argument("--owner", metavar="USER", help="a new source is then theirs alone, not everyone's")
-        add.add_argument("--max-age", type=int, metavar="MINUTES", help="fetch a link again after this long")
+        add.add_argument(
+            "--max-age", type=int, metavar="MINUTES", help="fetch a link or a database again after this long"
+        )
         add.add_argument("--service-account", action="store_true", help="read a Google Sheet as the service account")
 
         query = verb("query", "Run one SELECT.")
@@ -95,7 +98,8 @@ class Command(PlainCommand):
 
     def _add(self, options: dict[str, Any]) -> None:
         given, correction = options["file"], _correction(options)
-        if "://" in given and not options["name"]:
+        is_link = "://" in given or bool(options["select"])
+        if is_link and not options["name"]:
             raise Invalid("Name the source with --name.")
         name = options["name"] or catalog.sql_name(Path(given).stem)
         with ExitStack() as stack:
@@ -103,7 +107,11 @@ class Command(PlainCommand):
             engine_log = logging.getLogger("workflows.engine")
             stack.callback(engine_log.setLevel, engine_log.level)
             engine_log.setLevel(logging.ERROR)
-            origin = library.Link(given, options["service_account"]) if "://" in given else _open(Path(given), stack)
+            origin = (
+                library.link_of(given, options["service_account"], options["select"])
+                if is_link
+                else _open(Path(given), stack)
+            )
             owner = _user(options["owner"]) if options["owner"] else None
             source = _existing(name, owner)
             appending = bool(
