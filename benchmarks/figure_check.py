@@ -13,7 +13,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import django
 
@@ -30,6 +30,7 @@ class Case:
     fault: str
     text: str
     is_kept: bool
+    untraced: list[str]
 
     @property
     def is_right(self) -> bool:
@@ -47,7 +48,8 @@ def cases(chosen: dict[str, list[str]], topics: list[Topic], rounds: int, seed: 
             for fault, changed in {"": {}, **faults}.items():
                 text = phrasing.format(**slots | changed)
                 text = text.strip()[0].upper() + text.strip()[1:]
-                yield Case(name, fault, text, trace(text, facts).text == text)
+                traced = trace(text, facts)
+                yield Case(name, fault, text, traced.text == text, traced.untraced)
 
 
 def _scene(
@@ -113,20 +115,39 @@ def _scene(
         for label in labels
         for cell, _said in times
     ]
-    return _facts(topic, rows), slots, {fault: changed for fault, changed in faults.items() if changed.keys() <= used}
+    columns = [name for place, name in enumerate(topic.columns) if place != 1 or len(rows[0]) == 4]
+    facts = facts_of(topic.table, columns, rows)
+    return facts, slots, {fault: changed for fault, changed in faults.items() if changed.keys() <= used}
 
 
-def _facts(topic: Topic, rows: list[list[object]]) -> "Facts":
+def facts_of(
+    table: str,
+    columns: list[str],
+    rows: list[list[Any]],
+    sql: str = "",
+    units: dict[str, str] | None = None,
+    asked: str = "",
+) -> "Facts":
     from project.flows.ask.checker.facts import gather
     from project.flows.ask.records import Finding, Part
     from workflows import Evidence
 
-    columns = [name for place, name in enumerate(topic.columns) if place != 1 or len(rows[0]) == 4]
-    types = ["VARCHAR" if isinstance(cell, str) else "BIGINT" for cell in rows[0]]
-    result = {"columns": columns, "types": types, "rows": rows, "truncated": False, "tables": {topic.table: columns}}
-    sql = f"SELECT {', '.join(columns)} FROM {topic.table}"
-    evidence = Evidence(query=sql, source=topic.table, url="/rows", result=result)
-    return gather([Finding(Part(id="p", question="?", needs="data"), "verified", evidence=evidence)])
+    types = [{str: "VARCHAR", int: "BIGINT"}.get(type(cell), "DOUBLE") for cell in rows[0]]
+    result = {"columns": columns, "types": types, "rows": rows, "truncated": False, "tables": {table: columns}}
+    query = sql or f"SELECT {', '.join(columns)} FROM {table}"
+    evidence = Evidence(query=query, source=table, url="/rows", result=result)
+    finding = Finding(Part(id="p", question="?", needs="data"), "verified", evidence=evidence, units=units or {})
+    return gather([finding], asked=asked)
+
+
+def report(name: str, found: list[Case], shows_each: bool) -> None:
+    counts = Counter((each.language, bool(each.fault), each.is_right) for each in found)
+    for language in phrasings.LANGUAGES:
+        for is_false, outcome in ((True, "false removed"), (False, "true kept")):
+            right, wrong = counts[language, is_false, True], counts[language, is_false, False]
+            print(f"{name}, {language}, {outcome}: {right:,} of {right + wrong:,} ({right / (right + wrong):.1%})")
+    for each in (each for each in found if shows_each and not each.is_right):
+        print(f"    {each.fault or 'true'}: {each.text}", *each.untraced)
 
 
 def main() -> None:
@@ -137,14 +158,7 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
     django.setup()
     for name, (chosen, topics) in phrasings.SETS.items():
-        found = list(cases(chosen, topics, options.rounds))
-        counts = Counter((each.language, bool(each.fault), each.is_right) for each in found)
-        for language in phrasings.LANGUAGES:
-            for is_false, outcome in ((True, "false removed"), (False, "true kept")):
-                right, wrong = counts[language, is_false, True], counts[language, is_false, False]
-                print(f"{name}, {language}, {outcome}: {right:,} of {right + wrong:,} ({right / (right + wrong):.1%})")
-        for each in (each for each in found if options.show and not each.is_right):
-            print(f"    {each.fault or 'true'}: {each.text}")
+        report(name, list(cases(chosen, topics, options.rounds)), options.show)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from approvals.models import Action
 from project.accounts.models import User
 from project.ask import charts, tables
-from project.flows.ask.checker import selections
+from project.flows.ask import percents
 from project.flows.ask.flow import ask
 from project.flows.ask.records import Answer, Finding, Span
 from workflows.engine import access, questions
@@ -121,7 +121,7 @@ class TurnPage:
             hits = [{**hit, "text": _under_heading(hit)} for hit in evidence.result["hits"]]
             cited = [hit for hit in hits if hit["url"] in urls] or hits[:3]
             return {**part, "hits": cited, "more_hits": [hit for hit in hits if hit not in cited]}
-        shares = selections.shares(evidence.query, evidence.result["columns"], finding.units)
+        shares = percents.shares(evidence.query, evidence.result["columns"], finding.units)
         return {
             **part,
             "table": tables.table(evidence.result, shares),

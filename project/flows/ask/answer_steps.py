@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
 
-from project.flows.ask import lookup_steps, prompts
-from project.flows.ask.checker import facts, selections
+from project.flows.ask import lookup_steps, percents, prompts
+from project.flows.ask.checker import facts
 from project.flows.ask.checker.figure_check import Traced, trace
 from project.flows.ask.plan_steps import is_direct, typed_now
 from project.flows.ask.records import Answer, Calculation, Draft, Finding, Span, Turn
@@ -155,7 +155,7 @@ def _evidence(finding: Finding) -> str:
         places = [_linked(Span(facts.place_of(hit), hit["url"])) for hit in hits]
         return "\n".join(f"- {place}: {escaped(hit['text'][:300])}" for place, hit in zip(places, hits, strict=True))
     columns, rows = evidence.result["columns"], evidence.result["rows"]
-    shares = selections.shares(evidence.query, evidence.result["columns"], finding.units)
+    shares = percents.shares(evidence.query, evidence.result["columns"], finding.units)
     shown = [[_written(cell, name in shares) for name, cell in zip(columns, row, strict=True)] for row in rows[:20]]
     table = "\n".join(f"| {' | '.join(map(escaped, row))} |" for row in [columns, ["---"] * len(columns), *shown])
     source = _("%(source)s (rows: %(count)s)") % {"source": evidence.source, "count": f"{len(rows):,}"}

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from django.utils.translation import gettext as _
 
-from project.flows.ask.checker import selections
+from project.flows.ask import percents
 from project.flows.watch import periods
 from project.flows.watch.periods import Period
 from project.flows.watch.series import NotToday, Table, Unjudgeable, arrange
@@ -62,7 +62,7 @@ def last_updated(result: dict[str, Any], described: dict[str, Any]) -> datetime 
 def shares_in(check: Check, result: dict[str, Any], described: dict[str, Any]) -> list[str]:
     read = [table for table in described["tables"] if table["name"] in result["tables"]]
     units = {column["name"]: column["unit"] for table in read for column in table["columns"]}
-    return sorted(selections.shares(check.sql, result["columns"], units))
+    return sorted(percents.shares(check.sql, result["columns"], units))
 
 
 def judge(

@@ -14,65 +14,37 @@ _THAN = r"(?=[^,;]{0,40}\bthan\b)"
 _OTHERS = r"(?=[^,;]{0,40}\bthan (?:any|all|every|the (?:rest|others)))"
 _MORE, _LESS = r"\b(?:more|higher|greater|larger|bigger|longer|busier)\b", r"\b(?:fewer|less|lower|smaller|shorter)\b"
 _BI = r"(?<![占佔分相])[比較](?![例率重較])[^，；。]{1,40}?"
-# Each with its sign, and whether that is the sign of "better" rather than of "more". The first to match a word has it.
-WORDS: list[tuple[Kind, int, bool, str]] = [
-    ("rank", 1, True, r"\b(?:best|strongest|star|top[- ]perform\w+)\b|最[佳好優棒強]|最出色"),
-    ("rank", -1, True, r"\b(?:worst|weakest|poorest)\b|最[差糟弱]"),
-    ("comparison", 1, True, rf"\b(?:better|stronger)\b{_THAN}|\boutperform\w*|優於|{_BI}好"),
-    ("comparison", -1, True, rf"\b(?:worse|weaker)\b{_THAN}|\bunderperform\w*|{_BI}差"),
-    ("trend", 1, True, r"\b(?:improv\w+|better|recover\w*)\b|改善|進步|好轉|改進|變好|[更較][好佳]"),
-    ("trend", -1, True, r"\b(?:wors(?:e|en\w*)|deteriorat\w+)\b|惡化|退步|變差|[更較]差"),
-    (
-        "rank",
-        1,
-        False,
-        r"(?<!\bat )\bmost\b(?! recent| likely| of (?:its|their|them|which|these|those))|\bmajority\b"
-        r"|\b(?:highest|largest|biggest|greatest|longest|busiest|slowest|maximum|peak(?:ed|s)?|leader|record high)\b"
-        rf"|\b(?:leads|led|leading|the lead|top(?:s|ped)?)\b(?! to\b| {F}| {L})|\b(?:rank\w*|c[ao]mes?|is|was) first\b"
-        r"|\bnumber one\b|(?<=\ba )record(?= \x01)|[奪稱]冠|冠軍|拔得頭籌"
-        rf"|{_MORE}{_OTHERS}|最[多高大長久常忙慢]|居[冠首]|第一(?=名|[，。；]|$)|之冠|榜首|高峰|新高|領先(?=[，。；]|$|其|所)",
-    ),
-    (
-        "rank",
-        -1,
-        False,
-        r"(?<!\bat )\bleast\b|\b(?:fewest|lowest|smallest|shortest|quietest|fastest|quickest|cheapest|minimum|bottom)\b"
-        rf"|\b(?:rank\w*|c[ao]mes?|is|was) last\b|{_LESS}{_OTHERS}|最[少低小短快]|墊底|最後一名|新低",
-    ),
-    (
-        "comparison",
-        1,
-        False,
-        rf"{_MORE}{_THAN}|\b(?:ahead of|above|beat\w*|exceed\w*|out(?:pac|number|s[eo]l)\w+)\b"
-        rf"|[高多大]於|超過|領先|{_BI}[多高大長]",
-    ),
-    (
-        "comparison",
-        -1,
-        False,
-        rf"{_LESS}{_THAN}|\b(?:behind|below|trail\w*)\b|[低少小]於|落後|不[如及]|{_BI}[少低小短]",
-    ),
-    (
-        "trend",
-        1,
-        False,
-        rf"{figures.DIRECTIONS[1]}|\b(?:rises|grows|growing|increas\w+|soared)\b|提升|攀升|[增升][至到為]|變多",
-    ),
-    (
-        "trend",
-        -1,
-        False,
-        rf"{figures.DIRECTIONS[-1]}|\b(?:falls|drops|dipped|de(?:creas|clin)\w+)\b|[減降][至到為]|變少",
-    ),
-]
 # "Billing closed 25, and Login closed fewer" leaves out what it is fewer than.
-WORDS += [
-    ("comparison", 1, False, r"\b(?:more|higher)(?=[,.;]| \(| at\b| with\b)|[較更][多高]"),
-    ("comparison", -1, False, r"\b(?:fewer|less|lower)(?=[,.;]| \(| at\b| with\b)|[較更][少低]"),
-]
+_UNSAID = r"(?=[,.;]| \(| at\b| with\b)"
+# Each with its sign, and whether that is the sign of "better" rather than of "more". The first to match a word has it.
+WORDS: dict[tuple[Kind, int, bool], str] = {
+    ("rank", 1, True): r"\b(?:best|strongest|star|top[- ]perform\w+)\b|最[佳好優棒強]|最出色",
+    ("rank", -1, True): r"\b(?:worst|weakest|poorest)\b|最[差糟弱]",
+    ("comparison", 1, True): rf"\b(?:better|stronger)\b{_THAN}|\boutperform\w*|優於|{_BI}好",
+    ("comparison", -1, True): rf"\b(?:worse|weaker)\b{_THAN}|\bunderperform\w*|{_BI}差",
+    ("trend", 1, True): r"\b(?:improv\w+|better|recover\w*)\b|改善|進步|好轉|改進|變好|[更較][好佳]",
+    ("trend", -1, True): r"\b(?:wors(?:e|en\w*)|deteriorat\w+)\b|惡化|退步|變差|[更較]差",
+    ("rank", 1, False): r"(?<!\bat )\bmost\b(?! recent| likely| of (?:its|their|them|which|these|those))|\bmajority\b"
+    r"|\b(?:highest|largest|biggest|greatest|longest|busiest|heaviest|slowest|maximum|peak(?:ed|s)?|leader)\b"
+    rf"|\b(?:leads|led|leading|the lead|top(?:s|ped)?)\b(?! to\b| {F}| {L})|\b(?:rank\w*|c[ao]mes?|is|was) first\b"
+    r"|\bdominat\w+|\bnumber one\b|\brecord high\b|(?<=\ba )record\b(?! of| low)|[奪稱]冠|冠軍|拔得頭籌"
+    rf"|{_MORE}{_OTHERS}|最[多高大長久常忙慢]|居[冠首]|第一(?=名|[，。；]|$)|之冠|榜首|高峰|新高|領先(?=[，。；]|$|其|所)",
+    ("rank", -1, False): r"\b(?:fewest|lowest|smallest|shortest|quietest|lightest|fastest|quickest|cheapest|minimum)\b"
+    rf"|(?<!\bat )\bleast\b|\b(?:bottom|record low|(?:rank\w*|c[ao]mes?|is|was) last)\b|{_LESS}{_OTHERS}"
+    r"|最[少低小短快]|墊底|最後一名|新低",
+    ("comparison", 1, False): rf"{_MORE}{_THAN}|\b(?:ahead of|above|beat\w*|exceed\w*|out(?:pac|number|s[eo]l)\w+)\b"
+    rf"|[高多大]於|超過|領先|{_BI}[多高大長]|\bmore{_UNSAID}|[較更][多高]",
+    ("comparison", -1, False): rf"{_LESS}{_THAN}|\b(?:behind|below|trail\w*)\b|[低少小]於|落後|不[如及]"
+    rf"|{_BI}[少低小短]|\b(?:fewer|less){_UNSAID}|[較更][少低]",
+    ("trend", 1, False): rf"{figures.DIRECTIONS[1]}|\b(?:rises|grows|growing|increas\w+|soared)\b"
+    r"|[提攀回]升|[增升][至到為]|變多",
+    ("trend", -1, False): rf"{figures.DIRECTIONS[-1]}|\b(?:falls|drops|dipped|eased|de(?:creas|clin)\w+)\b"
+    r"|[減降][至到為]|變少|回落",
+}
 IDIOMS = re.compile(
     r"(?i)\b(?:ma[dk]|add|bre?[ao]k|follow|sum|pick|t[ao]+k|wrap|rack|back|end|sign|set|clear)\w*[ -](?:up|down)\b"
     r"|\bbest(?: regards| wishes| to\b)|^best,? *$|\b(?:all the|at|our|my) best\b|\bto better\b|\btop up\b"
+    r"|\b(?:fall\w*|fell) (?:under|into|within)\b|\bup to date\b"
 )
 
 
@@ -87,7 +59,7 @@ class Claim:
 
 def claims_in(text: str) -> Iterator[Claim]:
     text = IDIOMS.sub(lambda found: " " * len(found[0]), text)
-    for kind, sign, judges, pattern in WORDS:
+    for (kind, sign, judges), pattern in WORDS.items():
         for found in re.finditer(pattern, text, re.IGNORECASE):
             yield Claim(*found.span(), kind, sign, judges)
             text = figures.blank(text, *found.span())

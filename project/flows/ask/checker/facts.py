@@ -59,13 +59,11 @@ class Facts:
     asked: str = ""
     passages: str = ""
 
-    def add_text(
-        self, text: str, origin: Span, *, explains: bool = False, numbers: bool = True, grid: Grid | None = None
-    ) -> None:
+    def add_text(self, text: str, origin: Span, *, explains: bool = False, grid: Grid | None = None) -> None:
         self.wordings.append(Wording(fold(text), origin, explains))
         found, mentions = figures.read(text)
         self.days += [(day, origin) for each in mentions for day in (each.value, each.other) if isinstance(day, Day)]
-        for each in found if numbers else ():
+        for each in found if grid or origin.row is None else ():  # A row's date holds no amount.
             value = each.value * (each.sign or 1)
             plain, percents = (None, (value,)) if each.is_percent else (value, ())
             counts = word_at(text, each.end) if explains and origin.row is None and not each.is_percent else ""
@@ -78,9 +76,8 @@ class Facts:
 
     @cached_property
     def words(self) -> set[str]:
-        """All those of the evidence."""
-        texts = vocabulary.keys(" ".join([self.passages, *self.names]))
-        return texts.union(*(grid.words | grid.cell_words for grid in self.grids.values()))
+        """Those of the evidence, but for its cells."""
+        return vocabulary.keys(self.passages).union(*(grid.words for grid in self.grids.values()))
 
 
 def word_at(text: str, place: int) -> str:
@@ -125,7 +122,7 @@ def _add_rows(facts: Facts, index: int, finding: Finding, evidence: Evidence) ->
                     entry = grid.entries.get((number, place)) or Entry(grid, number, None, Decimal(str(value)))
                     facts.numbers += [] if column in typed else [_number(entry, origin)]
                 elif figures.whole_day(value):
-                    facts.add_text(re.sub(r"(?<=\d)T", " ", value), whole_row, numbers=False)
+                    facts.add_text(re.sub(r"(?<=\d)T", " ", value), whole_row)
                 elif value not in written:
                     is_cause = records_causes and (column not in own or bool(A_CAUSE.search(column)))
                     facts.add_text(value[:CELL_SHOWN], origin, explains=is_cause, grid=grid)
@@ -179,12 +176,14 @@ def _add_query(facts: Facts, index: int, evidence: Evidence, asked: str) -> None
             facts.numbers.append(Number(figure.value, percents, origin, unit=figure.unit))
     facts.days += [(day, origin) for day in grid.picked_days]
     # Where the result has no dates, its table may be that of one month or quarter, as its name or the asker says.
-    named = "" if any(grid.days) or grid.picked_days else f"{asked} ; {evidence.source.replace('_', ' ').title()}"
-    facts.days += [(each.value, origin) for each in figures.read(named)[1] if isinstance(each.value, Day)]
+    named = f"{asked} ; {evidence.source.replace('_', ' ').title()}"
+    known = [*grid.picked_days, *(day for days in grid.days for day in days)]
+    days = [] if known else [each.value for each in figures.read(named)[1] if isinstance(each.value, Day)]
+    # The same goes for the year of dates that have none.
+    years = [] if any(day.year for day in known) else re.findall(r"(?<![\d,.])(?:19|20)\d\d(?!\d)", named)
+    facts.days += [(day, origin) for day in [*days, *(Day(int(year)) for year in years)]]
     # A filter's own label, such as 'Windows 11', names what was counted though no row repeats it.
-    facts.names |= {
-        text for text in re.findall(r"(?i)(?:=|\bin\s*\(|like)\s*'%?([^'%]*)", evidence.query) if is_label(text)
-    }
+    facts.names |= set(filter(is_label, re.findall(r"(?i)(?:=|\bin\s*\(|like)\s*'%?([^'%]*)", evidence.query)))
 
 
 def _calculate(calculation: Calculation, findings: Sequence[Finding], facts: Facts) -> Number | None:
@@ -193,14 +192,12 @@ def _calculate(calculation: Calculation, findings: Sequence[Finding], facts: Fac
     values = [number.plain for number in cells if number.plain is not None]
     if len(values) != len(calculation.of) or len(set(map(id, cells))) != len(cells):
         return None
+    total, added = sum(values, Decimal()), " + ".join(map(in_full, values))
     match calculation.operation, values:
         case "sum", [_, _, *_rest]:
-            value, formula = sum(values, Decimal()), " + ".join(map(in_full, values))
+            value, formula = total, added
         case "mean", [_, _, *_rest]:
-            value, formula = (
-                sum(values, Decimal()) / len(values),
-                f"({' + '.join(map(in_full, values))}) ÷ {len(values)}",
-            )
+            value, formula = total / len(values), f"({added}) ÷ {len(values)}"
         case "difference", [a, b]:
             value, formula = a - b, f"{a:f} − {b:f}"
         case "ratio", [a, b] if b:
@@ -209,23 +206,22 @@ def _calculate(calculation: Calculation, findings: Sequence[Finding], facts: Fac
             value, formula = (b - a) / abs(a), f"({b:f} − {a:f}) ÷ {abs(a):f}"
         case _:
             return None
-    rows, columns = (
-        "; ".join(dict.fromkeys(getattr(each.origin, name) for each in cells)) for name in ("row_name", "column")
-    )
-    origin = replace(cells[0].origin, source=formula, row=None, row_name=rows, column=columns)
-    entries = tuple(each.entries[0] for each in cells)
-    made = Number(value, (value * 100,), origin, entries=entries, operation=calculation.operation)
+    made = calculated(calculation.operation, cells, value, formula)
     if calculation.operation == "percent_change":
         return replace(made, plain=None, is_change=True)
-    if calculation.operation == "ratio":
-        return made
-    scales = entries[0].measure.percent_scales if entries[0].measure else ()
-    return replace(made, percents=tuple(value * scale for scale in scales))
+    scales = made.entries[0].measure.percent_scales if made.entries[0].measure else ()
+    return made if calculation.operation == "ratio" else replace(made, percents=tuple(value * each for each in scales))
+
+
+def calculated(operation: str, cells: Sequence[Number], value: Decimal, formula: str) -> Number:
+    rows = "; ".join(dict.fromkeys(each.origin.row_name for each in cells))
+    columns = "; ".join(dict.fromkeys(each.origin.column for each in cells))
+    origin = replace(cells[0].origin, source=formula, row=None, row_name=rows, column=columns)
+    return Number(value, (value * 100,), origin, entries=tuple(each.entries[0] for each in cells), operation=operation)
 
 
 def _cell(cell: Cell, findings: Sequence[Finding], facts: Facts) -> Number | None:
     index = next((index for index, each in enumerate(findings) if each.part.id == cell.part), None)
     place = (index, cell.row - 1, cell.column)
-    return next(
-        (each for each in facts.numbers if (each.origin.part, each.origin.row, each.origin.column) == place), None
-    )
+    found = (each for each in facts.numbers if (each.origin.part, each.origin.row, each.origin.column) == place)
+    return next(found, None)

@@ -3,16 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
-from itertools import pairwise
+from itertools import chain, pairwise
 
-from project.flows.ask.checker import figures, subjects, vocabulary
+from project.flows.ask.checker import figures, proportions, rows, subjects, vocabulary, wording
 from project.flows.ask.checker.claims import Claim, claims_in
 from project.flows.ask.checker.facts import Facts, Number, word_at
 from project.flows.ask.checker.figures import Day, Figure, Mention
 from project.flows.ask.checker.judgements import Bound, Verdict
 from project.flows.ask.checker.quotations import as_a_whole, fold, has_whole, is_label
-from project.flows.ask.checker.sentences import TIME, Naming, Sentence, labels_in
+from project.flows.ask.checker.sentences import MEASURE, TIME, Naming, Sentence, labels_in
 from project.flows.ask.records import Span
 
 QUOTATION = re.compile(r"“[^”]+”|\"[^\"\n]+\"|「[^」]+」|『[^』]+』|(?<!\w)‘[^’]+’(?!\w)|(?<![\w'])'[^'\n]+'(?!\w)")
@@ -24,9 +23,9 @@ CAUSAL = re.compile(
     r"|attribut\w+ to|explained by|the (?:\w+ )?(?:reason|cause) (?:is|was))\b|因為|由於|導致|造成|原因是|主因|歸因",
     re.IGNORECASE,
 )
-# "Billing is the first of 5", "帳務是 5 類之中最多的"
-AMONG = re.compile(r"\b(?:of|the|all|among|across|these|top) $", re.IGNORECASE)
-KINDS = re.compile(r" ?(?:[種類]|.{1,4}(?:中|裡))")
+# What follows the number of rows: "5 categories", "5 類", and not "5 tickets".
+ROWS = re.compile(r"(?! (?:in|on|for|and|tickets)\b) ?(?:[種類]|個?[^\x01-\x04,.，。件筆 ]{2})")
+ADDRESSED = re.compile(r"(?i)\b(?:you|your|please)\b|[您你請]")
 
 Mark = tuple[int, int, Span | None]
 
@@ -60,6 +59,8 @@ def trace(text: str, facts: Facts, *, asks_why: bool = False) -> Traced:
                 traced.untraced += untraced
             elif asks_why and not explains and CAUSAL.search(sentence):
                 traced.causes.append(sentence.strip())
+            elif reading.unaccounted:
+                traced.untraced += reading.unaccounted
             else:
                 spans += _spans(sentence, marks)
                 traced.explains |= explains
@@ -71,9 +72,7 @@ def trace(text: str, facts: Facts, *, asks_why: bool = False) -> Traced:
 
 def _sentences(line: str) -> Iterator[str]:
     # A full stop inside a quotation ends the sentence only if it ends the quotation.
-    hidden = QUOTATION.sub(
-        lambda found: "_" * (len(found[0]) - 1) + (found[0][-2] if found[0][-2] in ".。" else "_"), line
-    )
+    hidden = QUOTATION.sub(lambda found: "_" * len(found[0][1:]) + re.sub("[^.。]", "_", found[0][-2]), line)
     start = 0
     for end in [*(found.end() for found in SENTENCE_END.finditer(hidden)), len(line)]:
         if line[start:end]:
@@ -98,12 +97,11 @@ class Reading:
         rest = self._without_quotations(figures.narrow(text))
         labels = {part: labels_in(rest, grid) for part, grid in facts.grids.items()}
         named = rest
-        for naming in (each for found in labels.values() for each in found):
+        for naming in chain(*labels.values()):
             if not figures.CODE.fullmatch(named[naming.start : naming.end]):
                 rest = figures.blank(rest, naming.start, naming.end)
-        for name in sorted(
-            (each for each in facts.names if any(figures.read(each)) and is_label(each)), key=len, reverse=True
-        ):
+        numbered = (each for each in facts.names if any(figures.read(each)) and is_label(each))
+        for name in sorted(numbered, key=len, reverse=True):
             rest = re.sub(as_a_whole(name), lambda found: "\x00" * len(found[0]), rest, flags=re.IGNORECASE)
         for found in PAGE.finditer(rest):
             page = int(found[1] or found[2])
@@ -116,19 +114,17 @@ class Reading:
         times = [time for each in mentions if (time := self._mark(each))]
         for mention in mentions:
             named = figures.blank(named, mention.start, mention.end)
-        is_continued = bool(earlier and earlier.is_heading)
+        last = earlier.sentences if earlier else {}
         self.sentences: dict[int, Sentence] = {
-            part: Sentence(
-                named, grid, labels[part], times, self.figures, earlier.subjects(part) if earlier else (), is_continued
-            )
+            part: Sentence(named, grid, labels[part] + times, self.figures, last.get(part))
             for part, grid in facts.grids.items()
         }
-        bound = {figure: self._numbers(figure) for figure in self.figures}
+        self.unaccounted: list[str] = []
+        self.words = facts.words | vocabulary.keys(" ".join(text[n.start : n.end] for n in chain(*labels.values())))
         backwards = [two for one, two in pairwise(self.figures) if figures.goes_the_wrong_way(text, one, two)]
-        for figure, numbers in bound.items():
-            self.marks.append(
-                (figure.start, figure.end, numbers[0].origin if numbers and figure not in backwards else None)
-            )
+        bound = {figure: [] if figure in backwards else self._numbers(figure) for figure in self.figures}
+        self.marks += [(each.start, each.end, found[0].origin if found else None) for each, found in bound.items()]
+        self._check_particulars()
         if all(origin for _start, _end, origin in self.marks):
             self.marks += [(claim.start, claim.end, None) for claim in self._unfounded(bound)]
         self.marks.sort(key=lambda mark: mark[0])
@@ -136,11 +132,6 @@ class Reading:
     @property
     def is_heading(self) -> bool:
         return self.text.rstrip().endswith((":", "："))
-
-    def subjects(self, part: int) -> list[Naming]:
-        """What a following "it" or "that month" may mean: the first thing named on each axis."""
-        sentence = self.sentences[part]
-        return list({each.axis: each for each in reversed([*sentence.namings, *sentence.earlier])}.values())
 
     def _without_quotations(self, text: str) -> str:
         """A quoted label is left in, since it still names its row."""
@@ -156,13 +147,10 @@ class Reading:
     def _is_a_year(self, figure: Figure) -> bool:
         if figure.unit or not re.fullmatch(r"(19|20)\d\d", self.text[figure.start : figure.end]):
             return False
-        is_an_amount = any(
-            each.plain == figure.value and (not each.entries or each.entries[0].measure) for each in self.facts.numbers
-        )
-        return not is_an_amount or bool(
-            _dated(Day(int(figure.value)), self.facts)
-            and re.search(r"(?i)\b(?:in|during|since) $", self.text[: figure.start])
-        )
+        equal = (each for each in self.facts.numbers if each.plain == figure.value)
+        is_placed = re.search(r"(?i)\b(?:in|during|since) $", self.text[: figure.start])
+        is_an_amount = any(not each.entries or each.entries[0].measure for each in equal)
+        return not is_an_amount or bool(is_placed and _dated(Day(int(figure.value)), self.facts))
 
     def _mark(self, mention: Mention) -> Naming | None:
         if isinstance(mention.value, str):
@@ -177,23 +165,54 @@ class Reading:
 
     def _numbers(self, figure: Figure) -> list[Number]:
         """Those that the figure may be: entries first."""
-        equal = (each for each in self.facts.numbers if _states(figure, each))
-        return sorted((each for each in equal if self._bears_out(figure, each)), key=lambda each: not each.entries)
+        numbers = [*self.facts.numbers]
+        for sentence in self.sentences.values() if figure.is_proportion else ():
+            numbers += proportions.worked_out(sentence, figure, self.facts)
+        fitting = [each for each in numbers if _states(figure, each) and self._bears_out(figure, each)]
+        fitting.sort(key=lambda each: (bool(figure.bound) and each.plain != figure.value, not each.entries))
+        strangers = [self._strangers(figure, each) for each in fitting]
+        if fitting and all(strangers):
+            self._report(figure, strangers[0])
+        return [each for each, found in zip(fitting, strangers, strict=True) if not found] or fitting
+
+    def _strangers(self, figure: Figure, number: Number) -> list[str]:
+        """A passage may be put in other words, but a result has only its own."""
+        part = number.origin.part
+        return [] if part is None else wording.beside(self.sentences[part], figure, number, self.facts, self.words)
+
+    def _report(self, beside: Figure | Naming, strangers: list[str]) -> None:
+        words = "".join(f" {each}" if each.isascii() else each for each in strangers).strip()
+        self.unaccounted += [f"{self.text[beside.start : beside.end]} ({words})"] if words else []
+
+    def _check_particulars(self) -> None:
+        """Each must be true of a row of some result, whose words must then account for a sentence with no figure."""
+        found = [fit for each in self.sentences.values() for fit in rows.particulars(each)]
+        wrong = {each.naming.start for each in found} - {each.naming.start for each in found if each.rows}
+        self.marks = [(start, end, None if start in wrong else origin) for start, end, origin in self.marks]
+        if found and not self.figures:
+            sentence, facts = found[0].sentence, self.facts
+            own = {row for each in found if each.sentence is sentence for row in each.rows}
+            words = wording.strangers(sentence, range(len(self.text)), facts, own, self.words | {"not"})
+            self._report(found[0].naming, list(words))
 
     def _bears_out(self, figure: Figure, number: Number) -> bool:
         own = self.sentences.get(number.origin.part) if number.entries and number.origin.part is not None else None
         labels = {each: label for each in self.sentences.values() if (label := each.label_for(figure))}
         if not (number.entries and number.entries[0].measure) and not _same_unit(figure, number):
             return False
+        if number.is_row_count and number.origin.part is not None:
+            sentence = self.sentences[number.origin.part]
+            return not sentence.said(figure) or bool(figure.unit or ROWS.match(sentence.outline, figure.end))
         if not own:
-            sentence = self.sentences.get(number.origin.part) if number.origin.part is not None else None
-            is_of_a_row = number.is_row_count and sentence and subjects.is_of_a_row(sentence, figure, self.facts)
-            return not ((labels or is_of_a_row) and _by_chance(self.text, figure, number))
+            # "Login has 14 tickets" can't rest on a passage's "14 days".
+            counts = word_at(self.text, figure.end)
+            is_translated = bool(counts) and counts.isascii() != number.counts.isascii()
+            return not labels or is_translated or number.counts in self.text.lower()
         # "Login has 43" can't rest on another result's total, which knows nothing of Login.
         named = vocabulary.keys(" ".join(self.text[each.start : each.end] for each in labels.values()))
         if not (own in labels or named <= own.grid.words or own.is_whole(figure) or number.operation):
             return False
-        return subjects.bears_out(own, figure, number, self.facts)
+        return number.operation == "proportion" or subjects.bears_out(own, figure, number, self.facts)
 
     def _unfounded(self, bound: Bound) -> Iterator[Claim]:
         """A claim is about the tables, unless a passage may be its source."""
@@ -201,8 +220,8 @@ class Reading:
         if not self.sentences or (bound and not rests_on_entries) or self.is_heading:
             return
         parts = {numbers[0].origin.part for numbers in bound.values()}
-        sentences = [each for part, each in self.sentences.items() if part in parts or each.names_a_row]
-        if self.facts.passages and not sentences:
+        sentences = [each for part, each in self.sentences.items() if part in parts or set(each.axes) - {MEASURE}]
+        if not sentences and (self.facts.passages or ADDRESSED.search(self.text)):
             return
         sentences = sentences or list(self.sentences.values())
         for claim in claims_in(sentences[0].outline):
@@ -222,48 +241,27 @@ def _same_unit(figure: Figure, number: Number) -> bool:
     return bool(said & written) or not (said and (written or said & vocabulary.CURRENCIES.keys()))
 
 
-def _by_chance(sentence: str, figure: Figure, number: Number) -> bool:
-    """ "Login has 14 tickets" can't rest on a passage's "14 days", nor on a result's having 14 rows."""
-    if number.is_row_count:
-        return not (AMONG.search(sentence[: figure.start]) or KINDS.match(sentence, figure.end))
-    said = word_at(sentence, figure.end)
-    is_translated = bool(said) and said.isascii() != number.counts.isascii()
-    return not is_translated and number.counts not in sentence.lower()
-
-
-def _pieces(quotation: str) -> list[str]:
-    pieces = (piece.strip(".,;:。、 ") for piece in re.split(r"\[?(?:…+|\.\.\.)\]?", fold(quotation)))
-    return [piece for piece in pieces if piece]
-
-
 def _quoted(quotation: str, facts: Facts, *, explaining: bool = False) -> Span | None:
     """Its pieces, between any ellipses, must all be in one passage or cell, in order."""
-    pieces = _pieces(quotation)
+    pieces = [text for each in re.split(r"\[?(?:…+|\.\.\.)\]?", fold(quotation)) if (text := each.strip(".,;:。、 "))]
     pattern = ".*?".join(map(as_a_whole, pieces))
-    for wording in facts.wordings:
-        if (wording.explains or not explaining) and pieces and pieces[0] in wording.folded:  # noqa: SIM102
-            if re.search(pattern, wording.folded):
-                return wording.origin
-    return None
+    likely = (each for each in facts.wordings if pieces and pieces[0] in each.folded and each.explains >= explaining)
+    return next((each.origin for each in likely if re.search(pattern, each.folded)), None)
 
 
 def _explains(sentence: str, facts: Facts) -> bool:
     """Whether it gives a cause in a source's words: a quotation longer than a name, or a cause that a table records."""
     quoted = [found[0] for found in QUOTATION.finditer(sentence) if len(found[0][1:-1].encode()) >= 18]
     recorded = (each.folded for each in facts.wordings if each.explains and each.origin.row is not None)
-    folded = fold(sentence)
-    return any(_quoted(each, facts, explaining=True) for each in quoted) or any(
-        has_whole(folded, each) for each in recorded
-    )
+    is_quoted = any(_quoted(each, facts, explaining=True) for each in quoted)
+    return is_quoted or any(has_whole(fold(sentence), each) for each in recorded)
 
 
 def _dated(said: Day, facts: Facts) -> Span | None:
     """A known date must agree in all that both give. Only a year may be left to another date to vouch for."""
     years = {day.year for day, _origin in facts.days} - {None}
     for known, origin in facts.days:
-        year_holds = said.year in (None, known.year) or (
-            not known.year and said.grain and (said.year in years or not years)
-        )
+        year_holds = said.year in (None, known.year) or (not known.year and said.grain and said.year in years)
         if year_holds and all(part in (None, truth) for part, truth in zip(said[1:], known[1:], strict=True)):
             return origin
     return None
@@ -271,11 +269,6 @@ def _dated(said: Day, facts: Facts) -> Span | None:
 
 def _states(figure: Figure, number: Number) -> bool:
     values = number.percents if figure.is_percent else [] if number.plain is None else [number.plain]
-    return any(figure.fits(value) and _same_way(figure, value, number.is_change) for value in values)
-
-
-def _same_way(figure: Figure, value: Decimal, is_change: bool) -> bool:
-    """ "Fell by 395" may rest on a difference of 395, but "fell 12%" not on a change of +12%."""
-    if figure.sign == -1 and figure.is_change and not is_change:
-        return True
-    return figure.sign * value >= 0
+    # "Fell by 395" may rest on a difference of 395, but "fell 12%" not on a change of +12%.
+    is_unsigned = figure.sign == -1 and figure.is_change and not number.is_change
+    return any(figure.fits(value) and (is_unsigned or figure.sign * value >= 0) for value in values)

@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -30,6 +32,12 @@ class Day(NamedTuple):
     def order(self) -> tuple[int, ...]:
         return tuple(part or 0 for part in self)
 
+    @property
+    def weekday(self) -> str:
+        with suppress(ValueError):
+            return vocabulary.WEEKDAYS[date(self.year or 0, self.month or 0, self.day or 0).weekday()]
+        return ""
+
     def agrees_with(self, other: "Day") -> bool:
         return all(one == two for one, two in zip(self, other, strict=True) if one and two)
 
@@ -44,11 +52,12 @@ UNITS = {"十": 10, "百": 100, "千": 1000, "萬": 10**4, "万": 10**4, "億": 
 SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 LETTERS = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-WORDS = {word: n for n, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())} | {
-    word: 10 * n
-    for n, word in enumerate(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], 2)
+WORDS = {word: n for n, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())}
+WORDS |= {
+    f"{word}ty": 10 * n for n, word in enumerate(["twen", "thir", "for", "fif", "six", "seven", "eigh", "nine"], 2)
 }
-MULTIPLES = {"twice": 2, "doubled": 2, "tripled": 3, "halved": 0.5, "翻倍": 2, "減半": 0.5}
+MULTIPLES = {"twice": 2, "double": 2, "triple": 3, "quadruple": 4, "halve": 0.5, "翻倍": 2, "倍增": 2, "減半": 0.5}
+PARTS = {"half": 2, "third": 3, "quarter": 4, "fifth": 5, "sixth": 6, "eighth": 8, "tenth": 10}
 
 _MONTH = "(?P<name>" + "|".join([*MONTHS, "Sept", *(name[:3] for name in MONTHS)]) + r")\b"
 _DAY = r"(?P<d>\d{1,2})(?:st|nd|rd|th)?(?!\d|[.,]\d|\s?%)"
@@ -93,18 +102,26 @@ CODE = re.compile(
 FIGURE = re.compile(
     rf"""(?P<sign>(?<![\w%)])[-+](?:[A-Z]{{0,3}}[$€£¥])?)?(?P<of100>百分之)?
     (?:
-        (?P<han>(?:(?:{_NUMBER})\ ?[{_UNIT}]+(?!分)\ ?)+(?:(?<!\ )(?:{_NUMBER}))?
+        (?P<fraction>\b(?:a|one|two|three|four)[ -](?:{"|".join(PARTS)})s?\b(?!\ (?:ago|earlier|later|before))
+            |(?<!first\ )(?<!second\ )\bhalf\b|[{_DIGIT}十]分之[{_DIGIT}]|(?:一|(?<=[過近逾]))半|半數)
+      | (?P<han>(?:(?:{_NUMBER})\ ?[{_UNIT}]+(?!分)\ ?)+(?:(?<!\ )(?:{_NUMBER}))?
             |(?<![第週期{_DIGIT}{_UNIT}])[{_DIGIT}十][{_DIGIT}{_UNIT}]*(?:點[{_DIGIT}]+[{_UNIT}]*)?)
       | (?P<digits>{_NUMBER})(?:(?P<letter>bn|mn|[kmb])\b|\ (?P<scale>{_SCALE})\b)?
       | \b(?P<words>(?:{_WORD}|a(?=\ (?:{_SCALE})))(?:(?:[ -]|(?<=hundred)\ and\ )(?:{_WORD}|{_SCALE}))*)\b
-      | (?P<multiple>{"|".join(MULTIPLES)})
+      | (?P<multiple>{"|".join(MULTIPLES)})(?P<moved>d|s)?(?![a-z]|[ -]check)
     )
+    (?P<times>\ times\b(?=\ (?:as|the|that|more|higher|[A-Z]))|\ ?倍)?
     (?P<percent>\ ?(?:%|per\ ?cent(?:age\ points?)?\b|pp\b|個百分點)
       | (?P<tenths>成(?![長功本為員交立效果])[{_DIGIT}\d]?))?""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 _HEDGE = r"(?:about|around|roughly|approximately|nearly|almost|some|~|約|近|大概)"
 HEDGED = re.compile(rf"{_HEDGE} ?(?:[A-Z]{{0,3}}[$€£¥])?$", re.IGNORECASE)
+BOUNDS = {
+    1: r"(?:\b(?:over|above|(?<!no )more than)|(?<!不)超過|過|逾|突破) ?(?:[A-Z]{0,3}[$€£¥])?\x01|\x01 ?\w?以上",
+    -1: r"(?:\b(?:under|below|(?<!no )(?:less|fewer) than)|不到|不足|未達) ?(?:[A-Z]{0,3}[$€£¥])?\x01",
+}
+A_GAP = re.compile(r"\x01 (?:more|fewer|less)\b|\x01 \w+ (?:more|fewer|less) than|(?<![最至較])[多少高低][了出]? ?\x01")
 DIRECTIONS = {
     1: r"\b(?:rose|rise|risen|rising|grew|growth|grown|increased?|up|gain(?:ed)?|climbed|jump(?:ed)?|surged|higher)\b"
     r"|上?升|成長|增加|增長|提高|上?漲|[增升漲]幅",
@@ -124,15 +141,22 @@ class Figure:
     end: int
     value: Decimal
     slack: Decimal
-    is_percent: bool = False
-    sign: int = 0
-    is_change: bool = False
+    is_percent: bool
+    sign: int
+    is_change: bool
     # As it is written, and where the figure starts and ends with it.
-    unit: str = ""
-    extent: tuple[int, int] = (0, 0)
+    unit: str
+    extent: tuple[int, int]
+    # 1 for "over 100", and -1 for "under".
+    bound: int
+    # "Half" or "twice", which may be worked out from the rows.
+    is_proportion: bool
 
     def fits(self, truth: Decimal) -> bool:
-        return abs(abs(truth) - self.value) <= self.slack
+        excess = abs(truth) - self.value
+        if self.bound and (excess or self.is_proportion):
+            return 0 < excess * self.bound <= self.value * (1 if self.is_proportion else ROUGHEST)
+        return abs(excess) <= self.slack
 
 
 @dataclass(frozen=True)
@@ -204,27 +228,28 @@ def _figures(text: str) -> Iterator[Figure]:
             units = tenths[1:]
             value, step = value * 10 + (int(DIGITS.get(units, units)) if units else 0), step * (1 if units else 10)
         before = text[max(0, found.start() - 40) : found.start()]
-        is_rough = bool(found["letter"] or found["scale"] or found["multiple"] or tenths) or step > 1
+        is_proportion = bool(found["fraction"] or found["multiple"] or found["times"] or tenths)
+        is_rough = bool(found["letter"] or found["scale"] or is_proportion) or step > 1
         if value and step >= 1 and HEDGED.search(before):
             step, is_rough = max(step, Decimal(10) ** int(value.normalize().as_tuple().exponent)), True
         slack = min(step / 2, value * ROUGHEST) if is_rough else step / 2
         direction = _direction(before, text[found.end() : found.end() + 20] if found["percent"] else "")
         sign = {"-": -1, "+": 1}.get((found["sign"] or " ")[0], direction)
-        end = found.start() + len(found[0].rstrip())
-        is_percent = bool(found["percent"] or found["of100"])
+        start, end = found.start(), found.start() + len(found[0].rstrip())
+        is_percent = bool(found["percent"] or found["of100"] or found["fraction"])
         lead = UNIT_BEFORE.search(before + (found["sign"] or "").lstrip("+-"))
         tail = None if is_percent else UNIT_AFTER.match(text[end : end + 20])
-        extent = (
-            found.start() - len(lead[0]) * (not found["sign"]) if lead else found.start(),
-            end + len(tail[0]) if tail else end,
-        )
-        unit = lead[0] if lead else tail[0] if tail else ""
-        yield Figure(found.start(), end, value, slack, is_percent, sign, bool(direction), unit.strip(" -"), extent)
+        extent = (start - len(lead[0]) if lead and not found["sign"] else start, end + len(tail[0]) if tail else end)
+        unit = (lead[0] if lead else tail[0] if tail else "").strip(" -")
+        around = f"{before}\x01{text[end : end + 24]}"
+        bound = next((way for way, words in BOUNDS.items() if re.search(words, around, re.IGNORECASE)), 0)
+        is_change = bool(direction or found["moved"] or A_GAP.search(around) or not (found["multiple"] or "").isascii())
+        yield Figure(start, end, value, slack, is_percent, sign, is_change, unit, extent, bound, is_proportion)
 
 
 def _is_a_figure(found: re.Match[str]) -> bool:
     """ "One of them", 一起, 十分 and 三重 are only words."""
-    if found["percent"] or found["of100"]:
+    if found["percent"] or found["of100"] or found["times"]:
         return True
     if words := found["words"]:
         return words.lower() != "one"
@@ -238,6 +263,10 @@ def _is_a_figure(found: re.Match[str]) -> bool:
 
 def _amount(found: re.Match[str]) -> tuple[Decimal, Decimal]:
     """The value, and the worth of its last written digit."""
+    if fraction := (found["fraction"] or "").lower():
+        top, _, bottom = re.sub(r"(.)分之(.)", r"\2 \1", fraction.replace("-", " ")).removesuffix("s").rpartition(" ")
+        known = WORDS | PARTS | DIGITS | {"十": 10}
+        return Decimal(100 * known.get(top, 1)) / (known.get(bottom) or 2), Decimal(10)
     if found["han"]:
         return _chinese(found["han"].replace(" ", ""))
     if found["words"]:

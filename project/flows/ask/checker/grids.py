@@ -2,17 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from project.flows.ask.checker import figures, selections, vocabulary
 from project.flows.ask.checker.figures import Day, Figure
 from project.flows.ask.checker.quotations import as_a_whole, is_label
 from project.flows.ask.records import CELL_SHOWN, ROWS_SHOWN
 from workflows import Evidence
+
+if TYPE_CHECKING:
+    from project.flows.ask.checker.sentences import Naming
 
 WHOLE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?")
 IN_PERCENT = re.compile(r"%|pct|percent|百分|_pp$", re.IGNORECASE)
@@ -27,6 +30,8 @@ NUMBERING = re.compile(
 )
 LONGEST_NAME = 30
 SQL_WORDS = vocabulary.keys("select from where round cast as double filter case when then else end over order by null")
+NEUTRAL = vocabulary.keys("n total sum number count amount value quantity stock on of 數 量 總 件 筆")
+A_DATE = re.compile(r"(?i)date|interval|now\(|day|week|month|quarter|year|[日週月季年]")
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class Measure:
     units: frozenset[str]
     # What a value may be multiplied by to be written with a percent sign.
     percent_scales: tuple[int, ...]
+    is_whole: bool
     is_change: bool
     may_be_change: bool
     # In a column such as `q4_sales`.
@@ -57,13 +63,17 @@ class Measure:
         signs = {vocabulary.GOOD[word] for word in self.words | self.made_of if word in vocabulary.GOOD}
         return signs.pop() if len(signs) == 1 else 0
 
+    @property
+    def adds_up(self) -> bool:
+        return not (self.percent_scales or (self.words | self.made_of) & {"average", "median", "max", "min", "price"})
+
     def can_be(self, figure: Figure, topic: set[str]) -> bool:
         """A count of 12 is neither 12% nor $12. `topic` has the words of the question and of the tables' names."""
         if figure.is_percent or not figure.unit:
             return bool(self.percent_scales) or not figure.is_percent
         units, words = vocabulary.units_in(figure.unit), self.words | self.made_of
         if "people" in units:
-            return not self.units - units and bool({"people", "customer", "visit", "人"} & (words | topic))
+            return not self.units - units and bool(vocabulary.PEOPLE & (words | topic))
         if figure.unit == "元" and not self.units:  # It says no more than that the amount is money.
             return bool(words & vocabulary.MONEY)
         return bool(units & self.units)
@@ -106,6 +116,7 @@ class Grid:
         self.filters = {name: text for name, text in selections.filters(self.sql).items() if name not in self.columns}
         self.labels: list[dict[str, str | None]] = [dict(self.filters) for _row in self.rows]
         self.days: list[list[Day]] = [[] for _row in self.rows]
+        self.dates: dict[str, list[Day | None]] = {}
         self.measures: dict[int, Measure] = {}
         self.numberings: dict[str, str] = {}
         self._naming: list[int] = []
@@ -116,9 +127,14 @@ class Grid:
             for number, row in enumerate(self.rows)
             if type(row[place]) in (int, float)
         }
-        texts = [str(cell)[:CELL_SHOWN] for row in self.rows for cell in row if isinstance(cell, str)]
-        self.words = self.topic | vocabulary.keys(" ".join([*self.columns, selections.without_exclusions(self.sql)]))
-        self.cell_words = vocabulary.keys(" ".join(set(texts)))
+        self.texts = [
+            " ".join([*filter(None, labels.values()), *(day.weekday for day in days)])
+            for labels, days in zip(self.labels, self.days, strict=True)
+        ]
+        self.words = self.topic | vocabulary.keys(" ".join([*self.columns, selections.wording(self.sql)]))
+        self.words = self.words.union(*(vocabulary.IMPLIED.get(word, ()) for word in self.words))
+        self.words |= {"money", "cost", "price"} if units.keys() & {"total", "value"} else set()
+        self.has_times = bool(A_DATE.search(self.sql) or self.words & {"earlier", "later"})
 
     def _read_columns(self, types: list[str], typed: set[str], units: dict[str, str]) -> None:
         parts: list[dict[str, int]] = [{} for _row in self.rows]
@@ -133,10 +149,12 @@ class Grid:
             self._naming.append(place)
             part = next((part for part in _TIME_PARTS if numbering and re.match(_TIME_PARTS[part], name)), "")
             days = {cell: figures.whole_day(cell) for cell in filled if isinstance(cell, str)}
+            if days and all(days.values()):
+                self.dates[name] = [days.get(cell) for cell in cells]
             for number, cell in enumerate(cells):
                 if part:
                     parts[number] |= {part: cell} if cell else {}
-                elif days and all(days.values()):
+                elif name in self.dates:
                     self.days[number] += filter(None, [days.get(cell)])
                 else:
                     self.labels[number][name] = None if cell is None else str(cell)[:CELL_SHOWN]
@@ -171,11 +189,38 @@ class Grid:
             frozenset(vocabulary.keys(re.sub(r"(?i)\border\s+by\b", "", sql)) - SQL_WORDS),
             vocabulary.units_in(name) or vocabulary.units_in("" if is_count else written or sql.replace("$", "")),
             scales,
+            is_whole=bool(WHOLE.fullmatch(kind)),
             is_change=bool(A_CHANGE.search(name)),
             may_be_change=bool(A_CHANGE.search(name + sql) or A_GAP.search(name) or "-" in re.sub("'.*?'", "", sql)),
             day=dated.value if dated and isinstance(dated.value, Day) else Day(int(year[0])) if year else None,
             picked_days=tuple(selections.days(sql) or self.picked_days),
         )
+
+    def select(self, said: Mapping[str, Sequence["Naming"]], measure: Measure | None = None) -> list[Entry]:
+        """The entries that fit what is said on each axis, in this measure's series if one is given."""
+        return [
+            entry
+            for entry in self.entries.values()
+            if not measure or (entry.measure and entry.measure.series == measure.series)
+            if all(any(each.covers(entry) for each in namings) for namings in said.values())
+        ]
+
+    def defaults(self, measures: list[Measure], asked: set[str]) -> list[Measure]:
+        """Those that a figure is taken for if it names none: a plain count, what was asked, or else the first."""
+        neutral = [each for each in measures if each.words <= NEUTRAL | self.topic]
+        wanted = [each for each in measures if (each.words - NEUTRAL - self.topic) & asked]
+        chosen = neutral + (wanted[:1] if len(wanted) == 1 or not neutral else []) or measures[:1]
+        return [each for each in measures if each.series in [one.series for one in chosen]]
+
+    def meant(self, namings: Sequence["Naming"], asked: set[str]) -> Measure | None:
+        named = [each for each in self.measures.values() if any(each.name in naming.values for naming in namings)]
+        return next(iter(named or self.defaults(list(self.measures.values()), asked)), None)
+
+    def date_columns(self, text: str) -> list[str]:
+        """Those that this text picks out from among several."""
+        words = vocabulary.keys(text) - vocabulary.keys("on at of date 日 日期")
+        found = [name for name in self.dates if words & vocabulary.keys(name)]
+        return found if len(found) < len(self.dates) else []
 
     def row_name(self, row: int) -> str:
         cells = (self.rows[row][place] for place in self._naming[:4])

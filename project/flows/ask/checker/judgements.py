@@ -4,20 +4,19 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
-from project.flows.ask.checker import figures, selections, subjects
+from project.flows.ask.checker import figures, selections, wording
 from project.flows.ask.checker.claims import Claim
 from project.flows.ask.checker.facts import Facts, Number
 from project.flows.ask.checker.figures import Figure
 from project.flows.ask.checker.grids import Entry, Measure
-from project.flows.ask.checker.sentences import MEASURE, TIME, F, M, Naming, Sentence, T
+from project.flows.ask.checker.sentences import MEASURE, NEGATED, TIME, F, M, Naming, Sentence, T
 
 # The numbers that each of a sentence's figures may be.
 Bound = dict[Figure, list[Number]]
 
-NEGATED = re.compile(r"(?i)(?:\b(?:not|never|no)|n['’]t)(?: \S+){0,2} $|(?:[不沒未非][有是]?|並非)$")
 PLACES = {"second": 2, "third": 3, "第二": 2, "第三": 3, "次": 2}
 OVER_TIME = (
     re.compile(r"(?i)(?:its|their|['’]s) [\w-]*$|\b(?:month|week|day|quarter|year) with the $"),
@@ -33,8 +32,7 @@ class Verdict:
         self.claim, self.sentence, self.grid, self.facts = claim, sentence, sentence.grid, facts
         self.place = range(claim.start, claim.start + 1 if claim.kind == "comparison" else claim.end)
         self.before, self.after = sentence.outline[: claim.start], sentence.outline[claim.end :]
-        said = {axis: sentence.said_of(self.place, axis)[0] for axis in sentence.axes}
-        self.said = {axis: namings for axis, namings in said.items() if namings}
+        self.said = sentence.said(self.place)
         self.bound = {
             figure: [each for each in bound[figure] if each.entries and each.entries[0].grid is self.grid]
             for figure in sorted(bound, key=self._distance)
@@ -45,7 +43,8 @@ class Verdict:
         return figure.start not in clause, figure.start not in statement, abs(figure.start - self.claim.start)
 
     def holds(self) -> bool:
-        if any(subjects.strangers(self.sentence, self.place, self.facts)):
+        rows = {each.row for each in self._select(self.said)}
+        if any(wording.strangers(self.sentence, self.sentence.clause(self.claim.start), self.facts, rows, {"not"})):
             return False
         judge = {"rank": self._ranks, "comparison": self._compares, "trend": self._moves}[self.claim.kind]
         stated = self._stated()
@@ -55,12 +54,7 @@ class Verdict:
         return verdict is not None and verdict != bool(NEGATED.search(self.before))
 
     def _select(self, said: dict[str, list[Naming]], measure: Measure | None = None) -> list[Entry]:
-        return [
-            entry
-            for entry in self.grid.entries.values()
-            if not measure or (entry.measure and entry.measure.series == measure.series)
-            if all(any(each.covers(entry) for each in said[axis]) for axis in said if not measure or axis != MEASURE)
-        ]
+        return self.grid.select({axis: said[axis] for axis in said if not measure or axis != MEASURE}, measure)
 
     def _stated(self) -> list[Entry]:
         """The entries of the nearest figure that is said of the same thing as the claim."""
@@ -72,20 +66,18 @@ class Verdict:
         return []
 
     def _measure(self) -> Measure | None:
-        """The one that is named, or else calculated with, or else asked about, or else the first."""
-        measures = list(self.grid.measures.values())
-        named = [each for each in measures if any(each.name in naming.values for naming in self.said.get(MEASURE, []))]
-        used = [each.entries[0].measure for numbers in self.bound.values() for each in numbers]
-        asked = [each for each in measures if each.words & self.facts.asked_words]
-        return next(filter(None, [*named, *used, *asked, *measures]), None)
+        """The one that is named, or else that of a figure, or else the one that goes without saying."""
+        used = [
+            each.entries[0].measure for numbers in self.bound.values() for each in numbers if MEASURE not in self.said
+        ]
+        return next(filter(None, used), self.grid.meant(self.said.get(MEASURE, []), self.facts.asked_words))
 
     def _ranks(self, measure: Measure, sign: int, stated: list[Entry]) -> bool | None:
         if stated and ("max" if sign > 0 else "min") in measure.words | measure.made_of and not self.claim.judges:
             return True
         for way, words in figures.DIRECTIONS.items():
-            if re.match(rf"(?i) ?的?(?:{words})", self.sentence.text[self.claim.end :]) or re.search(
-                f"(?:{words})$", self.before
-            ):
+            is_before = re.search(f"(?:{words})$", self.before)
+            if is_before or re.match(rf"(?i) ?的?(?:{words})", self.sentence.text[self.claim.end :]):
                 # "The biggest fall" is the least of the changes.
                 change = next((each for each in self.grid.measures.values() if each.is_change), None)
                 is_fast = self.sentence.text[self.claim.start : self.claim.end] in ("fastest", "最快")
@@ -147,18 +139,14 @@ class Verdict:
             is_bound = re.match(rf"(?: than)? ?{F}", self.after)  # As in "more than 100".
             if stated and earlier and earlier[-1].value != stated[0].value and not is_bound:
                 return sign * (stated[0].value - earlier[-1].value) > 0
-            unknown = re.search(r"(?:than|of|[比較於過先後]) ?(?:the )?$", sentence.text[: self._next_word()])
-            return None if self.claim.judges or (unknown and self._next_word() in clause and not other) else True
+            return None if self.claim.judges else True
         # In "more than Login in March" the month is that of both, unless the subject has its own.
         own = {
             axis: [each for each in namings if each.start < first.start or each.start not in clause] or namings
             for axis, namings in self.said.items()
         }
         rival = own | {each.axis: [each] for each in later if each.start >= first.start and each.axis != MEASURE}
-        if first.axis == MEASURE:
-            other_measure = next(each for each in self.grid.measures.values() if each.name in first.values)
-        else:
-            other_measure = measure
+        other_measure = self.grid.meant([first], set()) if first.axis == MEASURE else measure
         if first.axis == TIME and TIME not in own:
             return self._moves(measure, sign, stated)
         ours, theirs = self._select(own, measure), self._select(rival, other_measure)
@@ -167,11 +155,6 @@ class Verdict:
         if not (ours and theirs):
             return None
         return sign * (sum(each.value for each in ours) - sum(each.value for each in theirs)) > 0
-
-    def _next_word(self) -> int:
-        known = self.grid.words | self.facts.asked_words
-        unknown = (term for term in self.sentence.terms if not term.is_plain and term.key not in known)
-        return next((term.start for term in unknown if term.start > self.claim.start), len(self.sentence.text) + 1)
 
     def _moves(self, measure: Measure, sign: int, stated: list[Entry]) -> bool | None:
         sentence, statement = self.sentence, self.sentence.statement(self.claim.start)
@@ -186,41 +169,27 @@ class Verdict:
                 if figure.is_change and not self.claim.judges:
                     return True
         for one, two in combinations(near, 2):
-            pairs = [
-                (a.entries[0], b.entries[0])
-                for a in self.bound[one]
-                for b in self.bound[two]
-                if not (a.operation or b.operation)
-            ]
+            ones, twos = ([each.entries[0] for each in self.bound[at] if not each.operation] for at in (one, two))
+            pairs = list(product(ones, twos))
             moves = [moved for a, b in pairs if a in meant and (moved := _movement(a, b)) is not None]
             if moves:
                 return any(sign * moved > 0 for moved in moves)
-            if (start := next(filter(sentence.is_earlier, (one, two)), None)) and not any(
-                a.row == b.row for a, b in pairs
-            ):
+            start = next(filter(sentence.is_earlier, (one, two)), None)
+            if start and not any(a.row == b.row for a, b in pairs):
                 return sign * ((two if start == one else one).value - start.value) > 0
         changes = [each for each in meant if each.measure and each.measure.is_change]
-        series = _totals(
-            [each for each in meant if each.measure and each.measure.series == measure.series and each.when], TIME
-        )
+        dated = [each for each in meant if each.measure and each.measure.series == measure.series and each.when]
+        series = _totals(dated, TIME)
         if len(series) < 2 or measure.is_change:
             changes = [each for each in changes if all(naming.covers(each) for naming in self.said.get(TIME, [])[-1:])]
             return all(sign * each.value > 0 for each in changes) if changes else None
         times = sorted(series)
         clause = sentence.clause(self.claim.start)
         namings = self.said.get(TIME, []) + [each for each in sentence.on(TIME) if each.start in clause]
-        named = sorted(
-            {
-                each.when
-                for each in (stated[:1] or meant)
-                if each.when in series and (stated or any(naming.covers(each) for naming in namings))
-            }
-        )
-        if (
-            len(named) == 1
-            and re.search(rf"(?i)(?:from|since|than|than in|[比較自從]) ?{T}", sentence.outline)
-            and not stated
-        ):
+        covered = stated[:1] or [each for each in meant if any(naming.covers(each) for naming in namings)]
+        named = sorted({each.when for each in covered} & series.keys())
+        is_since = re.search(rf"(?i)(?:from|since|than|than in|[比較自從]) ?{T}", sentence.outline)
+        if len(named) == 1 and is_since and not stated:
             named = sorted({*named, times[-1]})
         if len(named) == 1:
             named = times[max(times.index(named[0]) - 1, 0) : times.index(named[0]) + 1]

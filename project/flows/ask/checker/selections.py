@@ -13,10 +13,6 @@ BRACKETED_CONSTANT = re.compile(
     r"(?:\b(?:round|cast|abs|max|min|avg)\s?|(?<=[-+*/(,\s])(?<!count )(?<!sum ))\([-+*/\d\s.,']+(?:as\s+\w+\s*)?\)",
     re.IGNORECASE,
 )
-KEEPS_ITS_UNIT = re.compile(
-    r"(?i)(?:(?:round|avg|mean|median|min|max|sum|any_value)\s*\(\s*)*(?:\w+\.)?"
-    r'(?:"((?:[^"]|"")+)"|(.+?))(?:\s*(?:,\s*\d+)?\))*'
-)
 LIMIT = re.compile(r"(?i)(?:[<>=]|\b(?:limit|interval|between|and))\s*'?(\d+(?:\.\d+)?)")
 
 
@@ -48,18 +44,6 @@ def expression(sql: str, column: str, depth: int = 3) -> str:
     return "".join([found, *(expression(sql, name, depth - 1) for name in sorted(others))])
 
 
-def shares(query: str, columns: list[str], units: dict[str, str]) -> set[str]:
-    """The result's columns that hold a table's percentages, or their average or the like. 12% is stored as 0.12."""
-    found = set()
-    for name in columns:
-        sql = expression(query, name, 0).strip()
-        made = KEEPS_ITS_UNIT.fullmatch(sql or name)
-        origin = (made[1] or made[2]).replace('""', '"') if made else ""
-        if units.get(name if name in units and not sql else origin) == "%":
-            found.add(name)
-    return found
-
-
 def filters(sql: str) -> dict[str, str]:
     """The columns that the whole query holds to one text, with that text."""
     clauses = " ".join(re.findall(r"(?is)(?<!\()(?<!\( )\bwhere\b(.*?)(?=\b(?:select|group|order)\b|$)", sql))
@@ -68,8 +52,10 @@ def filters(sql: str) -> dict[str, str]:
     return {column: text for column, text in sorted(pairs) if counts[column] == 1 and not figures.whole_day(text)}
 
 
-def without_exclusions(sql: str) -> str:
-    return re.sub(r"(?i)(?:<>|!=|\bdistinct\s+from|\bnot\s+(?:i?like|in\s*\())(?:[\s,]*'[^']*')+", " ", sql)
+def wording(sql: str) -> str:
+    """Without what it leaves out, in whose place is "not", and without keywords that are also words for things."""
+    sql = re.sub(r"(?i)\border\s+by\b|\bnot\s+null\b|\bnulls\b|\blimit\b", " ", sql)
+    return re.sub(r"(?i)(?:<>|!=|\bdistinct\s+from|\bnot\s+(?:i?like|in\s*\())(?:[\s,]*'[^']*')+", " not ", sql)
 
 
 def days(sql: str) -> list[Day]:

@@ -11,7 +11,6 @@ from typing import Any
 from project.flows.ask.checker import figures, vocabulary
 from project.flows.ask.checker.figures import Figure
 from project.flows.ask.checker.grids import Entry, Grid
-from project.flows.ask.checker.vocabulary import Term
 
 # A column of labels is an axis under its own name. These are the other two.
 TIME, MEASURE = "\x00time", "\x00measure"
@@ -36,14 +35,14 @@ BEFORE_A_WHOLE = re.compile(
 ANOTHER_TIME = re.compile(
     r"(?i)\b(?:(previous|prior|preceding|earlier|before)|next|following|later)\b|(前一?[個天週季年月期]|上個?[月週季期])|[隔次][月日天週年]"
 )
-HAS = re.compile(r"\b(?:has|have|had|was|were|is|are)\b|有")
 GENERIC = vocabulary.keys("total number count amount value ticket day week month quarter year with from 數量 總數 合計")
 # Plain words for these may still be naming a column.
-HINTS = {"earlier", "later", "money", "ticket", "closed"}
+HINTS = {"earlier", "later", "money", "ticket", "closed", "opened", "stock"}
 PRONOUN = re.compile(
     r"(?i)^(?:(?:that|this) (?:is|was)\b|這)"
     r"|\b(?:it|its|they|their|he|she|his|her|(?:that|this|the) team)\b|該|它|其(?![他餘次])|[他她]們?"
 )
+NEGATED = re.compile(r"(?i)(?:\b(?:not|never|no)|n['’]t)(?: \S+){0,2} $|(?:[不沒未非][有是]?|並非)$")
 SAME_TIME = re.compile(r"(?i)\b(?:that|same) (?:day|week|month|quarter|year)\b|[當同該][月日天週季年期]")
 
 
@@ -71,45 +70,38 @@ class Naming:
 
 
 class Sentence:
-    """`earlier` has what the sentence before it named, and `is_continued` says that that was a heading."""
+    """`found` has its labels and dates. `last` is the sentence that stands before it, or its heading."""
 
     def __init__(
-        self,
-        text: str,
-        grid: Grid,
-        labels: Sequence[Naming],
-        times: Sequence[Naming],
-        stated: Sequence[Figure],
-        earlier: Sequence[Naming] = (),
-        is_continued: bool = False,
+        self, text: str, grid: Grid, found: Sequence[Naming], stated: Sequence[Figure], last: "Sentence | None"
     ) -> None:
         self.grid, self.figures = grid, stated
-        for start, end, mark in [
-            *((*each.extent, F) for each in stated),
-            *((n.start, n.end, L) for n in labels),
-            *((n.start, n.end, T) for n in times),
-        ]:
+        if any(each.axis == TIME for each in found):  # Then "shipped" names the column `shipped_on`, not the status.
+            found = [each for each in found if not grid.date_columns(text[each.start : each.end])]
+        marks = [(*each.extent, F) for each in stated] + [(n.start, n.end, T if n.axis == TIME else L) for n in found]
+        for start, end, mark in marks:
             text = text[:start] + mark * (end - start) + text[end:]
         self.text = text
         # The character after a figure is its measure word, such as 件 or 本.
+        counters = {found.end() for found in re.finditer(rf"{F} ?(?=[^ -~])", text)}
         self.terms = [
-            replace(term, is_plain=True)
-            if re.search(rf"{F} ?$", text[: term.start]) and len(term.text) == 1 and term.key not in grid.words
-            else term
+            replace(term, is_plain=True) if term.start in counters and term.key == term.text not in grid.words else term
             for term in vocabulary.terms(text)
         ]
         measures = list(self._measures())
         for each in (each for each in measures if not each.is_weak and text[each.start] != F):
             text = text[: each.start] + M * (each.end - each.start) + text[each.end :]
         self.outline = text
-        found = sorted([*labels, *times, *measures], key=lambda each: each.start)
+        found = sorted([*found, *measures], key=lambda each: each.start)
         self.namings = [replace(each, is_rival=bool(BEFORE_A_RIVAL.search(self.text[: each.start]))) for each in found]
         self._join_times()
-        self.earlier = [
+        # "It" and "that month" mean the first thing named on each axis.
+        subjects = {each.axis: each for each in reversed([*last.namings, *last.earlier])} if last else {}
+        self.earlier: list[Naming] = [
             each
-            for each in earlier
-            if is_continued
-            or (each.axis != MEASURE and (SAME_TIME if each.axis == TIME else PRONOUN).search(self.text))
+            for axis, each in subjects.items()
+            if (last and last.text.rstrip().endswith(":"))
+            or (axis != MEASURE and (SAME_TIME if axis == TIME else PRONOUN).search(self.text))
         ]
 
     def _measures(self) -> Iterator[Naming]:
@@ -123,7 +115,11 @@ class Sentence:
             is_spelled = len(term.text.encode()) > 3 and any(term.text.lower() in name.lower() for name in names)
             is_generic = term.key in GENERIC
             if tells_apart and (is_spelled or not term.is_plain or term.key in HINTS):
-                is_weak = is_generic or term.key in self.grid.topic or (term.is_plain and not is_spelled)
+                is_weak = (
+                    is_generic
+                    or term.key in self.grid.topic
+                    or (term.is_plain and not is_spelled and term.key != "opened")
+                )
                 found.append(Naming(term.start, term.end, MEASURE, frozenset(names), is_weak=is_weak))
         for each in measures:
             spelled = re.escape(each.name.replace("_", " ").strip())
@@ -223,6 +219,9 @@ class Sentence:
         is_last = figure == self.figures_in(clause)[-1]
         return 0 if not (found and is_last and figure != self.figures[0]) else -1 if found[1] or found[2] else 1
 
+    def said(self, place: Figure | range) -> dict[str, list[Naming]]:
+        return {axis: namings for axis in self.axes if (namings := self.said_of(place, axis)[0])}
+
     def said_of(self, place: Figure | range, axis: str) -> tuple[list[Naming], bool]:
         """What the sentence names on this axis for a figure or a word, and whether its own clause does."""
         figure = place if isinstance(place, Figure) else None
@@ -282,8 +281,9 @@ class Sentence:
         before = [each for each in reversed(others) if each.start < clause.start and not self._is_aside(each)]
         statement = self.statement(clause.start)
         after = [each for each in others if clause.start < each.start < statement.stop and not self._is_aside(each)]
-        if axis == MEASURE and (before or HAS.search(self.text[clause.start : clause.stop])):
-            after = []  # In "had 29 and closed 25", the 29 is not what was closed.
+        if axis == MEASURE:  # In "had 29 and closed 25", the 29 is not what was closed.
+            subjects = {self.clause(each.start) for each in self.namings if each.axis != MEASURE}
+            after = [each for each in after if not before and (each in subjects or not self.figures_in(each))]
         # Some sentences put the name after the figures: "opened 29 and closed 25 in March".
         trails = self.figures and others and self.figures[0].start < self.on(axis)[0].start
         looks_ahead = trails and not any(each.start in statement for each in before)
@@ -308,16 +308,13 @@ class Sentence:
         said = (self.said_of(figure, axis) for axis in self.axes if axis not in (TIME, MEASURE))
         return next((namings[0] for namings, is_own in said if is_own), None)
 
-    @property
-    def names_a_row(self) -> bool:
-        return any(axis != MEASURE for axis in self.axes)
-
-    def words_about(self, place: int) -> list[Term]:
-        """Those of its clause, and of the clauses without a figure that lead up to it."""
-        start, stop = self.clause(place).start, self.clause(place).stop
-        while start and not self.figures_in(self.clause(start - 1)):
-            start = self.clause(start - 1).start
-        return [term for term in self.terms if start <= term.start < stop and not term.is_plain]
+    def base_of(self, figure: Figure) -> Naming | None:
+        """What a proportion is of, in "twice as many as Login", "half of March's" and "登入的兩倍"."""
+        for each in (each for each in self.namings if each.axis != MEASURE and each != self.on(each.axis)[0]):
+            before, after = self.text[each.end : figure.start], self.text[figure.end : each.start]
+            if re.fullmatch(r"的\w{0,4}", before) or (after and not re.search(rf"[,;，{F}]| in $", after)):
+                return each
+        return None
 
 
 def labels_in(text: str, grid: Grid) -> list[Naming]:
@@ -343,5 +340,5 @@ def labels_in(text: str, grid: Grid) -> list[Naming]:
 
 
 def _around(bounds: list[int], place: int) -> range:
-    index = bisect_right(bounds, place)
+    index = min(bisect_right(bounds, place), len(bounds) - 1)
     return range(bounds[index - 1], bounds[index])

@@ -1,30 +1,22 @@
 """Whether a figure is said of the entry that it equals, so that one cell's figure can't be passed off as another's.
 
-Everything that the sentence names for the figure must be true of the entry. Where it leaves the row or the column
-unnamed, it may hold no word that the evidence doesn't know, since that word could be naming another.
+Everything that the sentence names for the figure must be true of the entry. Where it names no column, the figure must
+be in the one that a reader would take it for.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from project.flows.ask.checker import scopes, vocabulary
+from project.flows.ask.checker import scopes
 from project.flows.ask.checker.facts import Facts, Number
 from project.flows.ask.checker.figures import Figure
-from project.flows.ask.checker.grids import IN_PERCENT, Entry, Measure
-from project.flows.ask.checker.sentences import MEASURE, TIME, F, L, M, Naming, Sentence, T
-from project.flows.ask.checker.vocabulary import Term
+from project.flows.ask.checker.grids import IN_PERCENT, Entry
+from project.flows.ask.checker.sentences import MEASURE, TIME, Naming, Sentence
 
 IN_ALL = re.compile(
     r"(?i)\b(?:total|in all|overall|altogether|combined|together|across)\b|[總合][計共數]|一共|整體|全部"
 )
 OPEN_ENDED = re.compile(r"(?i)\b(?:since|from|until|through|before|after|as of|end\w*)\b|[自至起]|以[來前後]")
-NO_NAME_AFTER = re.compile(r"(?:: |\b(?:Hi|Hello|Dear) (?:\w+ )?)$")
-# Around a word, these show that it is a name: "for Shipping", "Billing and Shipping", "Shipping has", "Shipping: 12".
-BESIDE_A_LABEL = (
-    re.compile(rf"{L}(?: and |, | or | ?[和與及、] ?)$"),
-    re.compile(rf"(?: and | or |\w? ?[和與及、] ?){L}"),
-)
-AFTER_A_SUBJECT = re.compile(rf"(?:['’]s|[:：]| ?[有的在共]| \(| (?:team|has|have|had|is|was|with|[{M}{F}]))")
 
 
 def bears_out(sentence: Sentence, figure: Figure, number: Number, facts: Facts) -> bool:
@@ -43,25 +35,22 @@ def bears_out(sentence: Sentence, figure: Figure, number: Number, facts: Facts) 
     if measure and not number.operation and MEASURE in said:
         # "Revenue fell 12%" names the column that the change is of, which can't itself be the 12%.
         namings = [each for each in said[MEASURE][0] if each.values & {rival.name for rival in rivals}]
-        is_named = bool(said[MEASURE][0])
         if not (figure.is_percent or said[MEASURE][1]):
             # Nor does an amount take its column from a percentage that came before it.
             amounts = {each.name for each in rivals if not IN_PERCENT.search(each.name)}
             namings = [each for each in namings if each.values & amounts or not amounts]
         said[MEASURE] = namings, said[MEASURE][1]
-    else:
-        is_named = bool(said.get(MEASURE, ([], False))[0])
     if number.operation:
         fits = _fits_calculation(sentence, number, said)
     else:
         fits = _fits_entry(sentence, figure, entries[0], said)
         fits = fits and not scopes.overreaches(sentence, figure, entries[0], said)
-    is_open = len({each.series for each in rivals}) > 1 and not (is_named or number.operation)
-    return (
-        fits
-        and not (measure and _names_another_measure(sentence, figure, measure))
-        and not any(strangers(sentence, range(*figure.extent), facts, column_is_open=is_open))
-    )
+    is_unsaid = sentence.is_whole(figure) or sentence.is_another(figure) or said.get(MEASURE, ([], False))[0]
+    if measure and not (number.operation or is_unsaid):
+        alike = [each for each in rivals if not (each.is_whole and figure.value % 1)]
+        bare = [each for each in alike if figure.unit or not (each.units or IN_PERCENT.search(each.name))]
+        return fits and measure in sentence.grid.defaults(bare or alike, facts.asked_words)
+    return fits
 
 
 def _fits_entry(sentence: Sentence, figure: Figure, entry: Entry, said: dict[str, tuple[list[Naming], bool]]) -> bool:
@@ -109,9 +98,8 @@ def _holds_for_all(entry: Entry, namings: Sequence[Naming], sentence: Sentence) 
         return bool(other.measure and entry.measure) and other.measure is entry.measure and rest
 
     beside = [each for each in entries if is_beside(each) and (axis == TIME or each.days == entry.days)]
-    if axis == TIME and all(
-        day.grain >= known.grain for each in namings for day in each.values for known in entry.days
-    ):
+    said = [day for each in namings for day in each.values]
+    if axis == TIME and all(day.grain >= known.grain for day in said for known in entry.days):
         # "March" may be that of either year, and "from March to April" tells when a change came about.
         return len(namings) == 1 or entry.measure.may_be_change or _all_equal(entry, namings, beside)
     return _all_equal(entry, namings, beside)
@@ -135,85 +123,7 @@ def _fits_calculation(sentence: Sentence, number: Number, said: dict[str, tuple[
         must_all = (is_gathered and not is_span) or (axis != TIME and any(each.is_rival for each in named))
         if must_all and not all(any(each.covers(entry) for each in named) for entry in entries):
             return False
-        if (
-            number.operation == "ratio"
-            and axis not in (TIME, MEASURE)
-            and not any(each.covers(entries[0]) for each in namings)
-        ):
+        is_of_a_label = number.operation == "ratio" and axis not in (TIME, MEASURE)
+        if is_of_a_label and not any(each.covers(entries[0]) for each in namings):
             return False
     return True
-
-
-def _names_another_measure(sentence: Sentence, figure: Figure, measure: Measure) -> bool:
-    """ "Closed 29" is wrong of `opened` even if the result has no column for what was closed."""
-    clause = sentence.clause(figure.start)
-    said = {term.key for term in sentence.terms if term.start in clause}
-    own = measure.words | measure.made_of
-    is_alone = len(sentence.figures_in(clause)) == 1
-    return is_alone and any(kind & own and kind & said and not kind & own & said for kind in vocabulary.EXCLUSIVE)
-
-
-def strangers(sentence: Sentence, place: range, facts: Facts, *, column_is_open: bool = False) -> Iterator[Term]:
-    """The words that the result doesn't know, and that may be naming a row, a column or a unit for this place."""
-    grid, text = sentence.grid, sentence.outline
-    figure = next((each for each in sentence.figures if each.extent[0] == place.start), None)
-    said = {axis: sentence.said_of(figure or place, axis) for axis in sentence.axes if axis not in (TIME, MEASURE)}
-    named = [axis for axis in said if said[axis][0]]
-    row_is_open = bool(grid.worded - set(named)) or bool(grid.varying and not named)
-    # Where the rows have labels and the sentence uses none, the asker's own word for one proves nothing.
-    has_labels = len(grid.labels[0]) > len(grid.filters) + len(grid.numberings) if grid.labels else False
-    trusted = grid.words | (set() if has_labels and not named else facts.asked_words)
-    is_own = any(is_own for _namings, is_own in said.values())
-    nearby = sentence.words_about(place.start)
-    for term in sentence.terms:
-        before, after = text[: term.start], text[term.end :]
-        is_known = term.key in facts.words
-        # 中廠 is made of known characters, but is shaped like the labels 北廠 and 南廠.
-        is_like_a_label = not named and len(term.text) == 1 and term.key in grid.cell_words and term in nearby
-        if is_like_a_label and not any(term.text in name and name in text for name in grid.columns):
-            yield term
-        if term.is_plain or term.key in grid.words or (is_known and figure and sentence.is_whole(figure)):
-            continue
-        is_proper = (
-            term.text[0].isupper() and bool(re.search(r"[^\s“\"(*-]", before)) and not NO_NAME_AFTER.search(before)
-        )
-        is_listed = BESIDE_A_LABEL[0].search(before) or BESIDE_A_LABEL[1].match(after)
-        if not is_known and ((is_proper and term.key not in trusted) or (is_listed and _is_a_name(term, after))):
-            yield term
-        elif term in nearby and term.key not in trusted:
-            is_counted = not is_known and _is_counted(term, before, after)
-            is_subject = not is_own and term == nearby[0] and term.start < place.start and _leads(term, before, after)
-            is_subject |= not is_own and bool(re.search(rf"{F}.* (?:for|by|at) $", before)) and after[:1] in ".,;)"
-            if is_counted or is_subject or ((row_is_open or column_is_open) and not (is_known and named)):
-                yield term
-
-
-def is_of_a_row(sentence: Sentence, figure: Figure, facts: Facts) -> bool:
-    """Whether the figure is said of some row or column, rather than of how many rows there are."""
-    after = sentence.outline[figure.extent[1] :]
-    is_said = any(sentence.said_of(figure, axis)[0] for axis in sentence.axes)
-    counts_rows = bool(re.match(r"(?! (?:in|on|for|and|tickets)\b) ?個?[^\x01-\x04,.，。件筆 ]{2}", after))
-    kinds = vocabulary.keys(" ".join(sentence.grid.varying))
-    counts_rows = counts_rows or any(term.key in kinds for term in sentence.terms if 0 < term.start - figure.end < 12)
-    known = sentence.grid.words | facts.asked_words
-    is_led = any(term.start < figure.start and term.key not in known for term in sentence.words_about(figure.start))
-    return is_led or (is_said and not counts_rows)
-
-
-def _is_a_name(term: Term, after: str) -> bool:
-    return not term.text.isascii() or term.text[0].isupper() or bool(AFTER_A_SUBJECT.match(after))
-
-
-def _is_counted(term: Term, before: str, after: str) -> bool:
-    """As in "25 refunds" and "25 位客戶"."""
-    if term.text.isascii():
-        return before.endswith(f"{F} ") and bool(re.fullmatch(r"[a-z]+[^s]s", term.text))
-    return bool(re.search(rf"{F} ?\w$", before) and re.match(r"\w?(?:[，。；、]|$)", after))
-
-
-def _leads(term: Term, before: str, after: str) -> bool:
-    """Whether it stands where the thing spoken of would."""
-    if not term.text.isascii():
-        return bool(re.match(rf"\w[^，；{F}]*?[有是為共的：:{M}{T}]|\w\w? ?{F}", after))
-    is_placed = re.search(r"(?i)\b(?:for|in|at|by) (?:the )?$", before)
-    return bool(is_placed or AFTER_A_SUBJECT.match(after)) and not re.search(r"(?:ed|ly)$", term.text)
