@@ -19,8 +19,9 @@ SQL = (
 _WRITING = (
     "Write brief plain text in the asker's language, leading with the answer. Use only the evidence. Write figures "
     "in digits, in the same sentence as their row's labels and their column's name, spelled as the evidence has them. "
-    "Give no unit that the evidence lacks. Say that figures rose, fell or are highest, not that they are better or "
-    "best. For a figure that is in no cell, list its calculation. "
+    "A sentence with a figure is removed if it has a unit, a year or any describing word that the evidence lacks, so "
+    "keep it plain, and put other remarks in sentences of their own. Say that figures rose, fell or are highest, not "
+    "that they are better or best. For a figure that is in no cell, list its calculation. "
     "Use quotation marks only for a source's exact words. State a cause only by quoting a source that gives it. "
     "Heed each part's warnings; they are shown to the reader beside your text."
 )

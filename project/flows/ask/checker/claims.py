@@ -16,6 +16,7 @@ _MORE, _LESS = r"\b(?:more|higher|greater|larger|bigger|longer|busier)\b", r"\b(
 _BI = r"(?<![占佔分相])[比較](?![例率重較])[^，；。]{1,40}?"
 # "Billing closed 25, and Login closed fewer" leaves out what it is fewer than.
 _UNSAID = r"(?=[,.;]| \(| at\b| with\b)"
+_PLACED = r"\b(?:rank\w*|c[ao]mes?|is|was) (?:a \w+ |in )?(?:first|second|third)\b(?![ -](?:\w+est|most|quarter))"
 # Each with its sign, and whether that is the sign of "better" rather than of "more". The first to match a word has it.
 WORDS: dict[tuple[Kind, int, bool], str] = {
     ("rank", 1, True): r"\b(?:best|strongest|star|top[- ]perform\w+)\b|最[佳好優棒強]|最出色",
@@ -26,9 +27,10 @@ WORDS: dict[tuple[Kind, int, bool], str] = {
     ("trend", -1, True): r"\b(?:wors(?:e|en\w*)|deteriorat\w+)\b|惡化|退步|變差|[更較]差",
     ("rank", 1, False): r"(?<!\bat )\bmost\b(?! recent| likely| of (?:its|their|them|which|these|those))|\bmajority\b"
     r"|\b(?:highest|largest|biggest|greatest|longest|busiest|heaviest|slowest|maximum|peak(?:ed|s)?|leader)\b"
-    rf"|\b(?:leads|led|leading|the lead|top(?:s|ped)?)\b(?! to\b| {F}| {L})|\b(?:rank\w*|c[ao]mes?|is|was) first\b"
-    r"|\bdominat\w+|\bnumber one\b|\brecord high\b|(?<=\ba )record\b(?! of| low)|[奪稱]冠|冠軍|拔得頭籌"
-    rf"|{_MORE}{_OTHERS}|最[多高大長久常忙慢]|居[冠首]|第一(?=名|[，。；]|$)|之冠|榜首|高峰|新高|領先(?=[，。；]|$|其|所)",
+    rf"|\b(?:leads|led|leading|the lead|top(?:s|ped)?)\b(?! to\b| {F}| {L})|{_PLACED}"
+    r"|\bdominat\w+|\bnumber one\b|\brecord high\b|(?<=\ba )record\b(?! of| low)|ahead of the (?:rest|others)"
+    rf"|{_MORE}{_OTHERS}|最[多高大長久常忙慢]|居[冠首]|第[一二三](?=[名的，。；]|$)"
+    r"|[奪稱之]冠|冠軍|首位|榜首|拔得頭籌|高峰|新高|領先(?=[，。；]|$|其|所)",
     ("rank", -1, False): r"\b(?:fewest|lowest|smallest|shortest|quietest|lightest|fastest|quickest|cheapest|minimum)\b"
     rf"|(?<!\bat )\bleast\b|\b(?:bottom|record low|(?:rank\w*|c[ao]mes?|is|was) last)\b|{_LESS}{_OTHERS}"
     r"|最[少低小短快]|墊底|最後一名|新低",
@@ -36,10 +38,14 @@ WORDS: dict[tuple[Kind, int, bool], str] = {
     rf"|[高多大]於|超過|領先|{_BI}[多高大長]|\bmore{_UNSAID}|[較更][多高]",
     ("comparison", -1, False): rf"{_LESS}{_THAN}|\b(?:behind|below|trail\w*)\b|[低少小]於|落後|不[如及]"
     rf"|{_BI}[少低小短]|\b(?:fewer|less){_UNSAID}|[較更][少低]",
-    ("trend", 1, False): rf"{figures.DIRECTIONS[1]}|\b(?:rises|grows|growing|increas\w+|soared)\b"
+    (
+        "trend",
+        1,
+        False,
+    ): rf"{figures.DIRECTIONS[1]}|\b(?:rises|busier|grow(?:s|ing)?|(?:increas|soar|climb|rebound)\w+)\b"
     r"|[提攀回]升|[增升][至到為]|變多",
-    ("trend", -1, False): rf"{figures.DIRECTIONS[-1]}|\b(?:falls|drops|dipped|eased|de(?:creas|clin)\w+)\b"
-    r"|[減降][至到為]|變少|回落",
+    ("trend", -1, False): rf"{figures.DIRECTIONS[-1]}|\b(?:falls|drops|dipped|quieter|eased|slid|tumbled)\b"
+    r"|\bde(?:creas|clin)\w+|[減降][至到為]|變少|[回滑]落|萎縮",
 }
 IDIOMS = re.compile(
     r"(?i)\b(?:ma[dk]|add|bre?[ao]k|follow|sum|pick|t[ao]+k|wrap|rack|back|end|sign|set|clear)\w*[ -](?:up|down)\b"

@@ -53,8 +53,7 @@ def trace(text: str, facts: Facts, *, asks_why: bool = False) -> Traced:
         spans: list[Span] = []
         for sentence in _sentences(line[bullet.end() :] if bullet else line.strip()):
             reading = Reading(sentence, facts, heading if heading and not spans else last)
-            marks = reading.marks
-            explains = _explains(sentence, facts)
+            marks, explains = reading.marks, _explains(sentence, facts)
             if untraced := [sentence[start:end] for start, end, origin in marks if origin is None]:
                 traced.untraced += untraced
             elif asks_why and not explains and CAUSAL.search(sentence):
@@ -73,11 +72,8 @@ def trace(text: str, facts: Facts, *, asks_why: bool = False) -> Traced:
 def _sentences(line: str) -> Iterator[str]:
     # A full stop inside a quotation ends the sentence only if it ends the quotation.
     hidden = QUOTATION.sub(lambda found: "_" * len(found[0][1:]) + re.sub("[^.。]", "_", found[0][-2]), line)
-    start = 0
-    for end in [*(found.end() for found in SENTENCE_END.finditer(hidden)), len(line)]:
-        if line[start:end]:
-            yield line[start:end]
-        start = end
+    ends = [0, *(found.end() for found in SENTENCE_END.finditer(hidden)), len(line)]
+    return (line[start:end] for start, end in pairwise(ends) if start < end)
 
 
 def _spans(sentence: str, marks: list[Mark]) -> list[Span]:
@@ -94,6 +90,7 @@ class Reading:
 
     def __init__(self, text: str, facts: Facts, earlier: "Reading | None") -> None:
         self.text, self.facts, self.marks = text, facts, list[Mark]()
+        self.is_heading = text.rstrip().endswith((":", "："))
         rest = self._without_quotations(figures.narrow(text))
         labels = {part: labels_in(rest, grid) for part, grid in facts.grids.items()}
         named = rest
@@ -128,10 +125,6 @@ class Reading:
         if all(origin for _start, _end, origin in self.marks):
             self.marks += [(claim.start, claim.end, None) for claim in self._unfounded(bound)]
         self.marks.sort(key=lambda mark: mark[0])
-
-    @property
-    def is_heading(self) -> bool:
-        return self.text.rstrip().endswith((":", "："))
 
     def _without_quotations(self, text: str) -> str:
         """A quoted label is left in, since it still names its row."""
@@ -170,15 +163,10 @@ class Reading:
             numbers += proportions.worked_out(sentence, figure, self.facts)
         fitting = [each for each in numbers if _states(figure, each) and self._bears_out(figure, each)]
         fitting.sort(key=lambda each: (bool(figure.bound) and each.plain != figure.value, not each.entries))
-        strangers = [self._strangers(figure, each) for each in fitting]
+        strangers = [wording.beside(self.sentences, figure, each, self.facts, self.words) for each in fitting]
         if fitting and all(strangers):
             self._report(figure, strangers[0])
         return [each for each, found in zip(fitting, strangers, strict=True) if not found] or fitting
-
-    def _strangers(self, figure: Figure, number: Number) -> list[str]:
-        """A passage may be put in other words, but a result has only its own."""
-        part = number.origin.part
-        return [] if part is None else wording.beside(self.sentences[part], figure, number, self.facts, self.words)
 
     def _report(self, beside: Figure | Naming, strangers: list[str]) -> None:
         words = "".join(f" {each}" if each.isascii() else each for each in strangers).strip()
@@ -186,14 +174,12 @@ class Reading:
 
     def _check_particulars(self) -> None:
         """Each must be true of a row of some result, whose words must then account for a sentence with no figure."""
-        found = [fit for each in self.sentences.values() for fit in rows.particulars(each)]
-        wrong = {each.naming.start for each in found} - {each.naming.start for each in found if each.rows}
+        found = [(each, *particular) for each in self.sentences.values() for particular in rows.particulars(each)]
+        wrong = {one.start for _each, one, _own in found} - {one.start for _each, one, own in found if own}
         self.marks = [(start, end, None if start in wrong else origin) for start, end, origin in self.marks]
-        if found and not self.figures:
-            sentence, facts = found[0].sentence, self.facts
-            own = {row for each in found if each.sentence is sentence for row in each.rows}
-            words = wording.strangers(sentence, range(len(self.text)), facts, own, self.words | {"not"})
-            self._report(found[0].naming, list(words))
+        for sentence, naming, _own in found[:1] if not self.figures else ():
+            own, more = {row for each, _, fit in found if each is sentence for row in fit}, self.words | wording.DENIALS
+            self._report(naming, list(wording.strangers(sentence, range(len(self.text)), self.facts, own, more)))
 
     def _bears_out(self, figure: Figure, number: Number) -> bool:
         own = self.sentences.get(number.origin.part) if number.entries and number.origin.part is not None else None

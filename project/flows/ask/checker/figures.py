@@ -322,10 +322,8 @@ def _direction(before: str, after: str) -> int:
     for sign, words in DIRECTIONS.items():
         if re.search(rf"(?:{words})(?:了| by| of)? ?(?:{_HEDGE} ?)?{_MONEY}$", before, re.IGNORECASE):
             return sign
-    for sign, words in DIRECTIONS.items():
-        if re.match(rf"(?: (?=[a-z])| ?的)(?:{words})(?! from \d| to \d)", after, re.IGNORECASE):
-            return sign
-    return 0
+    tail = r"(?i)(?: (?=[a-z])| ?的)(?:{})(?! from \d| to \d)"
+    return next((sign for sign, words in DIRECTIONS.items() if re.match(tail.format(words), after)), 0)
 
 
 def goes_the_wrong_way(sentence: str, first: Figure, second: Figure) -> bool:

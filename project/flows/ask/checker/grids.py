@@ -28,6 +28,7 @@ NUMBERING = re.compile(
     r"|(.*)(?:編號|代碼)",
     re.IGNORECASE,
 )
+_TIME_PARTS = {"year": "(?i)year|年", "quarter": "(?i)quarter|季", "month": "(?i)month|月"}
 LONGEST_NAME = 30
 SQL_WORDS = vocabulary.keys("select from where round cast as double filter case when then else end over order by null")
 NEUTRAL = vocabulary.keys("n total sum number count amount value quantity stock on of 數 量 總 件 筆")
@@ -134,7 +135,11 @@ class Grid:
         self.words = self.topic | vocabulary.keys(" ".join([*self.columns, selections.wording(self.sql)]))
         self.words = self.words.union(*(vocabulary.IMPLIED.get(word, ()) for word in self.words))
         self.words |= {"money", "cost", "price"} if units.keys() & {"total", "value"} else set()
-        self.has_times = bool(A_DATE.search(self.sql) or self.words & {"earlier", "later"})
+        self.has_times = bool(A_DATE.search(self.sql) or self.words & {"earlier", "later"} or any(self.days))
+        self.words |= {"earlier", "later"} if self.has_times else set()
+        # What a figure may be a number of: with a column of guests' names, "3 guests" is not the 3 of `nights`.
+        naming = vocabulary.keys(" ".join(self.columns[place] for place in self._naming)) - self.topic
+        self.counted = self.words - naming.difference(*(each.words | each.made_of for each in self.measures.values()))
 
     def _read_columns(self, types: list[str], typed: set[str], units: dict[str, str]) -> None:
         parts: list[dict[str, int]] = [{} for _row in self.rows]
@@ -186,7 +191,7 @@ class Grid:
         return Measure(
             name,
             frozenset(vocabulary.keys(figures.blank(spaced, dated.start, dated.end) if dated else name)),
-            frozenset(vocabulary.keys(re.sub(r"(?i)\border\s+by\b", "", sql)) - SQL_WORDS),
+            frozenset(vocabulary.keys(selections.wording(sql)) - SQL_WORDS),
             vocabulary.units_in(name) or vocabulary.units_in("" if is_count else written or sql.replace("$", "")),
             scales,
             is_whole=bool(WHOLE.fullmatch(kind)),
@@ -235,11 +240,8 @@ class Grid:
     @cached_property
     def worded(self) -> set[str]:
         """Those of them whose labels are a word or two, and so could be mistaken for, or replaced by, another word."""
-        return {
-            name
-            for name in self.varying
-            if any((label := row[name]) and len(label) <= LONGEST_NAME and is_label(label) for row in self.labels)
-        }
+        labels = {(name, row[name] or "") for name in self.varying for row in self.labels}
+        return {name for name, label in labels if len(label) <= LONGEST_NAME and is_label(label)}
 
     @cached_property
     def spellings(self) -> list[tuple[str, re.Pattern[str], str, str]]:
@@ -256,17 +258,9 @@ class Grid:
                     found.append((label, re.compile(pattern), column, label))
                     continue
                 forms = {figures.narrow(label).strip(), *(form for form in short[label] if uses[form.lower()] == 1)}
-                found += [
-                    (form.lower(), _pattern(form), column, label) for form in forms if is_label(form) or _is_code(form)
-                ]
+                forms = {form for form in forms if is_label(form) or figures.CODE.fullmatch(form)}
+                found += [(form.lower(), _pattern(form), column, label) for form in forms]
         return sorted(found, key=lambda each: (-len(each[0]), each[0]))
-
-
-_TIME_PARTS = {"year": "(?i)year|年", "quarter": "(?i)quarter|季", "month": "(?i)month|月"}
-
-
-def _is_code(label: str) -> bool:
-    return bool(figures.CODE.fullmatch(label))
 
 
 def _short_forms(label: str) -> Iterator[str]:

@@ -44,7 +44,9 @@ class Verdict:
 
     def holds(self) -> bool:
         rows = {each.row for each in self._select(self.said)}
-        if any(wording.strangers(self.sentence, self.sentence.clause(self.claim.start), self.facts, rows, {"not"})):
+        if any(
+            wording.strangers(self.sentence, self.sentence.clause(self.claim.start), self.facts, rows, wording.DENIALS)
+        ):
             return False
         judge = {"rank": self._ranks, "comparison": self._compares, "trend": self._moves}[self.claim.kind]
         stated = self._stated()
@@ -97,16 +99,13 @@ class Verdict:
 
     def _is_first(self, measure: Measure, sign: int, stated: list[Entry]) -> bool | None:
         grid = self.grid
-        axes = [axis for axis in self.said if axis in grid.varying]
-        time = self.said.get(TIME)
+        axes, time = [axis for axis in self.said if axis in grid.varying], self.said.get(TIME)
         has_times = len({each.when for each in grid.entries.values()}) > 1
         axis = TIME if has_times and (self._is_over_time() or not axes) and (time or stated) else next(iter(axes), "")
         if not (axis or stated or self.said.keys() - {MEASURE}):
             return True  # It names no row, so it ranks none.
         scope = {name: namings for name, namings in self.said.items() if name != axis}
-        if not axes and stated and grid.varying:
-            scope = self.said
-        pool = self._select(scope, measure)
+        pool = self._select(self.said if not axes and stated and grid.varying else scope, measure)
         if stated:
             values, own = [each.value for each in pool], [each.value for each in stated]
         else:
@@ -120,7 +119,8 @@ class Verdict:
             is_listed = grid.is_limited and len(values) > 1 and column != measure.name
             if not (is_picked or is_listed or (len(values) == 1 and PICKS.search(grid.sql))):
                 return None
-        ordinal = re.search(rf"(?i)({'|'.join(PLACES)})[ -]?$", self.before)
+        words, said = f"(?i)({'|'.join(PLACES)})[ -]?$", self.sentence.text[: self.claim.end]
+        ordinal = re.search(words, self.before) or re.search(words, said)
         place = PLACES[ordinal[1].lower()] if ordinal else 1
         ranked = sorted(set(values), reverse=sign > 0)
         # Those that are named together, as in "Billing and Login lead", share the first places.
@@ -137,7 +137,7 @@ class Verdict:
                 return sign * (stated[0].value - other.value) > 0
             earlier = [each for each in sentence.figures if each.start < clause.start and self.bound.get(each)]
             is_bound = re.match(rf"(?: than)? ?{F}", self.after)  # As in "more than 100".
-            if stated and earlier and earlier[-1].value != stated[0].value and not is_bound:
+            if stated and earlier and not earlier[-1].fits(stated[0].value) and not is_bound:
                 return sign * (stated[0].value - earlier[-1].value) > 0
             return None if self.claim.judges else True
         # In "more than Login in March" the month is that of both, unless the subject has its own.

@@ -12,7 +12,7 @@ def worked_out(sentence: Sentence, figure: Figure, facts: Facts) -> Iterator[Num
     grid, said = sentence.grid, sentence.said(range(*figure.extent))
     measure = grid.meant(said.pop(MEASURE, []), facts.asked_words)
     axes = [axis for axis in said if axis in grid.varying]
-    if base := sentence.base_of(figure):
+    if not figure.is_change and (base := sentence.base_of(figure)):
         own = [each for each in sentence.on(base.axis) if each != base][:1]
         ours, theirs = (grid.select(said | {base.axis: each}, measure) for each in (own, [base]))
     elif figure.is_change:

@@ -26,7 +26,9 @@ COMPARED = (
     r"than|ahead of|behind|above|below|beat\w*|exceed\w*|trail\w*|out(?:pac|perform|number|s[eo]l)\w+|versus|vs\.?"
     r"|against|compared (?:with|to)|[高低多少大小優]於|超過|領先|落後|不[如及]|(?<![占佔分])[比較](?![例率重較])"
 )
-BEFORE_A_RIVAL = re.compile(rf"(?i)(?:{COMPARED})(?:[ 的在於]|\b(?:in|on|the|for|did|it|they|that of|was|were)\b)*$")
+BEFORE_A_RIVAL = re.compile(
+    rf"(?i)(?:{COMPARED})(?:[ 的在於]|\b(?:in|on|the|for|did|its?|their|they|that of|was|were)\b)*$"
+)
 BEFORE_ANOTHER = re.compile(rf"(?i)(?:{COMPARED})(?: the| just| only)? ?$")
 BEFORE_AN_EARLIER = re.compile(rf"(?i)(?:\bfrom|[從由自])(?:[ {T}的份]|['’]s|just|about|around|an? \w+ of)*$")
 BEFORE_A_WHOLE = re.compile(
@@ -37,7 +39,7 @@ ANOTHER_TIME = re.compile(
 )
 GENERIC = vocabulary.keys("total number count amount value ticket day week month quarter year with from 數量 總數 合計")
 # Plain words for these may still be naming a column.
-HINTS = {"earlier", "later", "money", "ticket", "closed", "opened", "stock"}
+HINTS = {"earlier", "later", "money", "ticket", "closed", "stock"}
 PRONOUN = re.compile(
     r"(?i)^(?:(?:that|this) (?:is|was)\b|這)"
     r"|\b(?:it|its|they|their|he|she|his|her|(?:that|this|the) team)\b|該|它|其(?![他餘次])|[他她]們?"
@@ -113,13 +115,9 @@ class Sentence:
             tells_apart = 0 < len(names) < max(len(measures), 2)
             # A plain word names a column that is spelled with it, such as `calls_answered`.
             is_spelled = len(term.text.encode()) > 3 and any(term.text.lower() in name.lower() for name in names)
-            is_generic = term.key in GENERIC
-            if tells_apart and (is_spelled or not term.is_plain or term.key in HINTS):
-                is_weak = (
-                    is_generic
-                    or term.key in self.grid.topic
-                    or (term.is_plain and not is_spelled and term.key != "opened")
-                )
+            is_loose = term.is_plain and not is_spelled and term.key != "opened"
+            if tells_apart and (not is_loose or term.key in HINTS):
+                is_weak = is_loose or term.key in GENERIC | self.grid.topic
                 found.append(Naming(term.start, term.end, MEASURE, frozenset(names), is_weak=is_weak))
         for each in measures:
             spelled = re.escape(each.name.replace("_", " ").strip())
@@ -141,20 +139,13 @@ class Sentence:
         times = self.on(TIME)
         for wide in times:
             outer, clause = next(iter(wide.values)), self.clause(wide.start)
-            inner = [
-                each for each in times if all(day.grain > outer.grain and day.agrees_with(outer) for day in each.values)
-            ]
+            within = (each for each in times if all(day.agrees_with(outer) for day in each.values))
+            inner = {each.start: each.values for each in within if all(day.grain > outer.grain for day in each.values)}
             is_alone = [next(iter(each.values)).grain for each in times].count(outer.grain) == 1
-            if inner and is_alone and (not self.figures_in(clause) or any(each.start in clause for each in inner)):
-                placed = {
-                    each.start: frozenset(day._replace(year=day.year or outer.year) for day in each.values)
-                    for each in inner
-                }
-                self.namings = [
-                    replace(each, values=placed.get(each.start, each.values))
-                    for each in self.namings
-                    if each.start != wide.start
-                ]
+            if inner and is_alone and (not self.figures_in(clause) or any(start in clause for start in inner)):
+                placed = {at: frozenset(day._replace(year=day.year or outer.year) for day in inner[at]) for at in inner}
+                kept = (each for each in self.namings if each.start != wide.start)
+                self.namings = [replace(each, values=placed.get(each.start, each.values)) for each in kept]
 
     def on(self, axis: str) -> list[Naming]:
         return [each for each in self.namings if each.axis == axis]
@@ -193,11 +184,20 @@ class Sentence:
         breaks = (each.end() for each in MAJOR_BREAK.finditer(self.outline) if each.end() in self._breaks)
         return _around([0, *breaks, len(self.text) + 1], place)
 
+    def reach(self, figure: Figure) -> range:
+        """Its clause, and the clauses without a figure that lead up to it."""
+        earlier = self.figures_in(range(self.clause(figure.start).start))
+        return range(self.clause(earlier[-1].start).stop if earlier else 0, self.clause(figure.start).stop)
+
     def figures_in(self, stretch: range) -> list[Figure]:
         return [each for each in self.figures if each.start in stretch]
 
     def is_earlier(self, figure: Figure) -> bool:
-        return bool(BEFORE_AN_EARLIER.search(self.text[: figure.extent[0]]))
+        """As in "up from 20", but not "$900 from 20 orders"."""
+        is_source = any(
+            each.unit and not (each.is_change or figure.unit) for each in self.figures_in(range(figure.end))
+        )
+        return not is_source and bool(BEFORE_AN_EARLIER.search(self.text[: figure.extent[0]]))
 
     def is_another(self, figure: Figure) -> bool:
         """As in "against 12": of some other row or column, which may go unnamed."""
@@ -205,10 +205,8 @@ class Sentence:
 
     def is_whole(self, figure: Figure) -> bool:
         """As in "25 of the 29" and "29 件中"."""
-        before = self.text[self.clause(figure.start).start : figure.extent[0]]
-        return bool(
-            BEFORE_A_WHOLE.search(before) or re.match(r" ?\w{0,3}?(?<!其)[中裡]", self.text[figure.extent[1] :])
-        )
+        before, after = self.text[self.clause(figure.start).start : figure.extent[0]], self.text[figure.extent[1] :]
+        return bool(BEFORE_A_WHOLE.search(before) or re.match(r" ?\w{0,3}?(?<!其)[中裡]", after))
 
     def time_shift(self, figure: Figure) -> int:
         """-1 or 1 if the figure is said to be of an earlier or a later time than the one named."""
@@ -231,8 +229,7 @@ class Sentence:
         here = self._within(clause, axis)
         if figure and len(here) == len(peers) > 1:
             return [here[peers.index(figure)]], True
-        usable = [each for each in here if self._may_go_with(each, figure, peers)]
-        if usable:
+        if usable := [each for each in here if self._may_go_with(each, figure, peers)]:
             return self._chosen(usable, at), True
         if figure and axis == TIME and self.is_earlier(figure) and here:
             return self._chosen(here, at), False
@@ -261,11 +258,10 @@ class Sentence:
 
     def _chosen(self, namings: list[Naming], at: range) -> list[Naming]:
         """The nearest, with any others that are listed beside it."""
-        before = [each for each in namings if each.start < at.start]
+        # "Closed 25 tickets" and "had 25 closed" each name the column by the word that touches the figure.
+        before = [each for each in namings if each.start < at.start and each.axis != MEASURE]
         nearest = min(before or namings, key=lambda each: max(each.start - at.stop, at.start - each.end))
         if nearest.axis == MEASURE:
-            # "Closed 25 tickets" and "had 25 closed" each name it by the word that touches it.
-            nearest = min(namings, key=lambda each: max(each.start - at.stop, at.start - each.end))
             return [nearest]
         listed = {nearest}
         for one, two in [*pairwise(namings), *reversed(list(pairwise(namings)))]:
@@ -327,16 +323,10 @@ def labels_in(text: str, grid: Grid) -> list[Naming]:
                 found.append(Naming(*place.span(), column, frozenset([label])))
                 text = figures.blank(text, *place.span())
     # A status may be given in other words: "resolved" or 結案 for “closed”.
-    states = {
-        key: (column, label)
-        for _form, _pattern, column, label in grid.spellings
-        for key in vocabulary.keys(label) & vocabulary.STATES - measured
-        if len(label) <= 12 and column in grid.varying
-    }
-    for term in vocabulary.terms(text) if states else ():
-        if term.key in states:
-            found.append(Naming(term.start, term.end, states[term.key][0], frozenset([states[term.key][1]])))
-    return found
+    short = ((column, label) for *_rest, column, label in grid.spellings if len(label) <= 12 and column in grid.varying)
+    states = {key: each for each in short for key in vocabulary.keys(each[1]) & vocabulary.STATES - measured}
+    said = ((term, *states[term.key]) for term in vocabulary.terms(text) if term.key in states)
+    return found + [Naming(term.start, term.end, column, frozenset([label])) for term, column, label in said]
 
 
 def _around(bounds: list[int], place: int) -> range:

@@ -13,8 +13,8 @@ KIND_WORDS = """
 team group category type kind department region area market branch store shop office product segment channel desk site
 location line service support staff data account 團隊 部門 小組 類別 分類 地區 區域 市場 門市 分店 產品 商品 單位 據點
 """
-# Words that say nothing of which row or column is meant: grammar; time and size, which other checks read; ways to
-# bring in a figure; and courtesies.
+# Words that say nothing of which row or column is meant: grammar, time, ways to bring in a figure, and courtesies.
+# A word such as "rose" is left out, so that it stands only where it is checked as a claim.
 PLAIN = """
 a an the this that these those it its itself they their them we our us you your i me my he she his her there here s ve
 ll re m d which who whose whom what when where how why is am are was were be been being has have had having do does did
@@ -30,58 +30,52 @@ respectively altogether overall together combined total sum whole entire full al
 now current currently present presently moment today yesterday date time period day week month quarter year goods worth
 daily weekly monthly quarterly yearly annual end start begin began early earlier later next follow prior previous latest
 recent recently ago first second third fourth fifth last final finally ahead behind above below more less fewer most
-least fewest many much few several lot high higher highest low lower lowest large larger largest big bigger biggest
-small smaller smallest great greater greatest long longer longest short shorter shortest top bottom peak lead led leader
-rank place trail beat exceed busy busier busiest quiet quieter quietest heavy heavier heaviest light lighter lightest
-common frequent popular single rise rose risen grow grew grown increase gain climb jump surge soar fall fell fallen drop
-decrease decline shrank slip plunge dip ease edge move improve improvement better best worse worst slight slightly sharp
-sharply closely steadily modest modestly marginally narrowly significant significantly substantial substantially
-considerably comfortably strong strongly solid healthy impressive clear wide gap pack rest runner point figure number
-count amount value level volume load workload tally result table row record entry item case thing one evidence source
-query answer summary snapshot breakdown detail information system term according based show shown see saw seen say said
-tell told report list log register note find found look turn indicate suggest reflect give gave given get got gotten
-make made take took taken come came go went gone stand stood sit sat reach hit post bring brought hold held put
-represent remain stay mean manage able achieve contribute generate produce perform performance performer finish handle
-deal dealt process receive attract draw drew pull rack clock notch carry run ran work round successful successfully
-interesting interestingly importantly unsurprisingly ticket issue request please kindly hi hello dear thank review check
-confirm let know need attach update fyi good news happy glad pleased delighted sorry afraid apologise apologize apology
-unfortunately appreciate understand patience wait question concern help assist reply contact touch email message feel
-free hesitate hope enjoy assure sure want wish remind reminder ask reference quick quickly choose regard mention
-friendly gentle sincerely warm range span cover consist comprise constitute equal equivalent involve relate associate
-observe measure track land settle rebound slid slide tumble tick inch distant narrow main contributor position spot
-welcome host boast experience exist appear seem happen occur calculate correspond translate mark respective relatively
-fairly somewhat consistently easily barely interest highlight key takeaway insight brief basis dataset meantime
-subsequently shortly promptly duly actual exact specific grand 卻 者 成為 作為 繼 後 前 上 下 光是 單是 這邊 那邊 邊 吧
-呢 嗎 啊 喔 囉 著 會 能 可 要 應 需 讓 使 給 向 往 跟 同樣 一樣 仍 仍然 依然 再 亦 即 便 乃 倒是 反而 反觀 但是 可是
-而且 並且 以及 或是 或者 儘管 即使 如果 如 若 因 因為 由於 關於 對於 針對 除了 此 該 些 這些 那些 哪 什麼 很 非常 相當
-特別 尤其 主要 其實 確實 實際 已經 曾 曾經 正 總 全 整 另 別 左右 之間 為止 如此 的 了 是 為 有 在 於 和 與 及 或 而 但
-則 也 都 各 均 皆 共 計 就 才 僅 只 還 又 已 約 近 達 到 至 從 由 自 以 比 較 之 其 中 內 裡 間 時 這 那 它 他 她 們 我
-你 您 個 件 筆 張 次 項 份 名 位 種 類 數 量 多 少 高 低 大 小 最 更 第 並 且 對 占 佔 居 來 得 過 被 把 將 所 每 同 當
-本 年 月 日 週 周 季 天 度 一 二 三 四 五 六 七 八 九 十 兩 升 降 增 減 漲 跌 總共 一共 共計 合計 總計 累計 累積 總數
-總和 加總 整體 全部 所有 全體 分別 各自 其中 其他 其餘 另外 此外 同時 同期 至於 方面 目前 現在 現有 今天 截至 期間 這段
-月份 年度 當期 大約 大概 將近 接近 正好 剛好 達到 來到 高達 相比 相較 相對 對比 比較 比起 起來 超過 領先 落後 其次 接著
-然後 隨後 先 之後 不過 不僅 不少 不錯 然而 雖然 因此 所以 也就是 就是 可見 根據 依據 依照 依序 據 資料 數據 顯示 紀錄
-記錄 統計 結果 查詢 表 表格 報表 系統 數字 數量 數值 來看 來說 而言 看 論 可以 得知 名列 位居 排名 排 居冠 居次 墊底
-上升 下降 增加 減少 成長 增長 下滑 提高 提升 降低 上漲 下跌 衰退 攀升 回升 回落 改善 表現 最佳 最好 最差 組 部 處理 情況
-狀況 部分 出現 發生 創下 創造 締造 帶來 貢獻 吸引 獲得 取得 擁有 持有 進行 完成 繳出 拿下 錄得 維持 保持 變成 單月 最近
-最新 十分 可觀 明顯 顯著 幅 幅度 貨品 物品 項目 大幅 小幅 略 稍 微 亮眼 順利 成功 一口氣 值得 注意 一提 具體 總體 工單
-案件 問題 請 您好 你好 親愛 先生 小姐 女士 謝謝 感謝 抱歉 不好意思 久等 耐心 等候 等待 放心 安心 留意 參考 見諒 查看 查
-經 確認 通知 告知 提醒 說明 回覆 來信 聯繫 聯絡 歡迎 隨時 任何 疑問 協助 幫 替 高興 好消息 支持 麻煩 以下 如下 尚 好
-完畢 祝 愉快 相關 有關 屬於 涉及 位列 首位 緊追 緊接 遠 足足 需要 數目 人次 水準 規模 成績 持續 繼續 期 初 底 末 進一步
-換句話說 簡單 總之 綜合 觀察 發現 指出 代表 意味 等於 換算 計算 接待 迎來 交出 寫下 滑落 萎縮 站上 突破 逾 不到 不足
-未達 差不多 敬請 打擾 這裡 稍候 方便 說
+least many much few several lot high higher low lower large larger big bigger small smaller great greater long longer
+short shorter top bottom lead led rank place busy quiet heavy light common frequent popular single fall fell fallen edge
+move better best slight slightly sharp sharply closely steadily modest modestly marginally narrowly significant
+significantly substantial substantially considerably comfortably strong strongly solid healthy impressive clear wide gap
+pack rest runner point figure number count amount value level volume load workload tally result table row record entry
+item case thing one evidence source query answer summary snapshot breakdown detail information system term according
+based show shown see saw seen say said tell told report list log register note find found look turn indicate suggest
+reflect give gave given get got gotten make made take took taken come came go went gone stand stood sit sat reach hit
+post bring brought hold held put represent remain stay mean manage able achieve contribute generate produce perform
+performance performer finish handle deal dealt process receive attract draw drew pull rack clock notch carry run ran
+work round successful successfully interesting interestingly importantly unsurprisingly ticket issue request please
+kindly hi hello dear thank review check confirm let know need attach update fyi good news happy glad pleased delighted
+sorry afraid apologise apologize apology unfortunately appreciate understand patience wait question concern help assist
+reply contact touch email message feel free hesitate hope enjoy assure sure want wish remind reminder ask reference
+quick quickly choose regard mention friendly gentle sincerely warm range span cover consist comprise constitute equal
+equivalent involve relate associate observe measure track land settle tick inch distant narrow main contributor position
+spot welcome host boast experience exist appear seem happen occur calculate correspond translate mark respective
+relatively fairly somewhat consistently easily barely interest highlight key takeaway insight brief basis dataset
+meantime subsequently shortly promptly duly actual exact specific grand forward progress status 受 偏 進度 收到 卻 者
+成為 作為 繼 後 前 上 下 光是 單是 這邊 邊 吧 呢 嗎 啊 喔 囉 著 會 能 可 要 應 需 讓 使 給 向 往 跟 同樣 一樣 仍 仍然
+依然 再 亦 即 便 乃 倒是 反而 反觀 並且 以及 儘管 即使 如果 如 若 因 關於 針對 除了 此 該 些 這些 哪 什麼 很 非常 相當
+特別 尤其 主要 其實 確實 實際 已經 曾 正 總 全 整 另 別 左右 之間 為止 的 了 是 為 有 在 於 和 與 及 或 而 但 則 也 都
+各 均 皆 共 計 就 才 僅 只 還 又 已 約 近 達 到 至 從 由 自 以 比 較 之 其 中 內 裡 間 時 這 那 它 他 她 們 我 你 您 個
+件 筆 張 次 項 份 名 位 種 類 數 量 多 少 高 低 大 小 最 更 第 並 且 對 占 佔 居 來 得 過 被 把 將 所 每 同 當 本 年 月
+日 週 周 季 天 度 一 二 三 四 五 六 七 八 九 十 兩 總共 合計 總計 累計 累積 總數 總和 加總 整體 全體 分別 其中 其餘 另外
+此外 同時 方面 目前 現在 現有 今天 截至 期間 這段 月份 年度 大概 接近 剛好 來到 相比 相較 相對 對比 比較 比起 起來 超過
+接著 然後 隨後 先 之後 不過 不僅 不少 不錯 然而 雖然 所以 可見 根據 依據 依照 依序 據 資料 數據 顯示 紀錄 記錄 統計 結果
+查詢 表 表格 報表 系統 數字 數量 數值 來看 來說 而言 看 論 可以 得知 名列 排 表現 組 部 處理 情況 狀況 部分 出現 發生
+創下 創造 締造 帶來 貢獻 吸引 獲得 取得 擁有 持有 進行 完成 繳出 拿下 錄得 維持 保持 變成 單月 最近 最新 十分 可觀 明顯
+顯著 幅 貨品 物品 項目 小幅 略 稍 微 亮眼 順利 成功 一口氣 值得 注意 一提 具體 總體 工單 案件 問題 請 親愛 先生 小姐
+女士 謝謝 感謝 抱歉 不好意思 久等 耐心 等候 等待 放心 安心 留意 參考 見諒 查 經 確認 通知 告知 提醒 說明 回覆 來信 聯繫
+聯絡 歡迎 隨時 任何 疑問 協助 幫 替 高興 好消息 支持 麻煩 以下 如下 尚 好 完畢 祝 愉快 相關 有關 屬於 涉及 位列 緊追
+緊接 遠 足足 數目 人次 水準 規模 成績 持續 繼續 期 初 底 末 進一步 換句話說 簡單 總之 綜合 觀察 發現 指出 代表 意味 等於
+換算 計算 接待 迎來 交出 寫下 站上 突破 逾 不到 不足 未達 差不多 敬請 打擾 這裡 稍候 方便 說
 """
 
 # Each line is one thing that a column may measure, under its first word.
 CONCEPTS = """
-not no never none nothing neither without except excluding null t 不 沒 沒有 無 未 尚未 並非 之外 以外
+not never nothing neither without except excluding null 不 沒 沒有 無 未 尚未 並非 之外 以外
 opened open new created raised submitted filed incoming received receive 開立 開啟 新增 新開 新建 建立 開單 開案 受理
     收到 進件 開了 開出
 closed close resolved resolve resolution solved fixed completed cleared done finish 結案 關閉 解決 完成 結了 關了
     結掉 已結
 pending backlog unresolved waiting 待處理 未結案 未結 積壓 處理中 未解決 尚未解決 尚未結案
 revenue sales sale turnover income takings earned earn sold sell 營收 營業額 銷售額 銷售 業績 收入 賣出 售出 賣
-cost spend spent spending expense expenditure fee charge 花 成本 費用 支出 花費
+cost spend spent spending expense expenditure fee charge 花 費 成本 費用 支出 花費
 profit 利潤 獲利 盈餘 毛利
 price 價格 單價 售價
 pay paid salary wage payment 薪資 薪水 付款
@@ -122,6 +116,7 @@ CONCEPTS += "".join(f"{day} 週{n} 周{n} 星期{n} 禮拜{n}\n" for day, n in z
 MONEY = {"revenue", "cost", "profit", "price", "pay", "money", "budget", "refund", "owe"}
 # Words that go without saying, given the first: an order's total is also what it cost.
 IMPLIED = {"money": {"cost", "price"}, "price": {"cost"}, "cost": {"price"}, "revenue": {"money"}, "stock": {"unit"}}
+IMPLIED |= {"not": {"no"}}
 PEOPLE = {"people", "customer", "visit", "patient", "student", "guest", "passenger", *"人客員生者患民"}
 # Whether more of it is better. Of anything else, the evidence can't say.
 GOOD = dict.fromkeys(["revenue", "profit", "conversion", "satisfaction"], 1)
@@ -143,7 +138,8 @@ UNITS = CURRENCIES | {each.split()[0]: each for each in _OTHERS.split(",")}
 
 
 def _stem(word: str) -> str:
-    word = re.sub(r"(?<=\w\w)ie[sd]$", "y", word.lower())
+    word = re.sub(r"^(?:not|cannot|\w+n['’]t)$", "never", word.lower())  # Or "not" would be the stem of "notes".
+    word = re.sub(r"(?<=\w\w)ie[sd]$", "y", re.sub("lves$", "lf", word))
     word = re.sub(r"(?<=\w{3})(?:ing|ed)$|(?<=\w[^s])s$", "", word)
     return re.sub(r"(?<=\w\w)e$|(?<=([bglmnpt]))\1$", "", word)
 
@@ -160,7 +156,7 @@ _CONCEPT = {_root(word): line.split()[0] for line in re.split(r"\n(?! )", CONCEP
 _CHINESE = sorted((word for word in {*_PLAIN, *_CONCEPT} if not word.isascii()), key=len, reverse=True)
 # Chinese has no spaces, so what is not a known word is taken a character at a time.
 _TERM = re.compile(
-    rf"{'|'.join(_CHINESE)}|[\u3400-\u9fff]|[A-Z]+(?![a-z])|[^\W\d_\u3400-\u9fff][^\W\d_A-Z\u3400-\u9fff]*"
+    rf"{'|'.join(_CHINESE)}|[A-Za-z]+n['’]t|[\u3400-\u9fff]|[A-Z]+(?![a-z])|[^\W\d_\u3400-\u9fff][^\W\d_A-Z\u3400-\u9fff]*"
 )
 
 
@@ -182,6 +178,7 @@ class Term:
     start: int
     end: int
     text: str
+    root: str
     key: str
     is_plain: bool
 
@@ -189,7 +186,7 @@ class Term:
 def terms(text: str) -> Iterator[Term]:
     for found in _TERM.finditer(text):
         root = _root(found[0])
-        yield Term(*found.span(), found[0], _CONCEPT.get(root, root), _stem(found[0]) in _PLAIN)
+        yield Term(*found.span(), found[0], root, _CONCEPT.get(root, root), _stem(found[0]) in _PLAIN)
 
 
 def keys(text: str) -> set[str]:
@@ -197,7 +194,8 @@ def keys(text: str) -> set[str]:
 
 
 KINDS = keys(KIND_WORDS)
-# These are plain too, except of what is counted: "12 large orders".
+PERIODS = keys("day week month quarter year daily weekly monthly annual yesterday ago 年 月 週 季 天")
+ANY_ROW = keys("item case record entry row thing ticket result time point query")
 SIZES = keys("large big small high low long short heavy light top good great early recent quick key main significant")
 
 
