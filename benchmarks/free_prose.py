@@ -1,6 +1,8 @@
 """How Ask's figure check fares on sentences as a model words them, which are in `prose`.
 
-python -m benchmarks.free_prose [--show]
+    python -m benchmarks.free_prose [--show]
+
+The checker has been changed for every set there. To learn how it does on prose that it has not met, write a new one.
 """
 
 import argparse
@@ -35,8 +37,7 @@ def main() -> None:
     options = parser.parse_args()
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
     django.setup()
-    for path in SETS:
-        report(path.stem, list(cases(path)), options.show)
+    report("free prose", [each for path in SETS for each in cases(path)], options.show)
 
 
 if __name__ == "__main__":

@@ -223,6 +223,16 @@ def test_the_askers_own_word_for_a_row_that_is_not_there_proves_nothing():
     assert checked("物流結案 12 件。", "FROM 工單", asked="物流結案幾件？").untraced
 
 
+def test_the_reason_for_a_removal_names_the_words_that_the_evidence_lacks():
+    assert checked("Billing closed 25 urgent tickets in October.", ALL).untraced == ["25 (urgent)"]
+
+
+def test_a_fraction_shows_what_it_was_worked_out_from():
+    [line] = checked("Login closed a third of October's tickets.", ALL).lines
+
+    assert [span.cell for span in line if span.url] == ["Login · 2026-10 · closed · 12 ÷ 37"]
+
+
 def test_a_heading_speaks_for_the_lines_under_it():
     text = "Closed in October:\n- Billing: 25\n- Login: 9\n- Login: 14\n- Login: 12"
 
@@ -293,6 +303,14 @@ DAYS = "SELECT day, revenue FROM sales"
         (TOTALS, "Billing closed 56.", "Teams other than Billing closed 56."),
         (TOTALS, "Billing's count is 56.", "Billing's count is not 56."),
         (CITIES, "The average wait in Tainan is 6.25.", "The average wait is 6.25."),
+        (ALL, "Billing closed 25 tickets in October.", "Billing closed 25 urgent tickets in October."),
+        (ALL, "Billing has 29 tickets.", "Billing has 25 tickets."),
+        (ALL, "Billing closed 25 in October 2026.", "Billing closed 25 in October 2025."),
+        (WIDE, "Billing closed 25 in October.", "Billing closed 25 in October 2025."),
+        (ALL, "Login closed a third of October's tickets.", "Login closed half of October's tickets."),
+        (ALL, "Billing closed twice as many as Login in October.", "Login closed twice as many as Billing in October."),
+        (ALL, "Login came second in October, with 12 closed.", "Billing came second in October, with 25 closed."),
+        (TOTALS, "The Login team closed 21.", "Marketing closed 21."),
         (DAYS, "Revenue was 800 on Wednesday, November 4.", "Revenue was 800 on Monday."),
         (DAYS, "週三的營收是 800。", "週一的營收是 800。"),
     ],

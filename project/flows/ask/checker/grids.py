@@ -46,6 +46,7 @@ class Measure:
     # What a value may be multiplied by to be written with a percent sign.
     percent_scales: tuple[int, ...]
     is_whole: bool
+    counts_rows: bool
     is_change: bool
     may_be_change: bool
     # In a column such as `q4_sales`.
@@ -134,7 +135,8 @@ class Grid:
         ]
         self.words = self.topic | vocabulary.keys(" ".join([*self.columns, selections.wording(self.sql)]))
         self.words = self.words.union(*(vocabulary.IMPLIED.get(word, ()) for word in self.words))
-        self.words |= {"money", "cost", "price"} if units.keys() & {"total", "value"} else set()
+        if ("money" in self.words or "total" in units) and not self.words & {"sum", "revenue"}:
+            self.words |= {"money", "cost", "price"}  # One order's amount is what it cost.
         self.has_times = bool(A_DATE.search(self.sql) or self.words & {"earlier", "later"} or any(self.days))
         self.words |= {"earlier", "later"} if self.has_times else set()
         # What a figure may be a number of: with a column of guests' names, "3 guests" is not the 3 of `nights`.
@@ -185,9 +187,8 @@ class Grid:
             scales = (1,) * is_share
         if "%" in written and not re.search(r"\b100\b", sql):  # The import stores 12% as 0.12.
             scales = (100,)
-        spaced = name.replace("_", " ").title()
+        spaced, year = name.replace("_", " ").title(), re.search(r"(?<!\d)(19|20)\d\d(?!\d)", name)
         dated = next((each for each in figures.read(spaced)[1] if isinstance(each.value, Day)), None)
-        year = re.search(r"(?<!\d)(19|20)\d\d(?!\d)", name)
         return Measure(
             name,
             frozenset(vocabulary.keys(figures.blank(spaced, dated.start, dated.end) if dated else name)),
@@ -195,6 +196,7 @@ class Grid:
             vocabulary.units_in(name) or vocabulary.units_in("" if is_count else written or sql.replace("$", "")),
             scales,
             is_whole=bool(WHOLE.fullmatch(kind)),
+            counts_rows=is_count and "filter" not in sql.lower(),
             is_change=bool(A_CHANGE.search(name)),
             may_be_change=bool(A_CHANGE.search(name + sql) or A_GAP.search(name) or "-" in re.sub("'.*?'", "", sql)),
             day=dated.value if dated and isinstance(dated.value, Day) else Day(int(year[0])) if year else None,

@@ -122,9 +122,8 @@ class Verdict:
         words, said = f"(?i)({'|'.join(PLACES)})[ -]?$", self.sentence.text[: self.claim.end]
         ordinal = re.search(words, self.before) or re.search(words, said)
         place = PLACES[ordinal[1].lower()] if ordinal else 1
-        ranked = sorted(set(values), reverse=sign > 0)
         # Those that are named together, as in "Billing and Login lead", share the first places.
-        places = ranked[place - 1 : place - 1 + (1 if stated else len(own))]
+        places = sorted(set(values), reverse=sign > 0)[place - 1 : place - 1 + (1 if stated else len(own))]
         return bool(own) and (any if stated else all)(value in places for value in own)
 
     def _compares(self, measure: Measure, sign: int, stated: list[Entry]) -> bool | None:
@@ -183,8 +182,7 @@ class Verdict:
         if len(series) < 2 or measure.is_change:
             changes = [each for each in changes if all(naming.covers(each) for naming in self.said.get(TIME, [])[-1:])]
             return all(sign * each.value > 0 for each in changes) if changes else None
-        times = sorted(series)
-        clause = sentence.clause(self.claim.start)
+        times, clause = sorted(series), sentence.clause(self.claim.start)
         namings = self.said.get(TIME, []) + [each for each in sentence.on(TIME) if each.start in clause]
         covered = stated[:1] or [each for each in meant if any(naming.covers(each) for naming in namings)]
         named = sorted({each.when for each in covered} & series.keys())

@@ -39,7 +39,7 @@ ANOTHER_TIME = re.compile(
 )
 GENERIC = vocabulary.keys("total number count amount value ticket day week month quarter year with from 數量 總數 合計")
 # Plain words for these may still be naming a column.
-HINTS = {"earlier", "later", "money", "ticket", "closed", "stock"}
+HINTS = {"earlier", "later", "money", "ticket", "closed", "stock", "people"}
 PRONOUN = re.compile(
     r"(?i)^(?:(?:that|this) (?:is|was)\b|這)"
     r"|\b(?:it|its|they|their|he|she|his|her|(?:that|this|the) team)\b|該|它|其(?![他餘次])|[他她]們?"
@@ -87,7 +87,7 @@ class Sentence:
         # The character after a figure is its measure word, such as 件 or 本.
         counters = {found.end() for found in re.finditer(rf"{F} ?(?=[^ -~])", text)}
         self.terms = [
-            replace(term, is_plain=True) if term.start in counters and term.key == term.text not in grid.words else term
+            replace(term, is_plain=True) if term.start in counters and term.key == term.text else term
             for term in vocabulary.terms(text)
         ]
         measures = list(self._measures())
@@ -238,7 +238,12 @@ class Sentence:
 
     def _within(self, clause: range, axis: str) -> list[Naming]:
         found = [each for each in self.on(axis) if each.start in clause]
-        return [each for each in found if not each.is_weak] or found
+        found = [each for each in found if not each.is_weak] or found
+        # In "15 deliveries were late", the count of all rows only says what is counted.
+        wholes = {each.name for each in self.grid.measures.values() if each.counts_rows}
+        parts = {each.name for each in self.grid.measures.values() if each.is_whole and not each.units} - wholes
+        is_of_a_part = len(self.figures_in(clause)) < 2 and any(each.values <= parts for each in found)
+        return [each for each in found if not (is_of_a_part and each.values <= wholes and not each.is_rival)]
 
     def _may_go_with(self, naming: Naming, figure: Figure | None, peers: list[Figure]) -> bool:
         if not figure:

@@ -92,20 +92,14 @@ def _holds_for_all(entry: Entry, namings: Sequence[Naming], sentence: Sentence) 
         return not is_a_span or all(any(day.agrees_with(end) for day in said) for end in ends)
     if axis == TIME and re.search(r"(?i)est\b|most|least|peak|最", sentence.text):
         return True
-
-    def is_beside(other: Entry) -> bool:
-        rest = all(label == entry.labels[name] for name, label in other.labels.items() if name != axis)
-        return bool(other.measure and entry.measure) and other.measure is entry.measure and rest
-
-    beside = [each for each in entries if is_beside(each) and (axis == TIME or each.days == entry.days)]
+    apart = {name: label for name, label in entry.labels.items() if name != axis}
+    alike = (each for each in entries if each.measure is entry.measure and apart.items() <= each.labels.items())
+    beside = [each for each in alike if axis == TIME or each.days == entry.days]
     said = [day for each in namings for day in each.values]
-    if axis == TIME and all(day.grain >= known.grain for day in said for known in entry.days):
-        # "March" may be that of either year, and "from March to April" tells when a change came about.
-        return len(namings) == 1 or entry.measure.may_be_change or _all_equal(entry, namings, beside)
-    return _all_equal(entry, namings, beside)
-
-
-def _all_equal(entry: Entry, namings: Sequence[Naming], beside: list[Entry]) -> bool:
+    # "March" may be that of either year, and "from March to April" tells when a change came about.
+    is_precise = axis == TIME and all(day.grain >= known.grain for day in said for known in entry.days)
+    if is_precise and (len(namings) == 1 or entry.measure.may_be_change):
+        return True
     return all(other.value == entry.value for other in beside if any(each.covers(other) for each in namings))
 
 

@@ -7,6 +7,7 @@ so a missing word errs towards removing a true sentence. Add a plain word only i
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 # What rows are commonly rows of. They say nothing of which row is meant, but may be a row's own name.
 KIND_WORDS = """
@@ -28,27 +29,27 @@ versus vs against compare comparison contrast rather quite very really actually 
 particularly especially notably notable noticeably separately roughly approximately nearly almost exactly precisely well
 respectively altogether overall together combined total sum whole entire full alone far course indeed simply clearly way
 now current currently present presently moment today yesterday date time period day week month quarter year goods worth
-daily weekly monthly quarterly yearly annual end start begin began early earlier later next follow prior previous latest
-recent recently ago first second third fourth fifth last final finally ahead behind above below more less fewer most
-least many much few several lot high higher low lower large larger big bigger small smaller great greater long longer
-short shorter top bottom lead led rank place busy quiet heavy light common frequent popular single fall fell fallen edge
-move better best slight slightly sharp sharply closely steadily modest modestly marginally narrowly significant
-significantly substantial substantially considerably comfortably strong strongly solid healthy impressive clear wide gap
-pack rest runner point figure number count amount value level volume load workload tally result table row record entry
-item case thing one evidence source query answer summary snapshot breakdown detail information system term according
-based show shown see saw seen say said tell told report list log register note find found look turn indicate suggest
-reflect give gave given get got gotten make made take took taken come came go went gone stand stood sit sat reach hit
-post bring brought hold held put represent remain stay mean manage able achieve contribute generate produce perform
-performance performer finish handle deal dealt process receive attract draw drew pull rack clock notch carry run ran
-work round successful successfully interesting interestingly importantly unsurprisingly ticket issue request please
-kindly hi hello dear thank review check confirm let know need attach update fyi good news happy glad pleased delighted
-sorry afraid apologise apologize apology unfortunately appreciate understand patience wait question concern help assist
-reply contact touch email message feel free hesitate hope enjoy assure sure want wish remind reminder ask reference
-quick quickly choose regard mention friendly gentle sincerely warm range span cover consist comprise constitute equal
-equivalent involve relate associate observe measure track land settle tick inch distant narrow main contributor position
-spot welcome host boast experience exist appear seem happen occur calculate correspond translate mark respective
-relatively fairly somewhat consistently easily barely interest highlight key takeaway insight brief basis dataset
-meantime subsequently shortly promptly duly actual exact specific grand forward progress status 受 偏 進度 收到 卻 者
+daily weekly monthly quarterly yearly annual end early earlier later next follow prior previous latest recent recently
+ago first second third fourth fifth last final finally ahead behind above below more less fewer most least many much few
+several lot high higher low lower large larger big bigger small smaller great greater long longer short shorter top
+bottom lead led rank place busy quiet heavy light common frequent popular single fall fell fallen edge move better best
+slight slightly sharp sharply closely steadily modest modestly marginally narrowly significant significantly substantial
+substantially considerably comfortably strong strongly solid healthy impressive clear wide gap pack rest runner point
+figure number count amount value level volume load workload tally result table row record entry item case thing one
+evidence source query answer summary snapshot breakdown detail information system term according based show shown see
+saw seen say said tell told report list log register note find found look turn indicate suggest reflect give gave given
+get got gotten make made take took taken come came go went gone stand stood sit sat reach hit post bring brought hold
+held put represent remain stay mean manage able achieve contribute generate produce perform performance performer finish
+handle deal dealt process receive attract draw drew pull rack clock notch carry run ran work round successful
+successfully interesting interestingly importantly unsurprisingly ticket issue request please kindly hi hello dear thank
+review check confirm let know need attach update fyi good news happy glad pleased delighted sorry afraid apologise
+apologize apology unfortunately appreciate understand patience wait question concern help assist reply contact touch
+email message feel free hesitate hope enjoy assure sure want wish remind reminder ask reference quick quickly choose
+regard mention friendly gentle sincerely warm range span cover consist comprise constitute equal equivalent involve
+relate associate observe measure track land settle tick inch distant narrow main contributor position spot welcome host
+boast experience exist appear seem happen occur calculate correspond translate mark respective relatively fairly
+somewhat consistently easily barely interest highlight key takeaway insight brief basis dataset meantime subsequently
+shortly promptly duly actual exact specific grand complete keep kept eye forward progress status 受 偏 進度 收到 卻 者
 成為 作為 繼 後 前 上 下 光是 單是 這邊 邊 吧 呢 嗎 啊 喔 囉 著 會 能 可 要 應 需 讓 使 給 向 往 跟 同樣 一樣 仍 仍然
 依然 再 亦 即 便 乃 倒是 反而 反觀 並且 以及 儘管 即使 如果 如 若 因 關於 針對 除了 此 該 些 這些 哪 什麼 很 非常 相當
 特別 尤其 主要 其實 確實 實際 已經 曾 正 總 全 整 另 別 左右 之間 為止 的 了 是 為 有 在 於 和 與 及 或 而 但 則 也 都
@@ -109,14 +110,14 @@ hour hr 小時 時數 工時
 minute mins 分鐘
 second sec 秒
 day 天數 日數
+usage use used consume consumption 用量 使用 消耗
 box carton 箱 盒
 """
 WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 CONCEPTS += "".join(f"{day} 週{n} 周{n} 星期{n} 禮拜{n}\n" for day, n in zip(WEEKDAYS, "一二三四五六日", strict=True))
 MONEY = {"revenue", "cost", "profit", "price", "pay", "money", "budget", "refund", "owe"}
-# Words that go without saying, given the first: an order's total is also what it cost.
-IMPLIED = {"money": {"cost", "price"}, "price": {"cost"}, "cost": {"price"}, "revenue": {"money"}, "stock": {"unit"}}
-IMPLIED |= {"not": {"no"}}
+# Words that go without saying, given the first.
+IMPLIED = {"price": {"cost"}, "cost": {"price"}, "revenue": {"money"}, "stock": {"unit"}, "not": {"no"}}
 PEOPLE = {"people", "customer", "visit", "patient", "student", "guest", "passenger", *"人客員生者患民"}
 # Whether more of it is better. Of anything else, the evidence can't say.
 GOOD = dict.fromkeys(["revenue", "profit", "conversion", "satisfaction"], 1)
@@ -137,6 +138,7 @@ CURRENCIES = {each.split()[0]: each for each in _CURRENCIES.split(",")}
 UNITS = CURRENCIES | {each.split()[0]: each for each in _OTHERS.split(",")}
 
 
+@lru_cache(4096)
 def _stem(word: str) -> str:
     word = re.sub(r"^(?:not|cannot|\w+n['’]t)$", "never", word.lower())  # Or "not" would be the stem of "notes".
     word = re.sub(r"(?<=\w\w)ie[sd]$", "y", re.sub("lves$", "lf", word))
@@ -144,11 +146,11 @@ def _stem(word: str) -> str:
     return re.sub(r"(?<=\w\w)e$|(?<=([bglmnpt]))\1$", "", word)
 
 
+@lru_cache(4096)
 def _root(word: str) -> str:
     """The same for "cancelled" and "cancellations", or "shipped" and "shipment"."""
-    return re.sub(
-        r"(?<=\w{3})(?:e|(?<=([bglmnpt]))\1)$", "", re.sub(r"(?<=\w{4})(?:at|ation|ion|ment|al|y)$", "", _stem(word))
-    )
+    word = re.sub(r"(?<=\w{4})(?:at|ation|ion|ment|al|l?y)$", "", _stem(word))
+    return re.sub(r"(?<=\w{3})(?:e|(?<=([bglmnpt]))\1)$", "", word)
 
 
 _PLAIN = set(map(_stem, (PLAIN + KIND_WORDS).split()))

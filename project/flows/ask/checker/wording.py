@@ -11,12 +11,14 @@ from project.flows.ask.checker import vocabulary
 from project.flows.ask.checker.claims import claims_in
 from project.flows.ask.checker.facts import Facts, Number
 from project.flows.ask.checker.figures import Figure
-from project.flows.ask.checker.sentences import F, L, M, Sentence
+from project.flows.ask.checker.sentences import F, L, M, Sentence, T
 from project.flows.ask.checker.vocabulary import Term
 
 DENIALS = {"not", "no"}
 A_WORD = re.compile(r"[^\W的了是在有和與]{2}")
-AS_A_NAME = re.compile(rf"['’]s|[:：]| \(| ?(?:team|has|have|had|is|was|[部組]?門?[有{M}{F}])")
+AS_A_NAME = re.compile(
+    rf"['’]s|:| \(| (?:team|has|have|had|is|was|\w+ed {F})|[部組]?門? ?[有{M}{F}]|(?<![a-z]) ?[在{T}]"
+)
 
 
 def beside(sentences: dict[int, Sentence], figure: Figure, number: Number, facts: Facts, wider: set[str]) -> list[str]:
