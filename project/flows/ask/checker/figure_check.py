@@ -9,9 +9,10 @@ from project.flows.ask.checker import figures, proportions, rows, subjects, voca
 from project.flows.ask.checker.claims import Claim, claims_in
 from project.flows.ask.checker.facts import Facts, Number, word_at
 from project.flows.ask.checker.figures import Day, Figure, Mention
+from project.flows.ask.checker.grids import MEASURE, TIME, Naming
 from project.flows.ask.checker.judgements import Bound, Verdict
 from project.flows.ask.checker.quotations import as_a_whole, fold, has_whole, is_label
-from project.flows.ask.checker.sentences import MEASURE, TIME, Naming, Sentence, labels_in
+from project.flows.ask.checker.sentences import Sentence, labels_in
 from project.flows.ask.records import Span
 
 QUOTATION = re.compile(r"“[^”]+”|\"[^\"\n]+\"|「[^」]+」|『[^』]+』|(?<!\w)‘[^’]+’(?!\w)|(?<![\w'])'[^'\n]+'(?!\w)")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from project.flows.ask.checker import figures, selections, vocabulary
 from project.flows.ask.checker.figures import Day, Figure
@@ -14,9 +14,8 @@ from project.flows.ask.checker.quotations import as_a_whole, is_label
 from project.flows.ask.records import CELL_SHOWN, ROWS_SHOWN
 from workflows import Evidence
 
-if TYPE_CHECKING:
-    from project.flows.ask.checker.sentences import Naming
-
+# A column of labels is an axis under its own name. These are the other two.
+TIME, MEASURE = "\x00time", "\x00measure"
 WHOLE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?")
 IN_PERCENT = re.compile(r"%|pct|percent|百分|_pp$", re.IGNORECASE)
 A_RATE = re.compile(r"rate|share|ratio|change|growth|margin|率|比|幅", re.IGNORECASE)
@@ -104,6 +103,29 @@ class Entry:
         words = self.measure.words if self.measure else frozenset()
         relative = (0,) if "earlier" in words else (1,) if "later" in words else ()
         return self.days[0].order if self.days else relative
+
+
+@dataclass(frozen=True)
+class Naming:
+    """A stretch of the sentence that names labels, dates or columns, any of which it may mean.
+
+    A rival is what the subject is compared with. A weak one, such as "tickets", may just be saying what is counted.
+    """
+
+    start: int
+    end: int
+    axis: str
+    values: frozenset[Any]
+    is_rival: bool = False
+    is_weak: bool = False
+
+    def covers(self, entry: Entry) -> bool:
+        if self.axis == MEASURE:
+            return not entry.measure or entry.measure.name in self.values
+        if self.axis != TIME:
+            return bool(self.values & set(entry.labels.values()))
+        known = entry.days or (entry.measure or entry.grid).picked_days
+        return not known or any(said.agrees_with(day) for said in self.values for day in known)
 
 
 class Grid:
@@ -203,7 +225,7 @@ class Grid:
             picked_days=tuple(selections.days(sql) or self.picked_days),
         )
 
-    def select(self, said: Mapping[str, Sequence["Naming"]], measure: Measure | None = None) -> list[Entry]:
+    def select(self, said: Mapping[str, Sequence[Naming]], measure: Measure | None = None) -> list[Entry]:
         """The entries that fit what is said on each axis, in this measure's series if one is given."""
         return [
             entry
@@ -219,7 +241,7 @@ class Grid:
         chosen = neutral + (wanted[:1] if len(wanted) == 1 or not neutral else []) or measures[:1]
         return [each for each in measures if each.series in [one.series for one in chosen]]
 
-    def meant(self, namings: Sequence["Naming"], asked: set[str]) -> Measure | None:
+    def meant(self, namings: Sequence[Naming], asked: set[str]) -> Measure | None:
         named = [each for each in self.measures.values() if any(each.name in naming.values for naming in namings)]
         return next(iter(named or self.defaults(list(self.measures.values()), asked)), None)
 

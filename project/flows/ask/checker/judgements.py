@@ -11,8 +11,8 @@ from project.flows.ask.checker import figures, selections, wording
 from project.flows.ask.checker.claims import Claim
 from project.flows.ask.checker.facts import Facts, Number
 from project.flows.ask.checker.figures import Figure
-from project.flows.ask.checker.grids import Entry, Measure
-from project.flows.ask.checker.sentences import MEASURE, NEGATED, TIME, F, M, Naming, Sentence, T
+from project.flows.ask.checker.grids import MEASURE, TIME, Entry, Measure, Naming
+from project.flows.ask.checker.sentences import NEGATED, F, M, Sentence, T
 
 # The numbers that each of a sentence's figures may be.
 Bound = dict[Figure, list[Number]]

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from project.flows.ask.checker.facts import Facts, Number, calculated
 from project.flows.ask.checker.figures import Figure
-from project.flows.ask.checker.sentences import MEASURE, TIME, Sentence
+from project.flows.ask.checker.grids import MEASURE, TIME
+from project.flows.ask.checker.sentences import Sentence
 
 
 def worked_out(sentence: Sentence, figure: Figure, facts: Facts) -> Iterator[Number]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from project.flows.ask.checker import figures
-from project.flows.ask.checker.sentences import MEASURE, NEGATED, TIME, Naming, Sentence
+from project.flows.ask.checker.grids import MEASURE, TIME, Naming
+from project.flows.ask.checker.sentences import NEGATED, Sentence
 
 
 def particulars(sentence: Sentence) -> Iterator[tuple[Naming, list[int]]]:

@@ -5,8 +5,8 @@ import re
 from project.flows.ask.checker import vocabulary
 from project.flows.ask.checker.claims import claims_in
 from project.flows.ask.checker.figures import Figure
-from project.flows.ask.checker.grids import Entry
-from project.flows.ask.checker.sentences import MEASURE, F, L, Naming, Sentence
+from project.flows.ask.checker.grids import MEASURE, Entry, Naming
+from project.flows.ask.checker.sentences import F, L, Sentence
 
 A_SUM = re.compile(r"(?i)\b(?:total\w*|in all|altogether|combined)\b|[總合累][計共數和]|總額|一共")
 EVERY_ROW = re.compile(rf"(?i){A_SUM.pattern}|\b(?:averag\w+|every|both|each|across|overall)\b|平均|[都皆]|所有|整體")

@@ -3,17 +3,14 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 from project.flows.ask.checker import figures, vocabulary
 from project.flows.ask.checker.figures import Figure
-from project.flows.ask.checker.grids import Entry, Grid
+from project.flows.ask.checker.grids import MEASURE, TIME, Grid, Naming
 
-# A column of labels is an axis under its own name. These are the other two.
-TIME, MEASURE = "\x00time", "\x00measure"
 # In a sentence's outline, each figure, label, date and column's name is a run of one of these.
 F, L, T, M = "\x01", "\x02", "\x03", "\x04"
 
@@ -46,29 +43,6 @@ PRONOUN = re.compile(
 )
 NEGATED = re.compile(r"(?i)(?:\b(?:not|never|no)|n['’]t)(?: \S+){0,2} $|(?:[不沒未非][有是]?|並非)$")
 SAME_TIME = re.compile(r"(?i)\b(?:that|same) (?:day|week|month|quarter|year)\b|[當同該][月日天週季年期]")
-
-
-@dataclass(frozen=True)
-class Naming:
-    """A stretch of the sentence that names labels, dates or columns, any of which it may mean.
-
-    A rival is what the subject is compared with. A weak one, such as "tickets", may just be saying what is counted.
-    """
-
-    start: int
-    end: int
-    axis: str
-    values: frozenset[Any]
-    is_rival: bool = False
-    is_weak: bool = False
-
-    def covers(self, entry: Entry) -> bool:
-        if self.axis == MEASURE:
-            return not entry.measure or entry.measure.name in self.values
-        if self.axis != TIME:
-            return bool(self.values & set(entry.labels.values()))
-        known = entry.days or (entry.measure or entry.grid).picked_days
-        return not known or any(said.agrees_with(day) for said in self.values for day in known)
 
 
 class Sentence:

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from project.flows.ask.checker import scopes
 from project.flows.ask.checker.facts import Facts, Number
 from project.flows.ask.checker.figures import Figure
-from project.flows.ask.checker.grids import IN_PERCENT, Entry
-from project.flows.ask.checker.sentences import MEASURE, TIME, Naming, Sentence
+from project.flows.ask.checker.grids import IN_PERCENT, MEASURE, TIME, Entry, Naming
+from project.flows.ask.checker.sentences import Sentence
 
 IN_ALL = re.compile(
     r"(?i)\b(?:total|in all|overall|altogether|combined|together|across)\b|[總合][計共數]|一共|整體|全部"
