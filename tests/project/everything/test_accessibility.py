@@ -38,6 +38,7 @@ def test_every_page_fits_its_screen_and_axe_finds_nothing_serious(
     faults, seen, looks = [], 0, []
     for who, addresses in addresses_by_visitor().items():
         page = new_page(**SCREENS[language], base_url=live_server.url)
+        page.add_init_script(AXE_SCRIPT)
         if who != "stranger":
             session = client_for(cast[who]).cookies[settings.SESSION_COOKIE_NAME]
             page.context.add_cookies([{"name": session.key, "value": session.value, "url": live_server.url}])
@@ -45,7 +46,6 @@ def test_every_page_fits_its_screen_and_axe_finds_nothing_serious(
             if page.request.get(address.format(**things)).body().lstrip().startswith(b"<!doctype"):
                 page.goto(address.format(**things))
                 assert page.get_attribute("html", "lang") == language
-                page.evaluate(AXE_SCRIPT)
                 found = page.evaluate(FAULTS, json.dumps(looks))
                 faults += [f"{address} in {language}: {fault}" for fault in found["faults"]]
                 looks += found["looks"]

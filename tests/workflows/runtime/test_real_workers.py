@@ -114,10 +114,15 @@ def test_repeated_and_early_messages_run_a_step_once(stack):
 
 @pytest.mark.once
 def test_a_step_that_kills_its_worker_fails_only_its_own_run(stack):
-    bystander = start_held(install(stack).up())
+    bystander = start_held(install(stack).start("web", "runs", "scheduler"))
     poisonous = stack.start_run("poisonous")
 
-    assert "worker died 4 times" in stack.wait_for_run(poisonous, "failed")["error"]
+    def has_failed():
+        if not stack.processes("runs"):
+            stack.start("runs")
+        return (run := stack.get(f"/runs/{poisonous}"))["status"] == "failed" and run
+
+    assert "worker died 4 times" in wait_for(has_failed, "the run to fail", pause=0.2)["error"]
     assert trail(stack, poisonous) == ["poison"] * 4
     stack.wait_for_run(bystander)
 
