@@ -38,7 +38,7 @@ class ForkServer:
         with self.lock:
             print(json.dumps(request, default=str), file=self.process.stdin, flush=True)
             reply = self.process.stdout.readline()
-        assert reply, "The fork server has ended. Has a module that site/preloaded.py names moved?"
+        assert reply, "The fork server has ended."
         return json.loads(reply)
 
 

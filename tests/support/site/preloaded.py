@@ -15,15 +15,28 @@ SLOW_TO_IMPORT = """
     celery.app.base celery.app.control celery.worker.consumer kombu.transport.filesystem kombu.transport.redis
     django.contrib.admin django.core.management.commands.migrate django.core.wsgi django.views.debug
     django.db.backends.postgresql.base django.db.backends.sqlite3.base
-    workflows workflows.mail.smtp workflows.support.markdown
+    smtplib workflows workflows.support.markdown
     workflows.sources.documents.document workflows.sources.tables.reader project.flows.ask.checker.figure_check
 """
 
 
-def serve():
+def preload():
+    """Returns the errors. A module that is left out only makes starts slower, so one test fails for it, not all."""
+    errors = {}
+    for name in SLOW_TO_IMPORT.split():
+        try:
+            importlib.import_module(name)
+        except Exception as error:
+            errors[name] = repr(error)
+    return errors
+
+
+def serve(errors):
     """Answers a line with a line until the tests end. It returns only in a child, with what that is to run."""
     for line in sys.stdin:
         match json.loads(line):
+            case {"errors": True}:
+                print(json.dumps(errors), flush=True)
             case {"poll": pid}:
                 ended, status = os.waitpid(pid, os.WNOHANG)
                 print(json.dumps(os.waitstatus_to_exitcode(status) if ended else None), flush=True)
@@ -49,8 +62,7 @@ def become(arguments, env, folder, streams):
 if __name__ == "__main__":
     sys.path[0] = sys.argv[1]
     gc.disable()
-    for name in SLOW_TO_IMPORT.split():
-        importlib.import_module(name)
+    errors = preload()
     gc.freeze()
     gc.enable()
-    become(**serve())
+    become(**serve(errors))
