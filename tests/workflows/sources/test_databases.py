@@ -29,6 +29,8 @@ from workflows.sources.models import Source
 from workflows.support.refusals import Invalid
 from workflows.testing import drain
 
+pytestmark = pytest.mark.once
+
 PASSWORD = "s3cr/t@pa:ss#wörd"
 STOCK = "SELECT item, boxes FROM stock"
 
