@@ -55,7 +55,10 @@ class Server:
         username, password = unquote(parts.username or ""), unquote(parts.password or "")
         if not (username + password).isascii():
             raise Invalid(_("The user name and password in EMAIL_URL must be ASCII. Choose another password."))
-        grant = Grant(*settings.EMAIL_OAUTH) if any(settings.EMAIL_OAUTH) else None
+        try:
+            grant = Grant(*settings.EMAIL_OAUTH) if any(settings.EMAIL_OAUTH) else None
+        except Invalid as error:
+            raise Invalid(f"EMAIL_OAUTH_…: {error}") from None
         if grant and not username:
             raise Invalid(_("With OAuth, EMAIL_URL needs the mailbox's address as its user name."))
         # A password never crosses a network in the clear.

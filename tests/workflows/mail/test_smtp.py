@@ -222,6 +222,12 @@ def test_oauth_signs_in_with_a_token_and_asks_anew_once_it_is_refused(settings, 
     assert [mailer.send(letter()).outcome for _ in range(3)] == [Outcome.REFUSED, Outcome.SENT, Outcome.SENT]
 
 
+def test_half_of_the_oauth_settings_is_refused_by_their_name(settings):
+    settings.EMAIL_URL, settings.EMAIL_OAUTH = "smtp://me@127.0.0.1", ("", "app", "", "")
+    with pytest.raises(Invalid, match=r"EMAIL_OAUTH_.*token address"):
+        mailer.check_settings()
+
+
 def test_a_server_without_starttls_gets_nothing_when_it_was_asked_for(smtp, settings):
     settings.EMAIL_URL = smtp.url.replace("smtp:", "smtp+tls:")
 
