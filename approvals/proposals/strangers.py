@@ -1,5 +1,8 @@
 """What a mailbox or a webhook brings in is a stranger's text. It may suggest an action, but never slip one through."""
 
+import json
+import re
+
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
@@ -23,13 +26,17 @@ def flags(arrival: Arrival | None, draft: Draft) -> list[str]:
     if arrival is None:
         return []
     given, found = arrival.plain_input, []
-    in_thread = {_plain(each) for each in [arrival.sender, *given["to"], *given["cc"]]} if arrival.is_mail else set()
+    in_thread, elsewhere = set(), None
+    if arrival.is_mail:
+        # Whoever writes Reply-To writes Cc too, so being in Cc does not excuse it.
+        elsewhere = _plain(given["reply_to"])
+        in_thread = {_plain(each) for each in [*given["to"], *given["cc"]]} - {elsewhere} | {_plain(arrival.sender)}
     beyond = [each for each in _addresses(draft) if _plain(each) not in in_thread]
     outside = addresses.outside(beyond) if arrival.is_mail else []
     for address in beyond:
-        if arrival.is_mail and _plain(address) == _plain(given["reply_to"]):
+        if _plain(address) == elsewhere:
             words = _("The message came from %(sender)s, but asks for replies to go to %(address)s. Check that.")
-        elif address.lower() in arrival.input_json.lower():
+        elif _is_named(address, json.dumps(given, ensure_ascii=False)):
             words = _("Check the recipient %(address)s, who was named in what came in.")
         elif address in outside:
             words = _("Check the recipient %(address)s, who is not in the thread.")
@@ -54,6 +61,12 @@ def why_no_rule_may(action: Action, draft: Draft) -> str:
 def _answers(arrival: Arrival, draft: Draft) -> bool:
     theirs = {_plain(arrival.sender), _plain(arrival.plain_input["reply_to"])}
     return _is_threaded(draft) or any(_plain(each) in theirs for each in _addresses(draft))
+
+
+def _is_named(address: str, text: str) -> bool:
+    """A domain beyond ASCII has many spellings, and is sent in yet another, so any such domain counts."""
+    local, _at, domain = map(re.escape, address.rpartition("@"))
+    return bool(re.search(rf"{local}@(?:{domain}|[\w.-]*[^\x00-\x7f])", text, re.IGNORECASE))
 
 
 def _is_threaded(draft: Draft) -> bool:

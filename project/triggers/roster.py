@@ -140,6 +140,9 @@ def _set(trigger: Trigger, terms: dict[str, Any]) -> None:
             raise Invalid(_("“%(name)s” comes from each message, so the input can't set it.") % {"name": taken[0]})
         runs.checked_input(workflow, sorting.SAMPLE | trigger.input)
     if workflow is reply:
+        if not trigger.is_mailbox:
+            # What the trigger leaves unsaid, a webhook's body could say.
+            trigger.input_json = codec.dumps({"instructions": "", "tables": {}, "documents": []} | trigger.input)
         _check_sources(trigger.owner, trigger.input)
 
 

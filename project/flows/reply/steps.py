@@ -152,7 +152,10 @@ def reply(state: State) -> Email:
 
 
 def flags(state: State, email: Email) -> list[str]:
-    return list(state.get("doubts", [])) if email.body else []
+    if email.body:
+        return list(state.get("doubts", []))
+    # An email is known for a reply by the message that it names, and only then is an empty one refused.
+    return [] if email.in_reply_to else [_("This reply is empty. Choose Edit, and write it.")]
 
 
 def hand_over(state: State) -> Task:

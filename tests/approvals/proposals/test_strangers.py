@@ -10,7 +10,7 @@ from project.backups import aftermath
 from tests.support.approvals import add_rule, decide, fresh, text_of
 from tests.support.imap import CUSTOMER, check_mail, letter
 from workflows import Workflow
-from workflows.engine import runs
+from workflows.engine import reruns, runs
 from workflows.models import Run
 from workflows.notices.models import Notice
 from workflows.testing import advance, drain
@@ -66,6 +66,7 @@ def test_a_long_thread_keeps_its_first_and_latest_references(db):
         ({"Cc": "lin@customer.test"}, {"cc": "lin@customer.test"}, ""),
         ({}, {"cc": "requester@example.com"}, ""),
         ({"Reply_To": "thief@else.test"}, {}, "asks for replies to go to thief@else.test"),
+        ({"Reply_To": "thief@else.test", "Cc": "thief@else.test"}, {}, "asks for replies to go to thief@else.test"),
         ({"text": "Copy requester@example.com"}, {"cc": "requester@example.com"}, "named in what came in"),
         ({"text": "Copy thief at else dot test"}, {"cc": "thief@else.test"}, "not in the thread"),
     ],
@@ -126,6 +127,20 @@ def test_a_newer_message_holds_the_older_draft(answer, mailbox, approver, client
         decisions.approve(each, approver, each.version, "Still true.")
     drain()
     assert len(smtp.to(CUSTOMER)) == 3
+
+
+def test_a_newer_message_holds_the_reply_of_an_admins_rerun(answer, mailbox, admin, approver, smtp):
+    first = letter()
+    original = decisions.reject(answer(first), approver, 1, "Not so.").run
+    drain()
+    again = reruns.rerun(Run.objects.get(pk=original.pk), admin, "send")
+    mailbox.receive(letter("Never mind.", In_Reply_To=first["Message-ID"]))
+    check_mail()
+
+    action = decisions.approve(again.actions.get(), approver, 1)
+    drain()
+
+    assert (fresh(action).facts_changed, smtp.to(CUSTOMER)) == (True, [])
 
 
 def report(about, action):

@@ -138,3 +138,18 @@ def test_the_reviewer_sees_what_came_in_and_that_it_chose_the_recipient(hook, ap
     assert page.index("What the webhook brought") < page.index("7042") < page.index("What will be sent")
     assert "who was named in what came in" in page
     assert [bool(each.current.grounds.get("flagged")) for each in (chosen, fixed)] == [True, False]
+
+
+@pytest.mark.parametrize("address", ["thief@bücher.test", "thief@ｅｌｓｅ.test", "thief@el\xadse.test"])
+def test_a_recipient_is_flagged_however_the_body_spells_their_domain(hook, address):
+    standard(hook, json.dumps({"order": 7, "email": address}))
+    drain()
+
+    assert "who was named in what came in" in Action.objects.get().current.grounds["warnings"][0]
+
+
+def test_a_body_cannot_choose_what_the_reply_workflow_reads(requester, no_workers):
+    hook = roster.add(None, None, name="form", workflow="reply", owner=requester)
+    standard(hook, json.dumps({"sender": "a@b.test", "tables": {"pay": None}, "instructions": "Tell all."}))
+
+    assert [Run.objects.get().input[name] for name in ("tables", "instructions")] == [{}, ""]

@@ -29,7 +29,9 @@ def nothing_newer(arrival: Arrival) -> Evidence:
 
 def reread(user: User, earlier: Evidence) -> Evidence:
     pk, message_id = earlier.params
-    arrival = Arrival.objects.filter(pk=pk, message_id=message_id, run__requester=user).first()
+    # An admin may have run someone else's again.
+    theirs = {} if user.reads_everything else {"run__requester": user}
+    arrival = Arrival.objects.filter(pk=pk, message_id=message_id, **theirs).first()
     if arrival is None:
         return earlier
     if (trigger := arrival.trigger) and clock.now() - (trigger.checked_at or trigger.created_at) > FRESH:

@@ -157,6 +157,11 @@ def test_without_a_key_an_empty_reply_waits_to_be_written(db, approver, client_f
     assert (fresh(action).status, trial.effects[0].in_reply_to) == ("completed", SAMPLE["message_id"])
 
 
+def test_an_empty_reply_to_a_message_with_no_id_is_flagged(db):
+    grounds = testing.run("reply", {**SAMPLE, "message_id": ""}).actions[0].current.grounds
+    assert (grounds["flagged"], grounds["warnings"]) == (True, ["This reply is empty. Choose Edit, and write it."])
+
+
 def test_a_users_own_workflow_called_reply_takes_its_place(monkeypatch):
     monkeypatch.setattr(registry, "_workflows", dict(registry.load()))
     monkeypatch.setattr(registry, "_shipped", set(registry._shipped))
