@@ -4,12 +4,13 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from approvals import gate
 from approvals.audit import history
 from approvals.models import Action, locked
 from approvals.proposals.drafts import Draft
-from approvals.review import intake
+from approvals.review import batches, intake
 from approvals.statuses import OPEN, Status
 from approvals.transitions import move, save
 from workflows.engine import wait_kinds, waits
@@ -44,6 +45,10 @@ class ActionWait(wait_kinds.WaitKind):
 
     def describe(self, wait: Wait) -> str:
         action = _action_of(wait)
+        if action.batch and (count := self.group(wait)[1]) > 1:
+            return ngettext("%(n)d action of this batch is open.", "%(n)d actions of this batch are open.", count) % {
+                "n": count
+            }
         words = {
             Status.PENDING_APPROVAL: _("“%(title)s” is waiting for approval."),
             Status.APPROVED: _("“%(title)s” is approved, and waiting to be sent."),
@@ -51,26 +56,36 @@ class ActionWait(wait_kinds.WaitKind):
         }.get(Status(action.status), _("“%(title)s” is being sent."))
         return words % {"title": action.title}
 
+    def group(self, wait: Wait) -> tuple[object, int]:
+        batch = _action_of(wait).batch
+        return (batch, batch.actions.filter(status__in=OPEN).count()) if batch else super().group(wait)
+
     def context(self, wait: Wait, user: User) -> dict[str, Any]:
         action = _action_of(wait)
         if not Action.objects.visible_to(user).filter(pk=action.pk).exists():
             return {"action": action, "hidden": True}
         return {
             "action": action,
+            "batch_needs_me": action.batch and Action.objects.waiting_for(user).filter(batch=action.batch).exists(),
             "events": history.events_of(action, brief=True),
             "needs_me": action.is_open and Action.objects.waiting_for(user).filter(pk=action.pk).exists(),
         }
 
     def _propose(self, wait: Wait) -> Action:
         run, attempt, data = wait.run, wait.attempt, wait.data
-        here = run.actions.filter(step=attempt.step, wait__attempt__branch=attempt.branch_id)
-        sent_back = here.filter(status=Status.SENT_BACK).count()
+        earlier = Wait.objects.filter(attempt__branch=attempt.branch_id, attempt__step=attempt.step)
+        sent_back = (
+            list(earlier.values_list("action__status", flat=True)).count(Status.SENT_BACK) if attempt.visit > 1 else 0
+        )
+        batch, label = batches.place_of(run, attempt.branch)
         action = Action(
             requester=run.requester,
             workflow=run.workflow,
             step=attempt.step,
             run=run,
             wait=wait,
+            batch=batch,
+            label=label,
             idempotency_key=data["key"],
             round=sent_back + 1,
             may_send_back=sent_back < data["max_send_backs"],

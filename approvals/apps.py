@@ -6,22 +6,27 @@ class ApprovalsConfig(AppConfig):
 
     def ready(self) -> None:
         from approvals import action_wait
-        from approvals.delivery import bounces, claim
+        from approvals.delivery import bounces, claim, lanes
         from approvals.kinds import base, email, task, webhook
         from approvals.models import policies
-        from approvals.notices import chat
+        from approvals.notices import batch_notices, chat, digests
         from approvals.review import deadlines, inbox_index
         from workflows.engine import access, wait_kinds
+        from workflows.notices import sender
         from workflows.runtime import jobs, sweep
         from workflows.triggers.mailboxes import checks
 
         for kind in (email.Email, task.Task, webhook.Webhook):
             base.register(kind)
         jobs.register(claim.SEND)
+        jobs.register(lanes.SEND)
         jobs.register(chat.POST)
         sweep.register(deadlines.keep_deadlines, every=1)
         sweep.register(claim.recover, every=1)
         sweep.register(inbox_index.refile_if_booked, every=0.5)
+        sweep.register(batch_notices.tell, every=0)
+        sweep.register(digests.release, every=0)
+        sender.only_if(digests.is_wanted)
         wait_kinds.register(action_wait.ActionWait())
         access.also_visible(action_wait.runs_to_judge)
         access.withheld(action_wait.actions_not_theirs)

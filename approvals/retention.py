@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 
 from approvals.audit.chain import record_on
-from approvals.models import Action, locked
+from approvals.models import Action, Batch, locked
 from approvals.statuses import OPEN, Status
 from approvals.transitions import save
 from workflows.models import Run
@@ -32,6 +32,7 @@ def blankable(before: datetime) -> QuerySet[Action]:
 def _blank(action: Action) -> None:
     action.versions.update(payload_json="", destination_json="", grounds_json="")
     action.deliveries.update(result_json="null", recipients=[], error="")
-    action.title, action.recipients, action.blanked = "", "", True
+    action.title, action.recipients, action.label, action.blanked = "", "", "", True
     save(action)
+    Batch.objects.filter(pk=action.batch_id or 0).update(reference="")
     record_on(action, None, "action.blanked")

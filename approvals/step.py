@@ -10,9 +10,11 @@ from approvals import action_wait, reasons
 from approvals.delivery import compensation
 from approvals.kinds.base import Kind
 from approvals.models import Action
+from approvals.models.shared_evidence import stowed
 from approvals.proposals import drafts, facts, redrafts, strangers
 from approvals.review.access import find_action
 from approvals.statuses import Status
+from workflows.definitions.evidence import Stored
 from workflows.definitions.outcomes import Done, Fail, Outcome, Rejected, Suspend
 from workflows.definitions.state import ActionResult, State, sheet_of
 from workflows.definitions.steps import Detour, Step
@@ -118,7 +120,7 @@ class ActionStep(Step):
             return {"draft": vars(draft), "grounds": facts.grounds_from([], reread=False), "problem": str(problem)}
         arrival = strangers.arrival_behind(state.run, draft)
         flags = [*strangers.flags(arrival, draft), *(call(self.flags, state, model) if self.flags else [])]
-        evidence = [*state.evidence, *strangers.evidence(arrival, draft)]
+        evidence = [*sheet_of(state).stored_evidence(), *map(Stored.of, strangers.evidence(arrival, draft))]
         grounds = facts.grounds_from(evidence, state.warnings, reread=True)
         last = state.action(self.name)
         if (
@@ -130,7 +132,8 @@ class ActionStep(Step):
         grounds["warnings"][:0] = map(str, flags)
         if flags:
             grounds["flagged"] = True
-        return {"draft": vars(draft), "grounds": facts.with_recheck(grounds, self, state, drafts.model_from(draft))}
+        grounds = facts.with_recheck(grounds, self, state, drafts.model_from(draft))
+        return {"draft": vars(draft), "grounds": stowed(grounds) if sheet_of(state).place.branch.item_json else grounds}
 
 
 def _payload_of(action: Action) -> Kind | dict[str, Any] | None:

@@ -28,10 +28,22 @@ from workflows.support.people import User
 from workflows.support.refusals import Conflict
 
 Hook = Callable[[Move], None]
-SEND_JOB = "action"
+SEND_JOB, BATCH_JOB = "action", "batch"
 # These say that nothing was sent, so an action that is partly sent completes instead.
 UNSENT = (S.PENDING_APPROVAL, S.EXPIRED, S.CANCELLED, S.FAILED)
-_FIXED = ("id", "public_id", "kind", "requester", "workflow", "step", "run", "idempotency_key", "round", "created_at")
+_FIXED = (
+    "id",
+    "public_id",
+    "kind",
+    "requester",
+    "workflow",
+    "step",
+    "run",
+    "idempotency_key",
+    "round",
+    "created_at",
+    "batch",
+)
 _CHANGING = [field.attname for field in Action._meta.fields if field.name not in _FIXED]
 
 
@@ -50,7 +62,7 @@ def ask_people(move: Move) -> None:
 
 def wake_sender(move: Move) -> None:
     if move.action.due_at and move.action.due_at <= clock.now():
-        JOBS[SEND_JOB].wake(move.action.pk)
+        JOBS[BATCH_JOB if move.action.batch_id else SEND_JOB].wake(move.action.pk)
 
 
 def find_out(move: Move) -> None:

@@ -159,6 +159,9 @@ class Branch(models.Model):
     scope = models.JSONField(default=list)
     # The foreach item that this branch, or one above it, was made for.
     item_json = models.TextField(blank=True)
+    # What people call that item, and a list of the rows of evidence that it and any item above it were made from.
+    label = models.TextField(blank=True, db_default="")
+    rows_json = models.TextField(blank=True, db_default="")
     status = models.CharField(max_length=16, choices=Status, default=Status.READY)
     stopping = models.BooleanField(default=False)
     # For a failed or rejected branch: why, and whether that spares finished steps their compensation.

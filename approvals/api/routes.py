@@ -10,10 +10,21 @@ from ninja import P, QueryEx, Router
 from ninja.pagination import paginate
 
 from approvals.api import long_poll
-from approvals.api.schemas import ActionOut, ActionRow, Approval, Edit, FileOut, Proposal, Settlement, Verdict
+from approvals.api.schemas import (
+    ActionOut,
+    ActionRow,
+    Approval,
+    Approvals,
+    Edit,
+    FileOut,
+    Proposal,
+    Results,
+    Settlement,
+    Verdict,
+)
 from approvals.audit.chain import record_refusal
 from approvals.models import Action
-from approvals.review import decisions, intake
+from approvals.review import batches, decisions, intake
 from approvals.review.access import find_action, get_action
 from approvals.statuses import Status
 from workflows.definitions.evidence import Evidence
@@ -60,7 +71,20 @@ def list_actions(
     found = Action.objects.waiting_for(request.user) if waiting_for_me else Action.objects.visible_to(request.user)
     wanted = {"status": status, "kind": kind, "workflow": workflow}
     found = found.filter(**{name: storable(value) for name, value in wanted.items() if value})
-    return found.select_related("requester", "run").defer("run__input_json", "run__result_json").order_by("-pk")
+    return (
+        found.select_related("requester", "run", "batch").defer("run__input_json", "run__result_json").order_by("-pk")
+    )
+
+
+@router.post("/actions/approve", response=Results)
+@on_record
+@needs("decide")
+def approve_many(request: Request, body: Approvals) -> dict[str, Any]:
+    """Approve each by itself. One that is refused is left, and the rest go on."""
+    decided = batches.approve(request.user, [(each.id, each.version) for each in body.actions], body.reason or "")
+    return {
+        "results": [{"id": each.public_id, "code": each.code, "detail": str(each.refusal or "")} for each in decided]
+    }
 
 
 @router.get("/actions/{action_id}", response=ActionOut)

@@ -13,6 +13,7 @@ from approvals.delivery import bounces
 from approvals.models import OUTSIDE, Action, Delivery
 from approvals.proposals import facts
 from approvals.proposals.cautions import cautions
+from approvals.review import batches
 from approvals.statuses import Risk, Status
 from workflows.translator import for_reader
 
@@ -57,6 +58,26 @@ class Settlement(Verdict):
     outcome: Literal["completed", "failed", "resend"]
 
 
+class Seen(Schema):
+    id: str = Field(max_length=100)
+    version: int = Field(strict=True, description="The action's version that you looked at.")
+
+
+class Approvals(Schema):
+    actions: list[Seen] = Field(max_length=batches.MOST)
+    reason: str | None = None
+
+
+class Result(Schema):
+    id: str
+    code: int = Field(description="The status that approving it alone would give.")
+    detail: str = Field(description="Why it was left, if it was.")
+
+
+class Results(Schema):
+    results: list[Result]
+
+
 class FileOut(Schema):
     name: str
     content: str
@@ -69,6 +90,7 @@ class Change(Schema):
     at: datetime
     rule: str
     self_approved: bool
+    batch: int | None = Field(None, description="How many were approved at the same stroke.")
 
 
 class Recipient(Schema):
@@ -87,6 +109,8 @@ class ActionRow(Schema):
     requester: str = Field(validation_alias="requester.username")
     workflow: str | None
     run: str | None
+    batch: str | None = Field(description="The same for all the actions of one foreach.")
+    label: str = Field(description="What its foreach item is called.")
     is_open: bool = Field(description="False once there is an outcome.")
     reason: str
     deadline: datetime | None
@@ -99,6 +123,10 @@ class ActionRow(Schema):
     @staticmethod
     def resolve_run(action: Action) -> str | None:
         return action.run.public_id if action.run else None
+
+    @staticmethod
+    def resolve_batch(action: Action) -> str | None:
+        return action.batch.public_id if action.batch else None
 
 
 class ActionOut(ActionRow):
@@ -145,6 +173,7 @@ class ActionOut(ActionRow):
                 "reason": entry.reason_for_reader,
                 "at": entry.at,
                 "rule": entry.rule,
+                "batch": entry.detail.get("batch"),
                 "self_approved": bool(entry.detail.get("self_approved")),
             }
             for entry in transitions_of(action)

@@ -38,6 +38,8 @@ def label_of(entry: AuditEntry) -> str:
         return _("Edited")
     if detail.get("approves") and entry.status == Status.PENDING_APPROVAL:
         return _("Approved; more approvals are needed")
+    if detail.get("batch"):
+        return _("Approved in a batch of %(n)d") % {"n": detail["batch"]}
     if detail.get("retried") or detail.get("settled") == "resend":
         return _("Asked to send again")
     if settled := detail.get("settled"):

@@ -10,12 +10,12 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils.translation import gettext_noop
 
 from approvals import gate, reasons
 from approvals.audit.chain import record_on
-from approvals.delivery import outside_call, receipts, time_limit
+from approvals.delivery import outside_call, pace, receipts, time_limit
 from approvals.kinds.base import Kind, Sending
 from approvals.models import Action, Delivery, Switches, Version, locked, remainder
 from approvals.models.actions import FACTS_CHANGED, HELD
@@ -40,9 +40,18 @@ LONGEST_HOLD = timedelta(hours=1)
 UNREADABLE = gettext_noop("Its facts can no longer be read, so it was not sent. %(why)s")
 
 
+def sendable(*, of_batches: bool) -> QuerySet[Action]:
+    switches = Switches.read()
+    statuses = [Status.OUTCOME_UNKNOWN] if switches.paused else [Status.OUTCOME_UNKNOWN, Status.APPROVED]
+    return (
+        _free(clock.now())
+        .filter(spelled_out("status", statuses))
+        .exclude(pace.waiting(switches, of_batches=of_batches))
+    )
+
+
 def due() -> list[tuple[int, datetime]]:
-    statuses = [Status.OUTCOME_UNKNOWN] if Switches.read().paused else [Status.OUTCOME_UNKNOWN, Status.APPROVED]
-    found = _free(clock.now()).filter(spelled_out("status", statuses)).order_by("due_at")
+    found = sendable(of_batches=False).filter(batch=None).order_by("due_at")
     return [(pk, at) for pk, at in found.values_list("pk", "due_at")[:200] if at]
 
 
@@ -100,6 +109,8 @@ def _start(claimed: Action) -> tuple[Kind, Sending, Delivery] | None:
         except Exception as error:
             log.warning("Could not read the facts of action %s: %r", claimed.public_id, error)
             trouble = facts.cause_of(error, claimed)
+    if fresh is not None and not _has_its_turn(claimed, fresh):
+        return None
 
     with locked(claimed) as action:
         if action.fence != claimed.fence or action.status != claimed.status:
@@ -119,12 +130,25 @@ def _start(claimed: Action) -> tuple[Kind, Sending, Delivery] | None:
         return model, sending, prepared.insert(intent)
 
 
+def _has_its_turn(claimed: Action, fresh: facts.Grounds) -> bool:
+    """One that its facts will turn back uses up no turn."""
+    if claimed.status != Status.APPROVED or facts.changes(claimed.current.grounds, fresh) or pace.take_turn(claimed):
+        return True
+    with transaction.atomic():
+        claims.held(claimed, "fence").filter(status=Status.APPROVED).update(lease_until=None, fence=F("fence") + 1)
+    return False
+
+
 def _read_facts(action: Action) -> facts.Grounds:
     if not facts.need_reading(action.current):
         return action.current.grounds
     approved_at = Authority(action).approved_at() if action.is_held else None
     last_chance = bool(approved_at and clock.now() - approved_at >= LONGEST_HOLD)
-    return time_limit.within(READING_SECONDS, partial(facts.read_again, action, last_chance=last_chance))
+    # Its last change is its approval, or later.
+    since = action.changed_at if action.batch_id else None
+    return time_limit.within(
+        READING_SECONDS, partial(facts.read_again, action, last_chance=last_chance, approved_at=since)
+    )
 
 
 def _pass_the_gate(action: Action, authority: Authority, fresh: facts.Grounds | None) -> None:

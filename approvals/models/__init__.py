@@ -1,5 +1,6 @@
 from approvals.models.actions import Action, locked
 from approvals.models.audit import AuditEntry, AuditHead
+from approvals.models.batches import Batch
 from approvals.models.endpoints import ChatNotice, Endpoint
 from approvals.models.policies import OUTSIDE, Policy, Rule, Switches
 from approvals.models.records import Decision, Delivery, Version
@@ -9,6 +10,7 @@ __all__ = [
     "Action",
     "AuditEntry",
     "AuditHead",
+    "Batch",
     "ChatNotice",
     "Decision",
     "Delivery",

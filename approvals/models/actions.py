@@ -1,17 +1,18 @@
 """The action's row, and its lock. Only `transitions.move` changes its status."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
 from django.db import models, transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Count, Exists, OuterRef, Q, Subquery
 from django.urls import reverse
 from django.utils.functional import cached_property
 from django.utils.translation import gettext, gettext_noop
 
 from approvals import reasons
+from approvals.models.batches import Batch
 from approvals.models.policies import OUTSIDE, Switches, kind_label, workflow_label
 from approvals.models.records import Decision, Delivery, Version, spelled_out
 from approvals.statuses import OPEN, Risk, Status
@@ -60,6 +61,19 @@ class ActionQuerySet(models.QuerySet["Action"]):
         theirs = self.filter(ASKS_PEOPLE, in_reach_of(user), pending | may_settle)
         return theirs.prefetch_related("requester").order_by("pk")
 
+    def one_per_batch(self) -> "ActionQuerySet":
+        """Of each batch's actions only one, which stands for them all in a list."""
+        first = self.filter(batch=OuterRef("pk")).order_by("status", "pk").values("pk")[:1]
+        standing = Batch.objects.annotate(first=Subquery(first)).values("first")
+        return self.filter(Q(batch=None) | Q(pk__in=standing)).prefetch_related("batch")
+
+    def counted(self, rows: Iterable["Action"]) -> None:
+        """Give each row that stands for a batch its `tally`: how many of these actions it has, by status."""
+        standing = {row.batch_id: row for row in rows if row.batch_id}
+        counts = self.filter(batch__in=standing).order_by().values_list("batch", "status").annotate(Count("pk"))
+        for batch, status, count in counts if standing else []:
+            vars(standing[batch]).setdefault("tally", {})[status] = count
+
 
 class Action(models.Model):
     public_id = PublicIdField()
@@ -69,6 +83,9 @@ class Action(models.Model):
     step = models.CharField(max_length=200, blank=True)
     run = models.ForeignKey("workflows.Run", models.SET_NULL, null=True, related_name="actions")
     wait = models.OneToOneField("workflows.Wait", models.SET_NULL, null=True, related_name="action")
+    # For one of a foreach's actions: its batch, and what its item is called.
+    batch = models.ForeignKey(Batch, models.PROTECT, null=True, related_name="actions", db_index=False)
+    label = models.TextField(blank=True, db_default="")
     # Shared by every action that stands for the same effect, such as the one asked for again after an expiry.
     idempotency_key = models.CharField(max_length=300, db_index=True)
     # Which draft of its step this is, and whether another may follow it.
@@ -125,6 +142,8 @@ class Action(models.Model):
                 fields=["requester", "id"], condition=Q(requester_may_approve=True), name="actions_for_their_requester"
             ),
             models.Index(fields=["kind", "-id"], name="actions_by_kind"),
+            models.Index(fields=["batch", "status", "id"], condition=Q(batch__isnull=False), name="actions_by_batch"),
+            models.Index(fields=["batch", "due_at"], condition=Q(due_at__isnull=False), name="actions_due_by_batch"),
             # Partial, so that the sweep reads only rows that have such a time, however many are waiting.
             *(
                 models.Index(fields=[field], condition=Q(**{f"{field}__isnull": False}), name=f"actions_by_{field}")
@@ -140,6 +159,16 @@ class Action(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("action", args=[self.public_id])
+
+    @property
+    def listed_at(self) -> str:
+        """Where its row in a list leads."""
+        return (self.batch or self).get_absolute_url()
+
+    @property
+    def batch_size(self) -> int:
+        """For a row that `counted` has seen."""
+        return sum(vars(self).get("tally", {}).values())
 
     @cached_property
     def current(self) -> Version:

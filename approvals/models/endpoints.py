@@ -42,6 +42,8 @@ class ChatNotice(models.Model):
 
     public_id = PublicIdField()
     endpoint = models.ForeignKey(Endpoint, models.CASCADE, related_name="+")
+    # What it asks people to decide on. It is not posted once that is closed.
+    action = models.ForeignKey("approvals.Action", models.CASCADE, null=True, related_name="+", db_index=False)
     body = models.JSONField()
     tries = models.IntegerField(default=0)
     due_at = models.DateTimeField(default=clock.now, db_index=True)

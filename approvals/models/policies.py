@@ -38,6 +38,9 @@ class Switches(models.Model):
     own_domains = models.JSONField(default=list, blank=True)
     # Those that an email may come from, beside EMAIL_FROM.
     senders = models.JSONField(default=list, db_default=[], blank=True)
+    # Emails a minute, if the mail server has a limit, and when the next may go.
+    mail_rate = models.PositiveIntegerField(default=0, db_default=0)
+    next_mail_at = models.DateTimeField(null=True)
     # When the sweep should next check the waiting actions against a changed policy: see `book_refile`.
     refile_at = models.DateTimeField(null=True)
     # The id of the last action that it has checked.
@@ -81,6 +84,8 @@ class Policy(models.Model):
     quorum = models.PositiveSmallIntegerField(default=1)
     # None follows the "just me" switch.
     requester_may_approve = models.BooleanField(null=True, blank=True)
+    # No action is approved as one of a batch.
+    one_by_one = models.BooleanField(default=False, db_default=False)
     allowed_domains = models.JSONField(default=list, blank=True)
     waits_for = models.DurationField(default=timedelta(days=7))
     good_for = models.DurationField(default=timedelta(hours=24))

@@ -11,8 +11,10 @@ from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from approvals import signing
+from approvals.models.shared_evidence import whole
 from approvals.statuses import Risk
 from workflows.support import clock, codec
+from workflows.support.errors import PermanentError
 
 
 def spelled_out(field: str, values: Sequence[str]) -> Func:
@@ -57,7 +59,15 @@ class Version(models.Model):
 
     @cached_property
     def grounds(self) -> dict[str, Any]:
-        return dict(signing.from_text(self.grounds_json, {}))
+        return self._whole_grounds or {}
+
+    @cached_property
+    def _whole_grounds(self) -> dict[str, Any] | None:
+        """None if evidence that it shares is gone or has been altered."""
+        try:
+            return whole(signing.from_text(self.grounds_json, {}))
+        except (PermanentError, LookupError, TypeError):
+            return None
 
     def expected_seal(self) -> str:
         action = self.action
@@ -70,7 +80,7 @@ class Version(models.Model):
 
     @property
     def is_intact(self) -> bool:
-        return signing.same(self.seal, self.expected_seal())
+        return signing.same(self.seal, self.expected_seal()) and self._whole_grounds is not None
 
 
 class Decision(models.Model):

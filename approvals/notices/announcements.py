@@ -11,16 +11,18 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals.models import Action
-from approvals.notices import chat
+from approvals.notices import batch_notices, chat, digests
 from approvals.policy.authority import Authority
 from approvals.statuses import Status
-from workflows.notices.sender import queue
 from workflows.support.people import User, speaking_as
 
 log = logging.getLogger(__name__)
 
 
 def ask_reviewers(action: Action, authority: Authority, occasion: str = "request", but: User | None = None) -> None:
+    if action.batch_id:
+        batch_notices.book(action, occasion)
+        return
     with _never_in_the_way(action):
         done = {decision.actor for decision in authority.counting()} | {but}
         people = [user for user in authority.possible_approvers() if user not in done]
@@ -28,6 +30,9 @@ def ask_reviewers(action: Action, authority: Authority, occasion: str = "request
 
 
 def ask_to_settle(action: Action, authority: Authority) -> None:
+    if action.batch_id:
+        batch_notices.book(action, "request")
+        return
     with _never_in_the_way(action):
         people = list({*authority.possible_approvers(), action.requester})
         _tell(action, people, "outcome_unknown", partial(_outcome, action), in_chat=True)
@@ -35,7 +40,9 @@ def ask_to_settle(action: Action, authority: Authority) -> None:
 
 def tell_requester(action: Action, actor: User | None) -> None:
     is_news = bool(actor) or action.status not in (Status.CANCELLED, Status.DRAFT_ONLY)
-    if is_news and actor != action.requester:
+    if is_news and action.batch_id:
+        batch_notices.book_summary(action)
+    elif is_news and actor != action.requester:
         with _never_in_the_way(action):
             _tell(action, [action.requester], "outcome", partial(_outcome, action), in_chat=False)
 
@@ -58,7 +65,9 @@ def _tell(action: Action, people: list[User], occasion: str, word: Callable[[], 
         with speaking_as(user):
             subject, *lines = word()
         body = "\n\n".join(filter(None, [*lines, link]))
-        queue(user, subject, body, key=f"action:{action.public_id}:{action.revision}:{occasion}")
+        is_asked = occasion != "outcome" and (occasion != "outcome_unknown" or user != action.requester)
+        key = f"action:{action.public_id}:{action.revision}:{occasion}"
+        digests.hold(user, subject, body, key, actions=[action.pk] * is_asked)
     if in_chat:
         with speaking_as(action.requester):
             chat.post(action, occasion, " ".join(filter(None, word())), link)

@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from approvals.kinds import http, webhook
 from approvals.kinds.base import OutcomeUnknown
 from approvals.models import Action, ChatNotice, Endpoint
+from approvals.models.actions import ASKS_PEOPLE
 from workflows.runtime import claims
 from workflows.runtime.jobs import RUNS
 from workflows.support import clock
@@ -29,7 +30,7 @@ def post(action: Action, occasion: str, text: str, link: str) -> None:
     about = {"id": action.public_id, "kind": action.kind, "status": action.status}
     for endpoint in Endpoint.objects.exclude(use=Endpoint.Use.ACTIONS):
         body = _body(endpoint, f"action.{occasion}", text, link, about)
-        POST.wake(ChatNotice.objects.create(endpoint=endpoint, body=body).pk)
+        POST.wake(ChatNotice.objects.create(endpoint=endpoint, action=action, body=body).pk)
 
 
 def post_test(endpoint: Endpoint) -> None:
@@ -61,6 +62,12 @@ def _due() -> QuerySet[ChatNotice]:
     return ChatNotice.objects.filter(due_at__lte=clock.now())
 
 
+def _is_wanted(action: Action | None) -> bool:
+    if action and action.batch:
+        return action.batch.actions.filter(ASKS_PEOPLE).exists()
+    return not action or action.is_open
+
+
 def _attend(notice: ChatNotice) -> None:
     wait = claims.wait_after(notice.tries + 1, RETRY_SECONDS)
     # Booking the next try is the lease: if this one dies, that one happens.
@@ -68,7 +75,8 @@ def _attend(notice: ChatNotice) -> None:
         return
     endpoint = notice.endpoint
     try:
-        _send(endpoint, notice.public_id, notice.body)
+        if _is_wanted(notice.action):
+            _send(endpoint, notice.public_id, notice.body)
     except Exception as error:
         log.warning("A notice to %s failed: %s", endpoint.name, error)
         if wait and not isinstance(error, PermanentError):

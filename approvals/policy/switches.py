@@ -27,6 +27,13 @@ def set_senders(admin: User, senders: list[str], reason: str = "") -> None:
 
 
 @transaction.atomic
+def set_mail_rate(admin: User, a_minute: int, reason: str = "") -> None:
+    """0 is no limit."""
+    _change(admin, "mail_rate", a_minute, reason)
+    Switches.objects.update(next_mail_at=None)
+
+
+@transaction.atomic
 def _change(admin: User, name: str, value: Any, reason: str) -> None:
     require_role(admin, Role.ADMIN)
     switches = Switches.locked()

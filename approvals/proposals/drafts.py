@@ -12,6 +12,7 @@ from approvals import signing
 from approvals.kinds import addresses, registry
 from approvals.kinds.base import Kind
 from approvals.models import Action, Version
+from approvals.models.shared_evidence import stowed
 from approvals.statuses import Risk
 from workflows.support.coroutines import call
 from workflows.support.errors import PermanentError
@@ -89,7 +90,7 @@ def add_version(action: Action, draft: Draft, grounds: dict[str, Any], cause: st
         author=author,
         payload_json=payload_json,
         destination_json=signing.to_text(draft.destination),
-        grounds_json=signing.to_text(grounds),
+        grounds_json=signing.to_text(stowed(grounds) if action.batch_id else grounds),
         payload_hash=signing.digest(payload_json),
         risk=draft.risk,
         widens=bool(author and author.pk in grounds.get("also_asked_by", [])),

@@ -10,25 +10,31 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
 from typing import Any
 
+from cachetools.func import ttl_cache
 from django.utils.dateparse import parse_datetime
 from django.utils.translation import gettext as _
 
 from approvals.kinds.base import Kind
 from approvals.models import Action, Version
+from approvals.models.shared_evidence import SHORTEST, whole
 from approvals.proposals import drafts
 from workflows.definitions import evidence
-from workflows.definitions.evidence import Evidence
+from workflows.definitions.evidence import Evidence, Stored
+from workflows.definitions.items import ONE_ROW
 from workflows.engine.masks import Mask
 from workflows.engine.position import state_at
 from workflows.engine.retries import describe
 from workflows.runtime import outages
 from workflows.sources.links.addresses import Unreachable
+from workflows.sources.lookups import bursts
 from workflows.support import codec
 from workflows.support.coroutines import call
 from workflows.support.errors import PermanentError
-from workflows.support.people import speaking_as
+from workflows.support.people import User, speaking_as
 from workflows.support.refusals import Conflict, Invalid, NotAllowed
 
 Grounds = dict[str, Any]
@@ -36,7 +42,7 @@ Grounds = dict[str, Any]
 REREAD = "replay"
 SHORT_TABLE = 8
 # What a query's result says about itself.
-NO_FACTS = ("ordered", "doubts", "withheld")
+NO_FACTS = ("ordered", "doubts", "withheld", ONE_ROW)
 
 
 @dataclass(frozen=True)
@@ -68,10 +74,10 @@ class Change:
         return replace(self, old=before, new=after, same_rows=len(old) - len(was))
 
 
-def grounds_from(found: Iterable[Evidence], warnings: Iterable[str] = (), *, reread: bool) -> Grounds:
+def grounds_from(found: Iterable[Stored], warnings: Iterable[str] = (), *, reread: bool) -> Grounds:
     found = list(found)
     return {
-        "evidence": [codec.dumps(dict(one)) for one in found],
+        "evidence": [one.text for one in found],
         REREAD: [index for index, one in enumerate(found) if reread and evidence.can_reread(one)],
         "warnings": [str(warning) for warning in warnings],
     }
@@ -81,8 +87,11 @@ def with_recheck(grounds: Grounds, step: Any, state: Any, payload: Kind) -> Grou
     return {**grounds, "recheck": _recheck(step, state, payload)} if step.recheck else grounds
 
 
-def read_again(action: Action, *, last_chance: bool = False) -> Grounds:
-    """The current version's grounds as they are now. Raises whatever stops one from being read for the time being."""
+def read_again(action: Action, *, last_chance: bool = False, approved_at: datetime | None = None) -> Grounds:
+    """The current version's grounds as they are now. Raises whatever stops one from being read for the time being.
+
+    With `approved_at`, a reading that was made for another action since then may serve.
+    """
     before = action.current.grounds
     if not need_reading(action.current):
         return before
@@ -98,14 +107,19 @@ def read_again(action: Action, *, last_chance: bool = False) -> Grounds:
                 raise
             grounds["unreadable"][name] = cause_of(error, action)
 
-    with speaking_as(action.requester):
+    with speaking_as(action.requester), bursts.sharing(approved_at):
         for index in grounds[REREAD]:
             with reading(str(index)):
-                asked = Evidence.model_construct(**codec.loads(grounds["evidence"][index]))
-                grounds["evidence"][index] = codec.dumps(dict(evidence.reread(action.requester, asked)))
+                read = partial(_reread, action.requester, text := grounds["evidence"][index])
+                is_shared = len(text) >= SHORTEST
+                grounds["evidence"][index] = bursts.once((action.requester_id, text), read) if is_shared else read()
         with reading("recheck"):
             grounds = _rechecked(action, grounds, drafts.model_of(action.current))
     return grounds
+
+
+def _reread(user: User, text: str) -> str:
+    return codec.dumps(dict(evidence.reread(user, Evidence.model_construct(**codec.loads(text)))))
 
 
 def cause_of(error: Exception, action: Action) -> str:
@@ -125,19 +139,38 @@ def grounds_for_edit(action: Action, payload: Kind) -> Grounds:
 
 def changes(old: Grounds, new: Grounds) -> list[Change]:
     """A fact that has become unreadable is a change. One that was unreadable already is not."""
-    found = []
-    for index in old.get(REREAD, []):
-        before, after = (codec.plain(grounds["evidence"][index]) for grounds in (old, new))
-        source = before["source"] or before["tool"]
-        found.append(Change(str(index), source, before["query"], before["result"], after["result"]))
+    found = [_compare(str(index), old["evidence"][index], new["evidence"][index]) for index in old.get(REREAD, [])]
     if "recheck" in old:
-        found.append(Change("recheck", "", "", codec.plain(old["recheck"]), codec.plain(new["recheck"])))
+        before, after = codec.plain(old["recheck"]), codec.plain(new["recheck"])
+        found.append((Change("recheck", "", "", before, after), _same(before, after)))
     lost = {name: why for name, why in new.get("unreadable", {}).items() if name not in old.get("unreadable", {})}
     return [
         replace(change, new=None, problem=lost[change.name]) if change.name in lost else change
-        for change in found
-        if change.name in lost or not _same(change.old, change.new)
+        for change, is_same in found
+        if change.name in lost or not is_same
     ]
+
+
+def between_stored(old_json: str, new: Grounds) -> list[Change]:
+    """The same of grounds as they are stored, for a list that has no time to check each seal. Damage is no change."""
+    try:
+        return changes(whole(json.loads(old_json)), whole(new))
+    except (PermanentError, ValueError, LookupError, TypeError):
+        return []
+
+
+def _compare(name: str, old: str, new: str) -> tuple[Change, bool]:
+    return (_compare_shared if len(old) >= SHORTEST else _compare_texts)(name, old, new)
+
+
+def _compare_texts(name: str, old: str, new: str) -> tuple[Change, bool]:
+    before, after = codec.plain(old), codec.plain(new)
+    change = Change(name, before["source"] or before["tool"], before["query"], before["result"], after["result"])
+    return change, _same(change.old, change.new)
+
+
+# Each action of a batch compares the same two long texts.
+_compare_shared = ttl_cache(maxsize=8, ttl=60)(_compare_texts)
 
 
 def shown(action: Action, stored: str) -> Any:

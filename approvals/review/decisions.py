@@ -41,13 +41,20 @@ WHAT_HAPPENED = {
 }
 
 
-def approve(action: Action, user: User, version: int, reason: str = "", payload: Any = None) -> Action:
-    """With a payload, edit and approve. An edit that makes its editor a requester is saved, and waits for another."""
+def approve(
+    action: Action, user: User, version: int, reason: str = "", payload: Any = None, *, among: int = 0
+) -> Action:
+    """With a payload, edit and approve. An edit that makes its editor a requester is saved, and waits for another.
+
+    `among` is how many the person is approving at one stroke.
+    """
     with refusals_recorded(user, "approve", action):
         edit = None if payload is None else _prepare_edit(action, user, version, payload)
         right = Authority.why_not_edit if edit else Authority.why_not_approve
         with _deciding(action, user, version, Status.PENDING_APPROVAL, right) as authority:
             action, reason = authority.action, _clean(reason)
+            if among and authority.terms.policy.one_by_one:
+                raise refuse(NotAllowed, Reason(gettext_noop("The policy has these approved one by one.")))
             if edit:
                 authority = _apply_edit(action, user, authority, *edit, reason=reason, to_approve=True)
                 if authority.counts_as_requester(user) and not authority.requester_may_approve:
@@ -64,7 +71,8 @@ def approve(action: Action, user: User, version: int, reason: str = "", payload:
                 raise refuse(Conflict, why)
             decision = authority.sign(Verdict.APPROVE, user, reason)
             target = Status.APPROVED if authority.approved_at() else Status.PENDING_APPROVAL
-            move(action, target, user, reason, authority=authority, approves=True, self_approved=decision.self_approved)
+            detail: dict[str, Any] = {"self_approved": decision.self_approved, **({"batch": among} if among else {})}
+            move(action, target, user, reason, authority=authority, approves=True, **detail)
             if edit and target == Status.PENDING_APPROVAL:
                 announcements.ask_reviewers(action, authority, but=user)
     return action

@@ -18,7 +18,7 @@ from approvals.proposals.drafts import Draft
 from approvals.reasons import Reason, refuse
 from approvals.statuses import Status
 from approvals.transitions import move
-from workflows.definitions.evidence import Evidence
+from workflows.definitions.evidence import Evidence, Stored
 from workflows.support.ids import new_public_id
 from workflows.support.people import Role, User, require_role
 from workflows.support.refusals import Conflict, Invalid
@@ -37,7 +37,7 @@ def propose(user: User, kind: str, payload: Any, key: str | None = None, evidenc
         if objection := terms_for(OUTSIDE, draft).objection:
             raise refuse(Invalid, objection)
         _require_web_links(evidence)
-        grounds = {**facts.grounds_from(evidence, reread=False), "request": request}
+        grounds = {**facts.grounds_from(map(Stored.of, evidence), reread=False), "request": request}
         drafts.require_storable(grounds)
         try:
             with transaction.atomic():

@@ -13,7 +13,7 @@ from django.utils.safestring import SafeString, mark_safe
 from approvals.models import Action
 from approvals.policy import conditions
 from approvals.proposals.cautions import cautions
-from approvals.statuses import IN_EFFECT
+from approvals.statuses import IN_EFFECT, Status
 from approvals.web.summaries import changes, in_words, policy_name, subject_of
 from approvals.web.words import choice_label, field_label
 from workflows.models import Run
@@ -45,6 +45,7 @@ def kind_icon(kind: str) -> str:
     return {"email": "mail", "task": "todos", "webhook": "link"}.get(kind, "workflow")
 
 
+register.filter("status_label", lambda status: Status(status).label)
 register.filter(cautions)
 register.filter(policy_name)
 register.filter(subject_of)

@@ -14,6 +14,7 @@ from approvals.review import decisions
 from approvals.review.access import find_action, get_action
 from approvals.statuses import Status
 from approvals.web import causes
+from approvals.web.batches.views import row_after_deciding
 from approvals.web.payload_form import PayloadForm
 from approvals.web.review import Review
 from approvals.web.words import PRESET_REASONS
@@ -82,7 +83,8 @@ def edit(request: Request, public_id: str) -> HttpResponse:
                 return _move_on(
                     request, decisions.approve(action, request.user, _version(request), reason, form.edited())
                 )
-            return go_to(request, decisions.edit(action, request.user, _version(request), form.edited(), reason))
+            action = decisions.edit(action, request.user, _version(request), form.edited(), reason)
+            return row_after_deciding(request, action) if _is_in_a_row(request) else go_to(request, action)
         except Refused as error:
             if request.htmx:
                 raise
@@ -122,7 +124,13 @@ def _show(request: Request, action: Action, refusal: Refused | None = None) -> H
     return render(request, "approvals/action.html", context, status=refusal.status if refusal else 200)
 
 
+def _is_in_a_row(request: Request) -> bool:
+    return bool(request.htmx) and "in_batch" in request.POST
+
+
 def _move_on(request: Request, action: Action) -> HttpResponse:
+    if _is_in_a_row(request):
+        return row_after_deciding(request, action)
     words = {
         Status.REJECTED: _("Rejected “%(title)s”."),
         Status.SENT_BACK: _("Sent back “%(title)s”."),
@@ -134,7 +142,8 @@ def _move_on(request: Request, action: Action) -> HttpResponse:
         )
     messages.success(request, words % {"title": action.title})
     waiting = Action.objects.waiting_for(request.user).exclude(pk=action.pk)
-    return go_to(request, waiting.filter(pk__gt=action.pk).first() or waiting.first() or "inbox")
+    following = action if action.batch_id else waiting.filter(pk__gt=action.pk).first() or waiting.first()
+    return go_to(request, following.listed_at if following else "inbox")
 
 
 def _version(request: Request) -> int:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -17,14 +17,15 @@ from django.views.decorators.vary import vary_on_headers
 from approvals import signing
 from approvals.kinds import registry
 from approvals.models import OUTSIDE, Action, Switches
-from approvals.review import decisions
+from approvals.models.actions import ActionQuerySet
+from approvals.review import batches
 from approvals.statuses import Risk, Status
 from approvals.web.pages import SIZE, Page
+from approvals.web.ticks import report_left, ticked
 from approvals.web.words import PRESET_REASONS
 from workflows.definitions import registry as workflows
 from workflows.support.people import Role, require_role
-from workflows.support.redaction import storable
-from workflows.support.refusals import Invalid, Refused
+from workflows.support.refusals import Invalid
 from workflows.support.text_search import containing
 from workflows.web.replies import go_to
 from workflows.web.request import Request
@@ -46,6 +47,7 @@ class Filters(forms.Form):
     workflow = forms.ChoiceField(label=gettext_lazy("Workflow"), required=False)
     risk = forms.ChoiceField(label=gettext_lazy("Risk"), required=False)
     status = forms.ChoiceField(label=gettext_lazy("Status"), required=False)
+    batch = forms.SlugField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, data: Any, tab: str) -> None:
         super().__init__(data)
@@ -57,13 +59,15 @@ class Filters(forms.Form):
         if tab == "waiting":
             del self.fields["status"]
 
-    def narrow(self, actions: QuerySet[Action]) -> QuerySet[Action]:
+    def narrow(self, actions: ActionQuerySet) -> ActionQuerySet:
         if not self.is_valid():
             return actions.none()
         wanted = {name: value for name, value in self.cleaned_data.items() if value}
         if text := wanted.pop("q", ""):
-            named = containing(text, "title", "recipients", "requester__username")
+            named = containing(text, "title", "label", "recipients", "requester__username")
             actions = actions.filter(named | Q(public_id=text))
+        if batch := wanted.pop("batch", ""):
+            actions = actions.filter(batch__public_id=batch)
         return actions.filter(**wanted)
 
 
@@ -73,19 +77,28 @@ def inbox(request: Request) -> HttpResponse:
     user = request.user
     tab = request.GET.get("tab", "")
     tab = tab if tab in TABS else "all" if user.is_auditor else "waiting"
-    actions: QuerySet[Action] = Action.objects.waiting_for(user)
+    actions = Action.objects.waiting_for(user)
     if tab != "waiting":
         actions = Action.objects.filter(requester=user) if tab == "mine" else Action.objects.visible_to(user)
         actions = actions.prefetch_related("requester").order_by("-pk")
     filters = Filters(request.GET, tab)
-    page = Page(filters.narrow(actions), request.GET.get("page"))
+    actions = filters.narrow(actions)
+    # Someone who searches, or asks for one batch's, is looking for the actions themselves.
+    if is_grouped := not (request.GET.get("q") or request.GET.get("batch")):
+        page = Page(actions.one_per_batch(), request.GET.get("page"))
+        actions.counted(page.rows)
+    else:
+        page = Page(actions, request.GET.get("page"))
 
-    cursor = signing.digest(repr([page.total, [(action.pk, action.revision) for action in page.rows]]))[:12]
+    cursor = signing.digest(
+        repr([page.total, [(action.pk, action.revision, vars(action).get("tally")) for action in page.rows]])
+    )[:12]
     if request.htmx and request.GET.get("seen") == cursor:
         return HttpResponse(status=204)
     context = {
         "tab": tab,
         "tabs": TABS,
+        "is_grouped": is_grouped,
         "filters": filters,
         "page": page,
         "cursor": cursor,
@@ -98,7 +111,7 @@ def inbox(request: Request) -> HttpResponse:
 
 @require_safe
 def badge(request: Request) -> HttpResponse:
-    count = Action.objects.waiting_for(request.user).order_by().values("pk")[:100].count()
+    count = Action.objects.waiting_for(request.user).one_per_batch().order_by().values("pk")[:100].count()
     return HttpResponse(format_html('<span class="count">{}</span>', count if count < 100 else "99+") if count else "")
 
 
@@ -106,22 +119,17 @@ def badge(request: Request) -> HttpResponse:
 def reject_many(request: Request) -> HttpResponse:
     """Each is decided apart, on the version that its row showed."""
     require_role(request.user, Role.MEMBER)
-    ticked = [storable(value).partition(":") for value in request.POST.getlist("action")[:SIZE]]
-    versions = {
-        public_id: int(version) for public_id, _colon, version in ticked if version.isdecimal() and len(version) < 10
-    }
-    reason = request.POST.get("reason", "")
-    if not versions:
+    seen, reason = ticked(request)[:SIZE], request.POST.get("reason", "")
+    if not seen:
         raise Invalid(_("Tick the actions that you want to reject."))
-    rejected = 0
-    for action in Action.objects.visible_to(request.user).filter(public_id__in=versions).order_by("pk"):
-        try:
-            decisions.reject(action, request.user, versions[action.public_id], reason)
-            rejected += 1
-        except Invalid:
-            raise
-        except Refused as why:
-            messages.warning(request, _("“%(title)s” was not rejected. %(why)s") % {"title": action.title, "why": why})
+    visible = (
+        Action.objects.visible_to(request.user).filter(public_id__in=dict(seen)).values_list("public_id", flat=True)
+    )
+    decided = batches.reject(request.user, [each for each in seen if each[0] in visible], reason)
+    if problem := next((each.refusal for each in decided if isinstance(each.refusal, Invalid)), None):
+        raise problem
+    report_left(request, decided)
+    rejected = sum(each.code == 200 for each in decided)
     if rejected:
         messages.success(
             request, ngettext("Rejected %(n)d action.", "Rejected %(n)d actions.", rejected) % {"n": rejected}

@@ -1,5 +1,6 @@
 """The policy: its overview, its switches, and the form for one kind in one workflow."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
@@ -14,14 +15,20 @@ from approvals.models import Action, Policy, Switches
 from approvals.policy import policies, switches
 from approvals.review.access import for_admins_and_auditors
 from approvals.web.inbox import workflow_choices
-from approvals.web.policy_forms import OwnDomainsForm, PolicyForm, SendersForm
+from approvals.web.policy_forms import MailRateForm, OwnDomainsForm, PolicyForm, SendersForm
+from workflows.support.people import User
 from workflows.support.redaction import storable
 from workflows.support.refusals import Conflict, Invalid
 from workflows.web.edit_form import EditForm
 from workflows.web.replies import go_to
 from workflows.web.request import Request
 
-LISTS: dict[str, type[EditForm]] = {"own_domains": OwnDomainsForm, "senders": SendersForm}
+# The switches that are typed in, each with its form and what stores it.
+TYPED: dict[str, tuple[type[EditForm], Callable[[User, Any, str], None]]] = {
+    "own_domains": (OwnDomainsForm, switches.set_own_domains),
+    "senders": (SendersForm, switches.set_senders),
+    "mail_rate": (MailRateForm, switches.set_mail_rate),
+}
 
 
 @require_safe
@@ -42,7 +49,7 @@ def overview(request: Request) -> HttpResponse:
         for name, found in by_kind.items()
     ]
     context = {"kinds": kinds, "switches": Switches.read(), "usual_sender": settings.EMAIL_FROM}
-    context |= {"domains": _list_form("own_domains"), "senders": _list_form("senders")}
+    context |= {"typed": {name: _typed_form(name) for name in TYPED}}
     return render(request, "approvals/policy/overview.html", context)
 
 
@@ -60,17 +67,14 @@ def switch(request: Request) -> HttpResponse:
         switches.set_paused(request.user, posted["paused"] == "on", reason)
     elif "just_me" in posted:
         switches.set_just_me(request.user, posted["just_me"] == "on", reason)
-    elif name := next((name for name in LISTS if name in posted), ""):
-        form = _list_form(name, posted)
+    elif name := next((name for name in TYPED if name in posted), ""):
+        form = _typed_form(name, posted)
         if not form.is_valid() and form.is_stale:
             raise Conflict(_("Someone changed this while you were editing it. Reload the page to see their change."))
         if form.errors:
             raise Invalid(str(form.errors[name][0]))
-        if name == "senders":
-            switches.set_senders(request.user, form.cleaned_data[name], reason)
-        else:
-            switches.set_own_domains(request.user, form.cleaned_data[name], reason)
-        messages.success(request, _("Saved the senders.") if name == "senders" else _("Saved your domains."))
+        TYPED[name][1](request.user, form.cleaned_data[name], reason)
+        messages.success(request, _("Saved your domains.") if name == "own_domains" else _("Your settings are saved."))
     else:
         raise Invalid(_("Choose a switch."))
     return go_to(request, "policy")
@@ -94,8 +98,8 @@ def edit(request: Request) -> HttpResponse:
     return render(request, "approvals/policy/edit.html", {"policy": policy, "form": form}, status=form.status)
 
 
-def _list_form(name: str, data: QueryDict | None = None) -> EditForm:
-    return LISTS[name](data, initial={name: getattr(Switches.read(), name)}, auto_id=False)
+def _typed_form(name: str, data: QueryDict | None = None) -> EditForm:
+    return TYPED[name][0](data, initial={name: getattr(Switches.read(), name)}, auto_id=False)
 
 
 def policy_named_by(request: Request) -> Policy:

@@ -98,6 +98,7 @@ class PolicyForm(Change):
         required=False,
         max_length=5000,
     )
+    one_by_one = forms.BooleanField(label=_("Approve one by one, never as a batch"), required=False)
     waits_for = LengthOfTime(label=_("A request waits for"))
     good_for = LengthOfTime(label=_("An approval stays good for"))
     fallback_group = group_field(_("Fallback group"), _("None"))
@@ -147,6 +148,13 @@ class OwnDomainsForm(EditForm):
 
 class SendersForm(EditForm):
     senders = Listed(senders.read, label=_("Allowed senders"), required=False, max_length=5000)
+
+
+class MailRateForm(EditForm):
+    mail_rate = forms.IntegerField(label=_("Emails a minute"), required=False, min_value=0, max_value=100_000)
+
+    def clean_mail_rate(self) -> int:
+        return int(self.cleaned_data["mail_rate"] or 0)
 
 
 class EndpointForm(Form):

@@ -73,6 +73,8 @@ def _policy(policy: Policy) -> list[str]:
     phrases = [_approvals(policy.quorum, policy.group)]
     if policy.requester_may_approve is not None:
         phrases.append(_("the requester may approve") if policy.requester_may_approve else _("never the requester"))
+    if policy.one_by_one:
+        phrases.append(_("one by one"))
     if policy.allowed_domains:
         phrases.append(_("only to %(domains)s") % {"domains": ", ".join(policy.allowed_domains)})
     phrases.append(_("waits %(time)s") % {"time": _exactly(policy.waits_for)})

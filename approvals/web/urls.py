@@ -1,11 +1,16 @@
 from django.urls import path
 
 from approvals.web import action, audit, endpoints, inbox, policy, rules
+from approvals.web.batches import views as batch
 
 urlpatterns = [
     path("inbox/", inbox.inbox, name="inbox"),
     path("inbox/badge/", inbox.badge, name="inbox_badge"),
     path("inbox/reject/", inbox.reject_many, name="inbox_reject"),
+    path("inbox/batches/<slug:public_id>/", batch.page, name="batch"),
+    path("inbox/batches/<slug:public_id>/progress/", batch.progress, name="batch_progress"),
+    path("inbox/batches/<slug:public_id>/decide/", batch.decide, name="batch_decide"),
+    path("inbox/<slug:public_id>/panel/", batch.panel, name="action_panel"),
     path("inbox/<slug:public_id>/", action.action_page, name="action"),
     path("inbox/<slug:public_id>/news/", action.news, name="action_news"),
     path("inbox/<slug:public_id>/decide/", action.decide, name="action_decide"),

@@ -77,6 +77,8 @@ _SETTINGS = {
     "hourly_cap": _("Most runs in an hour"),
     "verified_by": _("Provider that verifies senders"),
     "new_secret": _("New password or secret"),
+    "one_by_one": _("Approve one by one, never as a batch"),
+    "mail_rate": _("Emails a minute"),
     "senders": _("Allowed senders"),
     "own_domains": _("Our own domains"),
     "unconfirmed_email": _("Unconfirmed email"),

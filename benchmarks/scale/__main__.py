@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from contextlib import nullcontext
 
 from benchmarks.installation import installation, postgres_server
-from benchmarks.scale import history, load, mail, timelines
+from benchmarks.scale import batches, history, load, mail, timelines
 
 PARTS = {
     "start": load.start,
@@ -12,6 +12,7 @@ PARTS = {
     "model": load.waiting_on_the_model,
     "timelines": timelines.open_timelines,
     "mail": mail.backlog,
+    "batches": batches.month_end,
     "history": history.pages_and_idling,
 }
 

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from project.accounts.models import User
 from project.accounts.tokens import LONGEST_NAME
-from workflows.support.people import Role
+from workflows.support.people import Notices, Role
 from workflows.web.edit_form import EditForm
 from workflows.web.forms import Form
 from workflows.web.scopes import SCOPE_MEANINGS
@@ -109,6 +109,15 @@ class ProfileForm(EditForm):
         help_text=_("For the weather in your brief. It is sent to the weather service; leave it empty for no weather."),
     )
     email = _email(_("Notices and password resets go here, once it is confirmed."))
+    notice_times = forms.ChoiceField(
+        label=_("Email me about actions"),
+        choices=Notices.choices,
+        required=False,
+        help_text=_("What waits for you, and how what you asked for ended. A burst always comes as one digest."),
+    )
+
+    def clean_notice_times(self) -> str:
+        return str(self.cleaned_data["notice_times"] or self.initial["notice_times"])
 
 
 class StandingForm(Form):

@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from workflows.support import clock
 from workflows.support.ids import PublicIdField
-from workflows.support.people import Role
+from workflows.support.people import Notices, Role
 from workflows.web.scopes import SCOPE_LABELS, SCOPES
 
 
@@ -23,6 +23,7 @@ class User(AbstractUser):
     language = models.CharField(_("Language"), max_length=16, choices=settings.LANGUAGES, default="en")
     time_zone = models.CharField(_("Time zone"), max_length=64, default="UTC")
     city = models.CharField(_("City"), max_length=100, blank=True)
+    notice_times = models.CharField(max_length=16, choices=Notices, default=Notices.AT_ONCE, db_default="at_once")
     # What they typed as their address. It counts for nothing until it is confirmed, and then becomes `email`.
     unconfirmed_email = models.EmailField(blank=True)
     # Their sessions, and their password links, are signed over these, so a new value ends them all.

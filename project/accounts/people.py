@@ -76,7 +76,7 @@ def change(
 
 @transaction.atomic
 def change_own(user: User, **fields: str) -> User:
-    """Change `language`, `time_zone` or `city`. Only `emails` may pass an `email`."""
+    """Change `language`, `time_zone`, `city` or `notice_times`. Only `emails` may pass an `email`."""
     return _apply(user, user, fields, None)
 
 

@@ -39,7 +39,7 @@ def secure(made_at: str) -> Aftermath:
         tokens=Token.objects.filter(revoked_at=None, user__is_active=True).count(),
     )
     User.objects.update(session_salt=new_public_id(), link_salt=new_public_id())
-    Notice.objects.filter(status=Notice.Status.PENDING).update(status=Notice.Status.UNKNOWN)
+    Notice.objects.filter(status__in=[Notice.Status.PENDING, Notice.Status.HELD]).update(status=Notice.Status.UNKNOWN)
     Switches.objects.update_or_create(pk=1, defaults={"restored_at": clock.now()})
 
     counts: dict[str, Any] = {"open_actions": found.open_actions, "unfinished_runs": found.unfinished_runs}

@@ -62,5 +62,7 @@ def _delete_some_runs(before: datetime) -> int:
 def _delete_emails(before: datetime) -> int:
     # What started a run goes with the run. Each mark stays, so that none of it is ever taken for new.
     Arrival.objects.filter(run=None, received_at__lt=before).exclude(outcome=Arrival.Outcome.QUEUED).delete()
-    Notice.objects.filter(created_at__lt=before).exclude(status=Notice.Status.PENDING).delete()
+    Notice.objects.filter(created_at__lt=before).exclude(
+        status__in=[Notice.Status.PENDING, Notice.Status.HELD]
+    ).delete()
     return SavedMail.objects.filter(created_at__lt=before).only("pk").delete()[1].get(SavedMail._meta.label, 0)

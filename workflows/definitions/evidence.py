@@ -1,8 +1,8 @@
 """Evidence: a tool's result with its query, source and time, and the means to ask the same thing again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -36,6 +36,29 @@ class Evidence(BaseModel):
         return self.tool, self.source, self.query, codec.dumps([self.params, within] if within else self.params)
 
 
+class Stored(NamedTuple):
+    """Evidence as text, with the little that can be needed without reading that text."""
+
+    question: tuple[str, str, str, str]
+    text: str
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "Stored":
+        return cls(evidence.question, codec.dumps(dict(evidence)))
+
+    @property
+    def tool(self) -> str:
+        return self.question[0]
+
+
+Found = TypeVar("Found", Evidence, Stored)
+
+
+def latest(found: Iterable[Found]) -> list[Found]:
+    """Of a query that was repeated, only its last result."""
+    return list({one.question if one.question[2] else place: one for place, one in enumerate(found)}.values())
+
+
 Rereader = Callable[[User, Evidence], Evidence]
 
 _rereaders: dict[str, Rereader] = {}
@@ -46,7 +69,7 @@ def register(tool: str, rereader: Rereader) -> None:
     _rereaders[tool] = rereader
 
 
-def can_reread(evidence: Evidence) -> bool:
+def can_reread(evidence: Evidence | Stored) -> bool:
     return evidence.tool in _rereaders
 
 

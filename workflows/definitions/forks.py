@@ -6,6 +6,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from workflows.definitions import items
+from workflows.definitions.evidence import Evidence
 from workflows.definitions.joins import absorb
 from workflows.definitions.outcomes import Done, Ended, Fork, Outcome, Start
 from workflows.definitions.state import State, sheet_of
@@ -14,9 +16,7 @@ from workflows.definitions.values import ASKED, RESULT, encode
 from workflows.definitions.workflow import Workflow
 from workflows.support import codec
 from workflows.support.coroutines import call
-from workflows.support.errors import DefinitionError, PermanentError
-
-MAX_ITEMS = 10_000
+from workflows.support.errors import DefinitionError
 
 
 class Parallel(Step):
@@ -71,9 +71,13 @@ class ForEachStep(Step):
         result_key: str | None = None,
         *,
         concurrency: int = 4,
+        item_label: Callable[[Any], Any] | None = None,
         **options: Any,
     ) -> None:
         self.items_key, self.result_key, self.concurrency = items_key, result_key or name, concurrency
+        self.item_label = item_label
+        if item_label and not callable(item_label):
+            raise DefinitionError(f"Step “{name}”: item_label must be a function of the item.")
         if not isinstance(concurrency, int) or concurrency < 1:
             raise DefinitionError(f"Step “{name}”: concurrency must be a whole number, 1 or more.")
         # A function's writes are meant for the run; a sub-workflow's are its own working, unless they are merged.
@@ -87,15 +91,16 @@ class ForEachStep(Step):
         self.requires = tuple(dict.fromkeys([*self.requires, items_key]))
 
     def begin(self, state: State) -> Outcome:
-        items = state.get(self.items_key)
-        if not isinstance(items, list | tuple):
-            message = _("“%(key)s” must be a list, not %(type)s.")
-            raise PermanentError(message % {"key": self.items_key, "type": type(items).__name__})
-        if len(items) > MAX_ITEMS:
-            message = _("“%(key)s” has %(count)d items; the limit is %(limit)d.")
-            raise PermanentError(message % {"key": self.items_key, "count": len(items), "limit": MAX_ITEMS})
-        first = self.function.first
-        return Fork([Start(first, True, encode(self.items_key, item)) for item in items], self.concurrency)
+        given, sheet = state.get(self.items_key), sheet_of(state)
+        is_evidence = isinstance(given, Evidence) and any(
+            one.question == given.question for one in sheet.stored_evidence()
+        )
+        starts = []
+        for item in items.items_in(given, self.items_key, is_evidence=is_evidence):
+            label = call(self.item_label, item.value) if self.item_label else item.label
+            label = "" if state.run.is_private else items.tidy(sheet.shown(str(label)))
+            starts.append(Start(self.function.first, True, encode(self.items_key, item.value), label, item.evidence))
+        return Fork(starts, self.concurrency)
 
     def resume(self, state: State, resolution: list[Ended]) -> Outcome:
         values, shared = [], []
@@ -107,7 +112,11 @@ class ForEachStep(Step):
                 values.append(None)
                 cause = "" if state.run.is_private else item.error
                 message = _("Item %(number)d of “%(step)s” was left out. %(cause)s")
-                state.warn((message % {"number": number, "step": self.label, "cause": cause}).strip())
+                if item.label:
+                    message = _("“%(item)s” was left out of “%(step)s”. %(cause)s")
+                state.warn(
+                    (message % {"number": number, "item": item.label, "step": self.label, "cause": cause}).strip()
+                )
         absorb(state, shared)
         state.set(self.result_key, values)
         return Done()

@@ -40,6 +40,8 @@ class Start:
     step: str
     inner: bool = False  # in the forking step's sub-workflow
     item_json: str = ""
+    label: str = ""
+    row: str = ""  # the item's own evidence, as stored text
 
 
 @dataclass(frozen=True)
@@ -73,3 +75,5 @@ class Ended:
     error: str
     spares: bool
     writes: dict[str, str] = field(default_factory=dict)  # still encoded
+    item_json: str = ""
+    label: str = ""

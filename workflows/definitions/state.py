@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from django.utils.translation import gettext as _
 
-from workflows.definitions.evidence import Evidence
+from workflows.definitions.evidence import Evidence, latest
+from workflows.definitions.outcomes import Ended
 from workflows.definitions.values import ACTION, INPUT, ITEM, RESULT
 from workflows.definitions.worksheet import Place, Worksheet
+from workflows.support import codec
 from workflows.support.errors import PermanentError
 from workflows.support.people import User
 
@@ -32,6 +34,17 @@ class ActionResult:
     payload: Any
     result: Any
     reason: str
+
+
+@dataclass(frozen=True)
+class ItemOutcome:
+    """How one item of a foreach ended. If it proposed actions, `status` and `reason` are those of the last."""
+
+    item: Any
+    label: str
+    status: str
+    reason: str
+    value: Any
 
 
 class State:
@@ -114,8 +127,7 @@ class State:
     @property
     def evidence(self) -> list[Evidence]:
         """What this step and those before it found. Where a query was repeated, only its latest result."""
-        found = [*self._sheet.place.evidence(), *self._sheet.evidence]
-        return list({one.question if one.query else id(one): one for one in found}.values())
+        return latest([*self._sheet.place.evidence(), *self._sheet.evidence])
 
     def add_usage(
         self,
@@ -137,6 +149,19 @@ class State:
     def action(self, step: str) -> ActionResult | None:
         """How that step's latest action ended, or None if there has been none."""
         return self.get(ACTION + step)
+
+    def outcomes(self, step: str) -> list[ItemOutcome]:
+        """How each item of that foreach ended, the last time that it ran."""
+        return [_outcome(ended) for ended in self._sheet.place.items_of(step)]
+
+
+def _outcome(ended: Ended) -> ItemOutcome:
+    actions = [codec.loads(text) for key, text in ended.writes.items() if key.startswith(ACTION)]
+    status, reason = {"done": "completed", "stopped": "cancelled"}.get(ended.status, ended.status), ended.error
+    if actions and (ended.status == "done" or actions[-1].status != "completed"):
+        status, reason = actions[-1].status, actions[-1].reason
+    value = codec.loads(ended.writes.get(RESULT, "null")) if ended.status == "done" else None
+    return ItemOutcome(codec.loads(ended.item_json), ended.label, status, reason, value)
 
 
 def sheet_of(state: State) -> Worksheet:

@@ -10,7 +10,8 @@ from datetime import datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Protocol
 
-from workflows.definitions.evidence import Evidence
+from workflows.definitions.evidence import Evidence, Stored, latest
+from workflows.definitions.outcomes import Ended
 from workflows.definitions.values import decode, encode, shown_key
 from workflows.support import clock, codec
 from workflows.support.redaction import storable
@@ -41,6 +42,8 @@ class Place(Protocol):
     def timeout(self) -> float | None: ...
     def warnings(self) -> list[str]: ...
     def evidence(self) -> list[Evidence]: ...
+    def stored_evidence(self) -> list[Stored]: ...
+    def items_of(self, step: str) -> list[Ended]: ...
     def failed_steps(self) -> list[str]: ...
     def failure(self, step: str) -> str: ...
     def spend(self, input_tokens: int, output_tokens: int, cost: Decimal | float, **call: str) -> None: ...
@@ -83,6 +86,10 @@ class Worksheet:
                 if text != encode(key, codec.loads(self._stored[key])):
                     writes[key] = text
         return writes
+
+    def stored_evidence(self) -> list[Stored]:
+        """What `State.evidence` gives, without the cost of rebuilding what a foreach's items share."""
+        return latest([*self.place.stored_evidence(), *map(Stored.of, self.evidence)])
 
     @property
     def seconds_left(self) -> float | None:

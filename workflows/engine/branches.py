@@ -7,18 +7,21 @@ Everything here runs inside a transaction that holds the run's lock, and runs no
 A forked branch that ends wakes its parent once no sibling is live. The main line's end decides the run's.
 """
 
+import json
 from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from workflows.definitions.outcomes import Fork
 from workflows.engine import wait_kinds
+from workflows.engine.ancestry import forks_in
 from workflows.models import Attempt, Branch, Run
 from workflows.runtime.jobs import JOBS
-from workflows.support import clock, prepared
+from workflows.support import clock, codec, prepared
 
 Status = Branch.Status
 DRIVE = "drive"
+AT_ONCE = 50
 
 
 def make_ready(branch: Branch, at: datetime | None = None) -> None:
@@ -28,10 +31,9 @@ def make_ready(branch: Branch, at: datetime | None = None) -> None:
         JOBS[DRIVE].wake(branch.pk)
 
 
-def wake(run: Run, branch_id: int, fork_id: int | None) -> None:
+def wake(run: Run, branch_id: int, lineage: str) -> None:
     """Queue a branch whose wait is over. An item gave up its room to wait, and is held until there is some again."""
-    full = fork_id and _room(Attempt.objects.only("concurrency").get(pk=fork_id)) == 0
-    if full and Branch.objects.filter(pk=branch_id, stopping=False).update(status=Status.HELD):
+    if not _has_room(run, lineage) and Branch.objects.filter(pk=branch_id, stopping=False).update(status=Status.HELD):
         return
     prepared.update(Branch, {"id": branch_id}, status=Status.READY, due_at=clock.now(), lease_until=None)
     JOBS[DRIVE].wake(branch_id)
@@ -47,6 +49,7 @@ def make_waiting(branch: Branch) -> None:
 
 def fork(run: Run, parent: Branch, attempt: Attempt, plan: Fork) -> None:
     make_waiting(parent)
+    rows = json.loads(parent.rows_json or "[]")
     Branch.objects.bulk_create(
         Branch(
             run=run,
@@ -55,6 +58,8 @@ def fork(run: Run, parent: Branch, attempt: Attempt, plan: Fork) -> None:
             lineage=f"{parent.lineage}{attempt.pk}.{index}/",
             scope=[*parent.scope, attempt.step] if start.inner else parent.scope,
             item_json=start.item_json or parent.item_json,
+            label=" · ".join(filter(None, [parent.label, start.label])),
+            rows_json=codec.as_text([*rows, [attempt.pk, start.row]]) if start.row else parent.rows_json,
             step=start.step,
             status=Status.HELD,
         )
@@ -75,6 +80,7 @@ def end(run: Run, branch: Branch, status: str, error: str = "", spares: bool = F
         if status == Status.FAILED and attempt.kind == "parallel":
             _stop_branches_of(attempt, abandon=False)
         _advance(run, attempt)
+        _make_room_above(run, branch)
 
 
 def halt(run: Run, ending: str, error: str, *, undo: bool, abandon: bool = False) -> None:
@@ -133,8 +139,7 @@ def _save(branch: Branch) -> None:
 
 def _advance(run: Run, attempt: Attempt) -> None:
     """Let held branches of a fork start while there is room, and wake its parent when none is left."""
-    for branch in attempt.branches.filter(status=Status.HELD).order_by("index")[: _room(attempt)]:
-        revive(run, branch)
+    _fill(run, attempt.pk, attempt.concurrency)
     if attempt.branches.filter(status__in=Branch.LIVE).exists():
         return
     parent = Branch.objects.get(pk=attempt.branch_id)
@@ -145,21 +150,61 @@ def _advance(run: Run, attempt: Attempt) -> None:
         make_ready(parent)
 
 
-def _room(attempt: Attempt) -> int | None:
-    """How many more of a fork's branches may be under way. None if there is no limit."""
-    if attempt.concurrency is None:
-        return None
-    # An item that waits for a person or a timer takes no room: one slow reviewer would hold up the whole batch.
-    busy = attempt.branches.filter(status__in=[Status.READY, Status.RUNNING]) | attempt.branches.filter(
-        status=Status.WAITING, attempt__kind__in=["parallel", "foreach", "workflow"]
-    )
-    return max(attempt.concurrency - busy.count(), 0)
+def _busy(run: Run, fork_id: int) -> set[int]:
+    """Which of a fork's branches are at work, themselves or in any branch below them.
+
+    An item in which everything waits, for a person or a timer, takes no room: one slow reviewer would hold up the rest.
+    """
+    return {index for (lineage,) in _at_work(run.pk) for fork, index in forks_in(lineage) if fork == fork_id}
+
+
+@prepared.query
+def _at_work(run_id: int) -> QuerySet[Branch, tuple[str]]:
+    return Branch.objects.filter(run=run_id, status__in=[Status.READY, Status.RUNNING]).values_list("lineage")
+
+
+@prepared.query
+def _concurrency(fork_id: int) -> QuerySet[Attempt, tuple[int | None]]:
+    return Attempt.objects.filter(pk=fork_id).values_list("concurrency")
+
+
+def _has_room(run: Run, lineage: str) -> bool:
+    """In every foreach above it."""
+    for fork, index in forks_in(lineage):
+        [(limit,)] = _concurrency(fork)
+        if limit and index not in (busy := _busy(run, fork)) and len(busy) >= limit:
+            return False
+    return True
+
+
+def _fill(run: Run, fork_id: int, limit: int | None) -> None:
+    """Let held branches go while there is room: the fork's own, and then those inside its items whose wait is over."""
+    room = None if limit is None else max(limit - len(_busy(run, fork_id)), 0)
+    held = list(Branch.objects.filter(fork=fork_id, status=Status.HELD).order_by("index")[:room])
+    for branch in held:
+        revive(run, branch)
+    if room and len(held) < room:
+        inside = run.branches.filter(status=Status.HELD, attempt__isnull=False).exclude(fork=fork_id)
+        for branch in inside.filter(
+            Q(lineage__startswith=f"{fork_id}.") | Q(lineage__contains=f"/{fork_id}.")
+        ).order_by("id")[:AT_ONCE]:
+            if _has_room(run, branch.lineage):
+                make_ready(branch)
+
+
+def _make_room_above(run: Run, branch: Branch) -> None:
+    """It has stopped working, which may leave idle each item that it is part of."""
+    for fork, _index in reversed(forks_in(branch.lineage) if branch.item_json else ()):
+        [(limit,)] = _concurrency(fork)
+        if limit and fork != branch.fork_id:
+            _fill(run, fork, limit)
 
 
 def suspend(run: Run, branch: Branch) -> None:
     make_waiting(branch)
     if branch.fork_id and branch.item_json:
-        _advance(run, Attempt.objects.defer("output_json").get(pk=branch.fork_id))
+        _fill(run, branch.fork_id, _concurrency(branch.fork_id)[0][0])
+        _make_room_above(run, branch)
 
 
 def _stop(branch: Branch, abandon: bool) -> bool:
@@ -214,6 +259,7 @@ def _main_line_ended(run: Run, main: Branch) -> None:
             lineage=attempt.branch.lineage,
             scope=attempt.branch.scope,
             item_json=attempt.branch.item_json,
+            label=attempt.branch.label,
             step=attempt.step,
             status=Status.HELD,
         )

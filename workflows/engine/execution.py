@@ -16,8 +16,9 @@ from workflows.definitions.steps import Route, Step
 from workflows.definitions.values import ACTION, ASKED, KEPT, decode, encode
 from workflows.definitions.worksheet import Worksheet
 from workflows.engine import readings, retries
+from workflows.engine.ancestry import unpack
 from workflows.engine.budget import OverBudget
-from workflows.engine.position import Position, unpack
+from workflows.engine.position import Position
 from workflows.engine.undo import Undo
 from workflows.models import Attempt, Branch
 from workflows.runtime import outages

@@ -6,17 +6,18 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from workflows.definitions import registry
-from workflows.definitions.evidence import Evidence
+from workflows.definitions.evidence import Evidence, Stored, latest
 from workflows.definitions.outcomes import Ended
 from workflows.definitions.state import State, sheet_of
 from workflows.definitions.steps import Graph, Step
 from workflows.definitions.values import INPUT, ITEM
 from workflows.definitions.workflow import Workflow
-from workflows.engine import budget, readings
+from workflows.engine import ancestry, budget, readings
+from workflows.engine.ancestry import unpack
 from workflows.engine.masks import Mask
 from workflows.models import Attempt, Branch, Run, Wait
 from workflows.support import codec, prepared
@@ -27,10 +28,6 @@ def pack(writes: Mapping[str, str]) -> str:
     """Encoded values as one JSON object, without decoding them."""
     pairs = (f"{json.dumps(key, ensure_ascii=False)}:{text}" for key, text in writes.items())
     return "{" + ",".join(pairs) + "}" if writes else ""
-
-
-def unpack(output_json: str) -> dict[str, str]:
-    return {key: codec.as_text(tree) for key, tree in json.loads(output_json or "{}").items()}
 
 
 Writes = QuerySet[Attempt, tuple[int, str, int, str, str]]
@@ -76,7 +73,7 @@ class Position:
         self.visits: dict[str, int] = {}
         # An optional step whose failure is not yet stored, so that its own route can see it.
         self.giving_up: str | None = None
-        self.forks = [part.split(".") for part in branch.lineage.split("/") if part]
+        self.forks = ancestry.forks_in(branch.lineage)
         self._fold()
 
     @property
@@ -100,8 +97,9 @@ class Position:
     def _fold(self) -> None:
         undone = self.branch.undoes if self.branch.undoes_id else None
         for fork, _index in self.forks:
-            self._take(_written_before(int(fork)))
-            if ITEM in self.values and Attempt.objects.filter(pk=fork, kind="foreach").exists():
+            kind, written = ancestry.at_fork(self.run, fork)
+            self.values.update(written)
+            if ITEM in self.values and kind == "foreach":
                 del self.values[ITEM]  # An outer item that was changed in place must not hide this foreach's own.
         # A compensation sees the state as its step left it.
         self._take([*_written_before(undone.pk), *_written_by(undone.pk)] if undone else _written_on(self.branch.pk))
@@ -116,21 +114,44 @@ class Position:
                 self.values.update(unpack(output))
 
     def _earlier(self) -> QuerySet[Attempt]:
-        """The run's attempts, less those of branches running beside this one, whose timing is chance."""
-        attempts, prefix = self.run.attempts.order_by("id"), ""
-        for fork, index in self.forks:
-            siblings, prefix = f"{prefix}{fork}.", f"{prefix}{fork}.{index}/"
-            attempts = attempts.exclude(
-                Q(branch__lineage__startswith=siblings) & ~Q(branch__lineage__startswith=prefix)
-            )
-        return attempts
+        return ancestry.without_siblings(self.run.attempts.all(), self.forks)
+
+    def _noted(self) -> tuple[ancestry.Notes, QuerySet[Attempt]]:
+        """What a foreach's items share, if this is in one, and the attempts that it can see apart from that."""
+        place = ancestry.first_foreach(self.run, self.forks) if self.branch.item_json else None
+        if place is None:
+            return ancestry.Notes([], []), self._earlier()
+        shared = ancestry.noted_before(self.run, self.forks[:place], self.forks[place][0])
+        return shared, ancestry.of_item(self.branch, self.forks, place)
 
     def warnings(self) -> list[str]:
-        stored = self._earlier().exclude(warnings_json="").values_list("warnings_json", flat=True)
-        return [text for found in stored for text in codec.loads(found)]
+        shared, own = self._noted()
+        return [*shared.warnings, *ancestry.warnings_of(own)]
+
+    def _readings(self) -> list[str]:
+        """An item's row answers the same question as the result that it came from, so coming later it replaces that."""
+        shared, own = self._noted()
+        rows = [*shared.readings, *readings.of(own)]
+        for fork, text in json.loads(self.branch.rows_json or "[]"):
+            rows.append(readings.Reading(fork, "", [], "", 0, f"[{text}]", False))
+        return readings.standing(sorted(rows, key=lambda row: row.pk))
+
+    def stored_evidence(self) -> list[Stored]:
+        return latest(one for stored in self._readings() for one in readings.stored_in(stored))
 
     def evidence(self) -> list[Evidence]:
-        return readings.standing(self._earlier())
+        if self.branch.rows_json:
+            return [Evidence(**codec.loads(one.text)) for one in self.stored_evidence()]
+        return [one for stored in self._readings() for one in readings.evidence_in(stored)]
+
+    def items_of(self, step: str) -> list[Ended]:
+        forks = self._earlier().filter(step=step, kind="foreach", finished_at__isnull=False)
+        fork = forks.values_list("pk", "status").last()
+        run = self.run
+        while fork and fork[1] == Attempt.Status.KEPT and run.parent:  # Its items are those of the run that it repeats.
+            run = run.parent
+            fork = run.attempts.filter(step=step, kind="foreach").order_by("id").values_list("pk", "status").last()
+        return _ended(fork[0]) if fork else []
 
     def failed_steps(self) -> list[str]:
         stored = self._earlier().filter(gave_up=True).values_list("step", flat=True)
@@ -151,13 +172,17 @@ class Position:
         """What the attempt in progress was waiting for: a wait and its value, or how its branches ended."""
         for wait in _last_wait(self.branch.attempt_id):
             return wait, wait.resolution
-        writes: dict[int, dict[str, str]] = defaultdict(dict)
-        rows = Attempt.objects.filter(branch__fork=self.branch.attempt_id).exclude(output_json="").order_by("id")
-        for branch_id, output in rows.values_list("branch", "output_json"):
-            writes[branch_id].update(unpack(output))
-        forked = Branch.objects.filter(fork=self.branch.attempt_id).order_by("index")
-        ends = forked.values_list("pk", "status", "error", "spares")
-        return None, [Ended(status, error, spares, writes[pk]) for pk, status, error, spares in ends]
+        return None, _ended(self.branch.attempt_id)
+
+
+def _ended(fork: int | None) -> list[Ended]:
+    writes: dict[int, dict[str, str]] = defaultdict(dict)
+    rows = Attempt.objects.filter(branch__fork=fork).exclude(output_json="").order_by("id")
+    for branch_id, output in rows.values_list("branch", "output_json"):
+        writes[branch_id].update(unpack(output))
+    forked = Branch.objects.filter(fork=fork).order_by("index")
+    ends = forked.values_list("pk", "status", "error", "spares", "item_json", "label")
+    return [Ended(status, error, spares, writes[pk], item, label) for pk, status, error, spares, item, label in ends]
 
 
 def position_of(state: State) -> Position:

@@ -1,11 +1,13 @@
 """The evidence that a run's steps have read, less what they have read afresh since going back for new facts."""
 
+import threading
 from collections import defaultdict
 from typing import NamedTuple
 
+from cachetools import TTLCache, cached
 from django.db.models import Q, QuerySet
 
-from workflows.definitions.evidence import Evidence
+from workflows.definitions.evidence import Evidence, Stored
 from workflows.models import Attempt
 from workflows.support import codec
 
@@ -24,15 +26,32 @@ class Reading(NamedTuple):
     went_back: bool
 
 
-def standing(attempts: QuerySet[Attempt]) -> list[Evidence]:
+def of(attempts: QuerySet[Attempt]) -> list[Reading]:
     found = attempts.filter(~Q(evidence_json="") | _WENT_BACK).annotate(went_back=_WENT_BACK)
     columns = ("pk", "branch__lineage", "branch__scope", "step", "visit", "evidence_json", "went_back")
-    rows = list(map(Reading._make, found.values_list(*columns)))
+    return list(map(Reading._make, found.values_list(*columns)))
+
+
+def standing(rows: list[Reading]) -> list[str]:
+    """Each attempt's evidence, as it stored it."""
     readings = [row for row in rows if row.evidence_json]
     for turn in (row for row in rows if row.went_back):
         replaced = _replaced(readings, turn)
         readings = [one for one in readings if one.pk not in replaced]
-    return [Evidence(**fields) for one in readings for fields in codec.loads(one.evidence_json)]
+    return [one.evidence_json for one in readings]
+
+
+def evidence_in(evidence_json: str) -> list[Evidence]:
+    return [Evidence(**fields) for fields in codec.loads(evidence_json)]
+
+
+@cached(
+    TTLCache(30_000_000, 60, getsizeof=lambda found: 1000 + sum(len(one.text) for one in found)),
+    key=lambda evidence_json: evidence_json,
+    lock=threading.Lock(),
+)
+def stored_in(evidence_json: str) -> list[Stored]:
+    return [Stored.of(one) for one in evidence_in(evidence_json)]
 
 
 def _replaced(readings: list[Reading], turn: Reading) -> set[int]:

@@ -26,6 +26,10 @@ class WaitKind:
         """One sentence for the run's banner."""
         raise NotImplementedError
 
+    def group(self, wait: Wait) -> tuple[object, int]:
+        """Open waits of one group have one banner between them. Also how many are in it."""
+        return wait.pk, 1
+
     def context(self, wait: Wait, user: User) -> dict[str, Any]:
         """What `template` needs beside `wait`. With `hidden`, this person is not told what it is about."""
         return {}

@@ -14,18 +14,18 @@ from workflows.support import clock, codec, prepared
 @transaction.atomic(savepoint=False)
 def resolve(wait_id: int, value: Any) -> bool:
     """End a wait and wake its branch. The first answer stands: False means that the wait had already ended."""
-    [(run_id, branch_id, fork_id)] = _place(wait_id)
+    [(run_id, branch_id, lineage)] = _place(wait_id)
     run = lock_run(run_id)
     closing = {"status": Wait.Status.RESOLVED, "resolution_json": codec.dumps(value), "closed_at": clock.now()}
     if not prepared.update(Wait, {"id": wait_id, "status": Wait.Status.OPEN}, **closing):
         return False
-    branches.wake(run, branch_id, fork_id)
+    branches.wake(run, branch_id, lineage)
     return True
 
 
 @prepared.query
-def _place(wait_id: int) -> QuerySet[Wait, tuple[int, int, int | None]]:
-    return Wait.objects.filter(pk=wait_id).values_list("run", "attempt__branch", "attempt__branch__fork")
+def _place(wait_id: int) -> QuerySet[Wait, tuple[int, int, str]]:
+    return Wait.objects.filter(pk=wait_id).values_list("run", "attempt__branch", "attempt__branch__lineage")
 
 
 def expire_due() -> None:

@@ -1,8 +1,10 @@
 """Notices: durable emails from Countersign to its own users, sent at most once and never in anything's way."""
 
 import logging
+from collections.abc import Callable
 from datetime import timedelta
 from hashlib import sha256
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -24,6 +26,7 @@ log = logging.getLogger(__name__)
 
 Status = Notice.Status
 RETRY_SECONDS = (5, 30, 120, 600, 1800, 3600, 4 * 3600)
+_tests: list[Callable[[Notice], bool]] = []
 
 
 def notify(user: User, subject: str, body: str, *, key: str | None = None, markdown: bool = False) -> None:
@@ -32,16 +35,25 @@ def notify(user: User, subject: str, body: str, *, key: str | None = None, markd
     SEND_NOTICE.wake(0)
 
 
-def queue(user: User, subject: str, body: str, *, key: str | None = None, markdown: bool = False) -> None:
-    """As `notify`, but left for the scheduler's next tick, so that it takes nothing from the work in hand."""
+def queue(
+    user: User, subject: str, body: str, *, key: str | None = None, markdown: bool = False, held_about: Any = None
+) -> Notice:
+    """As `notify`, but left for the scheduler's next tick or, with `held_about`, until its sender lets it go."""
     notice = Notice(
         user=user,
         key=sha256((key or new_public_id()).encode(errors="replace")).hexdigest(),
         subject=BREAKS.sub(" ", storable(str(subject))).strip(),
         body=storable(str(body)),
         is_markdown=markdown,
+        about=held_about,
+        status=Status.HELD if held_about else Status.PENDING,
     )
-    prepared.insert(notice, if_new=True)
+    return prepared.insert(notice, if_new=True)
+
+
+def only_if(is_wanted: Callable[[Notice], bool]) -> None:
+    """Register a test that each notice which was held must pass, just before every try."""
+    _tests.append(is_wanted)
 
 
 def _due() -> QuerySet[Notice]:
@@ -60,7 +72,9 @@ def _update(notice: Notice, **fields: object) -> bool:
 
 
 def _try(notice: Notice) -> None:
-    if not settings.EMAIL_URL:
+    if notice.about and not all(is_wanted(notice) for is_wanted in _tests):
+        _update(notice, status=Status.DROPPED)
+    elif not settings.EMAIL_URL:
         _keep(notice, Status.SAVED)
     elif not notice.user.is_active:
         _keep(notice, Status.FAILED, _("This account was switched off."))

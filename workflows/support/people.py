@@ -25,6 +25,15 @@ class Role(models.TextChoices):
     AUDITOR = "auditor", _("Auditor")
 
 
+class Notices(models.TextChoices):
+    """When a person hears of actions."""
+
+    AT_ONCE = "at_once", _("At once")
+    HOURLY = "hourly", _("Once an hour")
+    DAILY = "daily", _("Once a day, at 08:00")
+    NEVER = "never", _("Never")
+
+
 LADDER = [Role.MEMBER, Role.REVIEWER, Role.ADMIN]
 
 

@@ -6,7 +6,7 @@ from django import template
 
 register = template.Library()
 
-OF_A_QUERY = {"columns", "rows", "types", "truncated", "tables", "ordered", "doubts", "withheld", "within"}
+OF_A_QUERY = {"columns", "rows", "types", "truncated", "tables", "ordered", "doubts", "withheld", "within", "one_row"}
 
 
 @register.filter

@@ -78,12 +78,13 @@ def _values(run: Run) -> dict[str, Any]:
 def _overview(request: Request, run: Run) -> dict[str, Any]:
     open_waits = _first_open_waits(run.pk)
     waiting = run.waits.filter(status=Wait.Status.OPEN).count() if len(open_waits) == WAITS_SHOWN else 0
+    groups = {wait_kinds.KINDS[wait.kind].group(wait): wait for wait in open_waits}
     may_operate = access.may_operate(request.user, run)
     is_related = run.parent_id or _one_child(run.pk)
     related = access.visible_runs(request.user).defer("input_json", "result_json") if is_related else None
     return {
-        "waits": [_shown(request, wait, run) for wait in open_waits],
-        "more_waits": max(waiting - WAITS_SHOWN, 0),
+        "waits": [_shown(request, wait, run, in_banner=True) for wait in groups.values()],
+        "more_waits": max(waiting - sum(count for _group, count in groups), 0),
         "may_cancel": may_operate and not run.ending,
         "may_retry": may_operate and not runs.why_not_retry(run),
         "starting_points": [step for step, _id in reruns.starting_points(run).values()] if may_operate else [],
@@ -124,14 +125,16 @@ def _detail(mask: Mask, row: Row) -> dict[str, Any]:
     }
 
 
-def _shown(request: Request, wait: Wait, run: Run) -> dict[str, Any]:
+def _shown(request: Request, wait: Wait, run: Run, *, in_banner: bool = False) -> dict[str, Any]:
     kind, wait.run = wait_kinds.KINDS[wait.kind], run
     context = kind.context(wait, request.user)
     sentence = _("Waiting for someone else.") if context.get("hidden") else ""
     return {
         "wait": wait,
         "sentence": (sentence or kind.describe(wait)) if wait.status == Wait.Status.OPEN else "",
-        "html": render_to_string(kind.template, {"wait": wait, **context}, request) if kind.template else "",
+        "html": render_to_string(kind.template, {"wait": wait, "in_banner": in_banner, **context}, request)
+        if kind.template
+        else "",
     }
 
 

@@ -144,10 +144,11 @@ class Timeline:
         values: dict[str, Any] = {"step": label, "number": attempt.branch.index + 1}
         if attempt.kind == "undo":
             return _("Undo: %(step)s") % values
+        item = ("" if self.outline else attempt.branch.label) or _("Item %(number)d") % values
         if attempt.kind == "item":
-            return _("Item %(number)d") % values
+            return item
         if attempt.branch.item_json and attempt.branch.fork_id in self._foreaches:
-            return _("Item %(number)d: %(step)s") % values
+            return _("%(item)s: %(step)s") % {"item": item, "step": label}
         return label
 
     @cached_property

@@ -21,7 +21,7 @@ from workflows.web.request import Request
 
 def profile(request: Request) -> HttpResponse:
     user = request.user
-    initial = {name: getattr(user, name) for name in ("language", "time_zone", "city")}
+    initial = {name: getattr(user, name) for name in ("language", "time_zone", "city", "notice_times")}
     form = forms.ProfileForm(posted(request), initial={**initial, "email": user.unconfirmed_email or user.email})
     if form.is_valid():
         changes = form.changes

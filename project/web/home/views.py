@@ -34,7 +34,8 @@ def home(request: Request) -> HttpResponse:
     briefs = briefs.exclude(pk__in=[pk for pk, now in reruns.items() if now and now.date() != today])
     latest = briefs.exclude(status=Run.Status.CANCELLED).first()
     recent = list(mine[:SHOWN])
-    actions = list(Action.objects.waiting_for(user)[: SHOWN + 1])
+    waiting = Action.objects.waiting_for(user)
+    waiting.counted(actions := list(waiting.one_per_batch()[: SHOWN + 1]))
     asked = list(questions.waiting_for(user)[:SHOWN])
     missing = sorted({*QUEUES, presence.SCHEDULER} - presence.alive())
     failing = health.in_trouble(user)[:SHOWN]
@@ -42,6 +43,7 @@ def home(request: Request) -> HttpResponse:
     news = [
         today,
         missing,
+        [action.batch_size for action in actions],
         [(row.pk, row.status) for row in (latest, *recent, *actions, *asked) if row],
         [(each.watch.pk, each.detail) for each in failing],
     ]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from approvals import ActionStep, Email
 from approvals.models import Policy, Rule
 from approvals.policy import endpoints, policies
 from approvals.review import decisions, intake
@@ -12,7 +13,7 @@ from project.watch import roster as watches
 from project.watch.forms import WatchForm
 from tests.project.everything.routes import ENDPOINT_PATH, LETTER, PRIVATE, SALES, WATCH
 from tests.support.sources import ics
-from workflows import File, QuestionStep, Step, Workflow, testing
+from workflows import File, ForEachStep, QuestionStep, Step, Workflow, testing
 from workflows.files.file import to_json
 from workflows.mail import mailer
 from workflows.mail.outbox import SavedMail
@@ -66,7 +67,19 @@ def actions(requester, approver, smtp):
         testing.drain()
         return action
 
-    return {"pending": propose(), "refused": send("body", "550 No"), "unknown": send("kept", "drop")}
+    def each(state):
+        return Email(**LETTER | {"subject": f"{TITLE} {state.item}"})
+
+    steps = [Step("list", lambda state: state.set("items", [TITLE, "Two"]))]
+    steps += [ForEachStep("each", Workflow("one", [ActionStep("send", each)]), "items")]
+    batched = testing.run(Workflow("batching", steps), user=requester).run.actions.first()
+    return {
+        "batched": batched,
+        "batch": batched.batch,
+        "pending": propose(),
+        "refused": send("body", "550 No"),
+        "unknown": send("kept", "drop"),
+    }
 
 
 def sources(requester, add_source, site):

@@ -1,14 +1,16 @@
 """Running a query again before an action is sent. Where no fact has changed, the earlier result is given back."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from workflows.definitions.evidence import Evidence
+from workflows.definitions.items import ONE_ROW
 from workflows.sources import catalog, limits
+from workflows.sources.lookups import bursts
 from workflows.sources.lookups.queries import TOOLS, run_query, visible_columns
 from workflows.sources.sql import row_order
 from workflows.sources.sql.sandbox import BadQuery
@@ -24,14 +26,11 @@ Key = tuple[str, ...]
 
 def reread(user: User, earlier: Evidence) -> Evidence:
     before = earlier.result if isinstance(earlier.result, dict) else {}
+    if ONE_ROW in before:
+        return _reread_row(user, earlier)
     old = before.get("rows", [])
     most = len(old) if before.get("truncated") else max(len(old) + 1, limits.RESULT_ROWS)
-    try:
-        fresh = _run(user, earlier, earlier.query, most)
-    except BadQuery as error:
-        if lost := next(_lost_columns(user, before.get("tables", {}), WAYS[earlier.tool]), ""):
-            raise BadQuery(lost) from error
-        raise
+    fresh = _run_again(user, earlier, most)
     new = fresh.result["rows"]
     is_alike = len(old) == len(new) and all(before.get(key) == fresh.result[key] for key in ("columns", "truncated"))
 
@@ -43,6 +42,39 @@ def reread(user: User, earlier: Evidence) -> Evidence:
     ):
         fresh.result = before
     return fresh
+
+
+def _reread_row(user: User, earlier: Evidence) -> Evidence:
+    """A foreach item's row stands while the query still gives it, whatever has become of the others."""
+    before = earlier.result
+    columns, row = before[ONE_ROW].get("was") or (before["columns"], before["rows"][0])
+    known_by = before[ONE_ROW]["known_by"]
+
+    def read() -> tuple[Evidence, Counter[Key], dict[str, Rows]]:
+        fresh, by_name = _run_again(user, earlier, limits.MOST_RESULT_ROWS), defaultdict(list)
+        if known_by in fresh.result["columns"]:
+            place = fresh.result["columns"].index(known_by)
+            for each in fresh.result["rows"]:
+                by_name[repr(each[place])].append(each)
+        return fresh, Counter(map(_key, fresh.result["rows"])), by_name
+
+    fresh, counts, by_name = bursts.once((user.pk, earlier.question), read)
+    if fresh.result["columns"] == columns and counts[_key(row)] >= before[ONE_ROW]["copies"]:
+        return fresh.model_copy(update={"result": before | {"columns": columns, "rows": [row]}})
+    now = by_name.get(repr(row[columns.index(known_by)]), []) if known_by else []
+    # The first row stays the one that is looked for, so what a reviewer then approves holds for as long as it stays so.
+    changed = {"columns": fresh.result["columns"], "rows": now[:1], ONE_ROW: before[ONE_ROW] | {"was": [columns, row]}}
+    return fresh.model_copy(update={"result": before | changed})
+
+
+def _run_again(user: User, earlier: Evidence, most: int) -> Evidence:
+    try:
+        return _run(user, earlier, earlier.query, most)
+    except BadQuery as error:
+        used = earlier.result.get("tables", {}) if isinstance(earlier.result, dict) else {}
+        if lost := next(_lost_columns(user, used, WAYS[earlier.tool]), ""):
+            raise BadQuery(lost) from error
+        raise
 
 
 def _run(user: User, earlier: Evidence, sql: str, most: int) -> Evidence:
