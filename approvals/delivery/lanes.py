@@ -10,6 +10,7 @@ from approvals.models import Action
 from approvals.transitions import BATCH_JOB
 from workflows.runtime import heartbeat
 from workflows.runtime.jobs import SENDING, Job
+from workflows.support import clock, prepared
 
 LANES = 2
 _lanes = threading.BoundedSemaphore(LANES)
@@ -21,7 +22,14 @@ def _sendable() -> QuerySet[Action]:
     return claim.sendable(of_batches=True).filter(batch__isnull=False)
 
 
+@prepared.query
+def _any_due(now: datetime) -> QuerySet[Action, tuple[int]]:
+    return Action.objects.filter(batch__isnull=False, due_at__lte=now).values_list("pk")[:1]
+
+
 def due() -> list[tuple[int, datetime]]:
+    if not _any_due(clock.now()):
+        return []
     return [(pk, at) for pk, at in _sendable().order_by("due_at").values_list("pk", "due_at")[:LANES] if at]
 
 

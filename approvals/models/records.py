@@ -23,6 +23,10 @@ def spelled_out(field: str, values: Sequence[str]) -> Func:
     return Func(F(field), template=f"%(expressions)s IN ({listed})", output_field=models.BooleanField())
 
 
+def seal_of(action: list[Any], version: list[Any], texts: list[str]) -> str:
+    return signing.sign("version", action, version, texts)
+
+
 class Version(models.Model):
     """Everything that a reviewer is shown. Never changed once made, except that retention blanks it."""
 
@@ -71,8 +75,7 @@ class Version(models.Model):
 
     def expected_seal(self) -> str:
         action = self.action
-        return signing.sign(
-            "version",
+        return seal_of(
             [action.public_id, action.kind, action.workflow, action.requester_id, action.idempotency_key],
             [self.number, self.cause, self.risk, self.payload_hash],
             [self.payload_json, self.destination_json, self.grounds_json],

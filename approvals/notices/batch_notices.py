@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.db import transaction
-from django.db.models import Min, Q
+from django.db.models import Min, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from approvals.models import Action, Batch, Switches
 from approvals.notices import chat, digests
 from approvals.statuses import OPEN, Status
 from workflows.models import Attempt, Branch
-from workflows.support import clock
+from workflows.support import clock, prepared
 from workflows.support.people import Role, User, speaking_as
 
 # Reviewers hear of a batch that is still being drafted, or sent, after this long.
@@ -32,12 +32,22 @@ def book_summary(action: Action) -> None:
 
 
 def tell() -> None:
-    for batch in Batch.objects.filter(ask_at__isnull=False).select_related("fork__branch"):
+    for batch in _to_announce():
         if not _is_moving(batch) or clock.now() - (batch.ask_at or clock.now()) > LONGEST_WAIT:
             _announce(batch.pk)
-    for batch in Batch.objects.filter(owes_summary=True).exclude(fork__status=Attempt.Status.WAITING):
+    for batch in _to_sum_up():
         if not batch.actions.filter(status__in=OPEN).exists():
             _sum_up(batch)
+
+
+@prepared.query
+def _to_announce() -> QuerySet[Batch]:
+    return Batch.objects.filter(ask_at__isnull=False)
+
+
+@prepared.query
+def _to_sum_up() -> QuerySet[Batch]:
+    return Batch.objects.filter(owes_summary=True).exclude(fork__status=Attempt.Status.WAITING)
 
 
 def _is_moving(batch: Batch) -> bool:

@@ -16,7 +16,7 @@ from approvals.models import Action
 from approvals.models.policies import kind_label, workflow_label
 from workflows.notices import sender
 from workflows.notices.models import Notice
-from workflows.support import clock
+from workflows.support import clock, prepared
 from workflows.support.ids import new_public_id
 from workflows.support.people import Notices, User, speaking_as
 
@@ -47,11 +47,16 @@ def is_wanted(notice: Notice) -> bool:
 
 
 def release() -> None:
-    people = list(Notice.objects.filter(status=Status.HELD).order_by().values_list("user", flat=True).distinct())
+    people = [pk for (pk,) in _people_with_held()]
     for user in get_user_model().objects.filter(pk__in=people) if people else []:
         if _is_time(user):
             with speaking_as(user):
                 _release(user)
+
+
+@prepared.query
+def _people_with_held() -> QuerySet[Notice, tuple[int]]:
+    return Notice.objects.filter(status=Status.HELD).values_list("user").distinct()
 
 
 def _held(user: User) -> QuerySet[Notice]:

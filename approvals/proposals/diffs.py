@@ -24,7 +24,7 @@ class FieldChange:
 
 def between(old: Version, new: Version) -> list[FieldChange]:
     names = dict.fromkeys([*old.payload, *new.payload])
-    pairs = [(name, _text(old.payload.get(name)), _text(new.payload.get(name))) for name in names]
+    pairs = [(name, as_text(old.payload.get(name)), as_text(new.payload.get(name))) for name in names]
     return [FieldChange(name, pieces(before, after)) for name, before, after in pairs if before != after]
 
 
@@ -41,9 +41,14 @@ def pieces(before: str, after: str) -> list[tuple[str, str]]:
     return [(change, text) for change, text in found if text]
 
 
-def _text(value: Any) -> str:
-    if isinstance(value, list) and value and len(files := found_in(value)) == len(value) and "digest" in value[0]:
-        return ", ".join(f"{file.name} ({file.digest[:8]})" for file in files)
+def as_text(value: Any) -> str:
+    """A payload's field. A file is told from another of its name by the start of its digest."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return ", ".join(value)
+    if isinstance(value, list) and all(isinstance(item, dict) and "digest" in item for item in value):
+        files = found_in(value)
+        if len(files) == len(value):
+            return ", ".join(f"{file.name} ({file.digest[:8]})" for file in files)
     return "" if value is None else pretty(value)

@@ -4,7 +4,8 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Q
+from django.db.models import F, IntegerField, Q
+from django.db.models.functions import Coalesce
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -111,7 +112,12 @@ def inbox(request: Request) -> HttpResponse:
 
 @require_safe
 def badge(request: Request) -> HttpResponse:
-    count = Action.objects.waiting_for(request.user).one_per_batch().order_by().values("pk")[:100].count()
+    rows = (
+        Action.objects.waiting_for(request.user)
+        .order_by()
+        .values(row=Coalesce(-F("batch"), "pk", output_field=IntegerField()))
+    )
+    count = rows.distinct()[:100].count()
     return HttpResponse(format_html('<span class="count">{}</span>', count if count < 100 else "99+") if count else "")
 
 

@@ -61,7 +61,7 @@ document.addEventListener("htmx:afterSettle", ({ detail }) => {
   if (!row) return;
   const box = row.querySelector("[name=action]");
   box?.setAttribute("form", opened.form);
-  if (box) box.defaultChecked = Boolean(opened.wasTicked);
+  if (box) box.defaultChecked = Boolean(opened.wasTicked) && !row.querySelector(".badge.bad");
   recount(row.closest("[data-batch]"));
   row.querySelector("[data-row]").focus();
 });

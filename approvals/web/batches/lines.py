@@ -8,53 +8,52 @@ from django.db.models import QuerySet
 
 from approvals import signing
 from approvals.models import Action, Version
+from approvals.models.records import seal_of
+from approvals.proposals.diffs import as_text
 from approvals.statuses import Risk
-from approvals.web.batches.wording import Wording, shared_by
+from approvals.web.batches.wording import ALL_DIFFERENT, Wording, shared_by
 from workflows.definitions.items import ONE_ROW
-from workflows.files.file import found_in
-from workflows.templatetags.ui import pretty
+
+OF_ACTION = ("pk", "version", "label", "step", "risk", "recipients")
+SEALED_OF_ACTION = ("public_id", "kind", "workflow", "requester", "idempotency_key")
+SEALED = ("number", "cause", "risk", "payload_hash", "payload_json", "destination_json", "grounds_json")
 
 
-@dataclass
+@dataclass(slots=True)
 class Line:
     """One action that waits for approval."""
 
     pk: int
-    public_id: str
     version: int
     label: str
-    kind: str
     step: str
     risk: str
-    recipients: list[str]
-    payload: dict[str, Any]
+    recipients: str
+    public_id: str
+    kind: str
+    cause: str
+    is_intact: bool
+    # As they are stored, and so with shared evidence only named.
     grounds: dict[str, Any]
-    # Every field of its payload and its destination, as text.
+    # Every field of its payload and its destination.
     texts: dict[str, str]
-    is_stale: bool
-    is_edited: bool
+    # The row of evidence that its item was made from.
+    row: dict[str, Any]
     # By field: what stands in the gaps of the shared wording, or None if it is worded otherwise.
     gaps: dict[str, list[str] | None] = field(default_factory=dict)
     # Why to look at it first, each with a weight.
     oddities: list[tuple[int, str]] = field(default_factory=list)
-    may_approve: bool = True
+    may_approve: bool = False
+    is_ticked: bool = False
 
     @property
-    def is_ticked(self) -> bool:
-        return not (self.grounds.get("flagged") or self.risk == Risk.HIGH)
+    def is_stale(self) -> bool:
+        return self.cause == Version.Cause.FACTS_CHANGED
 
     @property
-    def row(self) -> dict[str, Any]:
-        """The row of evidence that its item was made from."""
-        if "_row" not in vars(self):
-            texts = (
-                text for text in reversed(self.grounds.get("evidence", [])) if isinstance(text, str) and ONE_ROW in text
-            )
-            result = next((found for text in texts if ONE_ROW in (found := json.loads(text)["result"] or ())), None)
-            vars(self)["_row"] = (
-                dict(zip(result["columns"], result["rows"][0], strict=False)) if result and result["rows"] else {}
-            )
-        return vars(self)["_row"]  # type: ignore[no-any-return]
+    def needs_a_look(self) -> bool:
+        """It is never ticked for anyone."""
+        return bool(self.grounds.get("flagged")) or self.risk == Risk.HIGH or not self.is_intact
 
 
 @dataclass
@@ -67,34 +66,29 @@ class Group:
 
 def read(actions: QuerySet[Action]) -> list[Line]:
     """Each with the version that bears the number which the page will name, even if it is edited at this moment."""
-    columns = ("pk", "public_id", "version", "label", "kind", "step", "risk", "recipients")
-    rows = {row[0]: row for row in actions.order_by("pk").values_list(*columns)}
-    versions = Version.objects.filter(action__in=actions.order_by().values("pk")).order_by("number")
-    stored = versions.values_list("action", "number", "cause", "payload_json", "destination_json", "grounds_json")
-    current = {each[0]: each[2:] for each in stored if each[0] in rows and each[1] <= rows[each[0]][2]}
+    rows = {row[0]: row for row in actions.order_by("pk").values_list(*OF_ACTION, *SEALED_OF_ACTION)}
+    versions = Version.objects.filter(action__in=list(rows)).order_by("number").values_list("action", "seal", *SEALED)
+    current = {pk: rest for pk, *rest in versions if rest[1] <= rows[pk][1]}
     return [_line(row, *current[pk]) for pk, row in rows.items() if pk in current]
 
 
-def _line(row: tuple[Any, ...], cause: str, *stored: str) -> Line:
-    payload, destination, grounds = (signing.from_text(text, {}) for text in stored)
-    texts = {name: _text(value) for name, value in payload.items()}
-    # An email's sender is shown as its destination has it. Any other clash of names must hide neither.
-    if row[4] == "email":
-        texts = {"from": _text(destination.get("from")), **texts, "sender": ""}
-    else:
-        texts |= {f"{name} " if name in texts else name: _text(value) for name, value in destination.items()}
-    changed = {"is_stale": cause == Version.Cause.FACTS_CHANGED, "is_edited": cause == Version.Cause.EDITED}
-    return Line(*row[:7], row[7].split(", "), payload, grounds, texts, **changed)  # type: ignore[misc, arg-type]
+def _line(action: tuple[Any, ...], seal: str, *sealed: Any) -> Line:
+    is_intact = signing.same(seal, seal_of(list(action[6:]), list(sealed[:4]), list(sealed[4:])))
+    payload, destination, grounds = map(json.loads, sealed[4:]) if is_intact else ({}, {}, {})
+    texts = {name: as_text(value) for name, value in payload.items()}
+    if action[7] == "email":  # Its sender is shown as its destination has it.
+        texts = {"from": destination.get("from", ""), **texts, "sender": ""}
+    else:  # A clash of names must hide neither.
+        texts |= {f"{name} " if name in texts else name: as_text(value) for name, value in destination.items()}
+    return Line(*action[:8], sealed[1], is_intact, grounds, texts, _row(grounds))  # type: ignore[call-arg]
 
 
-def _text(value: Any) -> str:
-    if isinstance(value, str) or not value and value not in (0, False) or value is None:  # noqa: RUF021
-        return value or ""
-    if isinstance(value, list) and all(isinstance(each, str) for each in value):
-        return ", ".join(value)
-    if isinstance(value, list) and len(files := found_in(value)) == len(value) and "digest" in value[0]:
-        return ", ".join(f"{file.name} ({file.digest[:8]})" for file in files)
-    return pretty(value)
+def _row(grounds: dict[str, Any]) -> dict[str, Any]:
+    for text in reversed(grounds.get("evidence", [])):
+        result = json.loads(text)["result"] if isinstance(text, str) and ONE_ROW in text else None
+        if isinstance(result, dict) and ONE_ROW in result:
+            return dict(zip(result["columns"], next(iter(result["rows"]), []), strict=False))
+    return {}
 
 
 def grouped(lines: list[Line]) -> list[Group]:
@@ -109,9 +103,9 @@ def _group(lines: list[Line]) -> Group:
     for name in dict.fromkeys(name for line in lines for name in line.texts):
         texts = [line.texts.get(name, "") for line in lines]
         if any(texts):
-            # Part of an address says nothing, and who gets it should be read whole.
-            is_whole = name in ("to", "cc") and len(set(texts)) > 1
-            wording = wordings[name] = Wording(("", "")) if is_whole and all(texts) else shared_by(texts)
+            # Part of an address says nothing: who gets it should be read whole.
+            is_whole = name in ("to", "cc") and all(texts) and len(set(texts)) > len(texts) // 2
+            wording = wordings[name] = ALL_DIFFERENT if is_whole else shared_by(texts)
             for line, text in zip(lines, texts, strict=True):
                 line.gaps[name] = wording.gaps_of(text)
     return Group(lines, wordings)

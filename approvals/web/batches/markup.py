@@ -1,7 +1,7 @@
 """A batch's rows as HTML. A template would take a second for 2,000 of them. All text goes through `safe`."""
 
+from functools import cache
 from html import escape
-from typing import Any
 
 from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
@@ -21,11 +21,12 @@ TICK = (
     '<input type="checkbox" form="{form}" name="action" value="{line.public_id}:{line.version}" '
     'aria-label="{name}"{checked}>'
 )
+GAP = '<span><b class="gap">{}</b>%s</span> '
+WHOLE = '<span class="whole"><b>{}</b> %s</span>'
 MARK = '<span class="badge {}">{}</span>'
 
 
-def safe(value: Any) -> str:
-    text = value if isinstance(value, str) else "" if value is None else str(value)
+def safe(text: str) -> str:
     return reveal(text) if UNSEEN.search(text) else escape(text)
 
 
@@ -46,27 +47,35 @@ def _numbers(wordings: dict[str, Wording]) -> dict[str, int]:
     return numbers
 
 
-def rows(lines: list[Line], wordings: dict[str, Wording], form: str, *, may_tick: bool = True) -> SafeString:
+def rows(lines: list[Line], wordings: dict[str, Wording], form: str) -> SafeString:
     """Without `wordings`, each is shown in full."""
-    numbers, address = _numbers(wordings), reverse("action", args=["ID"])
-    labels = {name: safe(field_label(name.strip())) for line in lines[:1] for name in [*wordings, *line.texts]}
-    tick, untitled = safe(_("Tick")), _("Item")
+    address, tick, untitled = reverse("action", args=["ID"]), safe(_("Tick")), _("Item")
+    label_of = cache(lambda name: safe(str(field_label(name.strip()))))
+    numbers = _numbers(wordings)
+    slots = {
+        name: "".join(GAP.format(numbers[name] + at) for at in range(len(each.pieces) - 1))
+        for name, each in wordings.items()
+    }
 
     def differences(line: Line) -> str:
-        parts = []
+        shape, texts = "", []
         for name in wordings or [name for name, text in line.texts.items() if text]:
             if (gaps := line.gaps.get(name)) is None:
-                label = labels.get(name) or safe(name)
-                parts.append(f'<span class="whole"><b>{label}</b> {safe(line.texts.get(name, ""))}</span>')
+                shape += WHOLE.format(label_of(name).replace("%", "%%"))
+                texts.append(line.texts.get(name, ""))
             else:
-                first = numbers[name]
-                parts += [f'<span><b class="gap">{first + at}</b>{safe(text)}</span>' for at, text in enumerate(gaps)]
-        return " ".join(parts)
+                shape += slots[name]
+                texts += gaps
+        # Made safe in one go, which is several times quicker. No payload holds a NUL.
+        return shape % tuple(safe("\0".join(texts)).split("\0")) if texts else ""
 
     def row(line: Line) -> str:
-        label = safe(line.label or untitled)
-        checked = " checked" if line.is_ticked and may_tick else ""
-        box = TICK.format(form=form, line=line, name=f"{tick}: {label}", checked=checked) if line.may_approve else ""
+        label, checked = safe(line.label or untitled), " checked" if line.is_ticked else ""
+        box = (
+            TICK.format(form=form, line=line, name=f"{tick}: {escape(line.label or untitled)}", checked=checked)
+            if line.may_approve
+            else ""
+        )
         return ROW.format(
             id=line.public_id,
             box=box,
@@ -74,7 +83,7 @@ def rows(lines: list[Line], wordings: dict[str, Wording], form: str, *, may_tick
             label=label,
             marks="".join(MARK.format("bad" if weight >= 100 else "warn", safe(why)) for weight, why in line.oddities),
             differences=differences(line),
-            evidence=" · ".join(f"{safe(name)}: {safe(value)}" for name, value in line.row.items()),
+            evidence=safe(" · ".join([f"{name}: {value}" for name, value in line.row.items() if value is not None])),
         )
 
     return mark_safe("".join(map(row, lines)))

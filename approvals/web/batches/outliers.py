@@ -1,15 +1,15 @@
 """Which of a batch's actions to look at first. This only orders and marks them: it decides nothing."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from statistics import median, quantiles
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from approvals.kinds import addresses
-from approvals.models import Action, Batch
+from approvals.models import Action, Version
 from approvals.statuses import Risk, Status
 from approvals.web.batches.lines import Group, Line
 
@@ -19,27 +19,40 @@ REMEMBERED = 5000
 FEWEST_TO_TELL = 5
 
 
-def mark(batch: Batch, group: Group) -> None:
-    lines, words = group.lines, {"flagged": _("Flagged"), "risk": _("High risk"), "stale": _("Facts changed")}
-    for line in lines:
-        found = {"flagged": line.grounds.get("flagged"), "risk": line.risk == Risk.HIGH, "stale": line.is_stale}
-        line.oddities += [(100, words[name]) for name in words if found[name]]
-    for weight, odd in [
-        (30, _to_new_domains(batch, lines)),
+def mark(group: Group, shared_warnings: list[str]) -> None:
+    lines = group.lines
+
+    def where(why: str, test: Callable[[Line], object]) -> list[tuple[Line, str]]:
+        return [(line, why) for line in lines if test(line)]
+
+    def has_own_warning(line: Line) -> bool:
+        return len(line.grounds.get("warnings", [])) > len(shared_warnings) and not line.grounds.get("flagged")
+
+    marks: list[tuple[int, Iterable[tuple[Line, str]]]] = [
+        (100, where(_("Broken"), lambda line: not line.is_intact)),
+        (100, where(_("Flagged"), lambda line: line.grounds.get("flagged"))),
+        (100, where(_("High risk"), lambda line: line.risk == Risk.HIGH)),
+        (100, where(_("Facts changed"), lambda line: line.is_stale)),
+        (40, where(_("Has a warning"), has_own_warning)),
+        (30, _to_new_domains(lines)),
         (20, _worded_otherwise(group)),
         (10, _unusual_amounts(lines)),
-    ]:
-        for line, why in odd:
+    ]
+    for weight, found in marks:
+        for line, why in found:
             if (weight, why) not in line.oddities:
                 line.oddities.append((weight, why))
-    lines.sort(key=lambda line: -sum(weight for weight, _why in line.oddities))
+    lines.sort(key=lambda line: -sum(weight for weight, _why in line.oddities) if line.oddities else 0)
 
 
-def _to_new_domains(batch: Batch, lines: list[Line]) -> Iterator[tuple[Line, str]]:
-    outside = set(addresses.outside({each for line in lines for each in line.recipients}))
-    if not outside:
+def _to_new_domains(lines: list[Line]) -> Iterator[tuple[Line, str]]:
+    recipients = {line.pk: line.recipients.split(", ") for line in lines}
+    outside = set(addresses.outside({each for listed in recipients.values() for each in listed}))
+    if not outside or len(lines) == 1:
         return
-    domains = {line.pk: {addresses.domain_of(each) for each in line.recipients if each in outside} for line in lines}
+    domains = {
+        pk: {addresses.domain_of(each) for each in listed if each in outside} for pk, listed in recipients.items()
+    }
     counts = Counter(domain for each in domains.values() for domain in each)
     sent = Action.objects.filter(status=Status.COMPLETED).order_by("-pk").values_list("recipients", flat=True)
     known = set(re.findall(r"@([^\s,@]+)", " ".join(sent[:REMEMBERED]).lower()))
@@ -57,23 +70,29 @@ def _worded_otherwise(group: Group) -> Iterator[tuple[Line, str]]:
         longest = 2 * median(lengths) + 60
         for line, length in zip(group.lines, lengths, strict=True):
             if line.gaps[name] is None or length > longest:
-                yield line, edited if line.is_edited else why
+                yield line, edited if line.cause == Version.Cause.EDITED else why
 
 
 def _unusual_amounts(lines: list[Line]) -> Iterator[tuple[Line, str]]:
-    columns: dict[object, list[tuple[Line, float]]] = defaultdict(list)
-    for line in lines:
-        gaps = (((name, place), text) for name, each in line.gaps.items() for place, text in enumerate(each or []))
-        for key, value in [*line.row.items(), *gaps]:
-            if (amount := _amount(value)) is not None:
-                columns[key].append((line, amount))
     why = _("Unusual amount")
-    for found in columns.values():
-        if len(found) >= max(FEWEST_TO_TELL, 0.8 * len(lines)):
-            low, middle, high = quantiles([amount for _line, amount in found], method="inclusive")
-            ceiling = max(high + 3 * (high - low), 3 * abs(middle))
-            odd = [line for line, amount in found if amount > ceiling or amount <= 0 < low]
-            yield from ((line, why) for line in odd if len(odd) <= max(len(lines) // 5, 1))
+    for column in _columns(lines) if len(lines) >= FEWEST_TO_TELL else []:
+        if sum(_amount(value) is not None for value in column[:10]) < 0.8 * len(column[:10]):
+            continue
+        found = [(line, amount) for line, amount in zip(lines, map(_amount, column), strict=True) if amount is not None]
+        low, middle, high = quantiles([amount for _line, amount in found], method="inclusive")
+        ceiling = max(high + 3 * (high - low), 3 * abs(middle))
+        odd = [line for line, amount in found if amount > ceiling or amount <= 0 < low]
+        yield from ((line, why) for line in odd if len(odd) <= max(len(lines) // 5, 1))
+
+
+def _columns(lines: list[Line]) -> Iterator[list[Any]]:
+    """Each column of their rows, and what stands in each gap."""
+    for name in next((line.row for line in lines if line.row), {}):
+        yield [line.row.get(name) for line in lines]
+    for name in lines[0].gaps:
+        gaps = [line.gaps[name] for line in lines]
+        for place in range(len(next(filter(None, gaps), []))):
+            yield [each[place] if each else None for each in gaps]
 
 
 def _amount(value: Any) -> float | None:

@@ -1,6 +1,7 @@
 """Everything that a batch's page shows."""
 
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -20,7 +21,7 @@ from approvals.web.review import Review
 from workflows.definitions.items import ONE_ROW
 from workflows.support.people import User
 
-MOST_NAMED = 200
+MOST_NAMED, MOST_CHANGES = 200, 20
 
 
 @dataclass
@@ -32,8 +33,11 @@ class Section:
     rows: SafeString
     form: str
     one_by_one: bool
-    changes: list[facts.Change] = field(default_factory=list)
-    ticked: int = 0
+    changes: list[facts.Change]
+
+    @property
+    def ticked(self) -> int:
+        return sum(line.is_ticked for line in self.lines)
 
     @property
     def may_decide(self) -> bool:
@@ -88,10 +92,10 @@ class Sheet:
         found = lines.read(self.actions.filter(status=Status.PENDING_APPROVAL))
         theirs = set(Action.objects.waiting_for(self.user).filter(batch=self.batch).values_list("pk", flat=True))
         for line in found:
-            line.may_approve = line.pk in theirs
+            line.may_approve = line.is_intact and line.pk in theirs
         return found
 
-    @property
+    @cached_property
     def warnings(self) -> list[str]:
         """Those that every one of them has. An action's own are shown when it is opened."""
         first, *rest = [line.grounds.get("warnings", []) for line in self.waiting] or [[]]
@@ -105,59 +109,54 @@ class Sheet:
         stored = first.grounds.get("evidence", [])
         is_shared = [all(each in line.grounds.get("evidence", []) for line in self.waiting) for each in stored]
         found = zip(facts.evidence_of(self.sample.current), is_shared, strict=False)
-        return [
-            each
-            for each, by_all in found
-            if by_all and not (isinstance(each["result"], dict) and ONE_ROW in each["result"])
-        ]
+        return [each for each, by_all in found if by_all and not _is_of_one_row(each)]
 
     @cached_property
     def sections(self) -> list[Section]:
-        found = []
+        found: list[Section] = []
         for group in lines.grouped(self.waiting):
-            outliers.mark(self.batch, group)
-            policy = Rulebook(group.lines[0].kind).policy_for(self.batch.workflow)
-            for changes, members in self._by_change(group.lines):
-                form = f"decide-{len(found)}"
-                may_tick = not self.cautions
-                # One whose own facts changed is for a person to open.
-                for line in members if not changes else []:
-                    line.grounds["flagged"] = line.grounds.get("flagged") or line.is_stale
-                rows = markup.rows(members, group.wordings, form, may_tick=may_tick)
-                ticked = sum(line.is_ticked and line.may_approve and may_tick for line in members)
-                found.append(Section(members, markup.shared(group), rows, form, policy.one_by_one, changes, ticked))
+            outliers.mark(group, self.warnings)
+            one_by_one = Rulebook(group.lines[0].kind).policy_for(self.batch.workflow).one_by_one
+            for members in self._by_change(group.lines):
+                first, form = members[0], f"decide-{len(found)}"
+                is_one_change = self._change_of.get(first.pk) is not None
+                for line in members:
+                    is_plain = not (line.needs_a_look or self.cautions or (line.is_stale and not is_one_change))
+                    line.is_ticked = line.may_approve and is_plain
+                changes = Review(Action.objects.get(pk=first.pk), self.user).fact_changes if is_one_change else []
+                rows = markup.rows(members, group.wordings, form)
+                found.append(Section(members, markup.shared(group), rows, form, one_by_one, changes))
         return found
 
-    def _by_change(self, members: list[Line]) -> list[tuple[list[facts.Change], list[Line]]]:
-        """Those that came back for one and the same change, for each such change, and then all the others."""
-        stale = {line.pk: line for line in members if line.is_stale}
-        drafted = Version.objects.filter(action__batch=self.batch, action__status=Status.PENDING_APPROVAL)
-        written = (
-            drafted.exclude(cause=Version.Cause.FACTS_CHANGED).order_by("number").values_list("action", "grounds_json")
-        )
-        before = {pk: text for pk, text in written if pk in stale} if len(stale) > 1 else {}
-        by_change: dict[str, tuple[list[facts.Change], list[Line]]] = {}
-        names: dict[tuple[int, ...], tuple[str, Any]] = {}
-        for pk, text in before.items():
-            changes = facts.between_stored(text, stale[pk].grounds)
-            same = tuple(map(id, changes))  # The same long texts give the very same comparison.
-            if same not in names:
-                names[same] = repr(changes), changes
-            by_change.setdefault(names[same][0], (changes, []))[1].append(stale[pk])
-        shared = [(self._shown(found[0]), found) for changes, found in by_change.values() if changes and len(found) > 1]
-        taken = {line.pk for _changes, found in shared for line in found}
-        order = {line.pk: place for place, line in enumerate(members)}
-        rest = [line for line in members if line.pk not in taken]
-        return [
-            *((changes, sorted(found, key=lambda line: order[line.pk])) for changes, found in shared),
-            *[([], rest)] * bool(rest),
-        ]
+    def _by_change(self, members: list[Line]) -> list[list[Line]]:
+        """Those that came back for each change that several share, and then all the others."""
+        by_change: dict[int | None, list[Line]] = defaultdict(list)
+        for line in members:
+            by_change[self._change_of.get(line.pk)].append(line)
+        return [by_change[change] for change in sorted(by_change, key=lambda change: change is None)]
 
-    def _shown(self, line: Line) -> list[facts.Change]:
-        return Review(Action.objects.get(pk=line.pk), self.user).fact_changes
+    @cached_property
+    def _change_of(self) -> dict[int, int]:
+        """A number for each change that sent back several actions and nothing else did, by those actions' ids."""
+        stale = {line.pk: line for line in self.waiting if line.is_stale}
+        written = Version.objects.filter(action__in=list(stale)).exclude(cause=Version.Cause.FACTS_CHANGED)
+        known: list[list[facts.Change]] = []
+        numbers = {}
+        for pk, text in dict(written.order_by("number").values_list("action", "grounds_json")).items():
+            changes = facts.between_stored(text, stale[pk].grounds)
+            if changes and not any(map(_is_of_one_row, changes)) and (changes in known or len(known) < MOST_CHANGES):
+                known += [changes] * (changes not in known)
+                numbers[pk] = known.index(changes)
+        counts = Counter(numbers.values())
+        return {pk: number for pk, number in numbers.items() if counts[number] > 1}
 
     @property
     def unusual_ends(self) -> list[Action]:
         """Those that are neither waiting, on their way nor simply done."""
         usual = [Status.PENDING_APPROVAL, Status.APPROVED, Status.EXECUTING, Status.COMPLETED]
         return list(self.actions.exclude(status__in=usual).order_by("pk")[:MOST_NAMED])
+
+
+def _is_of_one_row(found: facts.Change | dict[str, Any]) -> bool:
+    result = found.old if isinstance(found, facts.Change) else found["result"]
+    return isinstance(result, dict) and ONE_ROW in result

@@ -10,11 +10,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HTMX_STOP_POLLING
 
-from approvals.models import Action, Batch
+from approvals.models import Action, Batch, Version
 from approvals.review import batches
 from approvals.review.access import get_action
 from approvals.statuses import Status
-from approvals.web.batches import lines, markup
+from approvals.web.batches import lines, markup, outliers
 from approvals.web.batches.sheet import Sheet
 from approvals.web.payload_form import PayloadForm
 from approvals.web.review import Review
@@ -90,8 +90,9 @@ def row_after_deciding(request: Request, action: Action) -> HttpResponse:
     """In full, since the wording that the page shows as shared was found before this one changed."""
     found = lines.read(Action.objects.filter(pk=action.pk, status=Status.PENDING_APPROVAL))
     for line in found:
-        line.may_approve = Action.objects.waiting_for(request.user).filter(pk=action.pk).exists()
-        line.oddities = [(0, _("Edited"))] * line.is_edited
+        line.may_approve = line.is_intact and Action.objects.waiting_for(request.user).filter(pk=action.pk).exists()
+        outliers.mark(lines.Group([line], {}), [])
+        line.oddities += [(0, _("Edited"))] * (line.cause == Version.Cause.EDITED)
     # The page's script gives it the form and the tick of the row that it replaces.
-    context = {"action": action, "row": markup.rows(found, {}, "", may_tick=False)}
+    context = {"action": action, "row": markup.rows(found, {}, "")}
     return done(render(request, "approvals/batch/row.html", context))
