@@ -32,12 +32,14 @@ def flags(arrival: Arrival | None, draft: Draft) -> list[str]:
         elsewhere = _plain(given["reply_to"])
         in_thread = {_plain(each) for each in [*given["to"], *given["cc"]]} - {elsewhere} | {_plain(arrival.sender)}
     beyond = [each for each in _addresses(draft) if _plain(each) not in in_thread]
-    outside = addresses.outside(beyond) if arrival.is_mail else []
+    outside = addresses.outside(beyond)
     for address in beyond:
         if _plain(address) == elsewhere:
             words = _("The message came from %(sender)s, but asks for replies to go to %(address)s. Check that.")
         elif _is_named(address, json.dumps(given, ensure_ascii=False)):
             words = _("Check the recipient %(address)s, who was named in what came in.")
+        elif address in outside and not arrival.is_mail:
+            words = _("Check the recipient %(address)s, who is outside, and may have been chosen by what came in.")
         elif address in outside:
             words = _("Check the recipient %(address)s, who is not in the thread.")
         else:

@@ -89,6 +89,7 @@ class Mail:
             "In-Reply-To": _one_line(self.in_reply_to),
             "References": "\n ".join(map(_one_line, self.references)),
             "Auto-Submitted": ("auto-replied" if self.in_reply_to else "auto-generated") if self.automatic else "",
+            "X-Mailer": "Countersign",  # So that a mailbox knows it even if a relay gives it another Message-ID.
             "X-Correlation-ID": _text_header(self.correlation_id),
         }
         message = EmailMessage(WIRE)

@@ -48,7 +48,9 @@ class Trigger(models.Model):
     noted_to = models.BigIntegerField(default=0)
     # After the server has numbered its messages anew, those up to here may be old ones.
     renumbered_to = models.BigIntegerField(default=0)
+    # Checks that have failed, one after another, and of those how many failed in fetching the next message.
     failures = models.IntegerField(default=0)
+    stalls = models.IntegerField(default=0)
     due_at = models.DateTimeField(null=True)
     lease_until = models.DateTimeField(default=clock.now)
     fence = models.IntegerField(default=0)

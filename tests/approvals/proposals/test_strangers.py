@@ -143,6 +143,16 @@ def test_a_newer_message_holds_the_reply_of_an_admins_rerun(answer, mailbox, adm
     assert (fresh(action).facts_changed, smtp.to(CUSTOMER)) == (True, [])
 
 
+def test_strangers_who_answer_one_newsletter_do_not_hold_each_other(answer, mailbox, approver, smtp):
+    action = answer(letter(References="<news@shop.test>"))
+    mailbox.receive(letter(sender="lin@else.test", References="<news@shop.test>"))
+    check_mail()
+    decisions.approve(action, approver, 1)
+    drain()
+
+    assert fresh(action).status == "completed"
+
+
 def report(about, action):
     return (
         "From: MAILER-DAEMON@relay.test\nSubject: Undelivered\n"

@@ -23,7 +23,7 @@ from workflows.triggers.models import Trigger
 
 class Order(BaseModel):
     order: int
-    email: str = "ops@example.com"
+    email: str = "requester@example.com"
     shop: str = ""
 
 

@@ -121,8 +121,9 @@ class Reading:
             # Old messages that have no mark yet can no longer be found by their numbers.
             unnoted = {"noted_to": -1, "old_to": 0} if trigger.noted_to < trigger.old_to else {}
             self.advance(uid_validity=folder.uid_validity, read_to=0, renumbered_to=folder.last_uid, **unnoted)
+        most = 1 if trigger.stalls else BATCH  # One at a time, to find the message that is at fault.
         for window in folder.listed(trigger.read_to, folder.last_uid):
-            for batch in _batches(window, BATCH if trigger.failures < PATIENCE else 1):
+            for batch in _batches(window, most):
                 self._store(list(self._arrivals(self._without_old(batch))), read_to=batch[-1].uid)
                 if self._is_time_to_stop:
                     return False
@@ -159,13 +160,14 @@ class Reading:
     def _arrivals(self, batch: list[Listed]) -> Iterator[tuple[str, Arrival, list[str]]]:
         """Each with its mark and the Message-IDs that it follows."""
         problem, bodies = _("It is larger than the limit of %(limit)d MB.") % {"limit": MOST_BYTES // 1_000_000}, {}
-        is_passed_over = False
-        try:
-            bodies = self.folder.bodies([each.uid for each in batch if each.size <= MOST_BYTES])
-        except imap.Withheld as error:
-            if self.trigger.failures < PATIENCE:
+        if is_passed_over := self.trigger.stalls >= PATIENCE:
+            problem = _("The mail server would not hand over a message: %(reason)s") % {"reason": self.trigger.error}
+        else:
+            try:
+                bodies = self.folder.bodies([each.uid for each in batch if each.size <= MOST_BYTES])
+            except Exception:
+                self.advance(stalls=self.trigger.stalls + 1)
                 raise
-            problem, is_passed_over = str(error), True
         for each in batch:
             if each.uid in bodies or each.size > MOST_BYTES or is_passed_over:
                 letter, why = _letter(each, bodies.pop(each.uid, None), problem)
@@ -174,7 +176,7 @@ class Reading:
 
     @transaction.atomic
     def _store(self, found: list[tuple[str, Arrival, list[str]]], read_to: int) -> None:
-        self.advance(read_to=read_to)
+        self.advance(read_to=read_to, stalls=0)
         trigger = self.trigger
         known = set(trigger.marks.filter(value__in=[mark for mark, *_rest in found]).values_list("value", flat=True))
         marks = []

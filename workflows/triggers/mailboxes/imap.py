@@ -23,10 +23,6 @@ WINDOW = 500
 HEADERS = "BODY.PEEK[HEADER.FIELDS (MESSAGE-ID FROM DATE SUBJECT IN-REPLY-TO REFERENCES)]"
 
 
-class Withheld(Invalid):
-    """The server answered, and would not hand over a message."""
-
-
 @dataclass(frozen=True)
 class Account:
     scheme: str
@@ -113,12 +109,7 @@ class Folder:
 
     def bodies(self, uids: list[int]) -> dict[int, bytes]:
         """Without any that has been deleted since it was listed."""
-        try:
-            found = self.client.fetch(uids, ["BODY.PEEK[]"]) if uids else {}
-        except IMAP4.abort:
-            raise
-        except IMAP4.error as error:
-            raise Withheld(_("The mail server would not hand over a message: %(reason)s") % {"reason": error}) from None
+        found = self.client.fetch(uids, ["BODY.PEEK[]"]) if uids else {}
         return {uid: found[uid][b"BODY[]"] or b"" for uid in uids if b"BODY[]" in found.get(uid, {})}
 
 

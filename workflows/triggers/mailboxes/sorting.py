@@ -59,7 +59,7 @@ def arrival_of(letter: Letter, trigger: Trigger, own_address: str, at: datetime,
 
 
 def _why_a_machines(letter: Letter) -> str:
-    if OUR_MESSAGE_ID.fullmatch(letter.message_id):
+    if OUR_MESSAGE_ID.fullmatch(letter.message_id) or letter.first("x-mailer") == "countersign":
         return _("Countersign sent it.")
     if letter.is_report or letter.sender.lower().startswith("mailer-daemon@"):
         return _("It is a report about another message.")

@@ -2,7 +2,8 @@
 
 from datetime import timedelta
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Lower
 
 from workflows.definitions.evidence import Evidence
 from workflows.sources.text import shorten
@@ -19,6 +20,11 @@ MOST_SHOWN = 20
 
 def newer_than(arrival: Arrival) -> QuerySet[Arrival]:
     same = Arrival.objects.filter(trigger=arrival.trigger_id, thread=arrival.thread, pk__gt=arrival.pk)
+    # Strangers who each answer one newsletter share its thread, and have nothing to do with each other.
+    given = arrival.plain_input
+    people = [each.lower() for each in [arrival.sender, given["reply_to"], *given["to"], *given["cc"]]]
+    follows = Q(input_json__contains=arrival.message_id) if arrival.message_id else Q(pk__in=[])
+    same = same.alias(who=Lower("sender")).filter(Q(who__in=people) | follows)
     return same.exclude(thread="").exclude(outcome=Arrival.Outcome.BOUNCED).order_by("pk")
 
 

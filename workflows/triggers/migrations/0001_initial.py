@@ -42,6 +42,7 @@ class Migration(migrations.Migration):
                 ('noted_to', models.BigIntegerField(default=0)),
                 ('renumbered_to', models.BigIntegerField(default=0)),
                 ('failures', models.IntegerField(default=0)),
+                ('stalls', models.IntegerField(default=0)),
                 ('due_at', models.DateTimeField(null=True)),
                 ('lease_until', models.DateTimeField(default=workflows.support.clock.now)),
                 ('fence', models.IntegerField(default=0)),

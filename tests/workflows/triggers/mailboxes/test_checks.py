@@ -145,6 +145,7 @@ MACHINES = [
     ({"Precedence": "Bulk"}, "mailing list"),
     ({"Message_ID": f"<{'a' * 32}@countersign>"}, "Countersign sent it"),
     ({"sender": "Countersign <countersign@localhost>"}, "our own address"),
+    ({"X_Mailer": "Countersign"}, "Countersign sent it"),
     ({"sender": None}, "no sender"),
 ]
 
@@ -165,7 +166,7 @@ def test_what_starts_nothing_is_listed_with_its_reason_and_blocks_nothing(mailbo
     assert subjects() == ["Human"]
     skipped = list(Arrival.objects.filter(outcome="skipped").order_by("pk"))
     reasons = [*(why for _headers, why in MACHINES), "limit of 2 MB", "could not be read"]
-    assert [why in arrival.detail for arrival, why in zip(skipped, reasons, strict=True)] == [True] * 9
+    assert [why in arrival.detail for arrival, why in zip(skipped, reasons, strict=True)] == [True] * len(reasons)
     assert [(each.sender, each.subject) for each in skipped[-2:]] == [(CUSTOMER, "Huge"), ("a@b.test", "Deep")]
 
 
@@ -176,7 +177,7 @@ def test_a_message_that_the_server_keeps_withholding_is_passed_over(mailbox, wat
 
     def withholding(folder, uids):
         if 1 in uids:
-            raise imap.Withheld("Damaged on disk")
+            raise ConnectionResetError("Damaged on disk")
         return bodies(folder, uids)
 
     monkeypatch.setattr(imap.Folder, "bodies", withholding)
@@ -186,7 +187,7 @@ def test_a_message_that_the_server_keeps_withholding_is_passed_over(mailbox, wat
     check_mail()
 
     assert subjects() == ["Fine"]
-    assert Arrival.objects.get(outcome="skipped", subject="Damaged").detail == "Damaged on disk"
+    assert "Damaged on disk" in Arrival.objects.get(outcome="skipped", subject="Damaged").detail
 
 
 def test_mail_waits_while_its_owner_is_switched_off_or_the_trigger_is_paused(mailbox, watch_mailbox, requester):
