@@ -98,6 +98,7 @@ def _release(user: User) -> None:
     open_ones = {"actions": {row[0] for row in waiting}, "batches": {row[1] for row in waiting}}
     news = [each for each in held if not any(each.about.values())]
     asking = [each for each in held if any(open_ones[name].intersection(each.about[name]) for name in about)]
+    asking = list({str(each.about): each for each in asking}.values())  # Only the latest word on each.
     wanted = [] if user.notice_times == Notices.NEVER else sorted([*asking, *news], key=lambda each: each.pk)
 
     _held(user).filter(pk__lte=held[-1].pk if held else 0, pk__in=[each.pk for each in held]).update(

@@ -1,7 +1,7 @@
 import pytest
 from django.db import Error, connection
 
-from approvals.notices import announcements
+from approvals.notices import digests
 from approvals.review import decisions, intake
 
 
@@ -18,7 +18,7 @@ def test_a_decision_whose_connection_is_lost_while_telling_people_is_not_acknowl
         connection.cursor().execute("ROLLBACK")
         raise Error
 
-    monkeypatch.setattr(announcements, "queue", lose_the_connection)
+    monkeypatch.setattr(digests, "hold", lose_the_connection)
     with pytest.raises(Error):
         decisions.reject(action, approver, action.version, "No")
 

@@ -256,7 +256,7 @@ def test_a_webhook_goes_only_where_an_admin_registered_it_when_it_was_shown(
     endpoints.remove(admin, erp)
     endpoints.add(admin, "erp", f"{http_service.url}/elsewhere")
     drain()
-    assert (statuses(action), [one.path for one in http_service.requests]) == ([*TRIED, "failed"], ["/"])
+    assert (statuses(action), [one.path for one in http_service.requests]) == ([*TRIED, "failed"], [])
 
 
 @pytest.mark.parametrize(

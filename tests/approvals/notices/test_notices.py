@@ -8,7 +8,7 @@ import standardwebhooks
 from django.test import Client
 
 from approvals.models import Action, ChatNotice
-from approvals.notices import announcements
+from approvals.notices import digests
 from approvals.policy import endpoints
 from approvals.policy.policies import set_policy
 from approvals.review import decisions
@@ -25,7 +25,9 @@ def test_reviewers_are_asked_and_reminded_and_the_requester_hears_the_outcome(
     admin, propose, requester, approver, second_approver, outsider, smtp
 ):
     set_policy(admin, "email", quorum=2)
-    action = decisions.approve(propose(), approver, 1)
+    action = propose()
+    drain()
+    decisions.approve(action, approver, 1)
     drain(), advance(timedelta(days=6)), advance(3600)
     assert subjects(smtp, second_approver) == ["Approval needed", "Reminder"]
     assert (subjects(smtp, approver), subjects(smtp, requester)) == (["Approval needed"], [])
@@ -40,7 +42,9 @@ def test_reviewers_are_asked_and_reminded_and_the_requester_hears_the_outcome(
 
 def test_an_edit_asks_again_those_whose_approval_it_voided(admin, propose, approver, second_approver, smtp):
     set_policy(admin, "email", quorum=2)
-    action = decisions.approve(propose(), approver, 1)
+    action = propose()
+    drain()
+    decisions.approve(action, approver, 1)
     decisions.edit(action, second_approver, 1, {**LETTER, "body": "Better"})
     drain()
     assert (len(subjects(smtp, approver)), len(subjects(smtp, second_approver))) == (2, 1)
@@ -96,12 +100,15 @@ def test_chat_is_told_in_slacks_format_or_as_signed_json(admin, propose, request
     assert (event["type"], event["data"]["id"]) == ("action.request", action.public_id)
 
 
-@pytest.mark.parametrize(("failure", "posts"), [(503, 2), (404, 1)])
+@pytest.mark.parametrize(("failure", "posts"), [(503, 3), (404, 2)])
 def test_notices_that_fail_hold_nothing_up(admin, pay, bank, approver, http_service, smtp, failure, posts):
     endpoints.add(admin, "slack", http_service.url, "slack")
-    http_service.script.append(failure)
+    http_service.script.extend([failure] * 2)
     smtp.stop()
-    action = decisions.approve(pay(), approver, 1)
+    action = pay()
+    pay()
+    drain()
+    decisions.approve(action, approver, 1)
     drain()
     assert (statuses(action), len(bank.calls)) == (ASKED + SENT, 1)
 
@@ -112,7 +119,7 @@ def test_notices_that_fail_hold_nothing_up(admin, pay, bank, approver, http_serv
 
 
 def test_a_notice_that_cannot_even_be_stored_loses_nothing(pay, approver, monkeypatch):
-    monkeypatch.setattr(announcements, "queue", lambda *args, **options: Action.objects.raw("SELECT nonsense")[0])
+    monkeypatch.setattr(digests, "hold", lambda *args, **options: Action.objects.raw("SELECT nonsense")[0])
     action = decisions.approve(pay(), approver, 1)
     drain()
     assert fresh(action).status == "completed"

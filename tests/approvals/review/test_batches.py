@@ -144,6 +144,15 @@ def test_the_unusual_come_first_and_the_flagged_and_risky_are_not_ticked(start_r
     assert ("amount: 98000" in rows[4], len(ticks(page))) == (True, 38)
 
 
+def test_a_row_that_was_altered_in_the_database_is_not_shown_as_one_to_sign(start_reminders, approver, client_for):
+    _trial, actions = start_reminders(2)
+    actions[0].versions.update(payload_json=actions[1].current.payload_json)
+
+    page = client_for(approver).get(actions[0].batch.get_absolute_url())
+
+    assert (ticks(page), "Broken" in page.text) == ([f"{actions[1].public_id}:1"], True)
+
+
 def rates(count=150, usd=30):
     return "currency,rate\n" + f"USD,{usd}\n" + "\n".join(f"currency {n},{n}.5" for n in range(count))
 

@@ -130,7 +130,7 @@ def test_bulk_reject_takes_only_the_versions_that_were_shown(client_for, propose
 
     assert [fresh(one).status for one in (first, edited, untouched)] == ["rejected", *["pending_approval"] * 2]
     assert "Rejected 1 action." in page
-    assert "was not rejected. You looked at version 1" in page
+    assert "was left as it is. You looked at version 1" in page
 
     [address] = re.findall(r'id="bulk".*? action="(.*?)"', text_of(client.get("/inbox/?kind=email&page=2")))
     assert client.post(address, {"action": ticked, "reason": "Duplicate"}).url == "/inbox/?kind=email"

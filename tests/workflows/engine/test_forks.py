@@ -65,7 +65,7 @@ def test_each_item_has_its_own_retries_and_a_failed_one_gives_none():
 
     assert (trial.status, trial.state["inverses"], trial.path) == ("completed", [1, None, 0.25], ["load", "invert"])
     assert sorted(tries) == [0, 0, 1, 4, 4]
-    assert trial.warnings == ["Item 2 of “invert” was left out. ZeroDivisionError: division by zero"]
+    assert trial.warnings == ["“0” was left out of “invert”. ZeroDivisionError: division by zero"]
 
 
 def test_equal_items_have_different_idempotency_keys():

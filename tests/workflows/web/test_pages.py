@@ -135,7 +135,7 @@ def test_a_batch_shows_its_progress_its_first_items_and_those_that_failed(page_o
     text = page_of(Workflow("w", [Step("a", Script(list(range(30)), key="items")), each]), step=1)
 
     assert "30 of 30 items" in text
-    assert re.findall(r'class="clip">Item (\d+)', text) == [*map(str, range(1, 11)), "26"]
+    assert re.findall(r'class="clip">(\d+)<', text) == [*map(str, range(10)), "25"]
 
 
 def test_a_long_run_is_shown_a_page_at_a_time_in_as_many_queries_as_a_short_one(client, requester):
