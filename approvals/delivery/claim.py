@@ -144,11 +144,7 @@ def _read_facts(action: Action) -> facts.Grounds:
         return action.current.grounds
     approved_at = Authority(action).approved_at() if action.is_held else None
     last_chance = bool(approved_at and clock.now() - approved_at >= LONGEST_HOLD)
-    # Its last change is its approval, or later.
-    since = action.changed_at if action.batch_id else None
-    return time_limit.within(
-        READING_SECONDS, partial(facts.read_again, action, last_chance=last_chance, approved_at=since)
-    )
+    return time_limit.within(READING_SECONDS, partial(facts.read_again, action, last_chance=last_chance))
 
 
 def _pass_the_gate(action: Action, authority: Authority, fresh: facts.Grounds | None) -> None:

@@ -8,9 +8,8 @@ as "recheck", that could not be read again; its last value stays in place.
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -87,11 +86,8 @@ def with_recheck(grounds: Grounds, step: Any, state: Any, payload: Kind) -> Grou
     return {**grounds, "recheck": _recheck(step, state, payload)} if step.recheck else grounds
 
 
-def read_again(action: Action, *, last_chance: bool = False, approved_at: datetime | None = None) -> Grounds:
-    """The current version's grounds as they are now. Raises whatever stops one from being read for the time being.
-
-    With `approved_at`, a reading that was made for another action since then may serve.
-    """
+def read_again(action: Action, *, last_chance: bool = False) -> Grounds:
+    """The current version's grounds as they are now. Raises whatever stops one from being read for the time being."""
     before = action.current.grounds
     if not need_reading(action.current):
         return before
@@ -107,7 +103,9 @@ def read_again(action: Action, *, last_chance: bool = False, approved_at: dateti
                 raise
             grounds["unreadable"][name] = cause_of(error, action)
 
-    with speaking_as(action.requester), bursts.sharing(approved_at):
+    # An approved action's last change is its approval, or later.
+    burst = bursts.sharing(action.batch.public_id, action.changed_at) if action.batch else nullcontext()
+    with speaking_as(action.requester), burst:
         for index in grounds[REREAD]:
             with reading(str(index)):
                 read = partial(_reread, action.requester, text := grounds["evidence"][index])

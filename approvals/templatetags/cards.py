@@ -1,37 +1,24 @@
-"""Showing a payload so that nothing in it is hidden from whoever signs it."""
+"""The filters of the approval pages."""
 
-import re
 from datetime import datetime
 from typing import Any
 
 from django import template
 from django.template.defaultfilters import date
 from django.utils import timezone
-from django.utils.html import escape
-from django.utils.safestring import SafeString, mark_safe
 
 from approvals.models import Action
 from approvals.policy import conditions
 from approvals.proposals.cautions import cautions
 from approvals.statuses import IN_EFFECT, Status
 from approvals.web.summaries import changes, in_words, policy_name, subject_of
+from approvals.web.unseen import reveal
 from approvals.web.words import choice_label, field_label
 from workflows.models import Run
 from workflows.support import clock
-from workflows.templatetags.ui import duration, pretty
+from workflows.templatetags.ui import duration
 
 register = template.Library()
-
-# Characters that draw nothing, or that reorder the text around them.
-UNSEEN = re.compile(
-    "[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff\U000e0000-\U000e007f]"
-)
-
-
-@register.filter
-def reveal(value: Any) -> SafeString:
-    text = escape(pretty(value))
-    return mark_safe(UNSEEN.sub(lambda found: f"<mark>U+{ord(found[0]):04X}</mark>", text))
 
 
 @register.filter
@@ -46,6 +33,7 @@ def kind_icon(kind: str) -> str:
 
 
 register.filter("status_label", lambda status: Status(status).label)
+register.filter(reveal)
 register.filter(cautions)
 register.filter(policy_name)
 register.filter(subject_of)

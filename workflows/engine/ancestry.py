@@ -22,6 +22,9 @@ class Notes(NamedTuple):
     warnings: list[str]
     readings: list[readings.Reading]
 
+    def size(self) -> int:
+        return 1000 + sum(len(each.evidence_json) for each in self.readings)
+
 
 def forks_in(lineage: str) -> Forks:
     """Each fork above a branch, outermost first: its attempt's id, and which of its branches leads here."""
@@ -51,9 +54,7 @@ def first_foreach(run: Run, forks: Forks) -> int | None:
 
 
 @cached(
-    TTLCache(
-        MOST_CHARACTERS, SECONDS, getsizeof=lambda notes: 1000 + sum(len(each.evidence_json) for each in notes.readings)
-    ),
+    TTLCache(MOST_CHARACTERS, SECONDS, getsizeof=Notes.size),
     key=lambda run, above, fork: (run.public_id, fork),
     lock=threading.Lock(),
 )

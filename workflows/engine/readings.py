@@ -45,8 +45,12 @@ def evidence_in(evidence_json: str) -> list[Evidence]:
     return [Evidence(**fields) for fields in codec.loads(evidence_json)]
 
 
+def _size(found: list[Stored]) -> int:
+    return 1000 + sum(len(one.text) for one in found)
+
+
 @cached(
-    TTLCache(30_000_000, 60, getsizeof=lambda found: 1000 + sum(len(one.text) for one in found)),
+    TTLCache(30_000_000, 60, getsizeof=_size),
     key=lambda evidence_json: evidence_json,
     lock=threading.Lock(),
 )

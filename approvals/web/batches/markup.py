@@ -7,9 +7,9 @@ from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
-from approvals.templatetags.cards import UNSEEN, reveal
 from approvals.web.batches.lines import Group, Line
 from approvals.web.batches.wording import Wording
+from approvals.web.unseen import UNSEEN, reveal
 from approvals.web.words import field_label
 
 ROW = (

@@ -21,44 +21,43 @@ from workflows.support import clock
 
 T = TypeVar("T")
 GOOD_FOR = timedelta(seconds=5)
-_approved_at: ContextVar[datetime | None] = ContextVar("approved_at", default=None)
+_sending: ContextVar[tuple[str, datetime] | None] = ContextVar("sending", default=None)
 
 
 @dataclass
 class _Reading:
     turn: threading.Lock = field(default_factory=threading.Lock)
-    began: datetime | None = None
-    ended: datetime | None = None
+    # When it began and ended.
+    times: tuple[datetime, datetime] | None = None
     sources: Any = None
     value: Any = None
 
 
 @contextmanager
-def sharing(approved_at: datetime | None) -> Iterator[None]:
-    """Without a time, everything is read afresh."""
-    token = _approved_at.set(approved_at)
+def sharing(burst: str, approved_at: datetime) -> Iterator[None]:
+    """Outside this, everything is read afresh."""
+    token = _sending.set((burst, approved_at))
     try:
         yield
     finally:
-        _approved_at.reset(token)
+        _sending.reset(token)
 
 
 def once(key: Hashable, read: Callable[[], T]) -> T:
     """What it returns is shared, and must not be changed."""
-    if not (approved_at := _approved_at.get()):
+    if not (sending := _sending.get()):
         return read()
-    last = _last_reading(key)
+    burst, approved_at = sending
+    last = _last_reading(burst, key)
     with last.turn:
         now, sources = clock.now(), Source.objects.aggregate(Count("pk"), Sum("current"))
-        if (
-            not (last.began and last.ended and approved_at <= last.began and now - last.ended < GOOD_FOR)
-            or last.sources != sources
-        ):
+        is_fresh = last.times and approved_at <= last.times[0] and timedelta() <= now - last.times[1] < GOOD_FOR
+        if not is_fresh or last.sources != sources:
             last.value = read()
-            last.began, last.ended, last.sources = now, clock.now(), sources
-        return last.value  # type: ignore[no-any-return]
+            last.times, last.sources = (now, clock.now()), sources
+        return last.value
 
 
 @cached(TTLCache(16, 600), lock=threading.Lock())
-def _last_reading(key: Hashable) -> _Reading:
+def _last_reading(burst: str, key: Hashable) -> _Reading:
     return _Reading()
