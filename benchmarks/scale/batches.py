@@ -18,7 +18,9 @@ SIZES = (200, 2000)
 def month_end(stack: Stack) -> None:
     smtp = Smtp().start()
     try:
-        stack.write_workflows("from tests.support.month_end import month_end").up(EMAIL_URL=smtp.url).wait_for_workers()
+        stack.write_workflows("from tests.support.month_end import reminders\nflow = reminders()").up(
+            EMAIL_URL=smtp.url
+        ).wait_for_workers()
         with httpx2.Client(base_url=stack.url, timeout=600, follow_redirects=True) as browser:
             browser.get("/login/")
             _post(browser, "/login/", {"username": "approver", "password": PASSWORD})

@@ -1,11 +1,12 @@
-"""A reminder for each overdue invoice."""
+"""A reminder for each overdue invoice. The benchmarks import this with no Django set up."""
 
 import re
 
 import pytest
 
-from approvals import ActionStep, Email
-from workflows import ForEachStep, Step, Workflow, query
+import approvals
+import workflows
+from workflows import ForEachStep, Step, Workflow
 
 NAMES = ["Acme Ltd", "Borealis Trading Co", "晨光文具", "Delta", "Evergreen Foods"]
 
@@ -22,7 +23,10 @@ def invoices(count, changes=None):
 
 def find(state):
     state.set(
-        "due", query(state, "SELECT * EXCLUDE paid FROM invoices WHERE paid::TEXT IN ('no', 'false')", max_rows=10_000)
+        "due",
+        workflows.query(
+            state, "SELECT * EXCLUDE paid FROM invoices WHERE paid::TEXT IN ('no', 'false')", max_rows=10_000
+        ),
     )
 
 
@@ -30,7 +34,7 @@ def remind(state):
     row = state.item
     body = f"Dear {row['customer']},\n\nInvoice {row['invoice']} for ${row['amount']:,} is overdue. "
     body += "Please pay it.\n\nAccounts"
-    return Email(to=row["email"], subject=f"Invoice {row['invoice']} is overdue", body=body)
+    return approvals.Email(to=row["email"], subject=f"Invoice {row['invoice']} is overdue", body=body)
 
 
 def report(state):
@@ -40,11 +44,8 @@ def report(state):
 
 
 def reminders(*before, draft=remind, **options):
-    each = ForEachStep("each", Workflow("one", [ActionStep("send", draft, **options)]), "due")
+    each = ForEachStep("each", Workflow("one", [approvals.ActionStep("send", draft, **options)]), "due")
     return Workflow("reminders", [*before, Step("find", find), each, Step("report", report)], label="Reminders")
-
-
-month_end = reminders()
 
 
 @pytest.fixture
@@ -52,9 +53,9 @@ def start_reminders(add_source, requester, approver, no_workers, smtp):
     """Returns the trial and its actions, in order."""
     from workflows import testing
 
-    def start(count, changes=None, workflow=month_end):
+    def start(count, changes=None, workflow=None):
         add_source("invoices.csv", invoices(count, changes))
-        trial = testing.run(workflow, user=requester)
+        trial = testing.run(workflow or reminders(), user=requester)
         return trial, list(trial.run.actions.order_by("label"))
 
     return start
