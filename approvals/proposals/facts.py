@@ -109,7 +109,7 @@ def read_again(action: Action, *, last_chance: bool = False) -> Grounds:
         for index in grounds[REREAD]:
             with reading(str(index)):
                 read = partial(_reread, action.requester, text := grounds["evidence"][index])
-                is_shared = len(text) >= SHORTEST
+                is_shared = f'"{ONE_ROW}":' not in text  # Rows share their query's reading instead.
                 grounds["evidence"][index] = bursts.once((action.requester_id, text), read) if is_shared else read()
         with reading("recheck"):
             grounds = _rechecked(action, grounds, drafts.model_of(action.current))

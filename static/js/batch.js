@@ -7,6 +7,7 @@ const boxesOf = (section) => [...section.querySelectorAll(".lines [name=action]"
 function recount(section) {
   const count = boxesOf(section).filter((box) => box.checked).length;
   section.querySelectorAll("[data-count]").forEach((each) => { each.textContent = count; });
+  section.querySelectorAll(".stroke button").forEach((button) => { button.disabled = !count; });
 }
 
 function closePanel() {

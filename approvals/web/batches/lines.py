@@ -43,6 +43,7 @@ class Line:
     gaps: dict[str, list[str] | None] = field(default_factory=dict)
     # Why to look at it first, each with a weight.
     oddities: list[tuple[int, str]] = field(default_factory=list)
+    own_warnings: list[str] = field(default_factory=list)
     may_approve: bool = False
     is_ticked: bool = False
 

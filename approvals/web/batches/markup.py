@@ -11,10 +11,11 @@ from approvals.web.batches.lines import Group, Line
 from approvals.web.batches.wording import Wording
 from approvals.web.unseen import UNSEEN, reveal
 from approvals.web.words import field_label
+from workflows.translator import for_reader
 
 ROW = (
     '<li id="row-{id}"><label class="tick">{box}</label><div class="grow">'
-    '<p><a href="{address}" data-row data-opens>{label}</a>{marks}</p>'
+    '<p><a href="{address}" data-row data-opens>{label}</a>{marks}</p>{warnings}'
     '<p class="differences">{differences}</p><p class="muted small">{evidence}</p></div></li>'
 )
 TICK = (
@@ -23,6 +24,7 @@ TICK = (
 )
 GAP = '<span><b class="gap">{}</b>%s</span> '
 WHOLE = '<span class="whole"><b>{}</b> %s</span>'
+WARNING = '<p class="small own-warning">{}</p>'
 MARK = '<span class="badge {}">{}</span>'
 
 
@@ -82,6 +84,7 @@ def rows(lines: list[Line], wordings: dict[str, Wording], form: str) -> SafeStri
             address=address.replace("ID", line.public_id),
             label=label,
             marks="".join(MARK.format("bad" if weight >= 100 else "warn", safe(why)) for weight, why in line.oddities),
+            warnings="".join(WARNING.format(safe(for_reader(text))) for text in line.own_warnings),
             differences=differences(line),
             evidence=safe(" · ".join([f"{name}: {value}" for name, value in line.row.items() if value is not None])),
         )

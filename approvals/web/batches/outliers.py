@@ -25,15 +25,14 @@ def mark(group: Group, shared_warnings: list[str]) -> None:
     def where(why: str, test: Callable[[Line], object]) -> list[tuple[Line, str]]:
         return [(line, why) for line in lines if test(line)]
 
-    def has_own_warning(line: Line) -> bool:
-        return len(line.grounds.get("warnings", [])) > len(shared_warnings) and not line.grounds.get("flagged")
-
+    for line in lines:
+        line.own_warnings = [text for text in line.grounds.get("warnings", []) if text not in shared_warnings]
     marks: list[tuple[int, Iterable[tuple[Line, str]]]] = [
         (100, where(_("Broken"), lambda line: not line.is_intact)),
         (100, where(_("Flagged"), lambda line: line.grounds.get("flagged"))),
         (100, where(_("High risk"), lambda line: line.risk == Risk.HIGH)),
         (100, where(_("Facts changed"), lambda line: line.is_stale)),
-        (40, where(_("Has a warning"), has_own_warning)),
+        (40, where(_("Has a warning"), lambda line: line.own_warnings and not line.grounds.get("flagged"))),
         (30, _to_new_domains(lines)),
         (20, _worded_otherwise(group)),
         (10, _unusual_amounts(lines)),

@@ -141,6 +141,7 @@ def test_the_unusual_come_first_and_the_flagged_and_risky_are_not_ticked(start_r
     assert [f"INV-{number:04}" in row and mark in row for number, mark, row in expected] == [True] * 5
     assert not any("badge" in row.partition("</li>")[0] for row in rows[5:])
     assert "Pay &lt;b&gt;<mark>U+202E</mark>us&lt;/b&gt; at IBAN XX00" in rows[3]
+    assert "Disputed" in rows[1]
     assert ("amount: 98000" in rows[4], len(ticks(page))) == (True, 38)
 
 

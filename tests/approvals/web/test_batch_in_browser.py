@@ -23,6 +23,9 @@ def test_a_batch_is_edited_rejected_and_approved_in_place_by_keyboard(live_serve
     page.keyboard.type("d\n")
     expect(rows.nth(2)).to_contain_text("RejectedDisputed.")
     expect(approve).to_have_text("Approve these 3")
+    page.keyboard.type("rA reason, and Enter, decide nothing.\n")
+    page.keyboard.press("Escape")
+    assert not Action.objects.filter(status="approved").exists()
     page.keyboard.type("a\n")
 
     expect(page.get_by_text("Approved 3 actions.")).to_be_visible()
