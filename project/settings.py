@@ -33,9 +33,9 @@ SECRET_KEY = derive(COUNTERSIGN_SIGNING_KEY, "sessions and links")
 # Every module in this package is a shipped workflow, or a part of one.
 SHIPPED_WORKFLOWS = "project.flows"
 # People set these up on a page of their own, so no list of workflows to start offers them. The API does.
-WORKFLOWS_SET_UP_ELSEWHERE = ("reply", "watch")
+WORKFLOWS_SET_UP_ELSEWHERE = ("reply", "scheduled_report", "write_to_each_row", "watch")
 # Users may have had workflows of these names before Countersign did.
-WORKFLOWS_THAT_GIVE_WAY = ("reply",)
+WORKFLOWS_THAT_GIVE_WAY = ("reply", "scheduled_report", "write_to_each_row")
 STORED_TYPE_HOMES = stored_types.HOMES
 
 ANTHROPIC_API_KEY = env.text("ANTHROPIC_API_KEY")
@@ -148,6 +148,7 @@ TEMPLATES = [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
                 "template_partials.templatetags.partials",
+                "project.mailings.tags",
                 "project.web.submissions.tags",
                 "workflows.templatetags.ui",
             ],

@@ -18,6 +18,8 @@ urlpatterns = [
     path("runs/<slug:public_id>/task/", followups.task, name="propose_task"),
     path("", include("project.accounts.urls")),
     path("", include("project.ask.urls")),
+    path("", include("project.mailings.urls")),
+    path("", include("project.reports.urls")),
     path("", include("project.triggers.urls")),
     path("", include("project.watch.urls")),
     path("", include("workflows.web.urls")),

@@ -9,8 +9,7 @@ from django.db.models import QuerySet
 
 from approvals.models import Action
 from project.accounts.models import User
-from project.ask import charts, tables
-from project.flows.ask import percents
+from project.flows.ask import charts, percents, tables
 from project.flows.ask.flow import ask
 from project.flows.ask.records import Answer, Finding, Span
 from workflows.engine import access, questions

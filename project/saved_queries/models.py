@@ -21,6 +21,14 @@ def watch_of(run: Run) -> str:
     return Tick.objects.filter(run=run).values_list("schedule__public_id", flat=True).first() or ""
 
 
+def last_sent_before(run: Run) -> str:
+    """The id of the latest earlier run, of its schedule or its name, whose action was carried out."""
+    its_schedules = Tick.objects.filter(schedule__ticks__run=run).values("run")
+    same = models.Q(pk__in=its_schedules) | models.Q(reference=run.reference or None)
+    earlier = Run.objects.filter(same, requester=run.requester, workflow=run.workflow, pk__lt=run.pk)
+    return earlier.filter(actions__status="completed").order_by("pk").values_list("public_id", flat=True).last() or ""
+
+
 class Alert(models.Model):
     """A condition that is true of one thing, and has been proposed."""
 

@@ -10,14 +10,9 @@ from project.flows.watch.terms import Check, Terms
 from workflows.support.people import Role
 from workflows.support.validation import explain
 from workflows.web.edit_form import EditForm
+from workflows.web.forms import Lines
 
 COLUMNS = ("figure_column", "period_column", "name_column")
-
-
-class Lines(forms.CharField):
-    def to_python(self, value: Any) -> str:
-        # Browsers submit every line break as CRLF.
-        return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
 class QueryForm(EditForm):

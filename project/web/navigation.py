@@ -32,7 +32,11 @@ DAILY = [
     Item("ask", [Page("ask", _("Ask"))]),
 ]
 OCCASIONAL = [
-    Item("clock", [Page("schedules", _("Schedules")), Page("watches", _("Watches"))], _("Automations")),
+    Item(
+        "clock",
+        [Page("schedules", _("Schedules")), Page("watches", _("Watches")), Page("reports", _("Reports"))],
+        _("Automations"),
+    ),
     Item("table", [Page("sources", _("Sources"))]),
     Item(
         "shield",

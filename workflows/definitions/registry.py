@@ -12,6 +12,7 @@ from workflows.definitions import user_code
 from workflows.definitions.user_code import OURS
 from workflows.definitions.workflow import Workflow
 from workflows.support.errors import DefinitionError
+from workflows.support.refusals import Conflict
 
 _workflows: dict[str, Workflow] = {}
 _shipped: set[str] = set()
@@ -52,6 +53,13 @@ def find(name: str) -> Workflow | None:
 
 def is_shipped(name: str) -> bool:
     return name in load() and name in _shipped
+
+
+def require_shipped(workflow: Workflow) -> None:
+    """For the page of a shipped workflow that gives way to a user's."""
+    if not is_shipped(workflow.name):
+        message = _("This is not available, because a workflow of your own is called “%(name)s”.")
+        raise Conflict(message % {"name": workflow.name})
 
 
 def listed() -> list[Workflow]:

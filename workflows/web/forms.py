@@ -36,6 +36,12 @@ class Form(forms.Form):
         return self.error_status if self.errors else 200
 
 
+class Lines(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        # Browsers submit every line break as CRLF.
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
 class Day(forms.DateField):
     """One end of a search's range of days."""
 

@@ -40,11 +40,23 @@ class InputForm(Form):
             default = None if info.is_required() or info.default_factory else info.default
             self.fields[key] = _field(name, info, holds, (initial or {}).get(key, default))
 
+    def leave_out_internal(self, *, takes_any: bool) -> None:
+        """Drops what is meant for programs: fields marked `internal`, and raw JSON unless the workflow `takes_any`.
+
+        One that holds a value stays, so that saving does not lose it.
+        """
+        if self.model is None and not (takes_any or self.fields["input"].initial):
+            del self.fields["input"]
+        for name, info in self.model.model_fields.items() if self.model else ():
+            is_internal = isinstance(info.json_schema_extra, dict) and info.json_schema_extra.get("internal")
+            if is_internal and name in self.fields and self.fields[name].initial == info.default:
+                del self.fields[name]
+
     def clean(self) -> None:
         if self.errors:
             return
         if self.model is None:
-            self.input = self.cleaned_data["input"] or {}
+            self.input = self.cleaned_data.get("input") or {}
             if not isinstance(self.input, dict):
                 self.add_error("input", _("The input must be an object of names and values."))
             return

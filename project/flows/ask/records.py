@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from project.flows.fields import titled
+from project.flows.fields import internal, titled
 from workflows import Evidence
 
 MOST_PARTS = 6
@@ -26,10 +26,10 @@ class Question(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     question: Text = titled(gettext_lazy("Question"), min_length=1, max_length=LONGEST_QUESTION)
-    follows: Text = titled(gettext_lazy("The id of the run that it follows up"), default="", max_length=40)
-    sql: Text = titled(gettext_lazy("SQL to run, without Claude"), default="", max_length=LONGEST_SQL)
-    search: Text = titled(gettext_lazy("Words to search for, without Claude"), default="", max_length=LONGEST_SEARCH)
-    dry_run: bool = titled(gettext_lazy("Draft any email or task, but don't propose it"), default=False)
+    follows: Text = internal(gettext_lazy("The id of the run that it follows up"), default="", max_length=40)
+    sql: Text = internal(gettext_lazy("SQL to run, without Claude"), default="", max_length=LONGEST_SQL)
+    search: Text = internal(gettext_lazy("Words to search for, without Claude"), default="", max_length=LONGEST_SEARCH)
+    dry_run: bool = internal(gettext_lazy("Draft any email or task, but don't propose it"), default=False)
 
     @model_validator(mode="after")
     def _one_tool(self) -> Self:

@@ -6,8 +6,8 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from project.ask.charts import chart
 from project.ask.sample import suggestions
+from project.flows.ask.charts import chart
 from tests.support.ask import BY_CATEGORY, DEFINITION, data, documents, draft, plan
 from workflows.engine.earlier_runs import state_of
 from workflows.models import Run

@@ -8,10 +8,12 @@ from approvals.policy import endpoints, policies
 from approvals.review import decisions, intake
 from project.accounts import first_admin, groups, key_check, passwords, people
 from project.accounts.models import Token
+from project.flows.report.terms import Report
+from project.reports import roster as reports
 from project.triggers import roster as triggers
 from project.watch import roster as watches
 from project.watch.forms import WatchForm
-from tests.project.everything.routes import ENDPOINT_PATH, LETTER, PRIVATE, SALES, WATCH
+from tests.project.everything.routes import ENDPOINT_PATH, LETTER, MAILING, PRIVATE, SALES, WATCH
 from tests.support.sources import ics
 from workflows import File, ForEachStep, QuestionStep, Step, Workflow, testing
 from workflows.files.file import to_json
@@ -137,6 +139,16 @@ def things(cast, requester, approver, admin, no_workers, smtp, add_source, linke
         **runs(requester),
         **actions(requester, approver, smtp),
         **sources(requester, add_source, linked_site),
+        "report": reports.save(
+            requester,
+            None,
+            Report(title=TITLE[:80], to="ops@example.com", queries=[{"heading": TITLE[:80], "sql": WATCH["sql"]}]),
+            "0 9 * * 1",
+            "UTC",
+        ),
+        "mailing": testing.run(
+            "write_to_each_row", {**MAILING, "sql": "SELECT 'a@example.com' AS email", "preview": True}, user=requester
+        ).run,
         "asked": testing.run("ask", {"question": TITLE, "sql": WATCH["sql"]}, user=requester).run,
         "saved": saved(requester),
         **routines(requester),

@@ -8,6 +8,9 @@ LETTER = {"to": ["ops@example.com"], "subject": "Today", "body": "Sales are up."
 SALES = f"month,shop,total\n2026-10-01,{PRIVATE},100\n2026-11-01,{PRIVATE},80\n"
 QUERY = {"title": "Sales", "sql": "SELECT shop, sum(total) AS total FROM sales GROUP BY shop"}
 WATCH = {**QUERY, "condition": "below", "threshold": "500", "propose": "email", "to": "ops@example.com"}
+REPORT = {"title": "Shops", "to": "ops@example.com", "heading0": "Sales", "sql0": QUERY["sql"]}
+ADDRESSES = "sql=SELECT+month,shop,'ops@example.com'+AS+email+FROM+sales"
+MAILING = {"address_column": "email", "subject": "Sales", "body": "Thank you."}
 WHEN = {"schedule-repeat": "daily", "schedule-at": "06:15", "schedule-time_zone": "UTC"}
 POLICY = {"autonomy": "approval", "quorum": 2, "waits_for": 2, "waits_for_unit": 86400, "good_for": 1}
 POLICY |= {"good_for_unit": 3600}
@@ -162,6 +165,15 @@ PAGES = [
     change("/todos/{todo}/complete/", OWNER, done="on"),
     change("/todos/{todo}/delete/", OWNER),
     change("/todos/{deleted}/restore/", OWNER),
+    # Reports and mailings
+    read("/reports/", SIGNED_IN),
+    *form("/reports/from/{asked}/", OPERATORS, OPERATORS, **REPORT, **WHEN),
+    read("/reports/{report}/", READERS),
+    *form("/reports/{report}/edit/", OWNER, OWNER, **REPORT, **WHEN),
+    change("/reports/{report}/delete/", OPERATORS),
+    *form(f"/sources/write/?{ADDRESSES}", OPERATORS, OPERATORS, **MAILING),
+    ask(f"/sources/write/preview/?{ADDRESSES}", WORKERS, **MAILING),
+    read("/sources/write/preview/{mailing}/", OWNER),
     # Ask
     *form("/ask/?by=sql", SIGNED_IN, WORKERS, sql="SELECT 1"),
     read("/ask/?by=builder", SIGNED_IN),

@@ -5,7 +5,8 @@ import re
 from approvals import testing
 from tests.support.approvals import LETTER
 
-PAGES = "/ /inbox/ /todos/ /outbox/ /runs/ /workflows/ /insight/ /ask/ /schedules/ /watches/ /sources/".split()  # noqa: SIM905
+PAGES = ["/", "/inbox/", "/todos/", "/outbox/", "/runs/", "/workflows/", "/insight/", "/ask/"]
+PAGES += ["/schedules/", "/watches/", "/reports/", "/sources/"]
 ADMIN_PAGES = ["/policy/", "/users/", "/audit/", "/status/"]
 
 

@@ -8,7 +8,7 @@ from django.utils.dates import WEEKDAYS_ABBR
 from django.utils.translation import gettext_lazy as _
 
 from workflows.support.refusals import Invalid
-from workflows.triggers.schedules import times
+from workflows.triggers.schedules import times, timetable
 from workflows.web.edit_form import EditForm
 
 
@@ -21,6 +21,7 @@ class ScheduleForm(EditForm):
     prefix = "schedule"
     DEFAULTS: dict[str, Any] = {"at": time(7), "days": ["1"], "day": "1"}
 
+    title = forms.CharField(label=_("Name"), required=False, max_length=200, help_text=_("Optional."))
     repeat = forms.ChoiceField(
         label=_("Repeat"),
         initial="weekdays",
@@ -76,4 +77,4 @@ class ScheduleForm(EditForm):
 
     @property
     def terms(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in ("cron", "time_zone", "email_result", "may_overlap")}
+        return {name: self.cleaned_data[name] for name in timetable.EDITABLE}

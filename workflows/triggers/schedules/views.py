@@ -112,6 +112,7 @@ def _form(
     data = request.POST if request.method == "POST" else None
     also = {} if initial_input is None else {_("Input"): initial_input}
     form, inputs = ScheduleForm(data, initial=initial, also=also), InputForm(workflow.input, data, initial_input)
+    inputs.leave_out_internal(takes_any=not registry.is_shipped(workflow.name))
     if not settings.EMAIL_URL:
         form.fields["email_result"].help_text = _("No mail server is set up, so it is saved to your outbox instead.")
     elif not request.user.email:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from project.ask.tables import is_measure, written
+from project.flows.ask.tables import is_measure, written
 
 MOST_BARS, MOST_POINTS, MOST_SERIES = 15, 400, 5
 A_TIME = re.compile(r"\d{4}(-(\d\d|Q\d|W\d\d)(-\d\d)?.*)?")
