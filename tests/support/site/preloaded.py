@@ -55,6 +55,8 @@ def become(arguments, env, folder, streams):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(env)
+    # A timed step's process would otherwise import whichever checkout is installed, which may not be this one.
+    os.environ["PYTHONPATH"] += os.pathsep + sys.path[0]
     sys.argv = arguments
     runpy.run_path(arguments[0], run_name="__main__")
 
