@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from approvals.delivery import claim
 from approvals.models import Action
 from approvals.transitions import BATCH_JOB
-from workflows.runtime import heartbeat
+from workflows.runtime import heartbeat, outages
 from workflows.runtime.jobs import SENDING, Job
 from workflows.support import clock, prepared
 
@@ -34,29 +34,40 @@ def due() -> list[tuple[int, datetime]]:
 
 
 def send(_woken_for: int) -> None:
-    if not _lanes.acquire(blocking=False):
-        return
-    try:
-        last_batch, tried = 0, None
-        while not heartbeat.stopping.is_set() and (chosen := _choose(last_batch)):
-            pk, last_batch, _revision = chosen
-            try:
-                if chosen == tried:  # It made no headway, so the sweep is the one to try again.
-                    return
+    if _lanes.acquire(blocking=False):
+        try:
+            _send_all()
+        finally:
+            _lanes.release()
+
+
+def _send_all() -> None:
+    """An action that makes no headway, or raises, is left for the sweep. It must not hold up those behind it."""
+    last_batch, tried, left, trouble = 0, set[tuple[int, int]](), set[int](), None
+    while not heartbeat.stopping.is_set() and (chosen := _choose(last_batch, left)):
+        pk, last_batch, revision = chosen
+        try:
+            if (pk, revision) in tried:
+                left.add(pk)
+            else:
+                tried.add((pk, revision))
                 claim.attend(pk)
-                tried = chosen
-            finally:
-                _in_hand.discard(pk)
-    finally:
-        _lanes.release()
+        except Exception as error:
+            if outages.is_outage(error):
+                raise
+            trouble = trouble or error
+        finally:
+            _in_hand.discard(pk)
+    if trouble:
+        raise trouble
 
 
-def _choose(last_batch: int) -> tuple[int, int, int] | None:
+def _choose(last_batch: int, left: set[int]) -> tuple[int, int, int] | None:
     """The first action that is due in the next batch."""
     with _choosing:
         free = (
             _sendable()
-            .exclude(pk__in=list(_in_hand))
+            .exclude(pk__in=[*_in_hand, *left])
             .order_by("batch", "due_at")
             .values_list("pk", "batch", "revision")
         )
