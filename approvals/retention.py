@@ -34,5 +34,5 @@ def _blank(action: Action) -> None:
     action.deliveries.update(result_json="null", recipients=[], error="")
     action.title, action.recipients, action.label, action.blanked = "", "", "", True
     save(action)
-    Batch.objects.filter(pk=action.batch_id or 0).update(reference="")
     record_on(action, None, "action.blanked")
+    Batch.objects.filter(pk=action.batch_id or 0).update(reference="")

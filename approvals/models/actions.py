@@ -236,7 +236,10 @@ class Action(models.Model):
 
 @contextmanager
 def locked(action: Action) -> Iterator[Action]:
-    """A transaction, and the action as it is once nobody else can change it. Lock order: run, action, audit head."""
+    """A transaction, and the action as it is once nobody else can change it.
+
+    Lock order: run, action, audit head, batch.
+    """
     with transaction.atomic():
         run = lock_run(action.run_id) if action.run_id else None
         [fresh] = _locked(action.pk)

@@ -6,12 +6,14 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.db import transaction
-from django.db.models import Min, Q, QuerySet
+from django.db.models import Case, F, Min, Q, QuerySet, Value, When
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
 from approvals.models import Action, Batch, Switches
 from approvals.notices import chat, digests
 from approvals.statuses import OPEN, Status
+from workflows.engine.ancestry import forks_in
 from workflows.models import Attempt, Branch
 from workflows.support import clock, prepared
 from workflows.support.people import Role, User, speaking_as
@@ -22,9 +24,15 @@ MOST_NAMED = 50
 
 
 def book(action: Action, occasion: str) -> None:
-    """The request outranks a reminder that is booked with it."""
-    unbooked = Q(ask_at=None) | (~Q(occasion=occasion) if occasion == "request" else Q(pk__in=[]))
-    Batch.objects.filter(unbooked, pk=action.batch_id or 0).update(ask_at=clock.now(), occasion=occasion)
+    """The request outranks a reminder that is booked with it.
+
+    The row is written even if it is booked already. Otherwise an announcement made before this transaction commits
+    would clear the booking without having seen this action.
+    """
+    standing = Case(When(ask_at=None, then=Value(occasion)), default=F("occasion"))
+    Batch.objects.filter(pk=action.batch_id or 0).update(
+        ask_at=Coalesce("ask_at", Value(clock.now())), occasion=occasion if occasion == "request" else standing
+    )
 
 
 def book_summary(action: Action) -> None:
@@ -101,7 +109,8 @@ def _sum_up(batch: Batch) -> None:
     requester: User = batch.requester
     ended = batch.actions.exclude(status=Status.SENT_BACK)
     with speaking_as(requester):
-        counts = Counter(ended.values_list("status", flat=True))
+        undrafted = _undrafted(batch)
+        counts = Counter([*ended.values_list("status", flat=True), *[Status.FAILED.value] * len(undrafted)])
         tally = ", ".join(f"{Status(status).label}: {count}" for status, count in counts.most_common())
         others = list(ended.exclude(status__in=[Status.COMPLETED, Status.DRAFT_ONLY]).order_by("pk")[: MOST_NAMED + 1])
         partly = [
@@ -112,8 +121,22 @@ def _sum_up(batch: Batch) -> None:
         lines = [
             f"- {each.label or each.kind_label} ({each.get_status_display()}): {each.reason}"
             for each in [*others, *partly]
-        ]
+        ] + undrafted
         subject = _("%(workflow)s has ended. %(tally)s") % {"workflow": batch.workflow_label, "tally": tally}
     named = "\n".join([*lines[:MOST_NAMED], *["…"] * (len(lines) > MOST_NAMED)])
     body = "\n\n".join(filter(None, [named, settings.COUNTERSIGN_URL + batch.get_absolute_url()]))
     digests.hold(requester, subject, body, f"summary:{batch.public_id}:{sorted(counts.items())}")
+
+
+def _undrafted(batch: Batch) -> list[str]:
+    """A line for each item that failed before it had any action, and that the batch's page therefore lacks."""
+    failed = list(Branch.objects.filter(fork=batch.fork_id or 0, status=Branch.Status.FAILED).order_by("index"))
+    if not (failed and batch.run):
+        return []
+    lineages = batch.actions.values_list("wait__attempt__branch__lineage", flat=True)
+    drafted = {place for lineage in lineages for place in forks_in(lineage or "")}
+    lines = []
+    for item in (each for each in failed if (each.fork_id, each.index) not in drafted):
+        name = item.label or _("Item %(number)d") % {"number": item.index + 1}
+        lines.append(f"- {name} ({Status.FAILED.label})" + ("" if batch.run.is_private else f": {item.error}"))
+    return lines
