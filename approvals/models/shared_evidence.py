@@ -5,6 +5,7 @@ from typing import Any
 
 from cachetools import TTLCache, cached
 
+from workflows.definitions.items import is_one_row
 from workflows.files import store
 
 # Below this, naming it would save little.
@@ -14,8 +15,13 @@ MOST_CHARACTERS, SECONDS = 30_000_000, 60
 
 def stowed(grounds: dict[str, Any]) -> dict[str, Any]:
     """The grounds as they are stored."""
-    is_long = lambda text: isinstance(text, str) and len(text) >= SHORTEST  # noqa: E731
-    return grounds | {"evidence": [{"digest": _stow(text)} if is_long(text) else text for text in grounds["evidence"]]}
+    kept = [{"digest": _stow(text)} if _is_worth_naming(text) else text for text in grounds["evidence"]]
+    return grounds | {"evidence": kept}
+
+
+def _is_worth_naming(text: str | dict[str, str]) -> bool:
+    """An item's row is its own however long it is, and its batch's page reads it in place."""
+    return isinstance(text, str) and len(text) >= SHORTEST and not is_one_row(text)
 
 
 def whole(grounds: dict[str, Any]) -> dict[str, Any]:

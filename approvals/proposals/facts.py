@@ -23,7 +23,7 @@ from approvals.models.shared_evidence import SHORTEST, whole
 from approvals.proposals import drafts
 from workflows.definitions import evidence
 from workflows.definitions.evidence import Evidence, Stored
-from workflows.definitions.items import ONE_ROW
+from workflows.definitions.items import ONE_ROW, is_one_row
 from workflows.engine.masks import Mask
 from workflows.engine.position import state_at
 from workflows.engine.retries import describe
@@ -109,7 +109,7 @@ def read_again(action: Action, *, last_chance: bool = False) -> Grounds:
         for index in grounds[REREAD]:
             with reading(str(index)):
                 read = partial(_reread, action.requester, text := grounds["evidence"][index])
-                is_shared = f'"{ONE_ROW}":' not in text  # Rows share their query's reading instead.
+                is_shared = not is_one_row(text)  # Rows share their query's reading instead.
                 grounds["evidence"][index] = bursts.once((action.requester_id, text), read) if is_shared else read()
         with reading("recheck"):
             grounds = _rechecked(action, grounds, drafts.model_of(action.current))

@@ -24,6 +24,10 @@ class Item(NamedTuple):
     evidence: str = ""
 
 
+def is_one_row(stored_evidence: str) -> bool:
+    return f'"{ONE_ROW}":' in stored_evidence
+
+
 def items_in(value: Any, key: str, *, is_evidence: bool) -> list[Item]:
     result = value.result if isinstance(value, Evidence) else None
     is_table = isinstance(result, dict) and {"columns", "rows"} <= result.keys()

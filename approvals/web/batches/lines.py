@@ -12,7 +12,10 @@ from approvals.models.records import seal_of
 from approvals.proposals.diffs import as_text
 from approvals.statuses import Risk
 from approvals.web.batches.wording import ALL_DIFFERENT, Wording, shared_by
-from workflows.definitions.items import ONE_ROW
+from workflows.definitions.items import ONE_ROW, is_one_row
+from workflows.engine.masks import Mask
+from workflows.models import Run
+from workflows.support import codec
 
 OF_ACTION = ("pk", "version", "label", "step", "risk", "recipients")
 SEALED_OF_ACTION = ("public_id", "kind", "workflow", "requester", "idempotency_key")
@@ -65,12 +68,17 @@ class Group:
     wordings: dict[str, Wording]
 
 
-def read(actions: QuerySet[Action]) -> list[Line]:
+def read(actions: QuerySet[Action], run: Run | None) -> list[Line]:
     """Each with the version that bears the number which the page will name, even if it is edited at this moment."""
     rows = {row[0]: row for row in actions.order_by("pk").values_list(*OF_ACTION, *SEALED_OF_ACTION)}
     versions = Version.objects.filter(action__in=list(rows)).order_by("number").values_list("action", "seal", *SEALED)
     current = {pk: rest for pk, *rest in versions if rest[1] <= rows[pk][1]}
-    return [_line(row, *current[pk]) for pk, row in rows.items() if pk in current]
+    found = [_line(row, *current[pk]) for pk, row in rows.items() if pk in current]
+    # Evidence is shown without secrets. All the rows are masked in one go, which is several times quicker.
+    stored = codec.as_text([list(line.row.items()) for line in found])
+    for line, cells in zip(found, Mask(run).plain(stored) if run else codec.plain(stored), strict=True):
+        line.row = dict(cells)
+    return found
 
 
 def _line(action: tuple[Any, ...], seal: str, *sealed: Any) -> Line:
@@ -86,7 +94,7 @@ def _line(action: tuple[Any, ...], seal: str, *sealed: Any) -> Line:
 
 def _row(grounds: dict[str, Any]) -> dict[str, Any]:
     for text in reversed(grounds.get("evidence", [])):
-        result = json.loads(text)["result"] if isinstance(text, str) and ONE_ROW in text else None
+        result = json.loads(text)["result"] if isinstance(text, str) and is_one_row(text) else None
         if isinstance(result, dict) and ONE_ROW in result:
             return dict(zip(result["columns"], next(iter(result["rows"]), []), strict=False))
     return {}

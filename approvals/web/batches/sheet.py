@@ -89,7 +89,7 @@ class Sheet:
 
     @cached_property
     def waiting(self) -> list[Line]:
-        found = lines.read(self.actions.filter(status=Status.PENDING_APPROVAL))
+        found = lines.read(self.actions.filter(status=Status.PENDING_APPROVAL), self.batch.run)
         theirs = set(Action.objects.waiting_for(self.user).filter(batch=self.batch).values_list("pk", flat=True))
         for line in found:
             line.may_approve = line.is_intact and line.pk in theirs

@@ -88,7 +88,7 @@ def panel(request: Request, public_id: str) -> HttpResponse:
 
 def row_after_deciding(request: Request, action: Action) -> HttpResponse:
     """In full, since the wording that the page shows as shared was found before this one changed."""
-    found = lines.read(Action.objects.filter(pk=action.pk, status=Status.PENDING_APPROVAL))
+    found = lines.read(Action.objects.filter(pk=action.pk, status=Status.PENDING_APPROVAL), action.run)
     for line in found:
         line.may_approve = line.is_intact and Action.objects.waiting_for(request.user).filter(pk=action.pk).exists()
         outliers.mark(lines.Group([line], {}), [])

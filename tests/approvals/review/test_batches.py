@@ -1,9 +1,13 @@
 """Many actions at one stroke, each through the same guards."""
 
+from contextlib import suppress
+from datetime import timedelta
+from unittest.mock import Mock
+
 import pytest
 
 from approvals.audit.chain import transitions_of
-from approvals.delivery import claim
+from approvals.delivery import claim, lanes
 from approvals.models import Version, shared_evidence
 from approvals.policy import policies, switches
 from approvals.review import decisions
@@ -152,6 +156,48 @@ def test_a_row_that_was_altered_in_the_database_is_not_shown_as_one_to_sign(star
     page = client_for(approver).get(actions[0].batch.get_absolute_url())
 
     assert (ticks(page), "Broken" in page.text) == ([f"{actions[1].public_id}:1"], True)
+
+
+def test_a_long_row_is_shown_and_a_key_in_it_is_not(start_reminders, approver, client_for, settings):
+    settings.GITHUB_TOKEN = "ghp_0123456789abcdef"
+    notes = {n: {"paid": "no", "note": f"{'word ' * 400}{settings.GITHUB_TOKEN}"} for n in (1, 2)}
+    _trial, actions = start_reminders(2, notes)
+
+    page = client_for(approver).get(actions[0].batch.get_absolute_url()).text
+
+    assert (page.count("word [secret]"), settings.GITHUB_TOKEN in page) == (2, False)
+
+
+def test_the_summary_names_an_item_that_failed_before_it_was_drafted(start_reminders, approver, smtp):
+    def draft(state):
+        if state.item["invoice"] == "INV-0002":
+            raise ValueError("No such customer.")
+        return remind(state)
+
+    _trial, [first, third] = start_reminders(3, workflow=reminders(draft=draft))
+    decisions.approve(first, approver, 1)
+    drain()
+    advance(timedelta(days=8))
+    advance(3)
+
+    [summary] = smtp.to("requester@example.com")
+    assert sorted(summary["Subject"].partition(". ")[2].split(", ")) == ["Completed: 1", "Expired: 1", "Failed: 1"]
+    [line] = [each for each in summary.text.splitlines() if "INV-0002" in each]
+    assert ("(Failed)" in line, "No such customer." in line, summary.text.count(third.label)) == (True, True, 1)
+
+
+@pytest.mark.parametrize("trouble", [None, RuntimeError("Broken.")], ids=["no headway", "an error"])
+def test_an_action_that_cannot_be_attended_to_holds_up_no_other(start_reminders, approver, smtp, monkeypatch, trouble):
+    _trial, actions = start_reminders(3)
+    for action in actions:
+        decisions.approve(action, approver, 1)
+    attend, stuck = claim.attend, Mock(side_effect=trouble)
+    monkeypatch.setattr(claim, "attend", lambda pk: stuck() if pk == actions[0].pk else attend(pk))
+
+    with suppress(RuntimeError):
+        lanes.send(0)
+
+    assert (customers(smtp), stuck.call_count) == (["ap2@customer.test", "ap3@customer.test"], 1)
 
 
 def rates(count=150, usd=30):
