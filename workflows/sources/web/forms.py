@@ -17,6 +17,7 @@ from workflows.sources.text import ENCODINGS
 from workflows.sources.web import questions
 from workflows.support.people import User
 from workflows.web.edit_form import EditForm
+from workflows.web.forms import Form
 
 
 def file_field(required: bool) -> forms.FileField:
@@ -30,7 +31,7 @@ class LinkField(forms.CharField):
         return address.without_password(data) if data and not data.strip().startswith(("http", "webcal")) else data
 
 
-class OriginForm(forms.Form):
+class OriginForm(Form):
     file = file_field(required=False)
     link = LinkField(
         label=_("Or a link"),
@@ -64,7 +65,7 @@ class AddForm(OriginForm):
         return self.cleaned_data["name"] or (catalog.sql_name(PurePath(file.name).stem)[:100] if file else "")
 
 
-class DatabaseForm(forms.Form):
+class DatabaseForm(Form):
     link = LinkField(
         label=_("Database URL"),
         max_length=4000,
@@ -117,7 +118,7 @@ class AddDatabaseForm(DatabaseForm):
         return str(self.cleaned_data["name"])
 
 
-class AppendForm(forms.Form):
+class AppendForm(Form):
     file = file_field(required=True)
     key = forms.ChoiceField(label=_("Key column"), help_text=_("A row with a known key replaces the earlier one."))
 

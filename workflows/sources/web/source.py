@@ -24,10 +24,10 @@ from workflows.sources.text import clean
 from workflows.sources.web import questions
 from workflows.sources.web.forms import AppendForm, DatabaseForm, OriginForm, SettingsForm, TableForm, encoding_choices
 from workflows.sources.web.results import drawn
-from workflows.sources.web.submission import status_of, submitted
 from workflows.support import clock
 from workflows.support.people import Role, require_role
 from workflows.support.refusals import Invalid
+from workflows.web.forms import Form
 from workflows.web.request import Request
 
 PREVIEW_ROWS = 12
@@ -55,20 +55,21 @@ def replace(request: Request, public_id: str) -> HttpResponse:
     if is_database:
         require_role(request.user, Role.ADMIN)
     form = DatabaseForm(request.POST) if is_database else OriginForm(request.user, request.POST, request.FILES)
-    done = submitted(form, lambda: _start(request, library.replace(request.user, source, form.origin)))
-    return done or _page(request, source, **{"database_form" if is_database else "replace_form": form})
+    if form.is_valid():
+        with form.showing_refusals():
+            return _start(request, library.replace(request.user, source, form.origin))
+    return _page(request, source, **{"database_form" if is_database else "replace_form": form})
 
 
 @require_POST
 def append(request: Request, public_id: str) -> HttpResponse:
     source = _to_change(request, public_id)
     form = AppendForm(_tables(source)[0], request.POST, request.FILES)
-
-    def add_rows() -> HttpResponse:
-        upload = library.upload_of(form.cleaned_data["file"])
-        return _start(request, library.append(request.user, source, upload, form.cleaned_data["key"]))
-
-    return submitted(form, add_rows) or _page(request, source, append_form=form)
+    if form.is_valid():
+        with form.showing_refusals():
+            upload = library.upload_of(form.cleaned_data["file"])
+            return _start(request, library.append(request.user, source, upload, form.cleaned_data["key"]))
+    return _page(request, source, append_form=form)
 
 
 @require_POST
@@ -86,33 +87,31 @@ def correct(request: Request, public_id: str) -> HttpResponse:
         page.status_code = 409
         return page
     form = TableForm(source, table, correction, request.POST)
-
-    def save() -> HttpResponse:
-        change = form.correction()
-        library.keep_private(request.user, source, form.private_columns(), checked=form.checks_marks())
-        if change:
-            import_run.start(request.user, library.correct(request.user, source, table.name, change))
-        else:
-            messages.success(request, _("The columns are saved."))
-        return redirect(f"{source.get_absolute_url()}?{request.GET.urlencode()}")
-
-    return submitted(form, save) or _page(request, source, table_form=form)
+    if form.is_valid():
+        with form.showing_refusals():
+            change = form.correction()
+            library.keep_private(request.user, source, form.private_columns(), checked=form.checks_marks())
+            if change:
+                import_run.start(request.user, library.correct(request.user, source, table.name, change))
+            else:
+                messages.success(request, _("The columns are saved."))
+            return redirect(f"{source.get_absolute_url()}?{request.GET.urlencode()}")
+    return _page(request, source, table_form=form)
 
 
 @require_POST
 def settings(request: Request, public_id: str) -> HttpResponse:
     source = _to_change(request, public_id)
     form = SettingsForm(source, request.POST)
-
-    def save() -> HttpResponse:
-        data = form.cleaned_data
-        chosen = {name: data.get(name, []) for name in ("groups", "people")}
-        library.share(request.user, source, everyone=data["everyone"], **chosen)
-        library.set_max_age(request.user, source, data.get("max_age_minutes", source.max_age_minutes))
-        messages.success(request, _("The settings are saved."))
-        return redirect(source)
-
-    return submitted(form, save) or _page(request, source, settings_form=form)
+    if form.is_valid():
+        with form.showing_refusals():
+            data = form.cleaned_data
+            chosen = {name: data.get(name, []) for name in ("groups", "people")}
+            library.share(request.user, source, everyone=data["everyone"], **chosen)
+            library.set_max_age(request.user, source, data.get("max_age_minutes", source.max_age_minutes))
+            messages.success(request, _("The settings are saved."))
+            return redirect(source)
+    return _page(request, source, settings_form=form)
 
 
 @require_POST
@@ -163,7 +162,7 @@ def _chosen(request: Request, tables: list[Table]) -> tuple[Table, Correction]:
     return table, table.version.corrections.get(MAIN if table is tables[0] else table.key, Correction())
 
 
-def _page(request: Request, source: Source, **refused: object) -> HttpResponse:
+def _page(request: Request, source: Source, **refused: Form) -> HttpResponse:
     latest = _latest_import(source)
     context: dict[str, Any] = {
         "source": source,
@@ -194,7 +193,8 @@ def _page(request: Request, source: Source, **refused: object) -> HttpResponse:
                 context |= {"encoding": chosen, "encodings": encoding_choices(chosen)}
     context["urgent_notes"] = [(note, answers) for note, answers in notes if note.level != "info"]
     context["other_notes"] = [(note, answers) for note, answers in notes if note.level == "info"]
-    return render(request, "sources/source.html", context | refused, status=status_of(refused))
+    status = max((form.status for form in refused.values()), default=200)
+    return render(request, "sources/source.html", context | refused, status=status)
 
 
 def _table_preview(request: Request, source: Source) -> dict[str, Any]:

@@ -12,8 +12,8 @@ from workflows.sources import access, library
 from workflows.sources.imports import import_run
 from workflows.sources.models import Import, Source
 from workflows.sources.web.forms import AddDatabaseForm, AddForm, HostsForm
-from workflows.sources.web.submission import status_of, submitted
 from workflows.support.people import Role, require_role
+from workflows.web.forms import Form
 from workflows.web.request import Request
 
 
@@ -24,30 +24,28 @@ def sources(request: Request) -> HttpResponse:
     if is_database:
         require_role(request.user, Role.ADMIN)
     form = AddDatabaseForm(request.POST) if is_database else AddForm(request.user, request.POST, request.FILES)
-
-    def add() -> HttpResponse:
-        source = library.create(request.user, form.source_name, form.origin, everyone=form.cleaned_data["everyone"])
-        if (minutes := form.cleaned_data.get("max_age_minutes")) is not None:
-            library.set_max_age(request.user, source, minutes)
-        import_run.start(request.user, library.replace(request.user, source, form.origin))
-        return redirect(source)
-
-    return submitted(form, add) or _page(request, **{"database_form" if is_database else "add_form": form})
+    if form.is_valid():
+        with form.showing_refusals():
+            source = library.create(request.user, form.source_name, form.origin, everyone=form.cleaned_data["everyone"])
+            if (minutes := form.cleaned_data.get("max_age_minutes")) is not None:
+                library.set_max_age(request.user, source, minutes)
+            import_run.start(request.user, library.replace(request.user, source, form.origin))
+            return redirect(source)
+    return _page(request, **{"database_form" if is_database else "add_form": form})
 
 
 @require_POST
 def hosts(request: Request) -> HttpResponse:
     form = HostsForm(request.POST)
+    if form.is_valid():
+        with form.showing_refusals():
+            library.allow_hosts(request.user, form.cleaned_data["hosts"].split())
+            messages.success(request, _("The allowed hosts are saved."))
+            return redirect("sources")
+    return _page(request, hosts_form=form)
 
-    def save() -> HttpResponse:
-        library.allow_hosts(request.user, form.cleaned_data["hosts"].split())
-        messages.success(request, _("The allowed hosts are saved."))
-        return redirect("sources")
 
-    return submitted(form, save) or _page(request, hosts_form=form)
-
-
-def _page(request: Request, **refused: object) -> HttpResponse:
+def _page(request: Request, **refused: Form) -> HttpResponse:
     latest = Import.objects.filter(source=OuterRef("pk")).order_by("-id").values("run__status")[:1]
     rows = (
         access.usable_by(request.user)
@@ -62,4 +60,5 @@ def _page(request: Request, **refused: object) -> HttpResponse:
     context = {"page": Paginator(rows, 50).get_page(request.GET.get("page")), "add_form": AddForm(request.user)}
     if request.user.is_admin:
         context |= {"hosts_form": HostsForm(), "database_form": AddDatabaseForm()}
-    return render(request, "sources/list.html", context | refused, status=status_of(refused))
+    status = max((form.status for form in refused.values()), default=200)
+    return render(request, "sources/list.html", context | refused, status=status)

@@ -16,11 +16,12 @@ from workflows.definitions.workflow import Workflow
 from workflows.engine import access, runs
 from workflows.runtime import presence
 from workflows.support import clock
-from workflows.support.refusals import Conflict, Invalid
+from workflows.support.refusals import Conflict
 from workflows.triggers.models import Trigger
 from workflows.triggers.schedules import ticks, times, timetable
 from workflows.triggers.schedules.forms import ScheduleForm
 from workflows.triggers.schedules.models import Schedule
+from workflows.web.forms import posted
 from workflows.web.request import Request
 from workflows.web.start_form import InputForm
 
@@ -109,7 +110,7 @@ def _form(
     initial_input: dict[str, Any] | None,
     context: dict[str, Any],
 ) -> HttpResponse:
-    data = request.POST if request.method == "POST" else None
+    data = posted(request)
     also = {} if initial_input is None else {_("Input"): initial_input}
     form, inputs = ScheduleForm(data, initial=initial, also=also), InputForm(workflow.input, data, initial_input)
     inputs.leave_out_internal(takes_any=not registry.is_shipped(workflow.name))
@@ -118,12 +119,10 @@ def _form(
     elif not request.user.email:
         form.fields["email_result"].help_text = _("You have no email address. Add one in Settings.")
     if form.is_valid() and inputs.is_valid():
-        try:
+        with form.showing_refusals():
             save(input=inputs.input, **form.terms)
             messages.success(request, _("The schedule was saved."))
             return redirect("schedules")
-        except Invalid as error:
-            form.add_error(None, str(error))
     context = {**context, "workflow": workflow, "form": form, "inputs": inputs}
     return render(request, "schedules/form.html", context, status=422 if inputs.errors else form.status)
 
