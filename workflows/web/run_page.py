@@ -78,13 +78,14 @@ def _values(run: Run) -> dict[str, Any]:
 def _overview(request: Request, run: Run) -> dict[str, Any]:
     open_waits = _first_open_waits(run.pk)
     waiting = run.waits.filter(status=Wait.Status.OPEN).count() if len(open_waits) == WAITS_SHOWN else 0
-    groups = {wait_kinds.KINDS[wait.kind].group(wait): wait for wait in open_waits}
+    # A group's size can change between one wait's reading of it and the next one's.
+    groups = {key: (wait, size) for wait in open_waits for key, size in [wait_kinds.KINDS[wait.kind].group(wait)]}
     may_operate = access.may_operate(request.user, run)
     is_related = run.parent_id or _one_child(run.pk)
     related = access.visible_runs(request.user).defer("input_json", "result_json") if is_related else None
     return {
-        "waits": [_shown(request, wait, run, in_banner=True) for wait in groups.values()],
-        "more_waits": max(waiting - sum(count for _group, count in groups), 0),
+        "waits": [_shown(request, wait, run, in_banner=True) for wait, _size in groups.values()],
+        "more_waits": max(waiting - sum(size for _wait, size in groups.values()), 0),
         "may_cancel": may_operate and not run.ending,
         "may_retry": may_operate and not runs.why_not_retry(run),
         "starting_points": [step for step, _id in reruns.starting_points(run).values()] if may_operate else [],
