@@ -40,10 +40,14 @@ def still_waiting(user: User, about: dict[str, Any]) -> QuerySet[Action]:
 
 
 def is_wanted(notice: Notice) -> bool:
-    """Asked just before a notice is sent, on every try."""
+    """Asked just before a notice is sent, on every try. A digest that now has only outcomes to tell is cut to them."""
     about = notice.about or {}
     parts = [{"actions": [], "batches": [], name: about[name]} for name in ("actions", "batches") if about.get(name)]
-    return not parts or about.get("has_news", False) or any(still_waiting(notice.user, each).exists() for each in parts)
+    if not parts or any(still_waiting(notice.user, each).exists() for each in parts):
+        return True
+    if outcomes := about.get("outcomes", 0):
+        notice.subject, notice.body = _outcomes(outcomes), notice.body.split(reverse("inbox") + "\n\n", 1)[-1]
+    return bool(outcomes)
 
 
 def release() -> None:
@@ -104,9 +108,11 @@ def _release(user: User) -> None:
     _held(user).filter(pk__lte=held[-1].pk if held else 0, pk__in=[each.pk for each in held]).update(
         status=Status.DROPPED
     )
-    if len(wanted) > max(_room(user), 1):
+    # A batch's own subject has the count of when it was written, which may be hours ago.
+    is_dated = user.notice_times != Notices.AT_ONCE and any(each.about["batches"] for each in wanted)
+    if is_dated or len(wanted) > max(_room(user), 1):
         subject, body = _digest(Counter((kind, workflow) for *_ids, kind, workflow in waiting), news)
-        wanted = [sender.queue(user, subject, body, key=new_public_id(), held_about=about | {"has_news": bool(news)})]
+        wanted = [sender.queue(user, subject, body, key=new_public_id(), held_about=about | {"outcomes": len(news)})]
     Notice.objects.filter(pk__in=[each.pk for each in wanted]).update(status=Status.PENDING, released_at=clock.now())
 
 
@@ -117,11 +123,13 @@ def what_waits(counts: Counter[tuple[str, str]]) -> tuple[str, list[str]]:
     return words % {"n": counts.total(), "what": ", ".join(lines[:2]) + ("…" if len(lines) > 2 else "")}, lines
 
 
+def _outcomes(count: int) -> str:
+    words = ngettext("%(n)d outcome of what you asked for", "%(n)d outcomes of what you asked for", count)
+    return words % {"n": count}
+
+
 def _digest(waiting: Counter[tuple[str, str]], news: list[Notice]) -> tuple[str, str]:
-    inbox, blocks = settings.COUNTERSIGN_URL + reverse("inbox"), []
-    subject = ngettext("%(n)d outcome of what you asked for", "%(n)d outcomes of what you asked for", len(news)) % {
-        "n": len(news)
-    }
+    inbox, subject, blocks = settings.COUNTERSIGN_URL + reverse("inbox"), _outcomes(len(news)), []
     if waiting:
         subject, lines = what_waits(waiting)
         blocks += ["\n".join(lines[:MOST_LINES]), inbox]

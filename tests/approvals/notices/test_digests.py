@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+from approvals.notices import digests
 from approvals.policy import endpoints
 from approvals.review import decisions
 from workflows.engine import runs
@@ -68,3 +69,30 @@ def test_a_batch_has_one_reminder_and_edits_tell_nobody_twice(start_reminders, a
 
     assert [each.partition(" action")[0] for each in subjects(smtp)] == ["3", "Reminder: 3"]
     assert subjects(smtp, "requester@example.com") == ["Reminders has ended. Expired: 3"]
+
+
+def test_an_hourly_notice_counts_what_waits_of_a_batch_by_then(start_reminders, approver, second_approver, smtp):
+    type(approver).objects.filter(pk=approver.pk).update(notice_times="hourly")
+    advance(clock.now().replace(minute=0, second=1) + timedelta(hours=1) - clock.now())
+    _trial, actions = start_reminders(3)
+    advance(60)
+    decisions.reject(actions[0], second_approver, 1, "Paid.")
+    advance(3600)
+
+    assert subjects(smtp) == ["2 actions wait for you: 2 × Email (Reminders)"]
+
+
+def test_a_digest_that_is_tried_again_keeps_only_its_outcomes_once_nothing_waits(propose, requester, approver, smtp):
+    type(approver).objects.filter(pk=approver.pk).update(notice_times="hourly")
+    advance(clock.now().replace(minute=0, second=1) + timedelta(hours=1) - clock.now())
+    action = propose()
+    digests.hold(type(approver).objects.get(pk=approver.pk), "Yours was sent", "To Sam.", "sent")
+    smtp.stop()
+    advance(3600)
+    decisions.withdraw(action, requester)
+    smtp.start()
+    advance(3600)
+
+    [digest] = smtp.to(APPROVER)
+    assert digest["Subject"] == "1 outcome of what you asked for"
+    assert digest.text.split() == ["Yours", "was", "sent", "To", "Sam."]
