@@ -21,6 +21,8 @@ from workflows.runtime.jobs import QUEUES
 from workflows.sources import weather
 from workflows.support import clock
 from workflows.support.redaction import redact
+from workflows.translator import for_reader
+from workflows.triggers.models import Trigger
 
 
 class State(models.TextChoices):
@@ -57,6 +59,7 @@ def own_parts() -> list[Finding]:
         _try("broker", _("Broker"), _broker, _broker_fix()),
         _try("workers", _("Workers"), _workers, _("Run “countersign up”, or “countersign worker”.")),
         _try("scheduler", _("Scheduler"), _scheduler, _("Run “countersign up”, or “countersign scheduler”.")),
+        *_mailboxes(),
     ]
 
 
@@ -139,6 +142,23 @@ def _scheduler() -> str:
     if not (count := _alive(presence.SCHEDULER)):
         raise LookupError(_("No scheduler is running, so retries, deadlines and schedules are standing still."))
     return _("%(count)d running.") % {"count": count}
+
+
+def _mailboxes() -> list[Finding]:
+    """Nothing, unless some are read. A webhook is left out, since any stranger can make its last call a failure."""
+    try:
+        read = list(Trigger.objects.filter(kind=Trigger.Kind.MAILBOX, is_paused=False).order_by("name"))
+    except (DatabaseError, BadSetting):
+        return []
+
+    def check() -> str:
+        if failing := [f"{each.name}: {for_reader(each.error)}" for each in read if each.is_failing]:
+            raise LookupError(" ".join(failing))
+        return ", ".join(each.name for each in read)
+
+    return [_try("mailboxes", _("Mailbox"), check, _("Open it under Automations, and check its settings."))] * bool(
+        read
+    )
 
 
 def _mail(outside: bool) -> str:

@@ -11,6 +11,7 @@ from project.web.status import checks
 from tests.support.servers import free_port
 from workflows.models import Process
 from workflows.support import clock
+from workflows.triggers.models import Trigger
 
 
 def states(findings):
@@ -51,6 +52,18 @@ def test_the_page_calls_outside_only_when_an_admin_asks(everything, admin, clien
 
     assert set(states(client.post("/status/").context["findings"]).values()) == {"ok"}
     assert not smtp.messages
+
+
+def test_a_mailbox_that_cannot_be_read_needs_attention_until_it_is_paused(admin):
+    Trigger.objects.create(name="Support", kind="mailbox", owner=admin, checked_at=clock.now())
+    assert states(checks.own_parts())["mailboxes"] == "ok"
+
+    Trigger.objects.update(failed_at=clock.now(), error="The password was refused.")
+    finding = checks.own_parts()[-1]
+    assert (finding.state, finding.detail) == ("failed", "Support: The password was refused.")
+
+    Trigger.objects.update(is_paused=True)
+    assert "mailboxes" not in states(checks.own_parts())
 
 
 def test_a_refresh_tries_only_our_own_parts(everything, admin, client_for):
