@@ -27,7 +27,7 @@ POLICY |= {"good_for_unit": 86400}
 
 def hidden_fields(page):
     found = re.findall(r'<input type="hidden" name="(once|seen|replayed)" value="(.*?)"', page.text)
-    return {name: unescape(value) for name, value in found}
+    return {name: unescape(value) for name, value in reversed(found)}  # those of the first form
 
 
 def secret_on(page):

@@ -21,7 +21,7 @@ from workflows.support.refusals import Invalid
 EVERY_SECOND = ";".join(
     f"BY{unit}={','.join(map(str, range(count)))}" for unit, count in [("HOUR", 24), ("MINUTE", 60), ("SECOND", 60)]
 )
-# Within the limit for one day, but slow to follow through a year.
+# Within the limit for one day, but slow to follow through the years.
 OFTEN = EVERY_SECOND.partition(";")[0] + f";BYMINUTE={','.join(map(str, range(40)))}"
 
 
@@ -73,7 +73,7 @@ def test_a_calendar_that_passes_a_cap_later_holds_up_no_other_and_is_not_tried_a
     add_source, requester, outsider, monkeypatch
 ):
     day = date(2190, 1, 1)
-    heavy = add_source("a.ics", ics(f"DTSTART:21890101T000000Z|RRULE:FREQ=DAILY;{OFTEN}"), owner=requester)
+    heavy = add_source("a.ics", ics(f"DTSTART:21400101T000000Z|RRULE:FREQ=DAILY;{OFTEN}"), owner=requester)
     add_source("b.ics", ics("SUMMARY:Lunch|DTSTART:21900101T120000Z"), owner=outsider)
     with agenda._reader(agenda.blobs.local(heavy.current.originals.get().blob)).turn:
         assert agenda.find_events(outsider, day=day, warn=print).result["events"][0]["summary"] == "Lunch"
