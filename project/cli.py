@@ -37,6 +37,8 @@ def _load() -> None:
     gc.disable()
     django.setup()
     gc.freeze()
+    # A long page makes many thousands of objects that are no garbage yet, and would be searched again and again.
+    gc.set_threshold(20_000)
     gc.enable()
 
 

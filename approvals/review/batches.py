@@ -1,17 +1,24 @@
 """Which batch an action belongs to, and deciding on many actions at once."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import groupby
+
+from django.db import transaction
 
 from approvals.models import Action, Batch
 from approvals.review import decisions
 from workflows.engine import ancestry
+from workflows.engine.locks import lock_run
 from workflows.models import Branch, Run
 from workflows.support.people import User
 from workflows.support.redaction import storable
 from workflows.support.refusals import Refused
 
 MOST = 10_000
+# So many of one run share a commit. With one each, the senders that they wake would take every other turn to write.
+AT_ONE_COMMIT = 25
 
 
 def place_of(run: Run, branch: Branch) -> tuple[Batch | None, str]:
@@ -50,16 +57,23 @@ def reject(user: User, seen: list[tuple[str, int]], reason: str) -> list[Decided
 
 def _each(seen: list[tuple[str, int]], decide: Callable[[Action, int], Action]) -> list[Decided]:
     results = []
-    for (public_id, version), action in zip(seen, _found(each for each, _version in seen), strict=True):
-        try:
-            results.append(Decided(public_id, action and decide(action, version)))
-        except Refused as refusal:
-            results.append(Decided(public_id, action, refusal))
+    for run_id, group in _by_run(seen):
+        # Whoever locks an action has locked its run, so holding the run's lock first keeps to the order of locks.
+        with transaction.atomic() if run_id else nullcontext():
+            if run_id:
+                lock_run(run_id)
+            for public_id, version, action in group:
+                try:
+                    results.append(Decided(public_id, action and decide(action, version)))
+                except Refused as refusal:
+                    results.append(Decided(public_id, action, refusal))
     return results
 
 
-def _found(public_ids: Iterable[str]) -> Iterator[Action | None]:
-    ids = list(map(storable, public_ids))
-    for start in range(0, len(ids), 200):
-        found = Action.objects.select_related("requester").in_bulk(ids[start : start + 200], field_name="public_id")
-        yield from map(found.get, ids[start : start + 200])
+def _by_run(seen: list[tuple[str, int]]) -> Iterator[tuple[int | None, Iterator[tuple[str, int, Action | None]]]]:
+    for start in range(0, len(seen), AT_ONE_COMMIT):
+        some = seen[start : start + AT_ONE_COMMIT]
+        ids = [storable(public_id) for public_id, _version in some]
+        found = Action.objects.select_related("requester").in_bulk(ids, field_name="public_id")
+        rows = [(public_id, version, found.get(public_id)) for public_id, version in some]
+        yield from groupby(rows, key=lambda row: row[2].run_id if row[2] else None)
