@@ -7,18 +7,23 @@ if TYPE_CHECKING:
     from approvals.kinds.base import Kind, Sending
     from approvals.kinds.email import Email
     from approvals.kinds.task import Task
+    from approvals.kinds.tool_call import ToolCall
     from approvals.kinds.webhook import Webhook
     from approvals.step import ActionStep
+    from approvals.tool_steps import ServerTools, read_tool
 
-__all__ = ["ActionStep", "Email", "Kind", "Sending", "Task", "Webhook"]
+__all__ = ["ActionStep", "Email", "Kind", "Sending", "ServerTools", "Task", "ToolCall", "Webhook", "read_tool"]
 
 _HOMES = {
     "ActionStep": "step",
     "Email": "kinds.email",
     "Kind": "kinds.base",
     "Sending": "kinds.base",
+    "ServerTools": "tool_steps",
     "Task": "kinds.task",
+    "ToolCall": "kinds.tool_call",
     "Webhook": "kinds.webhook",
+    "read_tool": "tool_steps",
 }
 
 

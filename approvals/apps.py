@@ -7,16 +7,18 @@ class ApprovalsConfig(AppConfig):
     def ready(self) -> None:
         from approvals import action_wait
         from approvals.delivery import bounces, claim, lanes
-        from approvals.kinds import base, email, task, webhook
+        from approvals.kinds import base, email, permission, task, tool_call, webhook
         from approvals.models import policies
         from approvals.notices import batch_notices, chat, digests
         from approvals.review import deadlines, inbox_index
+        from approvals.tools import catalog, readings
+        from workflows.definitions import evidence
         from workflows.engine import access, wait_kinds
         from workflows.notices import sender
         from workflows.runtime import jobs, sweep
         from workflows.triggers.mailboxes import checks
 
-        for kind in (email.Email, task.Task, webhook.Webhook):
+        for kind in (email.Email, task.Task, webhook.Webhook, permission.Permission, tool_call.ToolCall):
             base.register(kind)
         jobs.register(claim.SEND)
         jobs.register(lanes.SEND)
@@ -26,6 +28,8 @@ class ApprovalsConfig(AppConfig):
         sweep.register(inbox_index.refile_if_booked, every=0.5)
         sweep.register(batch_notices.tell, every=0)
         sweep.register(digests.release, every=0)
+        sweep.register(readings.forget_old_readings, every=60)
+        evidence.register(catalog.DEFINITION, catalog.reread)
         sender.only_if(digests.is_wanted)
         wait_kinds.register(action_wait.ActionWait())
         access.also_visible(action_wait.runs_to_judge)

@@ -66,6 +66,8 @@ def policy_objection(terms: Terms) -> str:
 
 def why_unwanted(action: Action) -> str:
     """Why nobody may have it sent again; empty if they may."""
+    if action.is_left_to_proposer:
+        return Reason(gettext_noop("A permission is used once. The agent can ask for another."))
     if Action.objects.filter(idempotency_key=action.idempotency_key, pk__gt=action.pk).exists():
         return Reason(gettext_noop("Its run was retried, and a newer action has taken its place."))
     if run_is_stopped(action):

@@ -14,6 +14,8 @@ from workflows.support import clock
 from workflows.support.people import User
 from workflows.support.refusals import Conflict, Invalid, NotAllowed
 
+NOT_THE_PROPOSER = Reason(gettext_noop("Only whoever asked for a permission can use it."))
+
 
 @dataclass
 class Move:
@@ -46,6 +48,13 @@ def approver(move: Move) -> None:
 def editor(move: Move) -> None:
     if why := move.authority.why_not_edit(_person(move)):
         raise refuse(NotAllowed, why)
+
+
+def performer(move: Move) -> None:
+    if not move.action.is_left_to_proposer:
+        system(move)
+    elif move.actor != move.action.requester:
+        raise refuse(NotAllowed, NOT_THE_PROPOSER)
 
 
 def system_or_reviewer(move: Move) -> None:

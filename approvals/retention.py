@@ -32,7 +32,8 @@ def blankable(before: datetime) -> QuerySet[Action]:
 def _blank(action: Action) -> None:
     action.versions.update(payload_json="", destination_json="", grounds_json="")
     action.deliveries.update(result_json="null", recipients=[], error="")
-    action.title, action.recipients, action.label, action.blanked = "", "", "", True
+    action.title = action.recipients = action.label = action.reference = ""
+    action.blanked = True
     save(action)
     record_on(action, None, "action.blanked")
     Batch.objects.filter(pk=action.batch_id or 0).update(reference="")

@@ -121,6 +121,7 @@ class ActionStep(Step):
         arrival = strangers.arrival_behind(state.run, draft)
         flags = [*strangers.flags(arrival, draft), *(call(self.flags, state, model) if self.flags else [])]
         evidence = [*sheet_of(state).stored_evidence(), *map(Stored.of, strangers.evidence(arrival, draft))]
+        evidence += map(Stored.of, model._rests_on())
         grounds = facts.grounds_from(evidence, state.warnings, reread=True)
         last = state.action(self.name)
         if (

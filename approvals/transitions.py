@@ -92,13 +92,13 @@ TRANSITIONS = [
     T(S.PENDING_APPROVAL,    S.SENT_BACK,           g.reviewer,           [g.in_time, g.has_reason, g.redrafts_left],  wake_run),
     T(S.PENDING_APPROVAL,    S.EXPIRED,             g.system,             [g.past_deadline],                           wake_run),
     T(S.PENDING_APPROVAL,    S.CANCELLED,           g.system_or_owner,    [],                                          wake_run),
-    T(S.APPROVED,            S.EXECUTING,           g.system,             [g.gate_is_open]),
+    T(S.APPROVED,            S.EXECUTING,           g.performer,          [g.gate_is_open]),
     T(S.APPROVED,            S.PENDING_APPROVAL,    g.system,             [g.has_reason],                              ask_people),
     T(S.APPROVED,            S.EXPIRED,             g.system,             [g.past_deadline],                           wake_run),
     T(S.APPROVED,            S.CANCELLED,           g.system_or_owner,    [],                                          wake_run),
     T(S.APPROVED,            S.COMPLETED,           g.system,             [g.partly_sent],                             wake_run),
-    T(S.EXECUTING,           S.COMPLETED,           g.system,             [],                                          wake_run),
-    T(S.EXECUTING,           S.FAILED,              g.system,             [g.has_reason],                              wake_run),
+    T(S.EXECUTING,           S.COMPLETED,           g.performer,          [],                                          wake_run),
+    T(S.EXECUTING,           S.FAILED,              g.performer,          [g.has_reason],                              wake_run),
     T(S.EXECUTING,           S.APPROVED,            g.system,             [g.has_reason],                              wake_sender),
     T(S.EXECUTING,           S.OUTCOME_UNKNOWN,     g.system,             [g.has_reason],                              find_out),
     T(S.OUTCOME_UNKNOWN,     S.EXECUTING,           g.system,             [g.safe_to_repeat, g.gate_is_open]),
@@ -125,6 +125,7 @@ def move(
     rule: str = "",
     fresh_facts: facts.Grounds | None = None,
     retry_in: float = 0,
+    lease: timedelta | None = None,
     **detail: Any,
 ) -> None:
     """Apply a transition to a locked action and audit it, in the caller's transaction, which a refusal must undo."""
@@ -143,7 +144,7 @@ def move(
             reason = Reason(gettext_noop("Sent, but not to %(missed)s."), missed=", ".join(missed))
 
     if transition.source != target:
-        _set_timers(made, target, retry_in)
+        _set_timers(made, target, retry_in, lease)
         action.status, action.why = target, reasons.to_stored(reason)
     vars(action).update(terms.filing)
     save(action)
@@ -162,11 +163,11 @@ def save(action: Action) -> None:
         raise refuse(Conflict, Reason(gettext_noop("Someone else changed this action just now. Look at it again.")))
 
 
-def _set_timers(move: Move, target: S, retry_in: float) -> None:
+def _set_timers(move: Move, target: S, retry_in: float, lease: timedelta | None) -> None:
     action, policy, now = move.action, move.terms.policy, clock.now()
     action.deadline = action.remind_at = action.fallback_at = action.due_at = None
     if target == S.EXECUTING:
-        action.tries, action.lease_until = action.tries + 1, heartbeat.lease_until()
+        action.tries, action.lease_until = action.tries + 1, now + lease if lease else heartbeat.lease_until()
     else:
         action.end_lease()
     if target == S.PENDING_APPROVAL:
@@ -174,7 +175,7 @@ def _set_timers(move: Move, target: S, retry_in: float) -> None:
         vars(action).update(move.terms.timers(action))
     elif target == S.APPROVED:
         action.deadline = (move.authority.approved_at() or now) + policy.good_for
-        action.due_at = now + timedelta(seconds=retry_in)
+        action.send_in(timedelta(seconds=retry_in))
     elif target == S.OUTCOME_UNKNOWN:
         # A form that settled an earlier unknown outcome must not settle this one.
         action.version, action.tries, action.due_at = action.version + 1, 0, now + timedelta(seconds=retry_in)

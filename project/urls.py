@@ -1,5 +1,6 @@
-from django.urls import include, path
+from django.urls import include, path, re_path
 
+from project.api.mcp import protocol
 from project.api.reference import reference
 from project.api.root import api
 from project.web import error_pages
@@ -11,6 +12,7 @@ from project.web.status.views import status
 urlpatterns = [
     path("api/v1/docs", reference, name="api_docs"),
     path("api/v1/", api.urls),
+    re_path(r"^mcp/?$", protocol.endpoint, name="mcp"),
     path("", home, name="home"),
     path("insight/", insight, name="insight"),
     path("status/", status, name="status"),

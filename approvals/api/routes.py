@@ -1,11 +1,12 @@
 """The API's routes for actions."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import HttpResponse, JsonResponse
 from ninja import P, QueryEx, Router
 from ninja.pagination import paginate
 
@@ -18,12 +19,14 @@ from approvals.api.schemas import (
     Edit,
     FileOut,
     Proposal,
+    Report,
     Results,
     Settlement,
     Verdict,
 )
 from approvals.audit.chain import record_refusal
-from approvals.models import Action
+from approvals.delivery import permissions
+from approvals.models import OUTSIDE, Action
 from approvals.review import batches, decisions, intake
 from approvals.review.access import find_action, get_action
 from approvals.statuses import Status
@@ -32,7 +35,7 @@ from workflows.support.redaction import storable
 from workflows.support.refusals import Refused
 from workflows.web.downloads import find
 from workflows.web.request import Request
-from workflows.web.scopes import needs
+from workflows.web.scopes import needs, require_scope
 
 router = Router(tags=["Actions"])
 
@@ -57,19 +60,49 @@ def on_record(route: Callable[..., Any]) -> Callable[..., Any]:
 @needs("propose")
 def propose(request: Request, body: Proposal) -> Action:
     """Propose an action, under the same policy and audit as a workflow's. Repeating an `idempotency_key` is safe."""
+    return submit(request, body)
+
+
+def submit(request: Request, body: Proposal, read_here: Sequence[Evidence] = ()) -> Action:
     evidence = [Evidence(**one.model_dump(exclude_none=True)) for one in body.evidence]
-    return intake.propose(request.user, body.kind, body.payload, body.idempotency_key, evidence)
+    told = {"reason": body.reason or "", "reference": body.reference or "", "token": str(request.auth)}
+    return intake.propose(
+        request.user, body.kind, body.payload, body.idempotency_key, evidence, read_here=read_here, **told
+    )
+
+
+def readable(request: Request, action_id: str) -> Action:
+    """A token that may only ask can follow what its user has asked for from outside."""
+    action = get_action(request.user, action_id)
+    require_scope(request, "propose" if _only_asks(request) and _is_own(request, action) else "read")
+    return action
+
+
+def _only_asks(request: Request) -> bool:
+    return "read" not in request.auth.scopes
+
+
+def _is_own(request: Request, action: Action) -> bool:
+    return action.workflow == OUTSIDE and action.requester == request.user
 
 
 @router.get("/actions", response=list[ActionRow])
-@needs("read")
+@needs("read", or_else="propose")
 @paginate
 def list_actions(
-    request: Request, status: Status | None = None, kind: str = "", workflow: str = "", waiting_for_me: bool = False
+    request: Request,
+    status: Status | None = None,
+    kind: str = "",
+    workflow: str = "",
+    reference: str = "",
+    waiting_for_me: bool = False,
 ) -> QuerySet[Action]:
-    """The actions that you may see, newest first."""
+    """The actions that you may see, newest first. The `propose` scope is enough to find your own by `reference`."""
     found = Action.objects.waiting_for(request.user) if waiting_for_me else Action.objects.visible_to(request.user)
-    wanted = {"status": status, "kind": kind, "workflow": workflow}
+    if _only_asks(request):
+        require_scope(request, "propose" if reference else "read")
+        found = found.filter(workflow=OUTSIDE, requester=request.user)
+    wanted = {"status": status, "kind": kind, "workflow": workflow, "reference": reference}
     found = found.filter(**{name: storable(value) for name, value in wanted.items() if value})
     return (
         found.select_related("requester", "run", "batch").defer("run__input_json", "run__result_json").order_by("-pk")
@@ -88,10 +121,11 @@ def approve_many(request: Request, body: Approvals) -> dict[str, Any]:
 
 
 @router.get("/actions/{action_id}", response=ActionOut)
-@needs("read")
-def read_action(request: Request, action_id: str, wait: QueryEx[int, P(ge=0)] = 0) -> Action:
-    """With `wait`, hold the reply for up to that many seconds (60 at most) or until `is_open` is false."""
-    return long_poll.wait_for_outcome(get_action(request.user, action_id), wait)
+@needs("read", or_else="propose")
+def read_action(request: Request, action_id: str, wait: QueryEx[int, P(ge=0)] = 0) -> HttpResponse:
+    """With `wait`, hold the reply for up to that many seconds (60 at most), until `is_open` is false or a permission
+    is approved. The `propose` scope is enough for your own proposal."""
+    return JsonResponse(long_poll.wait_for_news(request, readable(request, action_id), wait))
 
 
 @router.get("/actions/{action_id}/files/{digest}", response=FileOut)
@@ -156,3 +190,23 @@ def retry(request: Request, action_id: str, body: Verdict) -> Action:
 def withdraw(request: Request, action_id: str) -> Action:
     """Take back your own proposal, until sending starts."""
     return decisions.withdraw(find_action(action_id), request.user)
+
+
+@router.post("/actions/{action_id}/claim", response=ActionOut)
+@on_record
+@needs("propose")
+def claim(
+    request: Request,
+    action_id: str,
+    report_within: QueryEx[int, P(ge=1, le=permissions.LONGEST_REPORT_SECONDS)] = permissions.REPORT_SECONDS,
+) -> Action:
+    """Use your approved permission, once. Do what this reply's `payload` says, and report within so many seconds."""
+    return permissions.claim(find_action(action_id), request.user, str(request.auth), report_within)
+
+
+@router.post("/actions/{action_id}/report", response=ActionOut)
+@on_record
+@needs("propose")
+def report(request: Request, action_id: str, body: Report) -> Action:
+    """Say how a permission that you claimed went."""
+    return permissions.report(find_action(action_id), request.user, body.outcome, body.result)

@@ -1,11 +1,13 @@
 """The shapes of the action routes' bodies and replies."""
 
+import json
 from datetime import datetime
 from typing import Any, Literal
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from ninja import Field, Schema
+from ninja.responses import NinjaJSONEncoder
 from pydantic import field_validator
 
 from approvals.audit.chain import transitions_of
@@ -13,9 +15,14 @@ from approvals.delivery import bounces
 from approvals.models import OUTSIDE, Action, Delivery
 from approvals.proposals import facts
 from approvals.proposals.cautions import cautions
-from approvals.review import batches
+from approvals.review import batches, decisions
 from approvals.statuses import Risk, Status
 from workflows.translator import for_reader
+
+
+def as_json(shape: type[Schema], found: Any, **context: Any) -> dict[str, Any]:
+    """As a route that replies with this shape would give it."""
+    return dict(json.loads(json.dumps(shape.from_orm(found, context=context).model_dump(), cls=NinjaJSONEncoder)))
 
 
 class EvidenceIn(Schema):
@@ -39,6 +46,13 @@ class Proposal(Schema):
     payload: dict[str, Any]
     idempotency_key: str | None = Field(None, max_length=200, description="The same key gives the same action.")
     evidence: list[EvidenceIn] = Field([], max_length=50, description="Shown to the reviewer, and not checked.")
+    reason: str | None = Field(None, max_length=decisions.LONGEST_REASON, description="Why you ask, for the reviewer.")
+    reference: str | None = Field(None, max_length=200, description="Your own name for it, to find it by.")
+
+
+class Report(Schema):
+    outcome: Literal["completed", "failed"]
+    result: Any = Field(None, description="Any JSON, such as the output.")
 
 
 class Verdict(Schema):
@@ -111,6 +125,7 @@ class ActionRow(Schema):
     run: str | None
     batch: str | None = Field(description="The same for all the actions of one foreach.")
     label: str = Field(description="What its foreach item is called.")
+    reference: str
     is_open: bool = Field(description="False once there is an outcome.")
     reason: str
     deadline: datetime | None
@@ -135,7 +150,12 @@ class ActionOut(ActionRow):
     recipients: list[Recipient]
     bounces: list[str] = Field(description="For an email: each recipient who did not get it after all, and why.")
     history: list[Change]
+    agent_reason: str = Field(description="The `reason` that an outside agent gave for asking.")
     warnings: list[str] = Field(description="What a reviewer is told to check before approving.")
+
+    @staticmethod
+    def resolve_agent_reason(action: Action) -> str:
+        return str(action.current.grounds.get("agent", {}).get("reason", ""))
 
     @staticmethod
     def resolve_warnings(action: Action) -> list[str]:
@@ -151,9 +171,8 @@ class ActionOut(ActionRow):
 
     @staticmethod
     def resolve_result(action: Action) -> Any:
-        done = [
-            one for one in action.read_deliveries() if one.outcome in (Delivery.Outcome.DONE, Delivery.Outcome.UNDONE)
-        ]
+        effects = (Delivery.Outcome.DONE, Delivery.Outcome.UNDONE)
+        done = [one for one in action.read_deliveries() if one.outcome in effects or action.is_left_to_proposer]
         return facts.shown(action, done[-1].result_json) if done else None
 
     @staticmethod

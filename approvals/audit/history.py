@@ -44,6 +44,8 @@ def label_of(entry: AuditEntry) -> str:
         return _("Asked to send again")
     if settled := detail.get("settled"):
         return _("Settled as done") if settled == "completed" else _("Settled as not done")
+    if token := detail.get("claimed_with"):
+        return _("Claimed with the token %(token)s") % {"token": token}
     if detail.get("partly_sent"):
         return _("Partly sent")
     if entry.status == Status.APPROVED and not entry.actor and not detail.keys() & {"automatic", "completed_by_policy"}:
@@ -67,6 +69,11 @@ def label_of(entry: AuditEntry) -> str:
         "rule.removed": _("Rule removed"),
         "endpoint.added": _("Endpoint registered"),
         "endpoint.removed": _("Endpoint removed"),
+        "tool_server.added": _("Tool server registered"),
+        "tool_server.removed": _("Tool server removed"),
+        "tool.marked": _("Tool marked"),
+        "tool.changed": _("Tool changed by its server"),
+        "tool.read": _("Reading tool used"),
         "trigger.added": _("Trigger added"),
         "trigger.changed": _("Trigger changed"),
         "trigger.removed": _("Trigger removed"),

@@ -8,6 +8,7 @@ import logging
 from contextlib import nullcontext
 from datetime import datetime, timedelta
 from functools import partial
+from typing import Any
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
@@ -19,6 +20,7 @@ from approvals.delivery import outside_call, pace, receipts, time_limit
 from approvals.kinds.base import Kind, Sending
 from approvals.models import Action, Delivery, Switches, Version, locked, remainder
 from approvals.models.actions import FACTS_CHANGED, HELD
+from approvals.models.policies import kinds_left_to_proposer
 from approvals.models.records import spelled_out
 from approvals.policy.authority import Authority
 from approvals.proposals import drafts, facts
@@ -68,7 +70,7 @@ def attend(action_id: int) -> None:
     with heartbeat.holding(held), speaking_as(action.requester), tracing:
         if action.status == Status.OUTCOME_UNKNOWN and not receipts.next_repeat(action):
             outside_call.look_up(action)
-        elif started := _start(action):
+        elif started := start(action):
             outside_call.deliver(action, *started)
 
 
@@ -76,7 +78,7 @@ def recover() -> None:
     if not outages.has_just_ended():
         deadlines.for_each_past("lease_until", receipts.sender_lost, status=Status.EXECUTING)
     # Countersign never writes such a row. The gate will say so, where otherwise it would sit as "approved" for ever.
-    unscheduled = Action.objects.filter(status=Status.APPROVED, due_at=None)
+    unscheduled = Action.objects.filter(status=Status.APPROVED, due_at=None).exclude(kind__in=kinds_left_to_proposer())
     if unscheduled.exists():
         with transaction.atomic():
             unscheduled.update(due_at=clock.now())
@@ -100,7 +102,8 @@ def _claim(action: Action) -> bool:
     return claims.take(action, "fence", if_same=["revision"], lease_until=heartbeat.lease_until())
 
 
-def _start(claimed: Action) -> tuple[Kind, Sending, Delivery] | None:
+def start(claimed: Action, **how: Any) -> tuple[Kind, Sending, Delivery] | None:
+    """None if it did not pass. `how` goes to `move`."""
     fresh, trouble = None, ""
     # Stored queries are run, and stored values rebuilt, only once their seal has been checked.
     if claimed.current.is_intact:
@@ -118,7 +121,7 @@ def _start(claimed: Action) -> tuple[Kind, Sending, Delivery] | None:
         authority = Authority(action)
         fresh = fresh if action.current.seal == claimed.current.seal else None
         try:
-            _pass_the_gate(action, authority, fresh)
+            _pass_the_gate(action, authority, fresh, how)
         except Conflict:
             _stop_at_the_gate(action, authority, fresh, trouble)
             return None
@@ -147,12 +150,12 @@ def _read_facts(action: Action) -> facts.Grounds:
     return time_limit.within(READING_SECONDS, partial(facts.read_again, action, last_chance=last_chance))
 
 
-def _pass_the_gate(action: Action, authority: Authority, fresh: facts.Grounds | None) -> None:
+def _pass_the_gate(action: Action, authority: Authority, fresh: facts.Grounds | None, how: dict[str, Any]) -> None:
     is_repeat = action.status == Status.OUTCOME_UNKNOWN
     with transaction.atomic() if is_repeat else nullcontext():
         if is_repeat:
             action.deliveries.filter(outcome=Delivery.Outcome.UNKNOWN).update(outcome=Delivery.Outcome.REPEATED)
-        move(action, Status.EXECUTING, authority=authority, fresh_facts=fresh)
+        move(action, Status.EXECUTING, authority=authority, fresh_facts=fresh, **how)
 
 
 def _stop_at_the_gate(action: Action, authority: Authority, fresh: facts.Grounds | None, trouble: str) -> None:
@@ -189,7 +192,7 @@ def _hold(action: Action, authority: Authority, trouble: str) -> None:
     held_for = clock.now() - (authority.approved_at() or clock.now())
     action.why = reasons.to_stored(reason)
     action.end_lease()
-    action.due_at = clock.now() + min(max(held_for / 2, timedelta(seconds=2)), timedelta(minutes=5))
+    action.send_in(min(max(held_for / 2, timedelta(seconds=2)), timedelta(minutes=5)))
     save(action)
     if is_news:
         record_on(action, None, "action.held", reason=reason)

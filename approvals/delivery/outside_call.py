@@ -11,7 +11,7 @@ from django.utils.translation import gettext_noop
 
 from approvals.delivery import receipts, time_limit
 from approvals.delivery.receipts import Receipt
-from approvals.kinds.base import Kind, OutcomeUnknown, Sending
+from approvals.kinds.base import Kind, OutcomeUnknown, ReportedFailure, Sending
 from approvals.models import Action, Decision, Delivery, locked
 from approvals.proposals import drafts
 from approvals.reasons import Reason
@@ -49,7 +49,8 @@ def _call(action: Action, model: Kind, sending: Sending, delivery: Delivery) -> 
     try:
         receipt = Receipt(Outcome.DONE, call(model.execute, sending))
     except PermanentError as error:
-        receipt = Receipt(Outcome.NOT_DONE, error=str(error) or type(error).__name__)
+        was_made = isinstance(error, ReportedFailure)
+        receipt = Receipt(Outcome.NOT_DONE, error=str(error) or type(error).__name__, was_made=was_made)
     except TemporaryError as error:
         receipt = Receipt(Outcome.NOT_DONE, error=str(error), retry_after=error.retry_after or 0)
     except (Exception, SystemExit) as error:

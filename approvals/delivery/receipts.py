@@ -36,6 +36,7 @@ class Receipt:
     retry_after: float | None = None
     recipients: tuple[dict[str, str], ...] = ()
     note: str = ""
+    was_made: bool = False
 
 
 @prepared.query
@@ -61,7 +62,9 @@ def sender_lost(action: Action) -> None:
         if action.status != Status.EXECUTING or not action.lease_until or action.lease_until > clock.now():
             return
         delivery = action.deliveries.select_for_update().latest("pk")
-        _conclude(action, delivery, Receipt(Outcome.UNKNOWN, error=_("The worker stopped while sending.")))
+        is_theirs = action.is_left_to_proposer
+        error = _("The agent did not report in time.") if is_theirs else _("The worker stopped while sending.")
+        _conclude(action, delivery, Receipt(Outcome.UNKNOWN, error=error))
 
 
 def next_repeat(action: Action) -> float | None:
@@ -111,6 +114,10 @@ def _conclude(action: Action, delivery: Delivery, receipt: Receipt) -> None:
     elif receipt.outcome == Outcome.UNKNOWN:
         why = gettext_noop("It may or may not have been carried out. %(why)s")
         move(action, Status.OUTCOME_UNKNOWN, reason=Reason(why, why=receipt.error))
+    elif receipt.was_made:
+        move(
+            action, Status.FAILED, reason=Reason(gettext_noop("It answered with an error. %(why)s"), why=receipt.error)
+        )
     elif receipt.retry_after is None or not (backoff := claims.wait_after(action.tries, RETRY_SECONDS)):
         move(action, Status.FAILED, reason=Reason(gettext_noop("Nothing was sent. %(why)s"), why=receipt.error))
     else:

@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
-from approvals.models.policies import KIND_LABELS
+from approvals.models.policies import KIND_LABELS, LEFT_TO_PROPOSER
+from workflows.definitions.evidence import Evidence
 from workflows.definitions.steps import Seconds, to_seconds
-from workflows.support.errors import DefinitionError
+from workflows.support.errors import DefinitionError, PermanentError
 from workflows.support.people import User
 
 
@@ -39,6 +40,10 @@ class OutcomeUnknown(Exception):
     """The call may or may not have had its effect. Any unexpected exception means the same."""
 
 
+class ReportedFailure(PermanentError):
+    """The call was made and says that it failed, which does not show that it did nothing."""
+
+
 class Kind(BaseModel):
     """Subclass as `class Refund(Kind, name="refund")`.
 
@@ -55,6 +60,7 @@ class Kind(BaseModel):
     result_template: ClassVar[str] = "approvals/results/fields.html"
     # Whether `execute` calls `pass_point_of_no_return` itself. Otherwise that point is passed before it starts.
     marks_point_of_no_return: ClassVar[bool] = False
+    _is_left_to_proposer: ClassVar[bool] = False
 
     _destination: dict[str, Any] = PrivateAttr(default_factory=dict)
 
@@ -115,6 +121,14 @@ class Kind(BaseModel):
         """The fields that the editor offers, each with its choices if only some values will do."""
         return {name: None for name in type(self).model_fields if name not in self.locked_fields}
 
+    def _schemas(self) -> dict[str, dict[str, Any]]:
+        """For a field that holds an object whose entries are edited one by one: its JSON Schema."""
+        return {}
+
+    def _rests_on(self) -> list[Evidence]:
+        """What must be the same just before sending, whoever proposed it."""
+        return []
+
     def _unfinished(self) -> str:
         """Why it may be proposed and edited, but not approved as it stands."""
         return ""
@@ -145,13 +159,19 @@ class Kind(BaseModel):
 
 
 KNOWN: dict[str, type[Kind]] = {}
+# Users may have stored actions of their own kinds by these names before Countersign had them.
+GIVE_WAY = ("approvals.kinds.permission", "approvals.kinds.tool_call")
 
 
 def register(kind: type[Kind]) -> None:
     known = KNOWN.get(kind.kind_name, kind)
-    if (known.__module__, known.__qualname__) != (kind.__module__, kind.__qualname__):
+    if known.__module__ not in GIVE_WAY and (known.__module__, known.__qualname__) != (
+        kind.__module__,
+        kind.__qualname__,
+    ):
         raise DefinitionError(f"{known.__module__} already has a kind named {kind.kind_name!r}. Choose another name.")
     KNOWN[kind.kind_name], KIND_LABELS[kind.kind_name] = kind, kind.kind_label
+    (LEFT_TO_PROPOSER.add if kind._is_left_to_proposer else LEFT_TO_PROPOSER.discard)(kind.kind_name)
 
 
 _METHODS = {

@@ -4,6 +4,7 @@ from approvals.models.batches import Batch
 from approvals.models.endpoints import ChatNotice, Endpoint
 from approvals.models.policies import OUTSIDE, Policy, Rule, Switches
 from approvals.models.records import Decision, Delivery, Version
+from approvals.models.tools import Reading, Tool, ToolServer
 
 __all__ = [
     "OUTSIDE",
@@ -16,8 +17,11 @@ __all__ = [
     "Delivery",
     "Endpoint",
     "Policy",
+    "Reading",
     "Rule",
     "Switches",
+    "Tool",
+    "ToolServer",
     "Version",
     "locked",
 ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -13,7 +14,7 @@ from django.utils.translation import gettext, gettext_noop
 
 from approvals import reasons
 from approvals.models.batches import Batch
-from approvals.models.policies import OUTSIDE, Switches, kind_label, workflow_label
+from approvals.models.policies import OUTSIDE, Switches, kind_label, kinds_left_to_proposer, workflow_label
 from approvals.models.records import Decision, Delivery, Version, spelled_out
 from approvals.statuses import OPEN, Risk, Status
 from workflows.engine.locks import lock_run
@@ -61,6 +62,10 @@ class ActionQuerySet(models.QuerySet["Action"]):
         theirs = self.filter(ASKS_PEOPLE, in_reach_of(user), pending | may_settle)
         return theirs.prefetch_related("requester").order_by("pk")
 
+    def with_no_news(self) -> "ActionQuerySet":
+        """Those whose proposers have nothing to do but wait."""
+        return self.filter(status__in=OPEN).exclude(status=Status.APPROVED, kind__in=kinds_left_to_proposer())
+
     def one_per_batch(self) -> "ActionQuerySet":
         """Of each batch's actions only one, which stands for them all in a list."""
         first = self.filter(batch=OuterRef("pk")).order_by("status", "pk").values("pk")[:1]
@@ -86,6 +91,8 @@ class Action(models.Model):
     # For one of a foreach's actions: its batch, and what its item is called.
     batch = models.ForeignKey(Batch, models.PROTECT, null=True, related_name="actions", db_index=False)
     label = models.TextField(blank=True, db_default="")
+    # An outside agent's own name for it.
+    reference = models.CharField(max_length=200, blank=True, db_default="")
     # Shared by every action that stands for the same effect, such as the one asked for again after an expiry.
     idempotency_key = models.CharField(max_length=300, db_index=True)
     # Which draft of its step this is, and whether another may follow it.
@@ -142,6 +149,7 @@ class Action(models.Model):
                 fields=["requester", "id"], condition=Q(requester_may_approve=True), name="actions_for_their_requester"
             ),
             models.Index(fields=["kind", "-id"], name="actions_by_kind"),
+            models.Index(fields=["reference", "requester", "-id"], name="actions_by_reference"),
             models.Index(fields=["batch", "status", "id"], condition=Q(batch__isnull=False), name="actions_by_batch"),
             models.Index(fields=["batch", "due_at"], condition=Q(due_at__isnull=False), name="actions_due_by_batch"),
             # Partial, so that the sweep reads only rows that have such a time, however many are waiting.
@@ -184,6 +192,10 @@ class Action(models.Model):
         """Raising the fence shuts out the worker that held it. The caller saves the row."""
         self.lease_until, self.fence = None, self.fence + 1
 
+    def send_in(self, wait: timedelta) -> None:
+        """Book a sender, unless it is for its proposer to claim. The caller saves the row."""
+        self.due_at = None if self.is_left_to_proposer else clock.now() + wait
+
     def read_effect(self) -> Delivery | None:
         """The delivery that was carried out and has not been undone."""
         return next((one for one in self.read_deliveries() if one.outcome == Delivery.Outcome.DONE), None)
@@ -199,6 +211,14 @@ class Action(models.Model):
         return self.why == FACTS_CHANGED.recipe
 
     @property
+    def has_no_news(self) -> bool:
+        return self.is_open and not (self.status == Status.APPROVED and self.is_left_to_proposer)
+
+    @property
+    def is_left_to_proposer(self) -> bool:
+        return self.kind in kinds_left_to_proposer()
+
+    @property
     def is_held(self) -> bool:
         """Approved, but its facts can't be read for now."""
         return self.status == Status.APPROVED and self.why.get("template") == HELD
@@ -206,6 +226,8 @@ class Action(models.Model):
     @property
     def standing(self) -> str:
         """Its status in a word, for a badge."""
+        if self.status in (Status.APPROVED, Status.EXECUTING) and self.is_left_to_proposer and not self.is_held:
+            return gettext("Approved, not yet used") if self.status == Status.APPROVED else gettext("In use")
         return gettext("Held") if self.is_held else self.get_status_display()
 
     @property

@@ -1,4 +1,5 @@
 import base64
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from django.db import models
@@ -8,6 +9,20 @@ from approvals import signing
 from approvals.statuses import Risk
 from workflows.support import clock
 from workflows.support.ids import PublicIdField
+from workflows.support.refusals import Invalid
+
+
+def require_web_address(url: str) -> None:
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.split() == [url]:
+            return
+    raise Invalid(_("Give the whole address, starting with https:// or http://."))
+
+
+def host_of(url: str) -> str:
+    """All that pages show of an address, since its path is often the credential."""
+    return urlsplit(url).netloc.rpartition("@")[2]
 
 
 class Endpoint(models.Model):
@@ -28,8 +43,7 @@ class Endpoint(models.Model):
 
     @property
     def host(self) -> str:
-        """All that pages show of the address, since its path is often the credential."""
-        return urlsplit(self.url).netloc.rpartition("@")[2]
+        return host_of(self.url)
 
     @property
     def secret(self) -> str:

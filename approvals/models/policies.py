@@ -14,11 +14,18 @@ from workflows.support.ids import PublicIdField
 OUTSIDE = "(api)"
 # By name, for each kind that is defined.
 KIND_LABELS: dict[str, object] = {}
+# Of the kinds that whoever proposed them carries out.
+LEFT_TO_PROPOSER: set[str] = set()
 
 
 def kind_label(name: str) -> str:
     workflows.load()  # Users define their kinds beside their workflows.
     return str(KIND_LABELS.get(name, name))
+
+
+def kinds_left_to_proposer() -> set[str]:
+    workflows.load()
+    return LEFT_TO_PROPOSER
 
 
 def workflow_label(name: str) -> str:

@@ -1,16 +1,15 @@
 """Registering the addresses that webhook actions and chat notices may be posted to. Each change is audited."""
 
-from urllib.parse import urlsplit
-
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
 from approvals import audit
 from approvals.audit.chain import refusals_recorded
 from approvals.models import Endpoint, Switches
+from approvals.models.endpoints import require_web_address
 from approvals.statuses import Risk
 from workflows.support.people import Role, User, require_role
-from workflows.support.refusals import Conflict, Invalid
+from workflows.support.refusals import Conflict
 
 
 def add(
@@ -23,8 +22,7 @@ def add(
 ) -> Endpoint:
     with refusals_recorded(admin, "add an endpoint"):
         require_role(admin, Role.ADMIN)
-        if not _is_web_address(url):
-            raise Invalid(_("Give the whole address, starting with https:// or http://."))
+        require_web_address(url)
         try:
             with transaction.atomic():
                 endpoint = Endpoint.objects.create(name=name, url=url, use=use, risk=risk, deduplicates=deduplicates)
@@ -40,14 +38,6 @@ def remove(admin: User, endpoint: Endpoint) -> None:
         if Endpoint.objects.filter(pk=endpoint.pk).delete()[0]:
             Switches.book_refile()
             audit.record(admin, "endpoint.removed", endpoint.name, before=_snapshot(endpoint))
-
-
-def _is_web_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and url.split() == [url]
-    except ValueError:
-        return False
 
 
 def _snapshot(endpoint: Endpoint) -> dict[str, object]:

@@ -7,6 +7,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
+from approvals.kinds.tool_call import tool_has_changed
 from approvals.models import Action, Switches
 from approvals.proposals import drafts, strangers
 from approvals.proposals.drafts import Draft
@@ -30,6 +31,9 @@ def cautions(action: Action, switches: Switches | None = None) -> list[Caution]:
     if action.requester_has_left:
         text = _("%(who)s, who asked for this, has been deactivated. Check that it is still wanted.")
         found.append(Caution(_("Requester deactivated"), text % {"who": action.requester}))
+    if action.status in (Status.PENDING_APPROVAL, Status.APPROVED) and tool_has_changed(action):
+        text = _("This tool has changed or gone since it was proposed, so it is held. Approving it shows the change.")
+        found.append(Caution(_("Tool changed"), text))
     restored_at = (switches or Switches.read()).restored_at
     if restored_at and _began_before(action, restored_at):
         text = _(

@@ -2,7 +2,8 @@
 
 Stored as {"evidence": [...], REREAD: [indexes], "recheck": ..., "warnings": [...]}. Values are the codec's text, so
 that a query is run again with parameters of the same types. "unreadable" gives the cause for each fact, by its index or
-as "recheck", that could not be read again; its last value stays in place.
+as "recheck", that could not be read again; its last value stays in place. An outside agent's proposal also has
+"agent", with its reason and its token's name, and "read_here", the indexes of evidence that it did not supply itself.
 """
 
 import json
@@ -79,6 +80,18 @@ def grounds_from(found: Iterable[Stored], warnings: Iterable[str] = (), *, rerea
         "evidence": [one.text for one in found],
         REREAD: [index for index, one in enumerate(found) if reread and evidence.can_reread(one)],
         "warnings": [str(warning) for warning in warnings],
+    }
+
+
+def with_own(grounds: Grounds, found: Iterable[Evidence]) -> Grounds:
+    """With more evidence, which Countersign has read itself."""
+    more, first = grounds_from(map(Stored.of, found), reread=True), len(grounds["evidence"])
+    if not more["evidence"]:
+        return grounds
+    return grounds | {
+        "evidence": [*grounds["evidence"], *more["evidence"]],
+        REREAD: [*grounds[REREAD], *(first + index for index in more[REREAD])],
+        "read_here": list(range(first, first + len(more["evidence"]))),
     }
 
 
@@ -188,6 +201,7 @@ def evidence_of(version: Version) -> list[dict[str, Any]]:
             "at": parse_datetime(one["at"]),
             "reread": index in reread,
             "is_unreadable": str(index) in unreadable,
+            "is_supplied": not version.action.step and index not in version.grounds.get("read_here", []),
         }
         for index, one in enumerate(found)
     ]

@@ -10,7 +10,6 @@ from django.db import transaction
 from approvals.models import Action, Batch
 from approvals.review import decisions
 from workflows.engine import ancestry
-from workflows.engine.locks import lock_run
 from workflows.models import Branch, Run
 from workflows.support.people import User
 from workflows.support.redaction import storable
@@ -61,7 +60,7 @@ def _each(seen: list[tuple[str, int]], decide: Callable[[Action, int], Action]) 
         # Whoever locks an action has locked its run, so holding the run's lock first keeps to the order of locks.
         with transaction.atomic() if run_id else nullcontext():
             if run_id:
-                lock_run(run_id)
+                Run.objects.select_for_update(no_key=True).only("pk").filter(pk=run_id).first()
             for public_id, version, action in group:
                 try:
                     results.append(Decided(public_id, action and decide(action, version)))

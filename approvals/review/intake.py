@@ -21,15 +21,30 @@ from approvals.transitions import move
 from workflows.definitions.evidence import Evidence, Stored
 from workflows.support.ids import new_public_id
 from workflows.support.people import Role, User, require_role
+from workflows.support.redaction import storable
 from workflows.support.refusals import Conflict, Invalid
 
 
-def propose(user: User, kind: str, payload: Any, key: str | None = None, evidence: Sequence[Evidence] = ()) -> Action:
-    """An outside agent's proposal. The same key gives the same action. Its evidence is shown, and never run."""
+def propose(
+    user: User,
+    kind: str,
+    payload: Any,
+    key: str | None = None,
+    evidence: Sequence[Evidence] = (),
+    *,
+    reason: str = "",
+    reference: str = "",
+    token: str = "",
+    read_here: Sequence[Evidence] = (),
+) -> Action:
+    """An outside agent's proposal. The same key gives the same action. Its evidence is shown, and never run.
+
+    `read_here` is what Countersign itself read for the agent.
+    """
     with refusals_recorded(user, "propose"):
         require_role(user, Role.MEMBER)
-        drafts.require_storable([kind, key, drafts.without_contents(payload)])
-        key = f"api:{user.pk}:{key or new_public_id()}"
+        drafts.require_storable([kind, key, reference, drafts.without_contents(payload)])
+        key = stored_key(user, key or new_public_id())
         request = signing.digest(json.dumps([kind, payload], sort_keys=True))
         if earlier := _proposed_before(key, request):
             return earlier
@@ -38,14 +53,21 @@ def propose(user: User, kind: str, payload: Any, key: str | None = None, evidenc
             raise refuse(Invalid, objection)
         _require_web_links(evidence)
         grounds = {**facts.grounds_from(map(Stored.of, evidence), reread=False), "request": request}
+        grounds["agent"] = {"reason": reason.strip(), "token": token}
         drafts.require_storable(grounds)
+        grounds = facts.with_own(grounds, [*read_here, *drafts.model_from(draft)._rests_on()])
+        action = Action(requester=user, workflow=OUTSIDE, idempotency_key=key, reference=storable(reference.strip()))
         try:
             with transaction.atomic():
-                return submit(Action(requester=user, workflow=OUTSIDE, idempotency_key=key), draft, grounds)
+                return submit(action, draft, grounds)
         except IntegrityError:
             if earlier := _proposed_before(key, request):
                 return earlier
             raise
+
+
+def stored_key(user: User, key: str) -> str:
+    return f"api:{user.pk}:{key}"
 
 
 def submit(action: Action, draft: Draft, grounds: facts.Grounds, problem: str = "") -> Action:

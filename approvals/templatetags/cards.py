@@ -11,8 +11,9 @@ from approvals.models import Action
 from approvals.policy import conditions
 from approvals.proposals.cautions import cautions
 from approvals.statuses import IN_EFFECT, Status
+from approvals.web.calls import parts_of
 from approvals.web.summaries import changes, in_words, policy_name, subject_of
-from approvals.web.unseen import reveal
+from approvals.web.unseen import reveal, reveal_code
 from approvals.web.words import choice_label, field_label
 from workflows.models import Run
 from workflows.support import clock
@@ -34,6 +35,8 @@ def kind_icon(kind: str) -> str:
 
 register.filter("status_label", lambda status: Status(status).label)
 register.filter(reveal)
+register.filter(reveal_code)
+register.filter(parts_of)
 register.filter(cautions)
 register.filter(policy_name)
 register.filter(subject_of)

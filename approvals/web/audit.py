@@ -25,13 +25,16 @@ from workflows.web.request import Request
 
 LARGEST_CHECKPOINT = 10_000
 # Every move that a person makes, after proposing, is a decision.
-BY_A_PERSON = ~Q(actor="") & ~Q(status__in=["", "draft"])
+BY_A_PERSON = ~Q(actor="") & ~Q(status__in=["", "draft", "executing"])
 BY_A_RULE = Q(status="approved", detail_json__contains='"automatic":true')
 TOPICS = {
     "decisions": (gettext_lazy("Decisions"), BY_A_PERSON | BY_A_RULE),
     "actions": (gettext_lazy("Actions"), Q(event__startswith="action.")),
     "refused": (gettext_lazy("Refused attempts"), Q(event__in=["action.refused", "attempt.refused"])),
-    "policy": (gettext_lazy("Policy"), Q(event__regex=r"^(policy|rule|endpoint)\.")),
+    "policy": (
+        gettext_lazy("Policy"),
+        Q(event__regex=r"^(policy|rule|endpoint|tool_server)\.|^tool\.(marked|changed)"),
+    ),
     "people": (gettext_lazy("People and tokens"), Q(event__regex=r"^(user|group|token)\.")),
 }
 SEARCHED = ("actor", "event", "subject", "reason", "rule", "payload_hash", "detail_json")

@@ -65,7 +65,7 @@ class Filters(forms.Form):
             return actions.none()
         wanted = {name: value for name, value in self.cleaned_data.items() if value}
         if text := wanted.pop("q", ""):
-            named = containing(text, "title", "label", "recipients", "requester__username")
+            named = containing(text, "title", "label", "reference", "recipients", "requester__username")
             actions = actions.filter(named | Q(public_id=text))
         if batch := wanted.pop("batch", ""):
             actions = actions.filter(batch__public_id=batch)

@@ -1,5 +1,6 @@
 """A form for any kind's payload, drawn from its fields. It only turns text into values: `drafts.check` judges them."""
 
+from copy import deepcopy
 from typing import Any
 
 from django import forms
@@ -11,7 +12,9 @@ from approvals.proposals import drafts
 from approvals.web.words import choice_label, field_label
 from workflows.files.file import BadFile, File, check_size, to_json
 from workflows.support.refusals import Invalid
-from workflows.web.field_types import NUMBERS, FieldType, ValueField, field_types
+from workflows.web.field_types import NUMBERS, FieldType, ValueField, field_types, property_types
+
+JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number"}
 
 
 class Editor(ValueField):
@@ -72,6 +75,31 @@ class FilesEditor(forms.Field):
         return files if self.takes_many else next(reversed(files), None)
 
 
+class Entry(ValueField):
+    """One entry of an object, such as a tool's argument. Its text is taken exactly as typed."""
+
+    def __init__(self, name: str, given: dict[str, Any], holds: FieldType | None, is_needed: bool) -> None:
+        self.name, self.given, value = name, given, given.get(name)
+        options = holds.options if holds else [{"type": JSON_TYPES.get(type(value), "object")}]
+        options = [option | {"is_list": option.get("type") == "array"} for option in options]
+        optional = bool(holds and (holds.optional or not is_needed))
+        about = options[0].get("description", "")
+        super().__init__(FieldType(options, optional), value, label=name, required=False, help_text=about)
+
+    def control(self) -> forms.Widget:
+        widget = super().control()
+        if self.is_text and isinstance(widget, forms.TextInput) and self.holds.name != "date":
+            widget = forms.Textarea({"rows": 2})
+        widget.attrs |= {"class": "code", "spellcheck": "false"}
+        return widget
+
+    def put(self, entries: dict[str, Any], typed: str) -> None:
+        """One that is left empty, and may be, is left out."""
+        entries[self.name] = self.clean(typed)
+        if entries[self.name] is None and self.given.get(self.name, "") is not None:
+            del entries[self.name]
+
+
 class PayloadForm(forms.Form):
     prefix = "payload"
 
@@ -80,16 +108,30 @@ class PayloadForm(forms.Form):
         self.payload = payload = drafts.dump(model)
         types = field_types(type(model))
         offered = {name: choices for name, choices in model._editable().items() if name in payload}
+        self._entries: dict[str, str] = {}
+        for name, schema in model._schemas().items():
+            offered.pop(name)
+            described = property_types(schema)
+            for key in dict.fromkeys([*described, *payload[name]]):
+                is_needed = key in schema.get("required", [])
+                self.fields[f"{name}.{key}"] = Entry(key, payload[name], described.get(key), is_needed)
+                self._entries[f"{name}.{key}"] = name
         for name, choices in offered.items():
             given = name, payload[name], types[name]
             self.fields[name] = FilesEditor(*given) if types[name].holds_files else Editor(*given, choices)
         # A card of the kind's own says in words what its locked fields mean.
-        shown = model.locked_fields if model.card_template == Kind.card_template else ()
+        shown = model.locked_fields if model.card_template == Kind.card_template or self._entries else ()
         self.locked = {name: payload[name] for name in shown if payload.get(name)}
 
     def edited(self) -> dict[str, Any]:
         """A field that was not sent keeps its value."""
+        payload = deepcopy(self.payload)
         try:
-            return self.payload | {one.name: one.field.clean(one.data) for one in self if one.data is not None}
+            for one in (one for one in self if one.data is not None):
+                if isinstance(one.field, Entry):
+                    one.field.put(payload[self._entries[one.name]], one.data)
+                else:
+                    payload[one.name] = one.field.clean(one.data)
         except forms.ValidationError as error:
             raise Invalid(error.messages[0]) from None
+        return payload

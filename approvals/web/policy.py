@@ -11,7 +11,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from approvals.kinds import registry
-from approvals.models import Action, Policy, Switches
+from approvals.kinds.tool_call import ToolCall
+from approvals.models import Action, Policy, Switches, ToolServer
 from approvals.policy import policies, switches
 from approvals.review.access import for_admins_and_auditors
 from approvals.web.inbox import workflow_choices
@@ -36,6 +37,8 @@ TYPED: dict[str, tuple[type[EditForm], Callable[[User, Any, str], None]]] = {
 def overview(request: Request) -> HttpResponse:
     stored = Policy.objects.select_related("group", "fallback_group").prefetch_related("rules__group")
     by_kind: dict[str, dict[str, Policy]] = {name: {"": Policy(kind=name)} for name in sorted(registry.everything())}
+    if registry.find(ToolCall.kind_name) is ToolCall and not ToolServer.objects.exists():
+        del by_kind[ToolCall.kind_name]
     for policy in stored.order_by("workflow"):
         by_kind.setdefault(policy.kind, {})[policy.workflow] = policy
     kinds = [

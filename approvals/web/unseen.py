@@ -1,6 +1,7 @@
 """Showing text so that nothing in it is hidden from whoever signs it."""
 
 import re
+import unicodedata
 from typing import Any
 
 from django.utils.html import escape
@@ -14,6 +15,24 @@ UNSEEN = re.compile(
 )
 
 
+# In a command or a file these matter too: every kind of space, joiner and filler, and a lone carriage return.
+IN_CODE = re.compile("[^\t\n -~]")
+FILLERS = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+)
+
+
+def reveal_code(value: Any) -> SafeString:
+    def shown(found: re.Match[str]) -> str:
+        return _marked(found) if unicodedata.category(found[0])[0] in "CZ" or FILLERS.match(found[0]) else found[0]
+
+    return mark_safe(IN_CODE.sub(shown, escape(pretty(value))))
+
+
+def _marked(found: re.Match[str]) -> str:
+    return f"<mark>U+{ord(found[0]):04X}</mark>"
+
+
 def reveal(value: Any) -> SafeString:
     text = escape(pretty(value))
-    return mark_safe(UNSEEN.sub(lambda found: f"<mark>U+{ord(found[0]):04X}</mark>", text))
+    return mark_safe(UNSEEN.sub(_marked, text))

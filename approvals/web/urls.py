@@ -1,6 +1,6 @@
 from django.urls import path
 
-from approvals.web import action, audit, endpoints, inbox, policy, rules
+from approvals.web import action, audit, endpoints, inbox, policy, rules, tools
 from approvals.web.batches import views as batch
 
 urlpatterns = [
@@ -25,6 +25,8 @@ urlpatterns = [
     path("policy/rules/<slug:public_id>/change/", rules.change, name="rule_change"),
     path("policy/endpoints/", endpoints.listing, name="endpoints"),
     path("policy/endpoints/<slug:public_id>/", endpoints.change, name="endpoint_change"),
+    path("policy/tools/", tools.listing, name="tool_servers"),
+    path("policy/tools/<slug:public_id>/", tools.one, name="tool_server"),
     path("audit/", audit.trail, name="audit"),
     path("audit/export.csv", audit.download, {"format": "csv"}, name="audit_csv"),
     path("audit/export.json", audit.download, {"format": "json"}, name="audit_json"),

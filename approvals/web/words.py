@@ -34,6 +34,10 @@ _FIELDS = {
     "status": _("Status"),
     "endpoint": _("Endpoint"),
     "host": _("Host"),
+    "server": _("Server"),
+    "tool": _("Tool"),
+    "arguments": _("Arguments"),
+    "summary": _("Summary"),
     "fingerprint": _("Fingerprint"),
 }
 
@@ -82,6 +86,8 @@ _SETTINGS = {
     "senders": _("Allowed senders"),
     "own_domains": _("Our own domains"),
     "unconfirmed_email": _("Unconfirmed email"),
+    "tools": _("Tools"),
+    "reads": _("Runs without approval"),
     "made_at": _("Backup made"),
     "open_actions": _("Open actions"),
     "unfinished_runs": _("Unfinished runs"),
@@ -92,6 +98,9 @@ _ATTEMPTS = {
     "change the policy": _("Change the policy"),
     "add an endpoint": _("Register an address"),
     "remove an endpoint": _("Remove an endpoint"),
+    "add a tool server": _("Register a server"),
+    "mark a tool": _("Mark a tool"),
+    "remove a tool server": _("Remove a server"),
     "revoke a token": _("Revoke a token"),
 }
 

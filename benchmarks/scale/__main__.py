@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from contextlib import nullcontext
 
 from benchmarks.installation import installation, postgres_server
-from benchmarks.scale import batches, history, load, mail, timelines
+from benchmarks.scale import agents, batches, history, load, mail, timelines
 
 PARTS = {
     "start": load.start,
@@ -13,6 +13,7 @@ PARTS = {
     "timelines": timelines.open_timelines,
     "mail": mail.backlog,
     "batches": batches.month_end,
+    "agents": agents.crowd,
     "history": history.pages_and_idling,
 }
 

@@ -88,6 +88,10 @@ class Token(models.Model):
 
     objects = TokenManager()
 
+    def __str__(self) -> str:
+        """Names need not differ."""
+        return f"{self.name} #{self.public_id[:6]}".strip()
+
     @property
     def scope_labels(self) -> list[tuple[str, Any]]:
         return [(scope, SCOPE_LABELS.get(scope, scope)) for scope in self.scopes]

@@ -4,7 +4,7 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 from django.views.i18n import set_language
 
-from project.accounts.views import entrance, own, team
+from project.accounts.views import agents, entrance, own, team
 
 urlpatterns = [
     path("setup/<slug:key>/", entrance.setup, name="setup"),
@@ -19,6 +19,7 @@ urlpatterns = [
     path("settings/password/", own.password, name="password"),
     path("settings/tokens/", own.token_list, name="tokens"),
     path("settings/tokens/<slug:public_id>/revoke/", own.revoke_token, name="revoke_token"),
+    path("settings/agents/", agents.connect, name="connect_agent"),
     path("users/", team.everyone, name="users"),
     path("users/invite/", team.invite, name="invite"),
     path("users/groups/", team.group_list, name="groups"),

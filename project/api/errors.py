@@ -14,7 +14,7 @@ from workflows.support.validation import explain
 
 def install(api: NinjaAPI) -> None:
     api.add_exception_handler(Refused, _refused)
-    api.add_exception_handler(AuthenticationError, _unknown_caller)
+    api.add_exception_handler(AuthenticationError, unknown_caller)
     api.add_exception_handler(ValidationError, _invalid)
     api.add_exception_handler(HttpError, _http_error)
     api.add_exception_handler(Http404, error_pages.not_found)  # type: ignore[arg-type]
@@ -24,7 +24,7 @@ def _refused(request: HttpRequest, error: Any) -> HttpResponse:
     return JsonResponse({"detail": str(error)}, status=error.status)
 
 
-def _unknown_caller(request: HttpRequest, error: Any) -> HttpResponse:
+def unknown_caller(request: HttpRequest, error: Any = None) -> HttpResponse:
     detail = _("Send a working token in the header “Authorization: Bearer TOKEN”. You can create one in Settings.")
     return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": "Bearer"})
 

@@ -20,7 +20,11 @@ class StrictParser(Parser):
 
 def make_room_for_files(request: HttpRequest) -> None:
     """Call it only once the caller is known, so that no stranger can have this much read into memory."""
-    if request.method == "POST" and request.path.startswith("/api/v1/actions") and not hasattr(request, "_body"):
+    if (
+        request.method == "POST"
+        and request.path.startswith(("/api/v1/actions", "/mcp"))
+        and not hasattr(request, "_body")
+    ):
         vars(request)["_body"] = body = request.read(LARGEST_WITH_FILES + 1)
         if len(body) > LARGEST_WITH_FILES:
             raise TooLarge(_("The request is too large. Send less at a time."))

@@ -6,6 +6,7 @@ Each tag begins with the name on the left. When a module moves, change only the 
 HOMES = {
     "approvals.kinds.email": "approvals.kinds.email",
     "approvals.kinds.task": "approvals.kinds.task",
+    "approvals.kinds.tool_call": "approvals.kinds.tool_call",
     "approvals.kinds.webhook": "approvals.kinds.webhook",
     "project.flows.ask.records": "project.flows.ask.records",
     "project.flows.brief_facts": "project.flows.daily_brief.facts",

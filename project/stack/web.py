@@ -1,6 +1,7 @@
 """The web server, and the address that it answers at."""
 
 import errno
+import resource
 import socket
 import threading
 import time
@@ -16,6 +17,8 @@ from workflows.runtime import heartbeat
 from workflows.support.refusals import Invalid
 
 THREADS = 16
+# Each agent that waits has one.
+CONNECTIONS = 4000
 # Above the limit on uploads, so that a file a little too large gets the page's explanation.
 LARGEST_REQUEST = 512 * 1024 * 1024
 FINISH_SECONDS = 3
@@ -61,26 +64,39 @@ def serve(listener: socket.socket, threads: int, stop: threading.Event) -> bool:
     """Answer until told to stop. False if the server gave up first. The process must exit straight after."""
     from waitress.server import create_server
 
-    application = get_wsgi_application()
+    from project.stack.web_threads import Channel, Threads
+
+    pool = Threads(threads)
+    application = pool.serving(get_wsgi_application())
     get_resolver().check()  # Imports every view now, rather than during the first requests.
     server = create_server(
         application,
         sockets=[listener],
-        threads=threads,
+        _dispatcher=pool,
         ident="Countersign",
-        connection_limit=1000,
+        connection_limit=_room_for_connections(),
         asyncore_use_poll=True,
         max_request_body_size=LARGEST_REQUEST,
         # Behind TLS, a request counts as secure unless the proxy says that it was not.
         url_scheme="https" if settings.BEHIND_TLS else "http",
         clear_untrusted_proxy_headers=not settings.BEHIND_TLS,
     )
+    server.channel_class = Channel
     serving = threading.Thread(target=server.run, name="web", daemon=True)
     serving.start()
     while serving.is_alive() and not stop.wait(0.5):
         pass
     _finish_requests(server)
     return stop.is_set()
+
+
+def _room_for_connections() -> int:
+    """Each is an open file, and may need another for a large body. Many systems allow few until they are asked."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 2 * CONNECTIONS if most == resource.RLIM_INFINITY else min(2 * CONNECTIONS, most)
+    if 0 <= allowed < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
+    return wanted // 2
 
 
 def _finish_requests(server: Any) -> None:

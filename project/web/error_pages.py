@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 
 def is_api(request: HttpRequest) -> bool:
-    return request.path.startswith(("/api/", "/hooks/"))
+    return request.path.startswith(("/api/", "/hooks/")) or request.path.rstrip("/") == "/mcp"
 
 
 def error(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:

@@ -63,7 +63,7 @@ class AgentStep(Step):
         def take(*names: str) -> dict[str, Any]:
             return {key: value for key in names if (value := options.pop(key, None)) is not None}
 
-        tool_calls = ToolCalls([Tool(tool) for tool in tools], max_turns)
+        tool_calls = ToolCalls([tool if isinstance(tool, Tool) else Tool(tool) for tool in tools], max_turns)
         if len(tool_calls.tools) < len(tools):
             raise DefinitionError(f"Step “{name}”: two of its tools have the same name.")
         per_turn = {"retries": RETRIES, **take("retries", "retry_delay", "timeout")}

@@ -37,15 +37,15 @@ class ToolCalls(Step):
         """Decide which of a reply's `tool_use` blocks get a branch."""
         calls: list[Call] = []
         for block in blocks:
-            tool = self.tools.get(block.name)
-            mark = tool.fingerprint(block.input) if tool and tool.proposes else ""
+            tool = self.tools.get(self._step_for(block.name))
+            mark = tool.fingerprint(block.name, block.input) if tool else ""
             repeated = mark and (state.has(conversation.PROPOSED + mark) or mark in (c["fingerprint"] for c in calls))
             runs = bool(tool and not repeated)
             calls.append(Call(id=block.id, tool=block.name, arguments=block.input, fingerprint=mark, runs=runs))
         return calls
 
     def begin(self, state: State) -> Outcome:
-        starts = [Start(call["tool"]) for call in conversation.running_calls(state)]
+        starts = [Start(self._step_for(call["tool"])) for call in conversation.running_calls(state)]
         return Fork(starts) if starts else self.resume(state, [])
 
     def resume(self, state: State, resolution: list[Ended]) -> Outcome:
@@ -55,8 +55,9 @@ class ToolCalls(Step):
 
         results, by_fingerprint = {}, {}
         for call, ended in ran:
-            results[call["id"]] = by_fingerprint[call["fingerprint"]] = _result_of(call, ended)
-            if ACTION + call["tool"] in ended.writes:
+            step = self._step_for(call["tool"])
+            results[call["id"]] = by_fingerprint[call["fingerprint"]] = _result_of(step, ended)
+            if ACTION + step in ended.writes:
                 conversation.keep(state, conversation.PROPOSED + call["fingerprint"], results[call["id"]])
             # Claude decides what runs together, so two calls that set one key can't be an error. The later one wins.
             for key, text in ended.writes.items():
@@ -73,9 +74,13 @@ class ToolCalls(Step):
         conversation.add(state, "user", content)
         return Done()
 
+    def _step_for(self, called: str) -> str:
+        offering = (tool.name for tool in self.tools.values() if tool.offers(called))
+        return called if called in self.tools else next(offering, called)
+
     def _is_final(self, call: Call, ended: Ended) -> bool:
         """A person's no, or their silence, ends the agent as it would any branch. Claude may not work round it."""
-        tool = self.tools.get(call["tool"])
+        tool = self.tools.get(self._step_for(call["tool"]))
         return (ended.status == "rejected" or ended.spares) and (tool is None or tool.step.required)
 
     def _not_run(self, state: State, call: Call, this_turn: dict[str, Result]) -> Result:
@@ -85,8 +90,8 @@ class ToolCalls(Step):
         return {**earlier, "content": REPEATED + earlier["content"]}
 
 
-def _result_of(call: Call, ended: Ended) -> Result:
-    if stored := ended.writes.get(ACTION + call["tool"]):
+def _result_of(step: str, ended: Ended) -> Result:
+    if stored := ended.writes.get(ACTION + step):
         action = codec.plain(stored)
         told = {name: action[name] for name in ("status", "reason", "payload", "result") if action[name]}
         return {"content": as_text(told), "is_error": action["status"] != "completed"}

@@ -52,15 +52,16 @@ class Tool(Step):
         self.step = copy.copy(step)
         self.step.function = self._call if self.proposes else self._keep_result
 
-    @property
-    def definition(self) -> dict[str, Any]:
-        description = self.signature.description
-        if self.proposes:
-            description = f"{description}\n\nThis only proposes it. The result says how the review ended."
-        return {"name": self.name, "description": description, "input_schema": self.signature.schema}
+    def definitions(self) -> list[dict[str, Any]]:
+        """What Claude is offered. A tool that stands for several names each of them `its name__theirs`."""
+        return [definition(self.name, self.signature.description or "", self.signature.schema, self.proposes)]
 
-    def fingerprint(self, arguments: dict[str, Any]) -> str:
-        return sha256(f"{self.name}:{self.signature.canonical(arguments)}".encode()).hexdigest()[:16]
+    def offers(self, name: str) -> bool:
+        return name == self.name
+
+    def fingerprint(self, name: str, arguments: dict[str, Any]) -> str:
+        """Empty unless the call proposes an action."""
+        return fingerprint(name, self.signature.canonical(arguments)) if self.proposes else ""
 
     def begin(self, state: State) -> Outcome:
         return self.step.begin(state)
@@ -74,19 +75,13 @@ class Tool(Step):
         return self.step.undo(state)
 
     def _call(self, state: State) -> Any:
-        sheet = sheet_of(state)
-        call = conversation.running_calls(state)[sheet.place.branch.index]
-        if given := ", ".join(f"{name}: {as_text(value)}" for name, value in call["arguments"].items()):
-            note = sheet.shown(" ".join(given.split()))
-            sheet.reasons.append({"kind": "note", "text": Truncator(note).chars(LONGEST_NOTE)})
-        return coroutines.call(self.signature.call, state, copy.deepcopy(call["arguments"]))
+        return coroutines.call(self.signature.call, state, take_call(state)[1])
 
     def _keep_result(self, state: State) -> None:
         value = self._call(state)
         if _is_action(type(value)):
             raise PermanentError(f"Nothing was proposed or sent: {WRAP_IT}.")
-        text = as_text(None if value is state else value)
-        conversation.keep(state, conversation.RESULT, sheet_of(state).place.mask.for_claude(text))
+        tell_claude(state, None if value is state else value)
 
     def _check_as_tool(self, step: Step) -> None:
         problems = {
@@ -100,6 +95,33 @@ class Tool(Step):
         for problem, found in problems.items():
             if found:
                 raise DefinitionError(f"Tool “{step.name}”: {problem}.")
+
+
+def definition(name: str, description: str, schema: dict[str, Any], proposes: bool) -> dict[str, Any]:
+    if proposes:
+        description = f"{description}\n\nThis only proposes it. The result says how the review ended."
+    return {"name": name, "description": description, "input_schema": schema}
+
+
+def fingerprint(name: str, canonical_arguments: str) -> str:
+    return sha256(f"{name}:{canonical_arguments}".encode()).hexdigest()[:16]
+
+
+def call_of(state: State) -> conversation.Call:
+    return conversation.running_calls(state)[sheet_of(state).place.branch.index]
+
+
+def take_call(state: State) -> tuple[str, dict[str, Any]]:
+    """The name and the arguments that this branch is for, which are also noted on the timeline."""
+    sheet, call = sheet_of(state), call_of(state)
+    if given := ", ".join(f"{name}: {as_text(value)}" for name, value in call["arguments"].items()):
+        note = sheet.shown(" ".join(given.split()))
+        sheet.reasons.append({"kind": "note", "text": Truncator(note).chars(LONGEST_NOTE)})
+    return call["tool"], copy.deepcopy(call["arguments"])
+
+
+def tell_claude(state: State, value: Any) -> None:
+    conversation.keep(state, conversation.RESULT, sheet_of(state).place.mask.for_claude(as_text(value)))
 
 
 def as_text(value: Any) -> str:

@@ -75,6 +75,6 @@ class Turn(Step):
             raise PermanentError(_("Its prompt and its system prompt must be text, and the prompt can't be empty."))
         prompt, system = (storable(sheet_of(state).place.mask.for_claude(text)) for text in (prompt, system))
         conversation.add(state, "user", prompt)
-        tools = [tool.definition for tool in self.tool_calls.tools.values()]
+        tools = [each for tool in self.tool_calls.tools.values() for each in tool.definitions()]
         terms = {"system": system, "tools": tools, "model": settings.COUNTERSIGN_MODEL, **self.asking}
         return conversation.keep(state, conversation.TERMS, terms)

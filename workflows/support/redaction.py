@@ -6,7 +6,7 @@ everywhere. Passwords are chosen by people, so they are masked only in text that
 
 import html
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import quote, quote_plus, unquote, urlsplit
@@ -66,6 +66,13 @@ def redact_reply(text: str, asked: str) -> str:
     return redact(text, keep=lambda password: password.is_guessed_in(asked))
 
 
+def hide(text: str, secrets: Iterable[str]) -> str:
+    """For secrets that are not among the settings. One too short to tell from a word is left."""
+    for form in _forms(*(secret for secret in secrets if len(secret) >= SHORTEST // 2)):
+        text = text.replace(form, "[secret]")
+    return text
+
+
 def without_keys(text: str) -> str:
     return redact(text, keep=lambda password: True)
 
@@ -110,6 +117,7 @@ def _listed(keys: tuple[str, ...], urls: tuple[str, ...], database_password: str
     return sorted(secrets, key=lambda secret: -len(secret.forms[-1]))
 
 
+@lru_cache(maxsize=64)
 def _forms(*secrets: str) -> tuple[str, ...]:
     """As it is, and as it looks inside JSON, HTML, a Python repr or a URL."""
     plain = {form for one in secrets for form in (one, repr(one)[1:-1], quote(one, safe=""), quote_plus(one))}

@@ -116,15 +116,29 @@ class ValueField(forms.Field):
 
 
 def field_types(model: type[BaseModel]) -> dict[str, FieldType]:
-    whole = model.model_json_schema(by_alias=False, schema_generator=_ForForms)
+    types = property_types(model.model_json_schema(by_alias=False, schema_generator=_ForForms))
+    return {name: types.get(name, FieldType([{}])) for name in model.model_fields}
 
-    def resolved(schema: Schema) -> Schema:
-        return whole.get("$defs", {}).get(schema.get("$ref", "").rpartition("/")[2], schema)
+
+def property_types(whole: Schema) -> dict[str, FieldType]:
+    """Of any JSON Schema of an object."""
+
+    def resolved(schema: Any) -> Schema:
+        if not isinstance(schema, dict):
+            return {}
+        shared = whole.get("$defs") or whole.get("definitions") or {}
+        found = shared.get(schema.get("$ref", "").rpartition("/")[2], schema)
+        return found if isinstance(found, dict) else {}
+
+    def each_type(schema: Schema) -> list[Schema]:
+        schema = schema if isinstance(schema.get("items", {}), dict) else schema | {"items": {}}
+        return [schema | {"type": one} for one in schema["type"]] if isinstance(schema.get("type"), list) else [schema]
 
     types = {}
-    for name in model.model_fields:
-        schema = resolved(whole).get("properties", {}).get(name, {})
-        options = [resolved(option) for option in schema.get("anyOf", schema.get("oneOf", [schema]))]
+    for name, entry in resolved(whole).get("properties", {}).items():
+        schema = resolved(entry)
+        listed = schema.get("anyOf") or schema.get("oneOf") or [schema]
+        options = [option for each in listed for option in each_type(resolved(each))]
         given = [option for option in options if option.get("type") != "null"]
         types[name] = FieldType(given or [{}], optional=given != options)
     return types

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django_htmx.middleware import HtmxDetails
@@ -14,3 +15,5 @@ class Request(HttpRequest):
 
     user: User
     htmx: HtmxDetails
+    # The token, on a route of the API.
+    auth: Any

@@ -26,12 +26,19 @@ SCOPE_MEANINGS = {
 }
 
 
-def needs(scope: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def require_scope(request: Any, scope: str) -> None:
+    if scope not in request.auth.scopes:
+        raise NotAllowed(_("This token lacks the “%(scope)s” scope.") % {"scope": scope})
+
+
+def needs(scope: str, or_else: str = "") -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """A route that takes another scope in its place must itself keep such a token to less."""
+
     def decorate(route: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(route)
         def guarded(request: Any, *args: Any, **kwargs: Any) -> Any:
-            if scope not in request.auth.scopes:
-                raise NotAllowed(_("This token lacks the “%(scope)s” scope.") % {"scope": scope})
+            if or_else not in request.auth.scopes:
+                require_scope(request, scope)
             return route(request, *args, **kwargs)
 
         # For the API's description. Other decorators copy it outward.

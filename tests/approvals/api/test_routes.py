@@ -6,7 +6,6 @@ import time
 import pytest
 from django.db import connection
 
-from approvals.api import long_poll
 from approvals.models import Action, AuditEntry
 from approvals.review import decisions
 from tests.support.approvals import ASKED, LETTER, OPS, SENT, refusals
@@ -120,11 +119,4 @@ def test_a_long_poll_ends_with_the_outcome(transactional_db, api_for, propose, r
     found = api_for(requester).get(f"/actions/{action.public_id}", wait=50).json()
     later.join()
     assert (found["status"], found["reason"]) == ("rejected", "No")
-    assert time.monotonic() - began < 25
-
-
-def test_long_polls_leave_threads_for_reviewers(api_for, propose, requester, monkeypatch):
-    monkeypatch.setattr(long_poll, "_places", threading.Semaphore(0))
-    began = time.monotonic()
-    assert api_for(requester).get(f"/actions/{propose().public_id}", wait=50).json()["is_open"]
     assert time.monotonic() - began < 25

@@ -3,6 +3,7 @@
 import pytest
 
 from approvals import ActionStep, Email
+from approvals.delivery import permissions
 from approvals.models import Policy, Rule
 from approvals.policy import endpoints, policies
 from approvals.review import decisions, intake
@@ -69,6 +70,13 @@ def actions(requester, approver, smtp):
         testing.drain()
         return action
 
+    def permit():
+        arguments = {"command": TITLE, "old_string": "a\nb", "new_string": f"a\n{TITLE}"}
+        payload = {"tool": "Bash", "arguments": arguments}
+        return decisions.approve(
+            intake.propose(requester, "permission", payload, reason=TITLE, token=TITLE), approver, 1
+        )
+
     def each(state):
         return Email(**LETTER | {"subject": f"{TITLE} {state.item}"})
 
@@ -79,6 +87,8 @@ def actions(requester, approver, smtp):
         "batched": batched,
         "batch": batched.batch,
         "pending": propose(),
+        "permitted": permit(),
+        "claimed": permissions.claim(permit(), requester, "agent"),
         "refused": send("body", "550 No"),
         "unknown": send("kept", "drop"),
     }
@@ -132,7 +142,7 @@ def cast(requester, outsider, approver, auditor, admin):
 
 
 @pytest.fixture
-def things(cast, requester, approver, admin, no_workers, smtp, add_source, linked_site):
+def things(cast, requester, approver, admin, no_workers, smtp, add_source, linked_site, crm):
     """What the addresses in `routes` are filled in with."""
     key_check.require_same_key()  # as every command does first
     made = {
@@ -151,6 +161,7 @@ def things(cast, requester, approver, admin, no_workers, smtp, add_source, linke
         ).run,
         "asked": testing.run("ask", {"question": TITLE, "sql": WATCH["sql"]}, user=requester).run,
         "saved": saved(requester),
+        "tools": crm.row,
         **routines(requester),
         **governance(admin, requester, linked_site),
     }
@@ -158,6 +169,7 @@ def things(cast, requester, approver, admin, no_workers, smtp, add_source, linke
         **{name: thing.public_id for name, thing in made.items()},
         "digest": notes().digest,
         "owner": requester.pk,
+        "mcp": crm.url,
         "setup": first_admin.key(),
         "invitation": passwords.new_link(None, made["invited"]).partition("/password/")[2].rstrip("/"),
     }

@@ -14,6 +14,7 @@ from django.urls import get_resolver, resolve
 
 from project.accounts.models import Token
 from tests.project.everything.routes import API, ENDPOINT_PATH, INVOLVED, NOBODY, PAGES, PRIVATE, Visit
+from tests.support.mcp import CREDENTIAL
 
 # Anyone's visit may leave a mark in these.
 TRACES = {"django_session", "approvals_audithead", "approvals_auditentry"}
@@ -43,7 +44,7 @@ class Visitor:
 
     def send(self, visit, things):
         self.client.cookies = deepcopy(self.cookies)
-        address, is_api = visit.address.format(**things), visit.address.startswith("/api/")
+        address, is_api = visit.address.format(**things), visit.address.startswith(("/api/", "/mcp"))
         data = {name: value.format(**things) if isinstance(value, str) else value for name, value in visit.data.items()}
         if "file" in data:
             data["file"] = SimpleUploadedFile(data["file"][0], data["file"][1].encode())
@@ -91,7 +92,7 @@ def with_other_methods(visits, things):
 @pytest.mark.once
 def test_everyone_sees_and_changes_exactly_what_their_role_allows(cast, things):
     visitors = {who: Visitor(user) for who, user in {"stranger": None, **cast}.items()}
-    secrets = [ENDPOINT_PATH, settings.COUNTERSIGN_SIGNING_KEY, settings.SECRET_KEY]
+    secrets = [ENDPOINT_PATH, CREDENTIAL, settings.COUNTERSIGN_SIGNING_KEY, settings.SECRET_KEY]
     secrets += [visitor.token["Authorization"].split()[1] for visitor in visitors.values() if visitor.token]
     before, faults = stored(), []
 

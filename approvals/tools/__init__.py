@@ -1,0 +1,1 @@
+"""Registered MCP servers: reaching them, what they offer, and reading through them."""

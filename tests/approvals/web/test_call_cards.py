@@ -1,0 +1,83 @@
+"""What a reviewer is shown of a call, and how they edit it."""
+
+import re
+
+import pytest
+
+from approvals.web.calls import parts_of
+from approvals.web.unseen import reveal_code
+from tests.support.approvals import fresh, text_of
+
+
+def shapes(**arguments):
+    return [(part.name, part.shape, part.value) for part in parts_of(arguments)]
+
+
+def test_a_command_comes_first_and_every_other_argument_follows():
+    assert shapes(timeout=5, command="ls", content="x") == [
+        ("command", "command", "ls"),
+        ("timeout", "value", 5),
+        ("content", "value", "x"),
+    ]
+
+
+def test_a_change_to_a_file_is_a_diff_of_every_line():
+    assert shapes(new_string="a\nc\n", file_path="/f", old_string="a\nb", replace_all=True) == [
+        ("file_path", "value", "/f"),
+        ("old_string → new_string", "diff", [("same", "a"), ("removed", "b"), ("added", "c"), ("added", "")]),
+        ("replace_all", "value", True),
+    ]
+    assert shapes(path="/f", content="a")[1] == ("content", "diff", [("added", "a")])
+    assert shapes(edits=[{"oldText": "a", "newText": "", "dry": 1}]) == [
+        ("edits 1: oldText → newText", "diff", [("removed", "a")]),
+        ("edits 1: dry", "value", 1),
+    ]
+    assert shapes(patch="--- f\n@@\n-a\n+b")[0][2] == [
+        ("note", "--- f"),
+        ("note", "@@"),
+        ("removed", "a"),
+        ("added", "b"),
+    ]
+    assert shapes(old_string="a", new_string=None) == [("old_string", "value", "a"), ("new_string", "value", None)]
+
+
+@pytest.mark.parametrize("character", "\r\x1b\xa0\xad\u200b\u200d\u200f\u202e\u2028\u3000\u3164\ufe0f\ue000\U000e0041")
+def test_a_character_that_cannot_be_seen_is_named(character):
+    assert reveal_code(f"<部署\t{character}é\n") == f"&lt;部署\t<mark>U+{ord(character):04X}</mark>é\n"
+
+
+def test_the_title_is_the_command_and_never_the_agents_summary(propose, approver, client_for):
+    action = propose("permission", tool="Bash", arguments={"command": "rm -rf\xa0<x>"}, summary="Lists files")
+    page = client_for(approver).get(action.get_absolute_url()).content.decode()
+    assert action.title == "Bash: rm -rf <x>"
+    assert "<code>rm -rf<mark>U+00A0</mark>&lt;x&gt;</code>" in page
+
+
+def edit(client, action, **typed):
+    form = {f"payload-arguments.{name}": text for name, text in typed.items()}
+    return client.post(f"{action.get_absolute_url()}edit/", {"version": fresh(action).version, **form})
+
+
+def test_a_permissions_arguments_keep_their_types_and_their_spaces(propose, approver, client_for):
+    given = {"old_string": "a\r\nb", "new_string": "x", "count": 1, "all": False, "more": {"a": [1]}, "none": None}
+    action = propose("permission", tool="Edit", arguments=given)
+    edit(client_for(approver), action, old_string="a\r\nb", new_string="  y ", count="2", all="true", none="")
+    assert fresh(action).current.payload["arguments"] == given | {"new_string": "  y ", "count": 2, "all": True}
+
+
+def test_a_tools_arguments_are_edited_in_a_form_made_from_its_schema(crm, propose, approver, client_for):
+    action = propose("tool_call", server="crm", tool="refund", arguments={"order": "7", "amount": 5, "note": "Hi"})
+    client = client_for(approver)
+    page = client.get(f"{action.get_absolute_url()}edit/").content.decode()
+    assert re.findall(r'name="payload-arguments\.(\w+)"', page) == ["order", "amount", "how", "note", "tags"]
+    assert '<option value="credit">' in page
+    assert "Its &lt;b&gt;number" in page
+
+    assert "amount: 0 is less than the minimum of 1" in text_of(edit(client, action, amount="0"))
+    edit(client, action, order="8", amount="3", how="card", note="", tags="a, b\r\nc")
+    assert fresh(action).current.payload["arguments"] == {
+        "order": "8",
+        "amount": 3,
+        "how": "card",
+        "tags": ["a, b", "c"],
+    }
