@@ -22,13 +22,15 @@ BLOCK = 2
 # Claude Code's own limit is 600 seconds, unless the hook's `timeout` gives another.
 WAIT_SECONDS = 540
 POLL_SECONDS, ANSWER_SECONDS, RESTART_SECONDS, PARTING_SECONDS = 25, 10, 20, 2
-LONGEST_RESULT = 20_000
+LONGEST_RESULT, LONGEST_PAUSE = 20_000, 60
 AFTERWARDS = {"PostToolUse": "completed", "PostToolUseFailure": "failed"}
 
 Json = dict[str, Any]
 
 
-class Stop(Exception):
+class Stop(BaseException):
+    """A signal raises it at any line, so nothing that ignores an `Exception` may catch it."""
+
     def __init__(self, why: str, status: int = 0) -> None:
         super().__init__(why)
         self.status = status
@@ -110,7 +112,7 @@ def _hold(server: Server, call: Json) -> Json:
     try:
         action, is_ours = _claim_once_approved(server, route, action)
     except BaseException:
-        with suppress(Exception):  # Or a reviewer would be asked about a call that is long gone.
+        with suppress(Exception, Stop):  # Or a reviewer would be asked about a call that is long gone.
             _stop_after(PARTING_SECONDS, "")
             server.ask(f"{route}/withdraw", {})
         raise
@@ -129,7 +131,7 @@ def _hold(server: Server, call: Json) -> Json:
 
 def _claim_once_approved(server: Server, route: str, action: Json) -> tuple[Json, bool]:
     """The action, and whether this process claimed it. A server that restarts meanwhile is waited for."""
-    failures = 0
+    failures = refusals = 0
     while action["status"] in ("pending_approval", "approved"):
         try:
             if action["status"] == "approved":
@@ -141,6 +143,9 @@ def _claim_once_approved(server: Server, route: str, action: Json) -> tuple[Json
             failures += trouble.status != 409
             if failures > RESTART_SECONDS or (trouble.status < 500 and trouble.status != 409):
                 raise
+            if trouble.status == 409:  # Each is a line in the action's history, so they come ever less often.
+                time.sleep(min(2**refusals - 1, LONGEST_PAUSE))
+                refusals += 1
             action = {"status": "pending_approval"}
         if action["status"] == "pending_approval":
             time.sleep(1)

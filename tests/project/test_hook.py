@@ -4,12 +4,16 @@ import json
 import signal
 import subprocess
 import sys
+import urllib.error
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
 from approvals.api import long_poll
 from approvals.models import Action
 from approvals.review import decisions
+from project import hook as program
 from project.accounts.models import Token
 from tests.support.approvals import fresh
 from tests.support.servers import wait_for
@@ -109,3 +113,28 @@ def test_whatever_goes_wrong_blocks_the_call(http_service):
 def test_it_loads_nothing_but_the_standard_library():
     complained = ending(start("http://127.0.0.1:9", "t", BEFORE, python=["-S"]))[2]
     assert "could not be reached" in complained
+
+
+def test_time_running_out_while_an_error_is_being_read_still_ends_the_wait(monkeypatch):
+    monkeypatch.setenv("COUNTERSIGN_URL", "http://127.0.0.1:9")
+    monkeypatch.setenv("COUNTERSIGN_TOKEN", "t")
+    error = urllib.error.HTTPError("", 502, "Bad gateway", {}, Mock(read=lambda: program._raise("Time is up.")))
+    monkeypatch.setattr("urllib.request.OpenerDirector.open", Mock(side_effect=error))
+    with pytest.raises(program.Stop, match="Time is up"):
+        program.Server().ask("")
+
+
+def test_while_sending_is_paused_it_claims_ever_less_often(monkeypatch):
+    slept, claims = [], []
+    monkeypatch.setattr(program, "time", SimpleNamespace(sleep=slept.append))
+
+    def ask(route, *args, **options):
+        if not route.endswith("/claim"):
+            return {"status": "approved"}
+        claims.append(route)
+        if sum(slept) < 400:
+            raise program.Stop("Paused.", 409)
+        return {"status": "executing"}
+
+    assert program._claim_once_approved(SimpleNamespace(ask=ask), "/a", {"status": "approved"})[1]
+    assert len(claims) < 15
