@@ -23,7 +23,7 @@ from workflows.web.forms import Form, posted
 from workflows.web.replies import done
 from workflows.web.request import Request
 
-HELD_TOOLS = "Bash|Edit|Write|NotebookEdit"
+HELD_TOOLS = "Bash|Monitor|PowerShell|Edit|Write|NotebookEdit"
 
 
 class AgentForm(Form):
