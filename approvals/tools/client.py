@@ -1,19 +1,21 @@
 """Talking to one MCP server. Each use has a connection of its own, and nothing that comes back holds a credential."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
-from functools import partial
+from functools import cached_property, partial
+from itertools import pairwise
 from tempfile import TemporaryFile
 from typing import IO, Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from django.utils.translation import gettext as _
 
 from workflows.support import vault
 from workflows.support.errors import TemporaryError
-from workflows.support.redaction import for_database, hide, throughout
+from workflows.support.redaction import SHORTEST, for_database, hide, throughout
 
 CONNECT_SECONDS = 20
 MOST_TOOLS, LONGEST_NAME, LONGEST_ANSWER = 1000, 200, 1_000_000
@@ -21,6 +23,10 @@ MOST_TOOLS, LONGEST_NAME, LONGEST_ANSWER = 1000, 200, 1_000_000
 DEFINING = ("name", "title", "description", "inputSchema", "outputSchema", "annotations")
 # "Invalid params" and "method not found": the only errors which say that the tool was not run.
 NOT_RUN = (-32602, -32601)
+# An address and a command hold plain settings too, such as ?tools=issues, which are words in any answer.
+NAMES_A_SECRET = re.compile("key|token|secret|pass|auth|sig|cred", re.IGNORECASE)
+LOOKS_RANDOM = re.compile(r"(?=.*[0-9A-Z])\S{16,}")
+PASSWORD_IN_A_URL = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
 
 
 class NoAnswer(Exception):
@@ -44,10 +50,23 @@ class Reach:
     def to_stored(self) -> str:
         return vault.encrypt(json.dumps(asdict(self)))
 
-    def mask(self, text: str) -> str:
+    def mask(self, text: str, shortest: int = 0) -> str:
+        return for_database(hide(text, [each for each in self._credentials if len(each) >= shortest]))
+
+    @cached_property
+    def _credentials(self) -> list[str]:
         url = urlsplit(self.url)
-        in_url = [self.url, url.password or "", *(value for _name, value in parse_qsl(url.query))]
-        return for_database(hide(text, [*in_url, self.token, *self.secrets.values()]))
+        query = parse_qsl(url.query)
+        options = [
+            each.partition("=")[::2] if "=" in each else (each, then) for each, then in pairwise([*self.command, ""])
+        ]
+        named = [*query, *(pair for pair in options if pair[0].startswith("-"))]
+        passwords = PASSWORD_IN_A_URL.findall(" ".join([self.url, *self.command, *self.secrets.values()]))
+        return [
+            *(self.url, self.token, *self.secrets.values(), *passwords, *map(unquote, passwords)),
+            *(value for name, value in named if NAMES_A_SECRET.search(name) and not value.startswith("-")),
+            *filter(LOOKS_RANDOM.fullmatch, [*url.path.split("/"), *(value for _name, value in query)]),
+        ]
 
 
 @dataclass(frozen=True)
@@ -88,7 +107,7 @@ class Session:
             if isinstance(error, mcp.MCPError) and error.code in NOT_RUN:
                 return Answer.saying(why, is_error=True)
             raise NoAnswer(_("The server gave no clear answer: %(why)s") % {"why": why}) from None
-        answer = Answer(self._plain(reply, ("content", "structuredContent")), bool(reply.is_error))
+        answer = Answer(_plain(reply, ("content", "structuredContent"), self._reach.mask), bool(reply.is_error))
         if len(json.dumps(answer.result, ensure_ascii=False)) <= LONGEST_ANSWER:
             return answer
         return Answer.saying(f"{answer.text[: LONGEST_ANSWER // 10]}\n[Cut here: it is over 1 MB.]", answer.is_error)
@@ -98,7 +117,7 @@ class Session:
         cursor = None
         for _page in range(MOST_TOOLS):
             page = self._portal.call(partial(self._client.list_tools, cursor=cursor))
-            listed = [self._plain(tool, DEFINING) for tool in page.tools if len(tool.name) <= LONGEST_NAME]
+            listed = [self._defined(tool) for tool in page.tools if len(tool.name) <= LONGEST_NAME]
             found |= {definition["name"]: definition for definition in listed}
             if len(found) > MOST_TOOLS:
                 break
@@ -106,9 +125,14 @@ class Session:
                 return found
         raise ValueError(_("It lists more than %(n)d tools.") % {"n": MOST_TOOLS})
 
-    def _plain(self, model: Any, names: tuple[str, ...]) -> dict[str, Any]:
-        whole = model.model_dump(mode="json", by_alias=True, exclude_none=True)
-        return dict(throughout({name: whole[name] for name in names if name in whole}, self._reach.mask))
+    def _defined(self, tool: Any) -> dict[str, Any]:
+        """A short secret may also be a word in the name of a tool or an argument, which a call must give exactly."""
+        return _plain(tool, DEFINING, partial(self._reach.mask, shortest=SHORTEST))
+
+
+def _plain(model: Any, names: tuple[str, ...], mask: Callable[[str], str]) -> dict[str, Any]:
+    whole = model.model_dump(mode="json", by_alias=True, exclude_none=True)
+    return dict(throughout({name: whole[name] for name in names if name in whole}, mask))
 
 
 @contextmanager

@@ -46,6 +46,28 @@ def test_a_call_waits_whatever_its_server_hints_and_no_credential_comes_back(crm
     assert CREDENTIAL not in str([*ToolServer.objects.values(), *AuditEntry.objects.values()])
 
 
+def test_a_setting_or_a_short_secret_that_is_also_a_word_leaves_the_tools_callable(crm, propose, approver):
+    servers.add(None, "two", Reach(f"{crm.url}?tools=refund", "amount"))
+    crm.reply = says("A refund was made.")
+    action = carried_out(propose("tool_call", server="two", tool="refund", arguments=ORDER), approver)
+    assert (crm.calls, action.read_effect().plain_result) == ([("refund", ORDER)], crm.reply)
+
+
+@pytest.mark.parametrize(
+    ("reach", "secret"),
+    [
+        (Reach("https://example.com/s/Zm9vYmFyYmF6cXV4MTIz/mcp"), "Zm9vYmFyYmF6cXV4MTIz"),
+        (Reach("https://example.com/mcp?k=Zm9vYmFyYmF6cXV4MTIz"), "Zm9vYmFyYmF6cXV4MTIz"),
+        (Reach("https://example.com/mcp?apiKey=hunter"), "hunter"),
+        (Reach(command=["server", "postgres://me:hunter%402@db/shop"]), "hunter@2"),
+        (Reach(command=["server", "--api-key=hunter2"]), "hunter2"),
+        (Reach(command=["server", "--no-auth", "--verbose", "--token", "hunter2"]), "hunter2"),
+    ],
+)
+def test_a_credential_is_masked_wherever_it_was_given(reach, secret):
+    assert reach.mask(f"Bad {secret}. Try --verbose.") == "Bad [secret]. Try --verbose."
+
+
 def test_bad_arguments_and_unknown_names_are_refused_by_name(crm, refund, propose):
     with pytest.raises(Invalid, match="amount: 'five' is not of type 'integer'"):
         refund(amount="five")
