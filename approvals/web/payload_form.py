@@ -9,12 +9,11 @@ from django.utils.translation import gettext as _
 from approvals.kinds import addresses
 from approvals.kinds.base import Kind
 from approvals.proposals import drafts
+from approvals.web.entries import Entry
 from approvals.web.words import choice_label, field_label
 from workflows.files.file import BadFile, File, check_size, to_json
 from workflows.support.refusals import Invalid
 from workflows.web.field_types import NUMBERS, FieldType, ValueField, field_types, property_types
-
-JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number"}
 
 
 class Editor(ValueField):
@@ -75,31 +74,6 @@ class FilesEditor(forms.Field):
         return files if self.takes_many else next(reversed(files), None)
 
 
-class Entry(ValueField):
-    """One entry of an object, such as a tool's argument. Its text is taken exactly as typed."""
-
-    def __init__(self, name: str, given: dict[str, Any], holds: FieldType | None, is_needed: bool) -> None:
-        self.name, self.given, value = name, given, given.get(name)
-        options = holds.options if holds else [{"type": JSON_TYPES.get(type(value), "object")}]
-        options = [option | {"is_list": option.get("type") == "array"} for option in options]
-        optional = bool(holds and (holds.optional or not is_needed))
-        about = options[0].get("description", "")
-        super().__init__(FieldType(options, optional), value, label=name, required=False, help_text=about)
-
-    def control(self) -> forms.Widget:
-        widget = super().control()
-        if self.is_text and isinstance(widget, forms.TextInput) and self.holds.name != "date":
-            widget = forms.Textarea({"rows": 2})
-        widget.attrs |= {"class": "code", "spellcheck": "false"}
-        return widget
-
-    def put(self, entries: dict[str, Any], typed: str) -> None:
-        """One that is left empty, and may be, is left out."""
-        entries[self.name] = self.clean(typed)
-        if entries[self.name] is None and self.given.get(self.name, "") is not None:
-            del entries[self.name]
-
-
 class PayloadForm(forms.Form):
     prefix = "payload"
 
@@ -113,8 +87,7 @@ class PayloadForm(forms.Form):
             offered.pop(name)
             described = property_types(schema)
             for key in dict.fromkeys([*described, *payload[name]]):
-                is_needed = key in schema.get("required", [])
-                self.fields[f"{name}.{key}"] = Entry(key, payload[name], described.get(key), is_needed)
+                self.fields[f"{name}.{key}"] = Entry(key, payload[name], described.get(key), schema)
                 self._entries[f"{name}.{key}"] = name
         for name, choices in offered.items():
             given = name, payload[name], types[name]

@@ -1,9 +1,11 @@
 """What a reviewer is shown of a call, and how they edit it."""
 
 import re
+from html import unescape
 
 import pytest
 
+from approvals.tools import servers
 from approvals.web.calls import parts_of
 from approvals.web.unseen import reveal_code
 from tests.support.approvals import fresh, text_of
@@ -53,6 +55,11 @@ def test_the_title_is_the_command_and_never_the_agents_summary(propose, approver
     assert "<code>rm -rf<mark>U+00A0</mark>&lt;x&gt;</code>" in page
 
 
+def test_a_title_keeps_two_commands_apart_and_is_never_reordered(propose):
+    action = propose("permission", tool="Bash", arguments={"command": "echo \u202ea\nrm b\n"})
+    assert action.title == "Bash: echo [U+202E]a ⏎ rm b"
+
+
 def edit(client, action, **typed):
     form = {f"payload-arguments.{name}": text for name, text in typed.items()}
     return client.post(f"{action.get_absolute_url()}edit/", {"version": fresh(action).version, **form})
@@ -81,3 +88,44 @@ def test_a_tools_arguments_are_edited_in_a_form_made_from_its_schema(crm, propos
         "how": "card",
         "tags": ["a, b", "c"],
     }
+
+
+def as_a_browser_sends(page):
+    sent = re.findall(r'<textarea name="payload-arguments\.(\w+)"[^>]*>\n(.*?)</textarea>', page, re.S)
+    sent += re.findall(r'<input type="text" name="payload-arguments\.(\w+)"(?: value="(.*?)")?', page)
+    for name, options in re.findall(r'<select name="payload-arguments\.(\w+)"(.*?)</select>', page, re.S):
+        sent.append(
+            (name, (re.search(r'value="([^"]*)" selected', options) or re.search(r'value="(.*?)"', options))[1])
+        )
+    return {name: unescape(text) for name, text in sent}
+
+
+def test_an_edit_changes_no_other_argument_whatever_the_schema(crm, propose, approver, client_for):
+    text, texts = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
+    odd = {
+        "titled": ({"oneOf": [{"const": "keep", "title": "Keep"}, {"const": "delete"}]}, "delete"),
+        "open": ({"anyOf": [{"enum": ["main"]}, text]}, "mine"),
+        "flag": ({"type": ["boolean", "string"]}, "auto"),
+        "listed": ({"anyOf": [texts, {"type": "boolean"}]}, True),
+        "day": (text | {"format": "date"}, "tomorrow"),
+        "mixed": ({"enum": ["all", 1, None]}, "all"),
+        "either": ({"type": ["string", "integer"]}, 5),
+        "anything": (True, {"a": 1}),
+        "note": ({"anyOf": [text, {"type": "null"}], "description": "For the customer.", "default": "Hi"}, None),
+    }
+    crm.tools[0]["inputSchema"] = {"type": "object", "properties": {name: each[0] for name, each in odd.items()}}
+    servers.check(None, crm.row)
+    given, client = {name: each[1] for name, each in odd.items()}, client_for(approver)
+    action = propose("tool_call", server="crm", tool="refund", arguments=given)
+    page = client.get(f"{action.get_absolute_url()}edit/").content.decode()
+    assert as_a_browser_sends(page).keys() == odd.keys()
+    assert 'For the customer. Its default is "Hi".' in unescape(page)
+
+    edit(client, action, **as_a_browser_sends(page) | {"mixed": "1", "either": "6"})
+    assert fresh(action).current.payload["arguments"] == given | {"mixed": 1, "either": 6}
+
+
+def test_an_edited_file_keeps_its_line_endings(propose, approver, client_for):
+    action = propose("permission", tool="Write", arguments={"dos": "a\r\nb\r\n", "unix": "a\nb\n"})
+    edit(client_for(approver), action, dos="a\r\nc\r\n", unix="a\r\nc\r\n")
+    assert fresh(action).current.payload["arguments"] == {"dos": "a\r\nc\r\n", "unix": "a\nc\n"}
