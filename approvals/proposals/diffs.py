@@ -1,8 +1,11 @@
 """What changed between two versions."""
 
+import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import takewhile
 from typing import Any
 
 from approvals.models import Version
@@ -13,6 +16,7 @@ from workflows.templatetags.ui import pretty
 WORDS = re.compile(r"[A-Za-z0-9_@.+-]+|\s+|.")
 # Matching takes quadratic time, so a longer stretch is shown as replaced whole.
 MOST_WORDS = 2000
+NEARBY = 4
 
 
 @dataclass(frozen=True)
@@ -20,12 +24,41 @@ class FieldChange:
     name: str
     # ("same" | "removed" | "added", text)
     pieces: list[tuple[str, str]]
+    is_argument: bool = False
 
 
 def between(old: Version, new: Version) -> list[FieldChange]:
-    names = dict.fromkeys([*old.payload, *new.payload])
-    pairs = [(name, as_text(old.payload.get(name)), as_text(new.payload.get(name))) for name in names]
-    return [FieldChange(name, pieces(before, after)) for name, before, after in pairs if before != after]
+    found: list[FieldChange] = []
+    for name in dict.fromkeys([*old.payload, *new.payload]):
+        was, now = old.payload.get(name), new.payload.get(name)
+        if name == "arguments" and isinstance(was, dict) and isinstance(now, dict):
+            found += _of_arguments(was, now)
+        elif (before := as_text(was)) != (after := as_text(now)):
+            found.append(FieldChange(name, pieces(before, after)))
+    return found
+
+
+def _of_arguments(old: dict[str, Any], new: dict[str, Any]) -> Iterator[FieldChange]:
+    """One by one, since as JSON a whole file would be a single line."""
+    for name in dict.fromkeys([*old, *new]):
+        before, after = (pretty(each[name]) if name in each else "" for each in (old, new))
+        if before == after:
+            before, after = (json.dumps(each[name], ensure_ascii=False) if name in each else "" for each in (old, new))
+        if before != after:
+            yield FieldChange(name, to_the_point(before, after), is_argument=True)
+
+
+def to_the_point(before: str, after: str) -> list[tuple[str, str]]:
+    """Without the lines at either end that are the same and far from any change."""
+    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    head = _in_common(old, new)
+    head, tail = (max(count - NEARBY, 0) for count in (head, _in_common(old[head:][::-1], new[head:][::-1])))
+    middle = pieces(*("".join(lines[head : len(lines) - tail]) for lines in (old, new)))
+    return [("same", "…\n")] * bool(head) + middle + [("same", "…")] * bool(tail)
+
+
+def _in_common(old: list[str], new: list[str]) -> int:
+    return sum(1 for _pair in takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False)))
 
 
 def pieces(before: str, after: str) -> list[tuple[str, str]]:

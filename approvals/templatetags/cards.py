@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from approvals.models import Action
 from approvals.policy import conditions
+from approvals.proposals import diffs
 from approvals.proposals.cautions import cautions
 from approvals.statuses import IN_EFFECT, Status
 from approvals.web.calls import parts_of
@@ -17,7 +18,7 @@ from approvals.web.unseen import reveal, reveal_code
 from approvals.web.words import choice_label, field_label
 from workflows.models import Run
 from workflows.support import clock
-from workflows.templatetags.ui import duration
+from workflows.templatetags.ui import duration, pretty
 
 register = template.Library()
 
@@ -45,6 +46,11 @@ register.filter(choice_label)
 register.filter(in_words)
 register.filter(changes)
 register.filter("as_condition", conditions.describe)
+
+
+@register.filter
+def changed_to(old: Any, new: Any) -> list[tuple[str, str]]:
+    return diffs.to_the_point(pretty(old), pretty(new))
 
 
 @register.filter

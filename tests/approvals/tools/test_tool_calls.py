@@ -125,7 +125,7 @@ def test_a_changed_tool_loses_its_marks_and_holds_its_actions(crm, refund, admin
     tool, client = catalog.get("crm", "refund"), client_for(approver)
     assert (tool.risk, bool(tool.changed_at), catalog.get("crm", "look.up").reads) == ("high", True, True)
     assert (fresh(first).status, fresh(first).facts_changed, crm.calls) == ("pending_approval", True, [])
-    assert "and close the account" in text_of(client.get(first.get_absolute_url()))
+    assert "and close the account.</ins>" in client.get(first.get_absolute_url()).text
     assert "This tool has changed" in text_of(client.get(second.get_absolute_url()))
     assert carried_out(second, approver).facts_changed
 

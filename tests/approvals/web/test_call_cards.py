@@ -129,3 +129,11 @@ def test_an_edited_file_keeps_its_line_endings(propose, approver, client_for):
     action = propose("permission", tool="Write", arguments={"dos": "a\r\nb\r\n", "unix": "a\nb\n"})
     edit(client_for(approver), action, dos="a\r\nc\r\n", unix="a\r\nc\r\n")
     assert fresh(action).current.payload["arguments"] == {"dos": "a\r\nc\r\n", "unix": "a\nc\n"}
+
+
+def test_an_edit_to_a_long_file_is_shown_by_itself(propose, approver, client_for):
+    text, client = "".join(f"line {number}\n" for number in range(3000)), client_for(approver)
+    action = propose("permission", tool="Write", arguments={"path": "/f", "content": text})
+    edit(client, action, content=text.replace("line 77\n", "row 77\n"))
+    [shown] = re.findall(r'<dl class="facts diff">(.*?)</dl>', client.get(action.get_absolute_url()).text, re.S)
+    assert ("line 76\n<del>line</del><ins>row</ins> 77\n" in shown, shown.count("\n") < 12) == (True, True)
