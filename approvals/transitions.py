@@ -10,7 +10,7 @@ from typing import Any
 from django.utils.translation import gettext_noop
 
 from approvals import guards as g
-from approvals import reasons
+from approvals import permission_words, reasons
 from approvals.audit.chain import record_on
 from approvals.guards import Move
 from approvals.models import Action, remainder
@@ -133,6 +133,7 @@ def move(
     if not transition:
         why = gettext_noop("An action cannot go from “%(source)s” to “%(target)s”.")
         raise refuse(Conflict, Reason(why, source=action.status, target=target))
+    reason = permission_words.reworded(reason) if action.is_left_to_proposer else reason
     authority = authority or Authority(action)
     terms = new_terms or authority.terms
     made = Move(action, authority, terms, actor, reason, fresh_facts)

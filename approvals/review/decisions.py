@@ -11,6 +11,7 @@ from approvals.audit.chain import refusals_recorded, transitions_of
 from approvals.kinds import registry
 from approvals.models import Action, Decision, Delivery, Version, locked
 from approvals.notices import announcements
+from approvals.permission_words import reworded
 from approvals.policy.authority import Authority
 from approvals.policy.terms import terms_for
 from approvals.proposals import drafts, facts
@@ -161,7 +162,8 @@ def _admit(action: Action, user: User, version: int, status: Status, right: Righ
 def _what_happened(action: Action) -> str:
     made = transitions_of(action)
     why = WHAT_HAPPENED.get(Status(action.status), gettext_noop("This is no longer waiting for a decision."))
-    return Reason(why, who=made[-1].actor if made else "")
+    reason = Reason(why, who=made[-1].actor if made else "")
+    return reworded(reason) if action.is_left_to_proposer else reason
 
 
 def _decline(action: Action, user: User, version: int, reason: str, verdict: str, target: Status) -> Action:

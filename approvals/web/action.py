@@ -17,7 +17,7 @@ from approvals.web import causes
 from approvals.web.batches.views import row_after_deciding
 from approvals.web.payload_form import PayloadForm
 from approvals.web.review import Review
-from approvals.web.words import PRESET_REASONS
+from approvals.web.words import PRESET_REASONS, REASONS_FOR_A_CALL
 from workflows.support import clock
 from workflows.support.refusals import Invalid, Refused
 from workflows.web.downloads import download
@@ -114,7 +114,8 @@ def attachment(request: Request, public_id: str, digest: str) -> HttpResponse:
 def _context(request: Request, action: Action) -> dict[str, Any]:
     review = Review(action, request.user)
     shown = {"shown": review.version.number, "offer": review.offer}
-    return {"action": action, "review": review, "presets": PRESET_REASONS, **shown}
+    presets = REASONS_FOR_A_CALL if review.is_a_call else PRESET_REASONS
+    return {"action": action, "review": review, "presets": presets, **shown}
 
 
 def _show(request: Request, action: Action, refusal: Refused | None = None) -> HttpResponse:

@@ -74,8 +74,12 @@ class Review:
         return [caution.text for caution in cautions(self.action)]
 
     @property
+    def is_a_call(self) -> bool:
+        return self.action.is_left_to_proposer or self.action.kind == "tool_call"
+
+    @property
     def edit_may_need_a_colleague(self) -> bool:
-        return not self.authority.requester_may_approve
+        return not (self.authority.requester_may_approve or self.is_a_call)
 
     @cached_property
     def outside(self) -> list[str]:

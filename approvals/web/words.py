@@ -10,13 +10,9 @@ from approvals.statuses import Risk
 from workflows.support.people import Role
 from workflows.web.scopes import SCOPE_LABELS
 
-PRESET_REASONS = [
-    _("Wrong recipient"),
-    _("The figures are wrong"),
-    _("The wording needs work"),
-    _("Duplicate"),
-    _("No longer needed"),
-]
+# A call has no recipient or wording.
+REASONS_FOR_A_CALL = [_("Duplicate"), _("No longer needed")]
+PRESET_REASONS = [_("Wrong recipient"), _("The figures are wrong"), _("The wording needs work"), *REASONS_FOR_A_CALL]
 
 _FIELDS = {
     "to": pgettext_lazy("email", "To"),

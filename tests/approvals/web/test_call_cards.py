@@ -1,14 +1,19 @@
 """What a reviewer is shown of a call, and how they edit it."""
 
 import re
+from datetime import timedelta
 from html import unescape
 
 import pytest
 
+from approvals.delivery import permissions
+from approvals.review import decisions
 from approvals.tools import servers
 from approvals.web.calls import parts_of
 from approvals.web.unseen import reveal_code
 from tests.support.approvals import fresh, text_of
+from workflows import testing
+from workflows.support.refusals import Conflict
 
 
 def shapes(**arguments):
@@ -137,3 +142,20 @@ def test_an_edit_to_a_long_file_is_shown_by_itself(propose, approver, client_for
     edit(client, action, content=text.replace("line 77\n", "row 77\n"))
     [shown] = re.findall(r'<dl class="facts diff">(.*?)</dl>', client.get(action.get_absolute_url()).text, re.S)
     assert ("line 76\n<del>line</del><ins>row</ins> 77\n" in shown, shown.count("\n") < 12) == (True, True)
+
+
+def test_a_permission_is_never_said_to_be_sent(propose, requester, approver):
+    unanswered, lapsed, withdrawn, used = (propose("permission", tool="Bash", arguments={"n": n}) for n in range(4))
+    decisions.withdraw(withdrawn, requester)
+    for action in (lapsed, used):
+        decisions.approve(action, approver, 1)
+    permissions.claim(fresh(used), requester, "t")
+    with pytest.raises(Conflict, match="the agent is using it"):
+        decisions.approve(used, approver, 1)
+    testing.advance(timedelta(days=8))
+    testing.drain()
+    for action in map(fresh, (unanswered, lapsed, withdrawn, used)):
+        with pytest.raises(Conflict) as refusal:
+            decisions.approve(action, approver, action.version)
+        assert action.reason
+        assert "sent" not in f"{action.reason} {refusal.value}"
