@@ -8,11 +8,13 @@ class ApprovalsConfig(AppConfig):
         from approvals import action_wait
         from approvals.delivery import bounces, claim, lanes
         from approvals.kinds import base, email, permission, task, tool_call, webhook
+        from approvals.learning import flows, guidance
         from approvals.models import policies
         from approvals.notices import batch_notices, chat, digests
+        from approvals.policy import probation
         from approvals.review import deadlines, inbox_index
         from approvals.tools import catalog, readings
-        from workflows.definitions import evidence
+        from workflows.definitions import evidence, registry
         from workflows.engine import access, wait_kinds
         from workflows.notices import sender
         from workflows.runtime import jobs, sweep
@@ -20,6 +22,9 @@ class ApprovalsConfig(AppConfig):
 
         for kind in (email.Email, task.Task, webhook.Webhook, permission.Permission, tool_call.ToolCall):
             base.register(kind)
+        base.register(guidance.Guidance)
+        for workflow in (flows.rehearsal, flows.suggest_guidance):
+            registry.add(workflow, shipped=True)
         jobs.register(claim.SEND)
         jobs.register(lanes.SEND)
         jobs.register(chat.POST)
@@ -28,6 +33,8 @@ class ApprovalsConfig(AppConfig):
         sweep.register(inbox_index.refile_if_booked, every=0.5)
         sweep.register(batch_notices.tell, every=0)
         sweep.register(digests.release, every=0)
+        sweep.register(probation.switch_off_struck, every=5)
+        sweep.register(probation.notice_a_new_model, every=60)
         sweep.register(readings.forget_old_readings, every=60)
         evidence.register(catalog.DEFINITION, catalog.reread)
         sender.only_if(digests.is_wanted)

@@ -19,7 +19,7 @@ from workflows.definitions.outcomes import Done, Fail, Outcome, Rejected, Suspen
 from workflows.definitions.state import ActionResult, State, sheet_of
 from workflows.definitions.steps import Detour, Step
 from workflows.definitions.values import ACTION, encode
-from workflows.support import codec
+from workflows.support import codec, past
 from workflows.support.coroutines import call
 from workflows.support.errors import DefinitionError, PermanentError
 from workflows.support.refusals import Invalid
@@ -62,6 +62,8 @@ class ActionStep(Step):
         return [Detour(label, target, bounded=label == "sent back") for label, target in edges if target]
 
     def begin(self, state: State) -> Outcome:
+        if past.current():
+            return Suspend(action_wait.ActionWait.name, drafts.dump(self._model(state)))
         data: dict[str, Any] = {"key": state.idempotency_key, "max_send_backs": self.max_send_backs}
         if not action_wait.standing(state.idempotency_key):
             data |= self._draft(state)
@@ -105,11 +107,15 @@ class ActionStep(Step):
             compensation.undo(find_action(done.id), partial(super().undo, state) if self.compensate else None)
         return Done()
 
-    def _draft(self, state: State) -> dict[str, Any]:
+    def _model(self, state: State) -> Kind:
         model = call(self.function, state)
         if not isinstance(model, Kind):
             message = _("Its draft function must return an action, such as an Email, and not %(type)s.")
             raise PermanentError(message % {"type": type(model).__name__})
+        return model
+
+    def _draft(self, state: State) -> dict[str, Any]:
+        model = self._model(state)
         # Later steps are given the payload, so it must be storable. Finding out after sending would be too late.
         encode(self.name, model)
         payload = drafts.dump(model)

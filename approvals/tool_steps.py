@@ -16,12 +16,18 @@ from workflows.agents import tools as agents
 from workflows.definitions.evidence import Evidence
 from workflows.definitions.outcomes import Done, Outcome
 from workflows.definitions.state import State
+from workflows.support import past
 from workflows.support.errors import PermanentError
 from workflows.support.refusals import Invalid
 
 
 def read_tool(state: State, server: str, tool: str, arguments: dict[str, Any] | None = None) -> Evidence:
     """Call a tool that an admin marked as reading. The result is its structured content, or else its text."""
+    if past.current():
+        asked = (f"{server} · {tool}", tool, arguments or {})
+        if recalled := past.recalled(lambda one: (one.source, one.query, one.params) == asked):
+            return state.add_evidence(recalled)
+        raise past.not_kept()
     try:
         answer = readings.read(found := catalog.get(server, tool), arguments or {})
     except Invalid as error:

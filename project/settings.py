@@ -35,7 +35,7 @@ SHIPPED_WORKFLOWS = "project.flows"
 # People set these up on a page of their own, so no list of workflows to start offers them. The API does.
 WORKFLOWS_SET_UP_ELSEWHERE = ("reply", "scheduled_report", "write_to_each_row", "watch")
 # Users may have had workflows of these names before Countersign did.
-WORKFLOWS_THAT_GIVE_WAY = ("reply", "scheduled_report", "write_to_each_row")
+WORKFLOWS_THAT_GIVE_WAY = ("rehearsal", "reply", "scheduled_report", "suggest_guidance", "write_to_each_row")
 STORED_TYPE_HOMES = stored_types.HOMES
 
 ANTHROPIC_API_KEY = env.text("ANTHROPIC_API_KEY")

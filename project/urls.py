@@ -6,6 +6,7 @@ from project.api.root import api
 from project.web import error_pages
 from project.web.followups import views as followups
 from project.web.home.views import home
+from project.web.insight import corrections, guidance, rehearsals
 from project.web.insight.views import insight
 from project.web.status.views import status
 
@@ -15,6 +16,10 @@ urlpatterns = [
     re_path(r"^mcp/?$", protocol.endpoint, name="mcp"),
     path("", home, name="home"),
     path("insight/", insight, name="insight"),
+    path("insight/corrections/", corrections.page, name="corrections"),
+    path("insight/corrections/export/", corrections.export, name="corrections_export"),
+    path("insight/guidance/", guidance.page, name="guidance"),
+    path("insight/rehearsals/<slug:public_id>/", rehearsals.page, name="rehearsal"),
     path("status/", status, name="status"),
     path("runs/<slug:public_id>/email/", followups.email, name="email_result"),
     path("runs/<slug:public_id>/task/", followups.task, name="propose_task"),

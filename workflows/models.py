@@ -308,6 +308,23 @@ class Wait(models.Model):
         return codec.loads(self.resolution_json)
 
 
+class Guidance(models.Model):
+    """One version of what a step's calls to Claude are told. The newest is in use, and none is ever changed."""
+
+    workflow = models.CharField(max_length=200)
+    step = models.CharField(max_length=200)
+    number = models.IntegerField()
+    text = models.TextField(blank=True)
+    # The action that was approved for it, or else the version that an admin went back to, where 0 is none at all.
+    action = models.CharField(max_length=32, null=True, unique=True)  # noqa: DJ001
+    restores = models.IntegerField(null=True)
+    by = models.CharField(max_length=300)
+    created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workflow", "step", "number"], name="one_guidance_per_number")]
+
+
 class Process(models.Model):
     """A worker or scheduler that has lately said it is alive."""
 

@@ -29,6 +29,7 @@ CROWD = 20
 
 @dataclass(eq=False)
 class Waiter:
+    request: HttpRequest
     action_id: int
     until: float
     # Which holds its user's language and zone.
@@ -43,17 +44,17 @@ _watching = threading.Lock()
 def wait_for_news(request: HttpRequest, action: Action, seconds: float) -> dict[str, Any]:
     """The action once it has ended or can be claimed, or as it stands when the time is up."""
     if seconds <= 0 or not action.has_no_news:
-        return as_json(ActionOut, action)
+        return as_json(ActionOut, action, request=request)
     seconds = min(seconds, LONGEST_SECONDS)
     if len(_waiters) > CROWD and seconds > 10:
         seconds *= random.uniform(0.6, 1)  # Or those who came together would go on coming back together.
     step_aside(request)
-    _waiters.add(waiter := Waiter(action.pk, time.monotonic() + seconds))
+    _waiters.add(waiter := Waiter(request, action.pk, time.monotonic() + seconds))
     try:
         _start_watching()
         return waiter.answer.result(seconds + LATE_SECONDS)
     except TimeoutError:
-        return as_json(ActionOut, Action.objects.get(pk=action.pk))
+        return as_json(ActionOut, Action.objects.get(pk=action.pk), request=request)
     finally:
         _waiters.discard(waiter)
 
@@ -90,7 +91,9 @@ def _answer(waiters: set[Waiter]) -> bool:
     for waiter in due:
         _waiters.discard(waiter)
         try:
-            waiter.answer.set_result(waiter.context.run(as_json, ActionOut, found[waiter.action_id]))
+            waiter.answer.set_result(
+                waiter.context.run(as_json, ActionOut, found[waiter.action_id], request=waiter.request)
+            )
         except Exception as error:
             waiter.answer.set_exception(error)
     return len(due) >= CROWD

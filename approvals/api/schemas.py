@@ -12,9 +12,9 @@ from pydantic import field_validator
 
 from approvals.audit.chain import transitions_of
 from approvals.delivery import bounces
-from approvals.models import OUTSIDE, Action, Delivery
+from approvals.models import OUTSIDE, Action, Delivery, Version
 from approvals.proposals import facts
-from approvals.proposals.cautions import cautions
+from approvals.proposals.cautions import cautions_for
 from approvals.review import batches, decisions
 from approvals.statuses import Risk, Status
 from workflows.translator import for_reader
@@ -113,6 +113,11 @@ class Recipient(Schema):
     detail: str
 
 
+class VersionOut(Schema):
+    version: int = Field(validation_alias="number")
+    payload: dict[str, Any]
+
+
 class ActionRow(Schema):
     id: str = Field(validation_alias="public_id")
     kind: str
@@ -146,6 +151,7 @@ class ActionRow(Schema):
 
 class ActionOut(ActionRow):
     payload: dict[str, Any]
+    versions: list[VersionOut] = Field(description="From the first draft to the present payload.")
     result: Any
     recipients: list[Recipient]
     bounces: list[str] = Field(description="For an email: each recipient who did not get it after all, and why.")
@@ -158,9 +164,16 @@ class ActionOut(ActionRow):
         return str(action.current.grounds.get("agent", {}).get("reason", ""))
 
     @staticmethod
-    def resolve_warnings(action: Action) -> list[str]:
+    def resolve_warnings(action: Action, context: Any) -> list[str]:
         of_its_run = action.current.grounds.get("warnings", [])
-        return [*(caution.text for caution in cautions(action)), *map(for_reader, of_its_run)]
+        reader = context["request"].user if context else action.requester
+        return [*cautions_for(reader, action), *map(for_reader, of_its_run)]
+
+    @staticmethod
+    def resolve_versions(action: Action) -> list[Version]:
+        if action.current.number == 1:
+            return [action.current]
+        return list(action.versions.filter(number__lte=action.version).order_by("number").defer("grounds_json"))
 
     @staticmethod
     def resolve_payload(action: Action) -> dict[str, Any]:

@@ -74,6 +74,7 @@ def label_of(entry: AuditEntry) -> str:
         "tool.marked": _("Tool marked"),
         "tool.changed": _("Tool changed by its server"),
         "tool.read": _("Reading tool used"),
+        "guidance.restored": _("Went back to earlier guidance"),
         "trigger.added": _("Trigger added"),
         "trigger.changed": _("Trigger changed"),
         "trigger.removed": _("Trigger removed"),

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
-from approvals.models.policies import KIND_LABELS, LEFT_TO_PROPOSER
+from approvals.models.policies import FOR_ADMINS, KIND_LABELS, LEFT_TO_PROPOSER
 from workflows.definitions.evidence import Evidence
 from workflows.definitions.steps import Seconds, to_seconds
 from workflows.support.errors import DefinitionError, PermanentError
@@ -61,6 +61,7 @@ class Kind(BaseModel):
     # Whether `execute` calls `pass_point_of_no_return` itself. Otherwise that point is passed before it starts.
     marks_point_of_no_return: ClassVar[bool] = False
     _is_left_to_proposer: ClassVar[bool] = False
+    _is_for_admins: ClassVar[bool] = False
 
     _destination: dict[str, Any] = PrivateAttr(default_factory=dict)
 
@@ -129,6 +130,10 @@ class Kind(BaseModel):
         """What must be the same just before sending, whoever proposed it."""
         return []
 
+    def _cautions(self, reader: User) -> list[str]:
+        """For a kind that is for admins."""
+        return []
+
     def _unfinished(self) -> str:
         """Why it may be proposed and edited, but not approved as it stands."""
         return ""
@@ -160,7 +165,7 @@ class Kind(BaseModel):
 
 KNOWN: dict[str, type[Kind]] = {}
 # Users may have stored actions of their own kinds by these names before Countersign had them.
-GIVE_WAY = ("approvals.kinds.permission", "approvals.kinds.tool_call")
+GIVE_WAY = ("approvals.kinds.permission", "approvals.kinds.tool_call", "approvals.learning.guidance")
 
 
 def register(kind: type[Kind]) -> None:
@@ -171,7 +176,8 @@ def register(kind: type[Kind]) -> None:
     ):
         raise DefinitionError(f"{known.__module__} already has a kind named {kind.kind_name!r}. Choose another name.")
     KNOWN[kind.kind_name], KIND_LABELS[kind.kind_name] = kind, kind.kind_label
-    (LEFT_TO_PROPOSER.add if kind._is_left_to_proposer else LEFT_TO_PROPOSER.discard)(kind.kind_name)
+    for names, is_among in ((LEFT_TO_PROPOSER, kind._is_left_to_proposer), (FOR_ADMINS, kind._is_for_admins)):
+        (names.add if is_among else names.discard)(kind.kind_name)
 
 
 _METHODS = {

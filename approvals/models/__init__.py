@@ -2,7 +2,7 @@ from approvals.models.actions import Action, locked
 from approvals.models.audit import AuditEntry, AuditHead
 from approvals.models.batches import Batch
 from approvals.models.endpoints import ChatNotice, Endpoint
-from approvals.models.policies import OUTSIDE, Policy, Rule, Switches
+from approvals.models.policies import OUTSIDE, Policy, Rule, Strike, Switches
 from approvals.models.records import Decision, Delivery, Version
 from approvals.models.tools import Reading, Tool, ToolServer
 
@@ -19,6 +19,7 @@ __all__ = [
     "Policy",
     "Reading",
     "Rule",
+    "Strike",
     "Switches",
     "Tool",
     "ToolServer",

@@ -14,7 +14,14 @@ from django.utils.translation import gettext, gettext_noop
 
 from approvals import reasons
 from approvals.models.batches import Batch
-from approvals.models.policies import OUTSIDE, Switches, kind_label, kinds_left_to_proposer, workflow_label
+from approvals.models.policies import (
+    OUTSIDE,
+    Switches,
+    kind_label,
+    kinds_for_admins,
+    kinds_left_to_proposer,
+    workflow_label,
+)
 from approvals.models.records import Decision, Delivery, Version, spelled_out
 from approvals.statuses import OPEN, Risk, Status
 from workflows.engine.locks import lock_run
@@ -30,7 +37,8 @@ HELD = gettext_noop("Held, because its facts could not be read again: %(why)s")
 def in_reach_of(user: User) -> Q:
     """Actions whose approving group, or fallback group once it has taken over, includes this user."""
     groups = user.groups.values("pk")
-    return Q(group=None) | Q(group__in=groups) | Q(escalated=True, fallback_group__in=groups)
+    reach = Q(group=None) | Q(group__in=groups) | Q(escalated=True, fallback_group__in=groups)
+    return reach if user.is_admin else reach & ~Q(kind__in=sorted(kinds_for_admins()))
 
 
 class ActionQuerySet(models.QuerySet["Action"]):
@@ -213,6 +221,10 @@ class Action(models.Model):
     @property
     def has_no_news(self) -> bool:
         return self.is_open and not (self.status == Status.APPROVED and self.is_left_to_proposer)
+
+    @property
+    def is_for_admins(self) -> bool:
+        return self.kind in kinds_for_admins()
 
     @property
     def is_left_to_proposer(self) -> bool:

@@ -16,6 +16,8 @@ OUTSIDE = "(api)"
 KIND_LABELS: dict[str, object] = {}
 # Of the kinds that whoever proposed them carries out.
 LEFT_TO_PROPOSER: set[str] = set()
+# Of those that no reviewer sees or decides unless they are an admin.
+FOR_ADMINS: set[str] = set()
 
 
 def kind_label(name: str) -> str:
@@ -26,6 +28,11 @@ def kind_label(name: str) -> str:
 def kinds_left_to_proposer() -> set[str]:
     workflows.load()
     return LEFT_TO_PROPOSER
+
+
+def kinds_for_admins() -> set[str]:
+    workflows.load()
+    return FOR_ADMINS
 
 
 def workflow_label(name: str) -> str:
@@ -54,6 +61,9 @@ class Switches(models.Model):
     refiled_to = models.BigIntegerField(default=0)
     # When this database was last restored from a backup.
     restored_at = models.DateTimeField(null=True)
+    # COUNTERSIGN_MODEL as the scheduler last saw it, and when that last changed.
+    model = models.CharField(max_length=200, blank=True, db_default="")
+    model_changed_at = models.DateTimeField(null=True)
 
     @classmethod
     def read(cls) -> "Switches":
@@ -128,6 +138,8 @@ class Rule(models.Model):
     # [{"field", "test", "value"}]: see `approvals.policy.conditions`.
     conditions = models.JSONField(default=list)
     daily_cap = models.PositiveIntegerField(default=20)
+    # The share of what it could approve that goes to people all the same: see `approvals.policy.probation`.
+    sample_percent = models.PositiveSmallIntegerField(default=0, db_default=0)
     group = models.ForeignKey("auth.Group", models.PROTECT, null=True, blank=True, related_name="+")
     quorum = models.PositiveSmallIntegerField(default=1)
     position = models.IntegerField(default=0)
@@ -136,3 +148,10 @@ class Rule(models.Model):
     class Meta:
         ordering = ["position", "pk"]
         constraints = [models.CheckConstraint(condition=models.Q(quorum__gte=1), name="rules_need_an_approval")]
+
+
+class Strike(models.Model):
+    """A rule's sample was corrected. The row goes once that rule has been switched off."""
+
+    rule_id = models.CharField(max_length=32)
+    action_id = models.CharField(max_length=32)

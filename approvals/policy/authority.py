@@ -34,6 +34,8 @@ class Authority:
             return Reason(gettext_noop("This account has been deactivated."))
         if user.is_auditor:
             return Reason(gettext_noop("Auditors can read everything and change nothing."))
+        if self.action.is_for_admins and not user.is_admin:
+            return Reason(gettext_noop("Only an admin can decide on this."))
         if not user.is_reviewer and not (user.pk == self.action.requester_id and self.terms.requester_may_approve):
             return Reason(gettext_noop("Only a reviewer can decide on an action. An admin can give you that role."))
         if self._groups and self._groups_of(user).isdisjoint(self._groups):

@@ -23,7 +23,7 @@ POLICY_FIELDS = (
     *("autonomy", "group", "quorum", "requester_may_approve", "one_by_one", "allowed_domains"),
     *("waits_for", "good_for", "fallback_group", "fallback_after"),
 )
-RULE_FIELDS = ("name", "effect", "conditions", "daily_cap", "group", "quorum", "enabled")
+RULE_FIELDS = ("name", "effect", "conditions", "daily_cap", "sample_percent", "group", "quorum", "enabled")
 
 
 def find(kind: str, workflow: str = "") -> Policy:

@@ -4,18 +4,21 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.contrib.auth import get_user_model
 from django.contrib.auth.models import Group
 from django.db.models import QuerySet
 from django.utils.translation import gettext_noop
 
 from approvals.kinds import addresses
 from approvals.models import Action, Decision, Policy, Rule
+from approvals.models.policies import kinds_for_admins
 from approvals.policy import conditions
 from approvals.proposals import drafts
 from approvals.proposals.drafts import Draft
 from approvals.reasons import Reason
 from approvals.statuses import Risk
 from workflows.support import clock, prepared
+from workflows.support.people import Role
 
 REMINDER_SHARE = 0.75
 
@@ -44,6 +47,9 @@ class Terms:
 
     @property
     def requester_may_approve(self) -> bool | None:
+        """What only admins decide would otherwise never be approved where there is one."""
+        if self.policy.requester_may_approve is None and self.policy.kind in kinds_for_admins():
+            return get_user_model().objects.filter(role=Role.ADMIN, is_active=True).count() == 1 or None
         return self.policy.requester_may_approve
 
     @property

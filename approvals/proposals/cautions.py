@@ -1,5 +1,6 @@
 """What a reviewer must be told that neither the payload nor the workflow says. No rule approves such an action."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -13,6 +14,8 @@ from approvals.proposals import drafts, strangers
 from approvals.proposals.drafts import Draft
 from approvals.reasons import Reason
 from approvals.statuses import Status
+from workflows.support.people import User
+from workflows.support.refusals import Invalid
 from workflows.triggers.models import Arrival
 from workflows.triggers.schedules.models import Tick
 
@@ -41,6 +44,15 @@ def cautions(action: Action, switches: Switches | None = None) -> list[Caution]:
             "later, so check with the recipient first."
         )
         found.append(Caution(_("Possibly sent"), text))
+    return found
+
+
+def cautions_for(reader: User, action: Action) -> list[str]:
+    """With those of its kind's own, which may rest on what this reader can see."""
+    found = [caution.text for caution in cautions(action)]
+    if action.status == Status.PENDING_APPROVAL and action.is_for_admins and action.current.is_intact:
+        with suppress(Invalid):
+            found += drafts.model_of(action.current)._cautions(reader)
     return found
 
 

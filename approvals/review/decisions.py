@@ -12,6 +12,7 @@ from approvals.kinds import registry
 from approvals.models import Action, Decision, Delivery, Version, locked
 from approvals.notices import announcements
 from approvals.permission_words import reworded
+from approvals.policy import probation
 from approvals.policy.authority import Authority
 from approvals.policy.terms import terms_for
 from approvals.proposals import drafts, facts
@@ -173,6 +174,7 @@ def _decline(action: Action, user: User, version: int, reason: str, verdict: str
     ):
         action, reason = authority.action, _clean(reason)
         authority.sign(verdict, user, reason)
+        probation.note_correction(action)
         move(action, target, user, reason, authority=authority)
     return action
 
@@ -215,6 +217,7 @@ def _apply_edit(
         raise refuse(Invalid, terms.objection)
     action.version += 1
     drafts.add_version(action, draft, grounds, Version.Cause.EDITED, user)
+    probation.note_correction(action)
     after = Authority(action, terms)
     # Where an approval follows, the reason is recorded with that.
     reason = "" if to_approve and not after.why_not_approve(user) else reason

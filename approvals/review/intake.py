@@ -10,6 +10,7 @@ from django.utils.translation import gettext_noop
 from approvals import signing
 from approvals.audit.chain import record_on, refusals_recorded
 from approvals.models import OUTSIDE, Action, Decision, Rule, Version
+from approvals.policy import probation
 from approvals.policy.authority import Authority
 from approvals.policy.terms import name_of, terms_for, used_today
 from approvals.proposals import drafts, facts
@@ -74,9 +75,15 @@ def submit(action: Action, draft: Draft, grounds: facts.Grounds, problem: str = 
     """Save a new action and take it as far as it goes without a person. Its run, if it has one, is locked."""
     terms = terms_for(action.workflow, draft)
     authority = Authority(action, terms)
-    needs_a_person = why_no_rule_may(action, draft, grounds) if terms.automatic_rule and not problem else ""
+    needs_a_person: str = why_no_rule_may(action, draft, grounds) if terms.automatic_rule and not problem else ""
     # The rule is locked before the audit head is, so that two proposals cannot both take the last place under its cap.
     rule = None if needs_a_person or problem else _with_room(terms.automatic_rule)
+    if rule and probation.picks(rule):
+        why = gettext_noop(
+            "The rule “%(rule)s” would approve this, and has picked it as a sample for a person to check."
+        )
+        needs_a_person, grounds = Reason(why, rule=rule.name), grounds | {probation.SAMPLE_OF: rule.public_id}
+        rule = None
 
     action.kind = draft.kind
     action.save()

@@ -7,12 +7,13 @@ from django import template
 from django.template.defaultfilters import date
 from django.utils import timezone
 
+from approvals.learning import guidance
 from approvals.models import Action
 from approvals.policy import conditions
 from approvals.proposals import diffs
 from approvals.proposals.cautions import cautions
 from approvals.statuses import IN_EFFECT, Status
-from approvals.web.calls import parts_of
+from approvals.web.calls import changed_lines, parts_of
 from approvals.web.summaries import changes, in_words, policy_name, subject_of
 from approvals.web.unseen import reveal, reveal_code
 from approvals.web.words import choice_label, field_label
@@ -51,6 +52,14 @@ register.filter("as_condition", conditions.describe)
 @register.filter
 def changed_to(old: Any, new: Any) -> list[tuple[str, str]]:
     return diffs.to_the_point(pretty(old), pretty(new))
+
+
+@register.filter
+def guidance_lines(action: Action) -> list[tuple[str, str]]:
+    """While it is open, against the guidance that it would replace."""
+    payload = action.current.payload
+    before = guidance.in_use(payload["workflow"], payload["step"]) if action.is_open else payload["text"]
+    return changed_lines(before, payload["text"])
 
 
 @register.filter

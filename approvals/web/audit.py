@@ -33,7 +33,7 @@ TOPICS = {
     "refused": (gettext_lazy("Refused attempts"), Q(event__in=["action.refused", "attempt.refused"])),
     "policy": (
         gettext_lazy("Policy"),
-        Q(event__regex=r"^(policy|rule|endpoint|tool_server)\.|^tool\.(marked|changed)"),
+        Q(event__regex=r"^(policy|rule|endpoint|guidance|tool_server)\.|^tool\.(marked|changed)"),
     ),
     "people": (gettext_lazy("People and tokens"), Q(event__regex=r"^(user|group|token)\.")),
 }

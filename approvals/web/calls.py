@@ -33,7 +33,7 @@ def _parts(arguments: dict[str, Any], within: str, names_a_file: bool) -> Iterat
     old, new = next((pair for pair in PAIRS if texts.issuperset(pair)), (None, None))
     for name, value in arguments.items():
         if name == old and new:
-            yield Part(f"{within}{old} → {new}", "diff", _changed(value, arguments[new]))
+            yield Part(f"{within}{old} → {new}", "diff", changed_lines(value, arguments[new]))
         elif name == new:
             continue
         elif name in texts and name in COMMANDS:
@@ -59,7 +59,7 @@ def _of_a_patch(line: str) -> tuple[str, str]:
     return "note", line
 
 
-def _changed(before: str, after: str) -> list[tuple[str, str]]:
+def changed_lines(before: str, after: str) -> list[tuple[str, str]]:
     old, new = (text.split("\n") if text else [] for text in (before, after))
     whole = [("replace", 0, len(old), 0, len(new))]
     lines = []

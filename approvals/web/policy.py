@@ -12,7 +12,9 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from approvals.kinds import registry
 from approvals.kinds.tool_call import ToolCall
+from approvals.learning import records
 from approvals.models import Action, Policy, Switches, ToolServer
+from approvals.models.policies import kinds_for_admins
 from approvals.policy import policies, switches
 from approvals.review.access import for_admins_and_auditors
 from approvals.web.inbox import workflow_choices
@@ -39,6 +41,10 @@ def overview(request: Request) -> HttpResponse:
     by_kind: dict[str, dict[str, Policy]] = {name: {"": Policy(kind=name)} for name in sorted(registry.everything())}
     if registry.find(ToolCall.kind_name) is ToolCall and not ToolServer.objects.exists():
         del by_kind[ToolCall.kind_name]
+    for name in kinds_for_admins() - set(
+        Action.objects.filter(kind__in=kinds_for_admins()).values_list("kind", flat=True)
+    ):
+        del by_kind[name]
     for policy in stored.order_by("workflow"):
         by_kind.setdefault(policy.kind, {})[policy.workflow] = policy
     kinds = [
@@ -52,6 +58,7 @@ def overview(request: Request) -> HttpResponse:
         for name, found in by_kind.items()
     ]
     context = {"kinds": kinds, "switches": Switches.read(), "usual_sender": settings.EMAIL_FROM}
+    context["earned"] = records.earned()
     context |= {"typed": {name: _typed_form(name) for name in TYPED}}
     return render(request, "approvals/policy/overview.html", context)
 

@@ -114,14 +114,23 @@ class RuleForm(Change):
         min_value=1,
         max_value=1_000_000,
     )
+    sample_percent = forms.IntegerField(
+        label=_("Percent checked by people"),
+        help_text=_("With a sample, it switches itself off when one is corrected, or the guidance or model changes."),
+        min_value=0,
+        max_value=100,
+        required=False,
+    )
     group = group_field(_("Who may approve"), _("As the policy says"))
     quorum = quorum_field(_("Never fewer than the policy itself needs."))
 
     def clean(self) -> dict[str, Any]:
         """The page hides the other effect's number, so nobody could see or mend an error in it."""
-        hidden = "daily_cap" if self.cleaned_data.get("effect") == Rule.Effect.REVIEW else "quorum"
-        if self.errors.pop(hidden, None):
-            self.cleaned_data[hidden] = self.initial[hidden]
+        is_review = self.cleaned_data.get("effect") == Rule.Effect.REVIEW
+        for hidden in ("daily_cap", "sample_percent") if is_review else ("quorum",):
+            if self.errors.pop(hidden, None):
+                self.cleaned_data[hidden] = self.initial[hidden]
+        self.cleaned_data["sample_percent"] = self.cleaned_data.get("sample_percent") or 0
         return self.cleaned_data
 
 

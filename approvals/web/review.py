@@ -14,7 +14,7 @@ from approvals.kinds.base import Kind
 from approvals.models import Action, Decision, Delivery, Switches, Version
 from approvals.policy.authority import Authority
 from approvals.proposals import diffs, drafts, facts, redrafts
-from approvals.proposals.cautions import cautions
+from approvals.proposals.cautions import cautions_for
 from approvals.reasons import translated
 from approvals.statuses import Status
 from approvals.web.causes import Cause, cause_of
@@ -71,7 +71,7 @@ class Review:
 
     @cached_property
     def cautions(self) -> list[str]:
-        return [caution.text for caution in cautions(self.action)]
+        return cautions_for(self.user, self.action)
 
     @property
     def is_a_call(self) -> bool:

@@ -4,6 +4,7 @@ from copy import copy
 from typing import Any
 
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -11,6 +12,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from approvals import signing
 from approvals.kinds import registry
+from approvals.learning import records
 from approvals.models import Policy, Rule
 from approvals.policy import conditions, policies
 from approvals.policy.dry_run import Replay, replay
@@ -25,11 +27,14 @@ from workflows.web.request import Request
 @for_admins_and_auditors
 def edit(request: Request, public_id: str = "") -> HttpResponse:
     rule = _find(public_id) if public_id else _new(policy_named_by(request))
+    earned = None if public_id or "earned" not in request.GET else records.of(rule.policy.workflow, rule.policy.kind)
+    if earned:
+        rule.name, rule.sample_percent = _("Approved untouched"), records.SAMPLE_PERCENT
     initial = {name: getattr(rule, name) for name in policies.RULE_FIELDS}
     also = {_("Conditions"): rule.conditions, _("On"): rule.enabled}
     form = RuleForm(request.POST or None, initial=initial, also=also)
     rows = typed_conditions(request.POST) if form.is_bound else rule.conditions
-    tried = rule if rule.pk and not form.is_bound else None
+    tried = rule if (rule.pk or earned) and not form.is_bound else None
     if form.is_valid():
         with form.showing_refusals():
             fields = {**form.cleaned_data, "conditions": _checked(rows)}
@@ -39,6 +44,8 @@ def edit(request: Request, public_id: str = "") -> HttpResponse:
     kind, outcome = registry.find(rule.policy.kind), replay(tried) if tried else None
     context = {
         "rule": rule,
+        "earned": earned,
+        "automates": "automates" in request.POST if form.is_bound else bool(earned),
         "policy": rule.policy,
         "form": form,
         "rows": [ConditionForm(initial=row, auto_id=False, use_required_attribute=False) for row in rows or [{}]],
@@ -99,7 +106,12 @@ def _save(request: Request, rule: Rule, tried: Rule, fields: dict[str, Any]) -> 
     if choice == "on" and request.POST.get("replayed") != _mark(tried, replay(tried)):
         messages.info(request, _("The rule or its replay has changed, so look at it again. Nothing is saved yet."))
         return False
-    policies.set_rule(request.user, rule, **fields, enabled=choice == "on")
+    with transaction.atomic():
+        policies.set_rule(request.user, rule, **fields, enabled=choice == "on")
+        if choice == "on" and "automates" in request.POST and tried.effect == Rule.Effect.AUTOMATIC:
+            policies.set_policy(
+                request.user, rule.policy.kind, rule.policy.workflow, autonomy=Policy.Autonomy.AUTOMATIC
+            )
     words = _("The rule “%(name)s” is on.") if choice == "on" else _("Saved the rule “%(name)s”, switched off.")
     messages.success(request, words % {"name": tried.name})
     return True

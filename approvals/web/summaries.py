@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from approvals.models import AuditEntry, Policy, Rule
+from approvals.models.policies import kinds_for_admins
 from approvals.policy import conditions
 from approvals.policy.terms import used_today
 from approvals.web.words import setting_label, setting_value
@@ -64,13 +65,14 @@ def _rule(rule: Rule) -> list[str]:
     if rule.effect == Rule.Effect.REVIEW:
         return [_approvals(max(rule.quorum, rule.policy.quorum), rule.group or rule.policy.group)]
     used = _("%(used)d of %(cap)d used in the last 24 hours") % {"used": used_today(rule), "cap": rule.daily_cap}
-    return [_("Approves low risk automatically"), used]
+    sample = _("people check %(percent)d%%") % {"percent": rule.sample_percent}
+    return [_("Approves low risk automatically"), used, *[sample] * bool(rule.sample_percent)]
 
 
 def _policy(policy: Policy) -> list[str]:
     if policy.autonomy == Policy.Autonomy.DRAFT_ONLY:
         return [_("It is written and kept, and never carried out.")]
-    phrases = [_approvals(policy.quorum, policy.group)]
+    phrases = [_approvals(policy.quorum, policy.group or (_("admins") if policy.kind in kinds_for_admins() else None))]
     if policy.requester_may_approve is not None:
         phrases.append(_("the requester may approve") if policy.requester_may_approve else _("never the requester"))
     if policy.one_by_one:

@@ -34,6 +34,7 @@ _FIELDS = {
     "tool": _("Tool"),
     "arguments": _("Arguments"),
     "summary": _("Summary"),
+    "text": _("Text"),
     "fingerprint": _("Fingerprint"),
 }
 
@@ -53,6 +54,7 @@ _SETTINGS = {
     "fallback_after": _("It takes over after"),
     "conditions": _("Conditions"),
     "daily_cap": _("Daily cap"),
+    "sample_percent": _("Percent checked by people"),
     "enabled": _("On"),
     "effect": _("Effect"),
     "use": _("Used for"),
@@ -97,6 +99,7 @@ _ATTEMPTS = {
     "add a tool server": _("Register a server"),
     "mark a tool": _("Mark a tool"),
     "remove a tool server": _("Remove a server"),
+    "go back": _("Go back to earlier guidance"),
     "revoke a token": _("Revoke a token"),
 }
 

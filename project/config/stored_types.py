@@ -8,6 +8,7 @@ HOMES = {
     "approvals.kinds.task": "approvals.kinds.task",
     "approvals.kinds.tool_call": "approvals.kinds.tool_call",
     "approvals.kinds.webhook": "approvals.kinds.webhook",
+    "approvals.learning.guidance": "approvals.learning.guidance",
     "project.flows.ask.records": "project.flows.ask.records",
     "project.flows.brief_facts": "project.flows.daily_brief.facts",
     "project.flows.reply.records": "project.flows.reply.records",

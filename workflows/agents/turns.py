@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from workflows.agents import conversation, plans
 from workflows.agents.tool_calls import ToolCalls
 from workflows.claude.ask import answer_in, call_claude, text_of
+from workflows.claude.guidance import guided
 from workflows.definitions.outcomes import Done, Outcome
 from workflows.definitions.shapes import END
 from workflows.definitions.state import State, sheet_of
@@ -76,5 +77,5 @@ class Turn(Step):
         prompt, system = (storable(sheet_of(state).place.mask.for_claude(text)) for text in (prompt, system))
         conversation.add(state, "user", prompt)
         tools = [each for tool in self.tool_calls.tools.values() for each in tool.definitions()]
-        terms = {"system": system, "tools": tools, "model": settings.COUNTERSIGN_MODEL, **self.asking}
+        terms = {"system": guided(state, system), "tools": tools, "model": settings.COUNTERSIGN_MODEL, **self.asking}
         return conversation.keep(state, conversation.TERMS, terms)

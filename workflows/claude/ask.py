@@ -4,11 +4,10 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from django.conf import settings
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ValidationError
 
-from workflows.claude import client, prices, schemas
+from workflows.claude import client, guidance, prices, schemas
 from workflows.definitions.state import State, sheet_of
 from workflows.support.errors import PermanentError, TemporaryError
 from workflows.support.redaction import storable
@@ -33,6 +32,7 @@ def ask_claude(state: State, prompt: str, *, output: None = None, **options: Any
 def ask_claude(state: State, prompt: str, *, output: type[Output], **options: Any) -> Output: ...
 def ask_claude(state: State, prompt: str, *, output: type[Output] | None = None, **options: Any) -> str | Output:
     """Claude's whole answer: text, or an instance of `output`. It takes the options of `call_claude`."""
+    options["system"] = guidance.guided(state, options.get("system", ""))
     return answer_in(call_claude(state, [{"role": "user", "content": prompt}], output=output, **options), output)
 
 
@@ -71,7 +71,7 @@ def call_claude(
     `cache` caches the system prompt. `timeout` is the most seconds that the whole reply may take.
     """
     state.check_budget()
-    model = model or settings.COUNTERSIGN_MODEL
+    model = guidance.model_for(model)
     config = {"effort": effort, "format": output and {"type": "json_schema", "schema": _schema(output)}}
     optional = {"system": system, "tools": list(tools), "output_config": _given(config)}
     optional["cache_control"] = {"type": "ephemeral"} if tools else {}

@@ -13,7 +13,7 @@ from workflows.definitions.evidence import Evidence, latest
 from workflows.definitions.outcomes import Ended
 from workflows.definitions.values import ACTION, INPUT, ITEM, RESULT
 from workflows.definitions.worksheet import Place, Worksheet
-from workflows.support import codec
+from workflows.support import codec, past
 from workflows.support.errors import PermanentError
 from workflows.support.people import User
 
@@ -93,12 +93,14 @@ class State:
     @property
     def now(self) -> datetime:
         """When this attempt began, in the requester's zone."""
-        return self._sheet.began.astimezone(self.user.zone)
+        return (then.when if (then := past.current()) else self._sheet.began).astimezone(self.user.zone)
 
     @property
     def idempotency_key(self) -> str:
         """The same for every attempt at this step, visit and item, and for nothing else."""
         branch = self._sheet.place.branch
+        if (then := past.current()) and not then.is_drafting:
+            raise past.changes_something()
         if KEYED not in self._sheet.reasons:
             # A step that takes it changes something, and is never repeated on purpose.
             self._sheet.reasons.append(KEYED)

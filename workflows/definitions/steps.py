@@ -110,6 +110,7 @@ class Step:
         then: "str | Route | None" = None,
         max_visits: int | None = None,
         on_exhausted: str | None = None,
+        guided_as: str = "",
     ) -> None:
         self.name = check_name(name, "step")
         self.label = label or name
@@ -124,6 +125,7 @@ class Step:
         self.then = then
         self.max_visits = max_visits
         self.on_exhausted = on_exhausted
+        self.guided_as = guided_as
         if self.inner and self.kind == "step":
             self.kind = "workflow"
         self._check()

@@ -143,8 +143,11 @@ class Execution:
     def _cause(self, error: BaseException) -> str:
         return retries.describe(error, self.position.mask.text)
 
-    def _begin(self) -> Outcome:
+    def check_budget(self) -> None:
         self.state.check_budget()
+
+    def _begin(self) -> Outcome:
+        self.check_budget()
         if self.kept_key in self.position.values and (
             went_to := self.state.get(self.kept_key).pop(self.step.name, None)
         ):

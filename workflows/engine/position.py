@@ -19,7 +19,7 @@ from workflows.definitions.workflow import Workflow
 from workflows.engine import ancestry, budget, readings
 from workflows.engine.ancestry import unpack
 from workflows.engine.masks import Mask
-from workflows.models import Attempt, Branch, Run, Wait
+from workflows.models import Attempt, Branch, Guidance, Run, Wait
 from workflows.support import codec, prepared
 from workflows.support.refusals import Conflict
 
@@ -50,7 +50,7 @@ def _written_by(attempt_id: int) -> Writes:
 
 
 @prepared.query
-def _written_before(attempt_id: int) -> Writes:
+def written_before(attempt_id: int) -> Writes:
     """On the same branch."""
     return _writes(branch__attempts=attempt_id, id__lt=attempt_id)
 
@@ -94,17 +94,26 @@ class Position:
     def timeout(self) -> float | None:
         return self.step.timeout if self.step else None
 
+    def guidance(self) -> dict[str, tuple[int, str]]:
+        """The version in use and its text, for this step and for each that it is inside, outermost first."""
+        steps = [*self.branch.scope, self.step.guided_as if self.step else "", self.branch.step]
+        stored = Guidance.objects.filter(workflow=self.run.workflow, step__in=steps).order_by("number")
+        return dict.fromkeys(steps, (0, "")) | {each.step: (each.number, each.text) for each in stored}
+
     def _fold(self) -> None:
-        undone = self.branch.undoes if self.branch.undoes_id else None
         for fork, _index in self.forks:
             kind, written = ancestry.at_fork(self.run, fork)
             self.values.update(written)
             if ITEM in self.values and kind == "foreach":
                 del self.values[ITEM]  # An outer item that was changed in place must not hide this foreach's own.
-        # A compensation sees the state as its step left it.
-        self._take([*_written_before(undone.pk), *_written_by(undone.pk)] if undone else _written_on(self.branch.pk))
+        self._take(self._own_writes())
         if self.branch.item_json:
             self.values.setdefault(ITEM, self.branch.item_json)
+
+    def _own_writes(self) -> list[tuple[int, str, int, str, str]]:
+        """A compensation sees the state as its step left it."""
+        undone = self.branch.undoes_id
+        return [*written_before(undone), *_written_by(undone)] if undone else _written_on(self.branch.pk)
 
     def _take(self, rows: list[tuple[int, str, int, str, str]]) -> None:
         for branch_id, step, visit, status, output in rows:

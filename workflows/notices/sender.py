@@ -16,7 +16,7 @@ from workflows.mail.message import BREAKS, Mail, Outcome, Receipt
 from workflows.notices.models import Notice
 from workflows.runtime import claims, heartbeat
 from workflows.runtime.jobs import SENDING
-from workflows.support import clock, prepared
+from workflows.support import clock, past, prepared
 from workflows.support.ids import new_public_id
 from workflows.support.markdown import to_html
 from workflows.support.people import User, speaking_as
@@ -31,8 +31,9 @@ _tests: list[Callable[[Notice], bool]] = []
 
 def notify(user: User, subject: str, body: str, *, key: str | None = None, markdown: bool = False) -> None:
     """Email the user at their own address, once for each key. It joins the open transaction, if there is one."""
-    queue(user, subject, body, key=key, markdown=markdown)
-    SEND_NOTICE.wake(0)
+    if not past.current():
+        queue(user, subject, body, key=key, markdown=markdown)
+        SEND_NOTICE.wake(0)
 
 
 def queue(

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import date
+from functools import partial
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -10,10 +12,12 @@ from django.utils.translation import gettext_lazy
 from workflows.definitions.evidence import Evidence
 from workflows.definitions.state import State
 from workflows.sources import catalog, limits
+from workflows.sources.lookups import agenda, as_it_was, searches
 from workflows.sources.lookups.agenda import find_events
 from workflows.sources.lookups.descriptions import describe
 from workflows.sources.lookups.queries import Within, run_query
 from workflows.sources.lookups.searches import run_search
+from workflows.support import past
 from workflows.support.people import User
 
 NO_DOCUMENTS = gettext_lazy("There are no documents to search, so the search found nothing. Add one in Sources.")
@@ -48,7 +52,8 @@ def query(
     """
     warnings: list[str] = []
     options: dict[str, Any] = {"for_claude": for_claude, "max_rows": max_rows, "seconds": seconds, "within": within}
-    evidence = run_query(user or state.user, sql, params, warn=warnings.append, **options)
+    read = partial(run_query, user or state.user, sql, params, warn=warnings.append, **options)
+    evidence = as_it_was.look_up(user or state.user, "table", as_it_was.is_query(sql, params, within), read)
     for text in warnings:
         if text not in evidence.result.get("doubts", []) or (keep and text not in state.warnings):
             state.warn(text)
@@ -63,7 +68,9 @@ def query(
 def search(state: State, text: str, *, sources: Sequence[str] = (), limit: int = 5, keep: bool = True) -> Evidence:
     """Search the named documents, or all. Each of the `hits` has `source`, `page`, `heading`, `text`, `url`."""
     names = [sources] if isinstance(sources, str) else sources
-    evidence = run_search(state.user, text, warn=state.warn, sources=names, limit=limit)
+    read = partial(run_search, state.user, text, warn=state.warn, sources=names, limit=limit)
+    asked = (searches.TOOL, text, {"sources": list(names)} if names else None)
+    evidence = as_it_was.look_up(state.user, "document", lambda one: (one.tool, one.query, one.params) == asked, read)
     if not evidence.result["hits"] and not catalog.ready(state.user, "document") and NO_DOCUMENTS not in state.warnings:
         state.warn(str(NO_DOCUMENTS))
     return state.add_evidence(evidence) if keep else evidence
@@ -77,7 +84,19 @@ def events(
     `user` reads as someone else, for a workflow that works on each person's behalf. That evidence is theirs, so it
     is not added to the state.
     """
-    evidence = find_events(user or state.user, calendar, day, zone, warn=state.warn)
+    reader = user or state.user
+    if past.current() and not day:
+        day = state.now.astimezone(ZoneInfo(zone) if zone else reader.zone).date()
+
+    def is_it(one: Evidence) -> bool:
+        return (
+            reader == state.user
+            and (one.tool, one.query) == (agenda.TOOL, str(day))
+            and one.params["calendar"] == calendar
+        )
+
+    read = partial(find_events, reader, calendar, day, zone, warn=state.warn)
+    evidence = as_it_was.look_up(reader, "calendar", is_it, read)
     if user in (None, state.user):
         state.add_evidence(evidence)
     return evidence

@@ -69,6 +69,7 @@ class RunRow(Schema):
 
 
 class RunOut(RunRow):
+    input: dict[str, Any] | None
     result: Any
     error: str
     warnings: list[str]
@@ -77,6 +78,10 @@ class RunOut(RunRow):
     actions: list[str]
     questions: list[QuestionOut]
     usage: Usage
+
+    @staticmethod
+    def resolve_input(run: Run, context: Any) -> Any:
+        return Mask(run).plain(run.input_json) if _sees_values(run, context) else None
 
     @staticmethod
     def resolve_result(run: Run, context: Any) -> Any:

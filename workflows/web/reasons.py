@@ -32,6 +32,8 @@ def explain(
             case {"kind": "exhausted", "step": step, "visits": visits, "to": target}:
                 message = _("“%(step)s” had reached its limit of %(count)d visits, so the run went to “%(other)s”.")
                 sentences.append(message % {"step": label(step), "count": visits, "other": label(target)})
+            case {"kind": "guidance", "version": version}:
+                sentences.append(_("Claude was given version %(version)d of the guidance.") % {"version": version})
             case {"kind": "note", "text": text}:
                 sentences.append(for_reader(text))
     return sentences

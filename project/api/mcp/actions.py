@@ -54,7 +54,7 @@ def shown(action: Action) -> dict[str, Any]:
 def for_agent(action: dict[str, Any]) -> dict[str, Any]:
     steps = NEXT | NEXT_FOR_A_PERMISSION if action["kind"] in kinds_left_to_proposer() else NEXT
     first = {"id": action["id"], "status": action["status"], "url": url_of(reverse("action", args=[action["id"]]))}
-    rest = {name: value for name, value in action.items() if name != "history"}
+    rest = {name: value for name, value in action.items() if name not in ("history", "versions")}
     return first | {"next": steps.get(action["status"], "It has ended. `reason` says why.")} | rest
 
 

@@ -110,6 +110,7 @@ ask = Workflow(
             "redraft",
             answer_steps.redraft,
             label=_("Redraft the answer"),
+            guided_as="draft",
             required=False,
             max_visits=ROUNDS + lookup_steps.MOST_RETRIES,
             then=Route(answer_steps.after_redraft, to=["check", "answer"]),

@@ -46,6 +46,7 @@ reply = Workflow(
             "redraft",
             steps.redraft,
             label=_("Redraft the reply"),
+            guided_as="draft",
             required=False,
             max_visits=ROUNDS,
             then=Route(steps.after_redraft, to=["check", "reply", "hand_over"]),

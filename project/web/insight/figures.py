@@ -8,15 +8,13 @@ from decimal import Decimal
 from statistics import median
 from typing import Any
 
-from django.conf import settings
 from django.db.models import Avg, Count, F, Q, QuerySet, Sum
 from django.db.models.functions import TruncDate
-from django.utils import translation
 from django.utils.translation import gettext as _
 
 from approvals.models import Action, Decision
-from approvals.web.words import PRESET_REASONS
 from project.accounts.models import User
+from project.web.insight.reasons import commonest
 from workflows.definitions import registry
 from workflows.models import Attempt, Run
 from workflows.support import clock
@@ -46,7 +44,7 @@ class Figures:
     def __init__(self, user: User, days: int) -> None:
         today = clock.now().astimezone(user.zone).date()
         dates = [today - timedelta(days=back) for back in reversed(range(days))]
-        since = datetime.combine(dates[0], time(), user.zone)
+        self.since = since = datetime.combine(dates[0], time(), user.zone)
         runs = (Run.objects.all() if user.reads_everything else user.runs.all()).filter(created_at__gte=since)
 
         self.days = _days(runs.annotate(day=TruncDate("created_at", tzinfo=user.zone)), dates)
@@ -59,7 +57,8 @@ class Figures:
         waits = [decided - proposed for _verdict, _reason, decided, proposed in decisions]
         self.median_wait = timedelta(seconds=median(wait.total_seconds() for wait in waits)) if waits else None
         self.waits = _waits(waits)
-        self.reasons = _reasons([reason for verdict, reason, *_times in decisions if verdict == "reject"])
+        refusals = [reason for verdict, reason, *_times in decisions if verdict == "reject"]
+        self.reasons = [Bar(label, count) for _key, label, count in commonest(refusals, TOP)]
         self.is_sampled = self.runs > LATEST or len(decisions) == LATEST
 
 
@@ -110,22 +109,3 @@ def _waits(waits: list[timedelta]) -> list[Bar]:
     labels = [_("Under 5 minutes"), _("5 to 60 minutes"), _("1 to 4 hours"), _("4 to 24 hours"), _("Over a day")]
     counts = Counter(bisect_right(WAIT_EDGES, wait) for wait in waits)
     return [Bar(label, counts[index]) for index, label in enumerate(labels)] if waits else []
-
-
-def _reasons(reasons: list[str]) -> list[Bar]:
-    """A preset counts in whichever language it was chosen, and whatever was typed below it."""
-    presets: dict[str, Any] = {}
-    for language, _name in settings.LANGUAGES:
-        with translation.override(language):
-            presets |= {_gist(str(preset)): preset for preset in PRESET_REASONS}
-    counted = []
-    for reason in reasons:
-        chosen = {str(presets[line]) for line in map(_gist, reason.splitlines()) if line in presets}
-        counted += sorted(chosen) or [reason]
-    as_typed = {_gist(reason): reason for reason in counted}
-    return [Bar(as_typed[key], count) for key, count in Counter(filter(None, map(_gist, counted))).most_common(TOP)]
-
-
-def _gist(reason: str) -> str:
-    """Reasons that differ only in capitals, spacing or a closing mark count as one."""
-    return " ".join(reason.casefold().split()).rstrip(".!。！")

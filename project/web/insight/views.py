@@ -2,7 +2,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from project.web.insight import charts
+from approvals.learning import cases
+from project.web.insight import charts, corrections
 from project.web.insight.figures import LATEST, Figures
 from workflows.web.request import Request
 
@@ -16,5 +17,6 @@ def insight(request: Request) -> HttpResponse:
     bars = {
         name: charts.scaled(getattr(figures, name)) for name in ("slowest", "failing", "spending", "waits", "reasons")
     }
-    context = {"periods": PERIODS.values(), "days": days, "latest": LATEST, "figures": figures}
+    context: dict[str, object] = {"periods": PERIODS.values(), "days": days, "latest": LATEST, "figures": figures}
+    context["steps"] = corrections.by_step(cases.decided(request.user).filter(created_at__gte=figures.since))
     return render(request, "insight/insight.html", {**context, **bars, "chart": charts.columns(figures.days)})

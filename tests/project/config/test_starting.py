@@ -42,11 +42,12 @@ def test_a_dot_env_file_is_read_as_notepad_saves_it(stack):
     assert complaint(stack, "up").startswith("COUNTERSIGN_LEASE_SECONDS must be a number")
 
 
-def test_windows_is_pointed_to_wsl(monkeypatch):
+def test_windows_is_pointed_to_wsl(capsys, monkeypatch):
     monkeypatch.setattr("sys.platform", "win32")
 
-    with pytest.raises(SystemExit, match="inside WSL"):
+    with pytest.raises(SystemExit, match="2"):
         cli.main()
+    assert "inside WSL" in capsys.readouterr().err
 
 
 @pytest.mark.once

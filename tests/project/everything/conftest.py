@@ -162,6 +162,7 @@ def things(cast, requester, approver, admin, no_workers, smtp, add_source, linke
         "asked": testing.run("ask", {"question": TITLE, "sql": WATCH["sql"]}, user=requester).run,
         "saved": saved(requester),
         "tools": crm.row,
+        "rehearsal": testing.run("rehearsal", {"workflow": "reply", "step": "draft"}, user=admin).run,
         **routines(requester),
         **governance(admin, requester, linked_site),
     }

@@ -61,6 +61,11 @@ def form(address, readers, changers, /, **data):
 PAGES = [
     read("/", SIGNED_IN),
     read("/insight/", SIGNED_IN),
+    read("/insight/corrections/?workflow=(api)&step=", SIGNED_IN),
+    read("/insight/corrections/export/?workflow=(api)&step=", SIGNED_IN),
+    *form("/insight/guidance/?workflow=reply&step=draft", JUDGES | OVERSEERS, JUDGES, do="propose", text="Be brief."),
+    change("/insight/guidance/?workflow=reply&step=draft", ADMIN, do="rehearse"),
+    read("/insight/rehearsals/{rehearsal}/", OVERSEERS),
     ask("/language/", ANYONE, language="en"),
     read("/status/", OVERSEERS),
     ask("/status/", ADMIN),

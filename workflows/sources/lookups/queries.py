@@ -211,3 +211,16 @@ def _having(table: Table, values: dict[str, str]) -> str:
         wanted = literal(text) if (text := clean(str(value or "")).strip()) else "NULL"
         tests.append(f"lower(trim(whole.{identifier(name)}::VARCHAR)) = lower({wanted})")
     return " AND ".join(tests)
+
+
+def may_hold_private(found: Evidence) -> bool:
+    """Whether a stored result may hold a column that is now marked never to be sent to Claude."""
+    if found.tool not in TOOLS.values():
+        return False
+    read, has_no_blanks = found.result.get("tables", {}), found.tool == TOOLS[False]
+    tables = list(catalog.current_tables().filter(name__in=read))
+    private = {each.name for table in tables for each in table.columns if not _may_reach_claude(table, each)}
+    if has_no_blanks:  # It may have read any column under any name, and a table that has gone can't be asked.
+        return bool(private or read.keys() - {table.name for table in tables})
+    shown = {*found.result["columns"], *(name for names in read.values() for name in names)}
+    return bool(private & (shown - set(found.result.get("withheld", []))))
