@@ -12,7 +12,7 @@ class ApprovalsConfig(AppConfig):
         from approvals.models import policies
         from approvals.notices import batch_notices, chat, digests
         from approvals.policy import probation
-        from approvals.review import deadlines, inbox_index
+        from approvals.review import deadlines, inbox_index, stranded
         from approvals.tools import catalog, readings
         from workflows.definitions import evidence, registry
         from workflows.engine import access, wait_kinds
@@ -35,6 +35,7 @@ class ApprovalsConfig(AppConfig):
         sweep.register(digests.release, every=0)
         sweep.register(probation.switch_off_struck, every=5)
         sweep.register(probation.notice_a_new_model, every=60)
+        sweep.register(stranded.look, every=30)
         sweep.register(readings.forget_old_readings, every=60)
         evidence.register(catalog.DEFINITION, catalog.reread)
         sender.only_if(digests.is_wanted)

@@ -60,6 +60,11 @@ GITHUB_TOKEN = env.text("COUNTERSIGN_GITHUB_TOKEN")
 GITHUB_REPOSITORY = env.text("COUNTERSIGN_GITHUB_REPOSITORY")
 GITHUB_API_URL = env.url("COUNTERSIGN_GITHUB_API_URL", "https://api.github.com")
 GOOGLE_SERVICE_ACCOUNT_FILE = env.text("GOOGLE_SERVICE_ACCOUNT_FILE")
+OIDC_ISSUER, OIDC_CLIENT_ID = env.issuer("COUNTERSIGN_OIDC_ISSUER"), env.text("COUNTERSIGN_OIDC_CLIENT_ID")
+OIDC_CLIENT_SECRET = env.text("COUNTERSIGN_OIDC_CLIENT_SECRET")
+if bool(OIDC_ISSUER) != bool(OIDC_CLIENT_ID):
+    raise env.BadSetting("Single sign-on needs both COUNTERSIGN_OIDC_ISSUER and COUNTERSIGN_OIDC_CLIENT_ID.")
+COUNTERSIGN_API_RATE = env.number("COUNTERSIGN_API_RATE", 3000, least=1, most=10**9)
 REDIS_URL = env.redis_url("REDIS_URL")
 
 DEBUG = False
@@ -131,6 +136,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "project.web.middleware.LoginRequired",
     "project.web.middleware.personal_locale",
+    "project.accounts.sign_in.sessions.middleware",
     "project.web.middleware.ShowRefusals",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",

@@ -104,6 +104,7 @@ class Change(Schema):
     at: datetime
     rule: str
     self_approved: bool
+    stood_for: str | None = Field(None, description="Whoever was away, if the actor decided in their place.")
     batch: int | None = Field(None, description="How many were approved at the same stroke.")
 
 
@@ -205,6 +206,7 @@ class ActionOut(ActionRow):
                 "reason": entry.reason_for_reader,
                 "at": entry.at,
                 "rule": entry.rule,
+                "stood_for": entry.detail.get("stood_for"),
                 "batch": entry.detail.get("batch"),
                 "self_approved": bool(entry.detail.get("self_approved")),
             }

@@ -41,6 +41,24 @@ def in_reach_of(user: User) -> Q:
     return reach if user.is_admin else reach & ~Q(kind__in=sorted(kinds_for_admins()))
 
 
+def covered_by(user: User) -> Q:
+    """Actions that ask for someone whom this user stands in for, and that neither of them asked for."""
+    covered = Q(pk__in=[])
+    for away in user.stands_in_for():
+        theirs = Version.objects.filter(action=OuterRef("pk"), author__in=[user, away], widens=True)
+        covered |= (
+            Q(ASKS_PEOPLE) & in_reach_of(away) & ~Q(requester__in=[user, away]) & ~Exists(theirs) & ~_signed_by(away)
+        )
+    return covered if user.is_admin else covered & ~Q(kind__in=sorted(kinds_for_admins()))
+
+
+def _signed_by(user: User) -> Exists:
+    approvals = Decision.objects.filter(
+        action=OuterRef("pk"), number=OuterRef("version"), verdict=Decision.Verdict.APPROVE, void=False
+    )
+    return Exists(approvals.filter(Q(actor=user) | Q(stood_for=user)))
+
+
 class ActionQuerySet(models.QuerySet["Action"]):
     def visible_to(self, user: User) -> "ActionQuerySet":
         if user.reads_everything:
@@ -49,7 +67,7 @@ class ActionQuerySet(models.QuerySet["Action"]):
         if not user.is_reviewer:
             return self.filter(Q(requester=user) | Q(pk__in=decided.values("action")))
         # A reviewer's decisions are too many to list, so each row is asked in turn.
-        to_judge = in_reach_of(user) & Q(was_put_to_people=True)
+        to_judge = in_reach_of(user) & Q(was_put_to_people=True) | covered_by(user)
         return self.filter(Q(requester=user) | to_judge | Exists(decided.filter(action=OuterRef("pk"))))
 
     def waiting_for(self, user: User) -> "ActionQuerySet":
@@ -63,11 +81,8 @@ class ActionQuerySet(models.QuerySet["Action"]):
             may_approve |= Q(requester_may_approve=True) | Q(~Q(requester=user), ~widened)
             may_approve |= Q(Exists(Switches.objects.filter(just_me=True)), requester_may_approve=None)
             may_settle = Q(status=Status.OUTCOME_UNKNOWN)
-        signed = Decision.objects.filter(
-            action=OuterRef("pk"), number=OuterRef("version"), actor=user, verdict=Decision.Verdict.APPROVE, void=False
-        )
-        pending = Q(status=Status.PENDING_APPROVAL) & may_approve & ~Exists(signed)
-        theirs = self.filter(ASKS_PEOPLE, in_reach_of(user), pending | may_settle)
+        pending = Q(status=Status.PENDING_APPROVAL) & may_approve & ~_signed_by(user)
+        theirs = self.filter(ASKS_PEOPLE, in_reach_of(user) | covered_by(user), pending | may_settle)
         return theirs.prefetch_related("requester").order_by("pk")
 
     def with_no_news(self) -> "ActionQuerySet":

@@ -64,6 +64,8 @@ class Switches(models.Model):
     # COUNTERSIGN_MODEL as the scheduler last saw it, and when that last changed.
     model = models.CharField(max_length=200, blank=True, db_default="")
     model_changed_at = models.DateTimeField(null=True)
+    # The ids of actions that nobody present can approve: see `approvals.review.stranded`.
+    stranded = models.JSONField(default=list, db_default=[])
 
     @classmethod
     def read(cls) -> "Switches":
@@ -103,6 +105,8 @@ class Policy(models.Model):
     requester_may_approve = models.BooleanField(null=True, blank=True)
     # No action is approved as one of a batch.
     one_by_one = models.BooleanField(default=False, db_default=False)
+    # A high-risk action is approved only by someone who has just given their second factor.
+    factor_afresh = models.BooleanField(default=False, db_default=False)
     allowed_domains = models.JSONField(default=list, blank=True)
     waits_for = models.DurationField(default=timedelta(days=7))
     good_for = models.DurationField(default=timedelta(hours=24))

@@ -15,6 +15,7 @@ from approvals.models.shared_evidence import whole
 from approvals.statuses import Risk
 from workflows.support import clock, codec
 from workflows.support.errors import PermanentError
+from workflows.support.people import WAYS_IN
 
 
 def spelled_out(field: str, values: Sequence[str]) -> Func:
@@ -107,6 +108,10 @@ class Decision(models.Model):
     rule_name = models.CharField(max_length=100, blank=True)
     reason = models.TextField(blank=True)
     self_approved = models.BooleanField(default=False)
+    # Whoever was away, if the actor decided in their place.
+    stood_for = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False)
+    # See `workflows.support.people.WAYS_IN`.
+    signed_in = models.CharField(max_length=64, blank=True, db_default="")
     # It stopped counting before the action was sent.
     void = models.BooleanField(default=False)
     signature = models.CharField(max_length=64)
@@ -129,7 +134,18 @@ class Decision(models.Model):
         # Milliseconds are all that a JSON dump of the database keeps.
         at = self.created_at.astimezone(UTC).isoformat(timespec="milliseconds")
         who = [self.actor_id, self.rule_id, self.rule_name, self.self_approved]
+        if self.stood_for_id or self.signed_in:  # Earlier signatures cover neither.
+            who += [self.stood_for_id, self.signed_in]
         return signing.sign("decision", self.version.expected_seal(), self.number, self.verdict, who, self.reason, at)
+
+    @property
+    def people(self) -> set[int | None]:
+        """Each counts once on an action, whether they signed or were signed for."""
+        return {self.actor_id, self.stood_for_id or self.actor_id}
+
+    @property
+    def ways_in(self) -> list[Any]:
+        return [WAYS_IN.get(way, way) for way in self.signed_in.split("+") if way]
 
     @property
     def is_genuine(self) -> bool:

@@ -25,7 +25,7 @@ def ask_reviewers(action: Action, authority: Authority, occasion: str = "request
         return
     with _never_in_the_way(action):
         done = {decision.actor for decision in authority.counting()} | {but}
-        people = [user for user in authority.possible_approvers() if user not in done]
+        people = [user for user in authority.possible_approvers() if user not in done and not user.is_away]
         _tell(action, people, occasion, partial(_request, action, occasion), in_chat=True)
 
 

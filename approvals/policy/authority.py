@@ -10,9 +10,11 @@ from django.utils.translation import gettext_noop
 
 from approvals.models import Action, Decision, Rule, Switches
 from approvals.policy.terms import Terms, terms_of
-from approvals.reasons import Reason
+from approvals.reasons import Reason, refuse
+from approvals.statuses import Risk
 from workflows.support import clock, prepared
-from workflows.support.people import Role, User
+from workflows.support.people import AFRESH, Role, User
+from workflows.support.refusals import NotAllowed
 
 Verdict = Decision.Verdict
 
@@ -30,6 +32,20 @@ class Authority:
 
     def why_not_review(self, user: User) -> str:
         """Why the user may not reject, send back or settle it; empty if they may."""
+        return "" if self.stood_for(user) else self._why_not_in_own_right(user)
+
+    def stood_for(self, user: User) -> User | None:
+        """Whoever is away and lends the user the right that they lack. Nobody lends on what was lent to them."""
+        if not self._groups or not self._why_not_in_own_right(user):
+            return None
+        lenders = [away for away in user.stands_in_for() if self._may_stand_in(user, away)]
+        return min(lenders, key=lambda away: away.pk in self._signers(), default=None)
+
+    def _may_stand_in(self, user: User, away: User) -> bool:
+        is_fit = user.is_active and (user.is_admin if self.action.is_for_admins else user.is_reviewer)
+        return is_fit and not ({user.pk, away.pk} & {*self._requesters}) and not self._why_not_in_own_right(away)
+
+    def _why_not_in_own_right(self, user: User) -> str:
         if not user.is_active:
             return Reason(gettext_noop("This account has been deactivated."))
         if user.is_auditor:
@@ -60,9 +76,37 @@ class Authority:
 
     def why_not_add_approval(self, user: User) -> str:
         """For an action that waits for approvals."""
-        if any(made.actor_id == user.pk for made in self.counting()) and not self.approved_at():
+        if self.approved_at():
+            return ""
+        if any(made.actor_id == user.pk for made in self.counting()):
             return Reason(gettext_noop("You have already approved this. It needs a colleague."))
+        if (counted := self.stood_for(user) or user).pk in self._signers():
+            return Reason(
+                gettext_noop("An approval already counts for %(who)s. It needs another colleague."), who=counted
+            )
         return ""
+
+    def why_not_sign_yet(self, user: User) -> str:
+        if self._is_confirmed(user.signed_in):
+            return ""
+        if user.signed_in == "token":
+            return Reason(gettext_noop("The policy wants a second factor for this, so a token can't approve it."))
+        return Reason(gettext_noop("The policy wants your second factor just before you approve this."))
+
+    def _is_confirmed(self, signed_in: str) -> bool:
+        is_needed = self.terms.policy.factor_afresh and Risk.HIGH in (self.action.current.risk, self.action.risk)
+        return not is_needed or AFRESH in signed_in.split("+")
+
+    def _signers(self) -> set[int | None]:
+        return {person for made in self.counting() for person in made.people}
+
+    def lacks_people(self) -> bool:
+        """Whether too few of those who are here could give the approvals that it still needs."""
+        counted, could = self._signers(), set[int]()
+        for user in self.possible_approvers():
+            if not user.is_away and user.pk not in counted:
+                could.add((self.stood_for(user) or user).pk)
+        return len(self.counting()) + len(could - counted) < self.terms.quorum
 
     def why_not_withdraw(self, user: User) -> str:
         if user.is_auditor or not (user.is_admin or user.pk == self.action.requester_id):
@@ -80,11 +124,17 @@ class Authority:
 
     def counting(self, verdict: str = Verdict.APPROVE) -> list[Decision]:
         """Genuine decisions on this very version by those who still have the right, one for each person."""
-        return list({one.actor_id: one for one in self._read_standing() if one.verdict == verdict}.values())
+        found: list[Decision] = []
+        for one in reversed(self._read_standing()):
+            if one.verdict == verdict and not any(one.people & other.people for other in found):
+                found.insert(0, one)
+        return found
 
     def sign(self, verdict: str, user: User | None, reason: str, rule: Rule | None = None) -> Decision:
         """Record a decision on the current version. Whether it may be made is for its transition to say."""
         action, standing = self.action, self._read_standing()
+        if why := self.why_not_sign_yet(user) if user and verdict in (Verdict.APPROVE, Verdict.RESEND) else "":
+            raise refuse(NotAllowed, why)
         is_own = bool(user and self.counts_as_requester(user))
         decision = Decision(
             action=action,
@@ -92,6 +142,8 @@ class Authority:
             number=action.version,
             verdict=verdict,
             actor=user,
+            stood_for=user and self.stood_for(user),
+            signed_in=user.signed_in if user else "",
             rule_id=rule.public_id if rule else "",
             rule_name=rule.name if rule else "",
             reason=str(reason),
@@ -130,8 +182,13 @@ class Authority:
         return self._memberships[user.pk]
 
     def _has_right(self, decision: Decision) -> bool:
-        if decision.actor:
-            return not self.why_not_approve(decision.actor)
+        if (user := decision.actor) and decision.verdict in (Verdict.APPROVE, Verdict.RESEND):  # noqa: SIM102
+            if not self._is_confirmed(decision.signed_in):
+                return False
+        if user and decision.stood_for:
+            return self._may_stand_in(user, decision.stood_for)
+        if user:
+            return not self._why_not_in_own_right(user) and not self.why_not_approve(user)
         rule = self.terms.automatic_rule
         return bool(rule and rule.public_id == decision.rule_id)
 

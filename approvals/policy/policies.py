@@ -20,7 +20,7 @@ from workflows.support.people import Role, User, require_role
 from workflows.support.refusals import Conflict, Invalid
 
 POLICY_FIELDS = (
-    *("autonomy", "group", "quorum", "requester_may_approve", "one_by_one", "allowed_domains"),
+    *("autonomy", "group", "quorum", "requester_may_approve", "one_by_one", "factor_afresh", "allowed_domains"),
     *("waits_for", "good_for", "fallback_group", "fallback_after"),
 )
 RULE_FIELDS = ("name", "effect", "conditions", "daily_cap", "sample_percent", "group", "quorum", "enabled")

@@ -19,7 +19,7 @@ from approvals import signing
 from approvals.kinds import registry
 from approvals.models import OUTSIDE, Action, Switches
 from approvals.models.actions import ActionQuerySet
-from approvals.review import batches
+from approvals.review import batches, stranded
 from approvals.statuses import Risk, Status
 from approvals.web.pages import SIZE, Page
 from approvals.web.ticks import report_left, ticked
@@ -103,10 +103,11 @@ def inbox(request: Request) -> HttpResponse:
         "filters": filters,
         "page": page,
         "cursor": cursor,
-        "switches": Switches.read(),
+        "switches": (switches := Switches.read()),
     }
     if request.htmx:
         return render(request, "approvals/inbox.html#rows", context)
+    context["stranded"] = stranded.listed(switches)[:10] if user.is_admin else []
     return render(request, "approvals/inbox.html", {**context, "presets": PRESET_REASONS})
 
 

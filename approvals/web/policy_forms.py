@@ -99,6 +99,11 @@ class PolicyForm(Change):
         max_length=5000,
     )
     one_by_one = forms.BooleanField(label=_("Approve one by one, never as a batch"), required=False)
+    factor_afresh = forms.BooleanField(
+        label=_("Ask for the second factor afresh before a high-risk approval"),
+        help_text=_("It must have been given in the last five minutes, so no API token can approve these."),
+        required=False,
+    )
     waits_for = LengthOfTime(label=_("A request waits for"))
     good_for = LengthOfTime(label=_("An approval stays good for"))
     fallback_group = group_field(_("Fallback group"), _("None"))

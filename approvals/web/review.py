@@ -101,7 +101,7 @@ class Review:
     def why_not_approve(self) -> str:
         """For a pending action: what `decisions.approve` would say."""
         why = self.authority.why_not_approve(self.user) or gate.policy_objection(self.terms)
-        why = why or self.authority.why_not_add_approval(self.user)
+        why = why or self.authority.why_not_add_approval(self.user) or self.authority.why_not_sign_yet(self.user)
         return translated(why or (gate.ALTERED if self.is_altered else self.why_unfinished))
 
     @cached_property
@@ -141,7 +141,15 @@ class Review:
 
     @property
     def lacks_approvers(self) -> bool:
-        return self.is_pending and len(self.possible_approvers) < self.terms.quorum
+        return self.is_pending and self.authority.lacks_people()
+
+    @cached_property
+    def stood_for(self) -> User | None:
+        return self.authority.stood_for(self.user)
+
+    @property
+    def needs_a_factor(self) -> bool:
+        return self.may_sign and bool(self.authority.why_not_sign_yet(self.user))
 
     @property
     def is_paused(self) -> bool:

@@ -55,6 +55,8 @@ def _text(name: str, value: Any) -> str:
     if isinstance(value, bool):
         return _("Yes") if value else _("No")
     if isinstance(value, dict):
+        if name in ("roles", "groups"):
+            return "; ".join(f"{theirs} = {_text('', ours)}" for theirs, ours in value.items())
         return conditions.describe(value) if value.get("test") in conditions.TESTS else str(value.get("name", value))
     if name in LENGTHS_OF_TIME and isinstance(value, int):
         return _exactly(timedelta(seconds=value))
@@ -77,6 +79,8 @@ def _policy(policy: Policy) -> list[str]:
         phrases.append(_("the requester may approve") if policy.requester_may_approve else _("never the requester"))
     if policy.one_by_one:
         phrases.append(_("one by one"))
+    if policy.factor_afresh:
+        phrases.append(_("a fresh second factor for high risk"))
     if policy.allowed_domains:
         phrases.append(_("only to %(domains)s") % {"domains": ", ".join(policy.allowed_domains)})
     phrases.append(_("waits %(time)s") % {"time": _exactly(policy.waits_for)})

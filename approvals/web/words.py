@@ -7,7 +7,7 @@ from django.utils.translation import pgettext_lazy
 
 from approvals.models import Endpoint, Policy, Rule
 from approvals.statuses import Risk
-from workflows.support.people import Role
+from workflows.support.people import WAYS_IN, Role
 from workflows.web.scopes import SCOPE_LABELS
 
 # A call has no recipient or wording.
@@ -80,6 +80,16 @@ _SETTINGS = {
     "verified_by": _("Provider that verifies senders"),
     "new_secret": _("New password or secret"),
     "one_by_one": _("Approve one by one, never as a batch"),
+    "factor_afresh": _("Ask for the second factor afresh before a high-risk approval"),
+    "factor_required": _("Reviewers and admins need a second factor"),
+    "passwords_off": _("Switch passwords off"),
+    "strangers": _("People whom the provider signs in, and nobody has invited"),
+    "roles": _("Roles from the provider's groups"),
+    "factor": _("Second factor"),
+    "issuer": _("Single sign-on"),
+    "until": _("Last day away"),
+    "stand_in": _("Stand-in"),
+    "days": _("days"),
     "mail_rate": _("Emails a minute"),
     "senders": _("Allowed senders"),
     "own_domains": _("Our own domains"),
@@ -110,6 +120,7 @@ _CHOICES: dict[str, dict[str, Any]] = {
     "effect": dict(Rule.Effect.choices),
     "use": dict(Endpoint.Use.choices),
     "scopes": SCOPE_LABELS,
+    "factor": WAYS_IN,
     "attempt": _ATTEMPTS,
 }
 

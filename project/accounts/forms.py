@@ -146,6 +146,17 @@ class GroupForm(Form):
     name = forms.CharField(label=_("New group"), max_length=150)
 
 
+def token_days() -> forms.Field:
+    choices = [
+        ("", _("Never")),
+        (7, _("In a week")),
+        (30, _("In 30 days")),
+        (90, _("In 90 days")),
+        (365, _("In a year")),
+    ]
+    return forms.TypedChoiceField(label=_("It expires"), choices=choices, coerce=int, empty_value=None, required=False)
+
+
 class TokenForm(Form):
     name = forms.CharField(label=_("Name"), max_length=LONGEST_NAME, help_text=_("What will use it."))
     scopes = forms.MultipleChoiceField(
@@ -155,3 +166,4 @@ class TokenForm(Form):
         help_text=_("A token acts as you, and can never do more than your role allows."),
         widget=forms.CheckboxSelectMultiple,
     )
+    days = token_days()

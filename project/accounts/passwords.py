@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from approvals import audit
 from project.accounts import letters, people, throttle
 from project.accounts.links import Keys
-from project.accounts.models import User
+from project.accounts.models import SignInRules, User
 from workflows.notices.sender import notify
 from workflows.support import clock
 from workflows.support.ids import new_public_id
@@ -98,4 +98,6 @@ def _letter(user: User, link: str) -> tuple[str, str]:
             subject = _("You are invited to Countersign")
             ending = _("Countersign runs your team's workflows, and holds every email or task for a person to approve.")
         opening = _("Your username is %(name)s. Choose a password with this link, which works once, for three days:")
+        if not SignInRules.read().takes_passwords:
+            opening = _("Your username is %(name)s. Sign in with this link, which works once, for three days:")
         return subject, "\n\n".join([opening % {"name": user}, link, ending])

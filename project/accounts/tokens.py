@@ -11,18 +11,21 @@ from workflows.support import clock
 from workflows.support.people import Role, require_role
 from workflows.support.refusals import Conflict, Invalid
 
-LONGEST_NAME = 100
+LONGEST_NAME, MOST_DAYS = 100, 3650
 
 
 @transaction.atomic
-def issue(actor: User | None, user: User, name: str, scopes: Sequence[str]) -> str:
+def issue(actor: User | None, user: User, name: str, scopes: Sequence[str], days: int | None = None) -> str:
     """Returns the secret, which can never be read again."""
     if not user.is_active:
         raise Conflict(_("%(name)s is deactivated, so a token would not work.") % {"name": user})
     if len(name) > LONGEST_NAME:
         raise Invalid(_("A token's name can have at most %(most)d characters.") % {"most": LONGEST_NAME})
-    token, secret = Token.objects.issue(user, name, list(dict.fromkeys(scopes)))
-    audit.record(actor, "token.issued", user.username, token=token.public_id, name=name, scopes=token.scopes)
+    if days is not None and not 1 <= days <= MOST_DAYS:
+        raise Invalid(_("A token can last from 1 to %(most)d days, or for ever.") % {"most": MOST_DAYS})
+    token, secret = Token.objects.issue(user, name, list(dict.fromkeys(scopes)), days)
+    about = {"token": token.public_id, "name": name, "scopes": token.scopes, **({"days": days} if days else {})}
+    audit.record(actor, "token.issued", user.username, reason="", rule="", **about)
     return secret
 
 

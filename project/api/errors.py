@@ -21,7 +21,7 @@ def install(api: NinjaAPI) -> None:
 
 
 def _refused(request: HttpRequest, error: Any) -> HttpResponse:
-    return JsonResponse({"detail": str(error)}, status=error.status)
+    return JsonResponse({"detail": str(error)}, status=error.status, headers=error.headers)
 
 
 def unknown_caller(request: HttpRequest, error: Any = None) -> HttpResponse:

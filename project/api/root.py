@@ -9,7 +9,7 @@ from ninja.operation import Operation
 from ninja.security import HttpBearer
 
 from project.accounts.models import Token
-from project.api import errors, spec
+from project.api import errors, rates, spec
 from project.api.parser import StrictParser, make_room_for_files
 
 
@@ -21,6 +21,8 @@ class TokenAuth(HttpBearer):
             # `middleware.personal_locale` puts both back afterwards.
             translation.activate(found.user.language)
             timezone.activate(found.user.zone)
+            found.user.signed_in = "token"
+            rates.count(found.public_id)
             found.note_use()
             make_room_for_files(request)
         return found

@@ -14,6 +14,7 @@ ERRORS = {
     "409": "Stale, or already decided",
     "413": "The request is too large",
     "422": "Bad input",
+    "429": "This token has made too many requests: see Retry-After",
 }
 TEXT = {"type": "string"}
 ERROR = {

@@ -68,6 +68,13 @@ def url(name: str, default: str = "", *, schemes: tuple[str, ...] = ("https", "h
     return value.rstrip("/")
 
 
+def issuer(name: str) -> str:
+    value = url(name)
+    if value.startswith("http://") and urlsplit(value).hostname not in ("localhost", "127.0.0.1", "::1"):
+        raise BadSetting(f"{name} must begin with https://, unless the provider is on this machine.")
+    return value
+
+
 def redis_url(name: str) -> str:
     value = url(name, schemes=("redis", "rediss"))
     # Celery would take a word that it doesn't know to mean "verify nothing".

@@ -123,7 +123,10 @@ class ShowRefusals(MiddlewareMixin):
             error = Invalid(_("Text can't contain the NUL character. Remove it and try again."))
         if not isinstance(error, Refused):
             return None
-        return error_pages.error(request, error.status, _("That can't be done"), str(error))
+        response = error_pages.error(request, error.status, _("That can't be done"), str(error))
+        for name, value in error.headers.items():
+            response.headers[name] = value
+        return response
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         if response.status_code == 405:

@@ -69,6 +69,8 @@ class Stack:
             "PYTHONPATH": str(SITE),
             "COUNTERSIGN_HOME": str(self.home),
             "DATABASE_URL": database_url,
+            # Benchmarks and chaos stand for many clients with each token.
+            "COUNTERSIGN_API_RATE": "1000000",
             "REDIS_URL": redis.url if redis else "",
             **dict.fromkeys(["ANTHROPIC_BASE_URL", "CWA_BASE_URL", "OPEN_METEO_BASE_URL"], nobody),
             "COUNTERSIGN_GITHUB_API_URL": nobody,

@@ -25,6 +25,19 @@ class Role(models.TextChoices):
     AUDITOR = "auditor", _("Auditor")
 
 
+# How someone signed in is these words, joined by "+": the first factor, any second, and AFRESH if that was just given.
+AFRESH = "afresh"
+WAYS_IN = {
+    "password": _("password"),
+    "sso": _("single sign-on"),
+    "token": _("API token"),
+    "passkey": _("passkey"),
+    "authenticator": _("authenticator code"),
+    "recovery": _("recovery code"),
+    AFRESH: _("confirmed just before"),
+}
+
+
 class Notices(models.TextChoices):
     """When a person hears of actions."""
 

@@ -5,6 +5,7 @@ from django.utils.functional import Promise
 
 class Refused(Exception):
     status = 400
+    headers: dict[str, str] = {}
 
     def __init__(self, message: str | Promise) -> None:
         super().__init__(str(message))
@@ -26,3 +27,11 @@ class Invalid(Refused):
 
 class TooLarge(Refused):
     status = 413
+
+
+class TooMany(Refused):
+    status = 429
+
+    def __init__(self, message: str | Promise, retry_after: int) -> None:
+        super().__init__(message)
+        self.headers = {"Retry-After": str(retry_after)}

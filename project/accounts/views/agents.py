@@ -17,6 +17,7 @@ from approvals.policy.terms import terms_for
 from approvals.proposals.drafts import Draft
 from project import hook
 from project.accounts import tokens
+from project.accounts.forms import token_days
 from project.accounts.models import User
 from workflows.support.people import Role, require_role
 from workflows.web.forms import Form, posted
@@ -35,6 +36,7 @@ class AgentForm(Form):
         help_text=_("Your sources, runs and actions, and the tools that an admin marked as reading."),
         required=False,
     )
+    days = token_days()
 
 
 @never_cache
@@ -45,7 +47,8 @@ def connect(request: Request) -> HttpResponse:
     context: dict[str, Any] = {"form": form, "approvers": _approvers(user)}
     if not form.is_valid():
         return render(request, "accounts/agents.html", context, status=form.status)
-    secret = tokens.issue(user, user, form.cleaned_data["name"], ["propose", *["read"] * form.cleaned_data["reads"]])
+    given = form.cleaned_data
+    secret = tokens.issue(user, user, given["name"], ["propose", *["read"] * given["reads"]], given["days"])
     # Shown in this reply alone, as on the page of tokens.
     return done(render(request, "accounts/agents.html", {**context, "secret": secret, "pastes": _pastes(secret)}))
 

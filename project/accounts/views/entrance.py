@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.conf import settings
-from django.contrib import auth, messages
+from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView
 from django.http import Http404, HttpRequest, HttpResponse
@@ -14,8 +14,10 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
 from project.accounts import first_admin, forms, passwords, people, throttle
-from project.accounts.models import User
-from workflows.support.refusals import NotAllowed
+from project.accounts.models import SignInRules, User
+from project.accounts.sign_in import sessions
+from project.accounts.views import sso
+from workflows.support.refusals import NotAllowed, TooMany
 from workflows.web.forms import posted
 
 
@@ -32,8 +34,9 @@ def setup(request: HttpRequest, key: str) -> HttpResponse:
         with form.showing_refusals():
             profile = dict(form.cleaned_data)
             name, password, mode = profile.pop("username"), profile.pop("password"), profile.pop("mode")
-            auth.login(request, first_admin.create(name, password, just_me=mode == "just_me", **profile))
-            return redirect("home")
+            return sessions.admit(
+                request, first_admin.create(name, password, just_me=mode == "just_me", **profile), "password"
+            )
     return render(request, "accounts/setup.html", {"form": form})
 
 
@@ -42,30 +45,35 @@ class SignIn(LoginView):
     form_class = forms.SignInForm
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        _require_passwords()
         name = User.normalize_username(request.POST.get("username", "").strip()[:150])
         try:
-            throttle.count(name, client_address(request))
-        except throttle.TooManyAttempts as refusal:
+            throttle.count(name, throttle.client_address(request))
+        except TooMany as refusal:
             context = self.get_context_data(form=self.form_class(initial={"username": name}), refusal=refusal)
-            return self.render_to_response(context, status=429, headers={"Retry-After": throttle.MINUTES * 60})
+            return self.render_to_response(context, status=429, headers=refusal.headers)
         return super().post(request, *args, **kwargs)
 
     def form_valid(self, form: Any) -> HttpResponse:
         throttle.forgive(form.get_user().username)
-        return super().form_valid(form)
+        return sessions.admit(self.request, form.get_user(), "password", self.get_redirect_url())
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        return super().get_context_data(needs_setup=first_admin.is_needed(), **kwargs)
+        return super().get_context_data(needs_setup=first_admin.is_needed(), **_ways_in(), **kwargs)
 
 
-def client_address(request: HttpRequest) -> str:
-    # Only the last entry is the proxy's own word; the client may have written the others.
-    forwarded = request.headers.get("X-Forwarded-For", "").rpartition(",")[2].strip()
-    return str(forwarded if settings.BEHIND_TLS and forwarded else request.META.get("REMOTE_ADDR", ""))
+def _ways_in() -> dict[str, bool]:
+    return {"has_sso": bool(settings.OIDC_ISSUER), "takes_passwords": SignInRules.read().takes_passwords}
+
+
+def _require_passwords() -> None:
+    if not SignInRules.read().takes_passwords:
+        raise NotAllowed(_("Passwords are switched off here. Use single sign-on."))
 
 
 @login_not_required
 def forgotten(request: HttpRequest) -> HttpResponse:
+    _require_passwords()
     form = forms.ForgottenForm(posted(request))
     if settings.EMAIL_URL and form.is_valid():
         passwords.forgotten(form.cleaned_data["who"])
@@ -80,6 +88,10 @@ def choose_password(request: HttpRequest, public_id: str, key: str) -> HttpRespo
     person = passwords.holder(public_id, key)
     if not person:
         raise NotAllowed(_("This link has been used or replaced, or has expired. Ask an admin for a new one."))
+    if request.method == "POST" and "sso" in request.POST:
+        return sso.leave_for_the_provider(request, invited=[public_id, key])
+    if request.method == "POST":
+        _require_passwords()
     is_new = not person.has_usable_password()
     form = (forms.WelcomeForm if is_new else forms.NewPasswordForm)(
         posted(request), initial={"language": get_language()}
@@ -89,6 +101,6 @@ def choose_password(request: HttpRequest, public_id: str, key: str) -> HttpRespo
         passwords.choose(person, profile.pop("password"))
         if is_new:
             people.change_own(person, **profile)
-        auth.login(request, person)
-        return redirect("home")
-    return render(request, "accounts/choose_password.html", {"form": form, "person": person, "is_new": is_new})
+        return sessions.admit(request, person, "password")
+    context = {"form": form, "person": person, "is_new": is_new, **_ways_in()}
+    return render(request, "accounts/choose_password.html", context)

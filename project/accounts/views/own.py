@@ -12,7 +12,6 @@ from django.views.decorators.http import require_POST
 from approvals.audit.chain import refusals_recorded
 from project.accounts import emails, forms, passwords, people, throttle, tokens
 from project.accounts.models import Token
-from project.accounts.views.entrance import client_address
 from workflows.support.people import speaking_as
 from workflows.web.forms import posted
 from workflows.web.replies import done
@@ -55,7 +54,7 @@ def confirm_email(request: Request, key: str) -> HttpResponse:
 def password(request: Request) -> HttpResponse:
     form = forms.ChangePasswordForm(posted(request))
     if form.is_valid():
-        throttle.count(request.user.username, client_address(request))
+        throttle.count(request.user.username, throttle.client_address(request))
         if request.user.check_password(form.cleaned_data["current"]):
             passwords.choose(request.user, form.cleaned_data["password"])
             update_session_auth_hash(request, request.user)

@@ -14,6 +14,7 @@ from approvals.models import Switches
 from approvals.review.access import for_admins_and_auditors
 from project.accounts import forms, groups, passwords, people
 from project.accounts.models import User
+from project.accounts.sign_in import factors
 from workflows.support.people import Role, require_role
 from workflows.support.refusals import Conflict
 from workflows.support.text_search import containing
@@ -85,6 +86,14 @@ def set_active(request: Request, public_id: str, active: bool) -> HttpResponse:
     return redirect(
         people.change(request.user, get_object_or_404(people.everyone(), public_id=public_id), is_active=active)
     )
+
+
+@require_POST
+@for_admins_and_auditors
+def reset_factors(request: Request, public_id: str) -> HttpResponse:
+    factors.reset(request.user, found := get_object_or_404(people.everyone(), public_id=public_id))
+    messages.success(request, _("The changes to %(name)s are saved.") % {"name": found})
+    return redirect(found)
 
 
 @require_POST

@@ -9,6 +9,7 @@ from approvals.policy import endpoints, policies
 from approvals.review import decisions, intake
 from project.accounts import first_admin, groups, key_check, passwords, people
 from project.accounts.models import Token
+from project.accounts.sign_in import factors
 from project.flows.report.terms import Report
 from project.reports import roster as reports
 from project.triggers import roster as triggers
@@ -20,6 +21,7 @@ from workflows import File, ForEachStep, QuestionStep, Step, Workflow, testing
 from workflows.files.file import to_json
 from workflows.mail import mailer
 from workflows.mail.outbox import SavedMail
+from workflows.support import clock
 from workflows.todos import todo_list as todos
 from workflows.triggers.schedules import timetable as schedules
 
@@ -126,7 +128,9 @@ def routines(requester):
 def governance(admin, requester, site):
     rule = Rule(policy=Policy(kind="task"), effect=Rule.Effect.REVIEW)
     when = [{"field": "priority", "test": "is", "value": "high"}]
+    factors.add(guarded := people.add(admin, "guarded", "reviewer"), "authenticator", factors.new_secret(), 0)
     return {
+        "guarded": guarded,
         "rule": policies.set_rule(admin, rule, name="Urgent", effect="review", conditions=when, quorum=2),
         "endpoint": endpoints.add(admin, "crm", site.url + ENDPOINT_PATH),
         "token": Token.objects.issue(requester, TITLE[:100])[0],
@@ -171,6 +175,7 @@ def things(cast, requester, approver, admin, no_workers, smtp, add_source, linke
         "digest": notes().digest,
         "owner": requester.pk,
         "mcp": crm.url,
+        "today": clock.now().date(),
         "setup": first_admin.key(),
         "invitation": passwords.new_link(None, made["invited"]).partition("/password/")[2].rstrip("/"),
     }

@@ -14,6 +14,9 @@ class Command(PlainCommand):
         add.add_argument("name", help="the person whom it acts as")
         add.add_argument("--scope", choices=SCOPES, action="append", help="repeat for each; default: all of them")
         add.add_argument("--label", default="", help="what will use it")
+        add.add_argument("--days", type=int, metavar="N", help="until it expires; default: it never does")
 
-    def handle(self, *args: Any, name: str, scope: list[str] | None, label: str, **options: Any) -> None:
-        self.stdout.write(tokens.issue(None, people.named(name), label, scope or SCOPES))
+    def handle(
+        self, *args: Any, name: str, scope: list[str] | None, label: str, days: int | None, **options: Any
+    ) -> None:
+        self.stdout.write(tokens.issue(None, people.named(name), label, scope or SCOPES, days))

@@ -1,0 +1,1 @@
+"""The ways in: single sign-on and second factors. Each ends at `sessions.admit`."""
