@@ -40,6 +40,7 @@ class _Reached(BaseException):
 def redraft(workflow: Workflow, drafted: Attempt, step: str, meter: Meter, guidance: str | None, model: str) -> Any:
     """The payload that the attempt `drafted` would have today, or None if the run would go another way."""
     start, path = _start_for(workflow, drafted, step)
+    start.run = drafted.run  # Whose requester is loaded below, since an async step could not load it.
     then = Past(
         start.started_at, Line(drafted, workflow, meter, up_to=drafted.pk + 1).evidence(), step, guidance, model
     )

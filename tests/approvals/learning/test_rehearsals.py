@@ -196,3 +196,22 @@ def test_the_command_runs_cases_side_by_side_and_can_fail_a_build(office, claude
     claude.default = failing(400)
     with pytest.raises(CommandError, match="Only 0 of 1 cases"):
         command("--last", "1")
+
+
+def test_a_linked_source_is_not_fetched_again(office, add_source, linked_site):
+    sql = ["SELECT sum(boxes) FROM stock"]
+    count = Step("count", lambda state: state.set("body", str(query(state, sql[0]).result["rows"])))
+    linked_site.pages["/stock.csv"] = "item,boxes\ntea,3\n"
+    source = add_source("stock.csv", link=f"{linked_site.url}/stock.csv")
+    office.decided(Workflow("counting", [count, SEND]), edit=None)
+    testing.advance(timedelta(minutes=source.max_age_minutes + 1))
+    linked_site.pages["/stock.csv"], sql[0], before = "item,boxes\ntea,9\n", "SELECT max(boxes) FROM stock", stored()
+    assert (verdicts("counting", "count"), stored()) == (["same"], before)
+
+
+def test_an_async_step_knows_its_user(office):
+    async def greet(state):
+        state.set("body", state.user.username)
+
+    office.decided(Workflow("greeting", [Step("write", greet), SEND]))
+    assert verdicts("greeting") == ["same"]

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from workflows.sources.imports import versions
 from workflows.sources.links.addresses import Unreachable
 from workflows.sources.models import Source
-from workflows.support import clock
+from workflows.support import clock, past
 from workflows.support.refusals import Refused
 
 # A dead link is left alone this long, or every query would wait for it to time out.
@@ -20,7 +20,9 @@ Warn = Callable[[str], object] | None
 
 
 def freshen(sources: Iterable[Source], warn: Warn) -> bool:
-    """Return whether any source was fetched again."""
+    """Return whether any source was fetched again. A rehearsal reads the copies that are there."""
+    if past.current():
+        return False
     due = {source.pk: source for source in sources if source.is_stale or (source.link and warn is None)}
     for source in due.values():
         try:
