@@ -56,7 +56,7 @@ def rehearse(action_id: str, state: State) -> rehearsals.Result:
 
 
 def sum_up(state: State) -> None:
-    state.result = rehearsals.tally(filter(None, state.get("rehearse")))
+    state.result = rehearsals.tally(state.get("rehearse"))
 
 
 def divide(state: State) -> None:

@@ -15,9 +15,10 @@ from approvals.learning import cases, guidance
 from approvals.learning.distance import distance
 from approvals.models import Action
 from approvals.statuses import Status
-from workflows.engine import rehearsal, runs
+from workflows.engine import rehearsal, retries, runs
 from workflows.models import Attempt
 from workflows.support.past import CannotRehearse
+from workflows.support.redaction import redact
 
 USUAL_CASES, MOST_CASES, USUAL_BUDGET, SIDE_BY_SIDE = 50, 1000, 10, 8
 COMPARED = ("closer", "same", "further")
@@ -91,6 +92,8 @@ def rehearse(plan: Plan, action_id: str, meter: Meter) -> Result:
         return about | {"verdict": "skipped", "why": str(why)}
     except (rehearsal.Failed, Stopped) as why:
         return about | {"verdict": "failed", "why": str(why)}
+    except Exception as error:  # Such as a stored value whose class has gone. The other cases go on.
+        return about | {"verdict": "failed", "why": retries.describe(error, redact)}
     final = action.current.payload
     before, after = (
         distance(first.versions.earliest("number").payload, final),
@@ -110,8 +113,9 @@ def first_round_of(action: Action) -> Action:
     return line.filter(round=1, pk__lt=action.pk).order_by("pk").last() or action
 
 
-def tally(results: Iterable[Result]) -> dict[str, Any]:
-    results = list(results)
+def tally(given: Iterable[Result | None]) -> dict[str, Any]:
+    """A case that gave no result has failed."""
+    results = [each or {"verdict": "failed"} for each in given]
     counts, compared = Counter(each["verdict"] for each in results), [each for each in results if "after" in each]
     means = {
         f"distance_{when}": fmean(each[when] for each in compared) if compared else None for when in ("before", "after")

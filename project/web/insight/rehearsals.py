@@ -37,15 +37,16 @@ def page(request: Request, public_id: str) -> HttpResponse:
 
     done = run.attempts.filter(kind="item", status=Attempt.Status.COMPLETED).order_by("branch")
     results = [codec.plain(text)[RESULT] for text in done.values_list("output_json", flat=True)]
-    plan = rehearsals.Plan(**run.input)
+    plan, total = rehearsals.Plan(**run.input), run.branches.filter(fork__step="rehearse").count()
+    unfinished = [] if is_under_way else [None] * (total - len(results))
     context: dict[str, Any] = {
         **names_of(plan.workflow, plan.step),
         "run": run,
         "plan": plan,
         "is_under_way": is_under_way,
-        "tally": rehearsals.tally(results),
+        "tally": rehearsals.tally([*results, *unfinished]),
         "done": len(results),
-        "total": run.branches.filter(fork__step="rehearse").count(),
+        "total": total,
     }
     if request.htmx:
         return render(request, "insight/rehearsal.html#progress", context)

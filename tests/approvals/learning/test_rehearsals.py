@@ -9,7 +9,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from approvals import ActionStep, Email
-from approvals.learning import flows
+from approvals.learning import flows, rehearsals
 from approvals.learning.distance import distance
 from approvals.review import decisions
 from tests.project.everything.test_access import stored
@@ -32,7 +32,7 @@ from workflows import (
     testing,
 )
 from workflows.definitions import outline, registry
-from workflows.engine import questions, runs
+from workflows.engine import questions, rehearsal, runs
 from workflows.sources import library
 
 SEND = ActionStep("send", draft)
@@ -215,3 +215,14 @@ def test_an_async_step_knows_its_user(office):
 
     office.decided(Workflow("greeting", [Step("write", greet), SEND]))
     assert verdicts("greeting") == ["same"]
+
+
+def test_a_case_that_breaks_or_never_ends_is_counted_as_not_compared(office, admin, client_for, monkeypatch):
+    office.decided(), office.decided()
+    monkeypatch.setattr(rehearsal, "redraft", lambda *_given: 1 / 0)
+    assert "ZeroDivisionError" in verdicts()[0]
+
+    monkeypatch.setattr(rehearsals, "rehearse", lambda *_given: 1 / 0)
+    run = testing.run(flows.rehearsal, {"workflow": "desk", "step": "write"}, user=admin).run
+    page = client_for(admin).get(f"/insight/rehearsals/{run.public_id}/")
+    assert (run.result["failed"], page.context["tally"]["failed"]) == (2, 2)
