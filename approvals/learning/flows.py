@@ -37,7 +37,9 @@ class Guidelines(BaseModel):
 
 
 def plan_of(state: State) -> Plan:
-    return Plan(**state.input).model_copy(update={"guidance": state.get("text", state.input["guidance"])})
+    """A suggestion is tried on the step's own model, or another model's gain would pass for its own."""
+    plan = Plan(**state.input)
+    return plan.model_copy(update={"guidance": text, "model": ""}) if (text := state.get("text", "")) else plan
 
 
 def choose(state: State) -> None:
@@ -64,11 +66,9 @@ def divide(state: State) -> None:
     plan = plan_of(state)
     if not has_claude():
         raise Invalid(_("Claude is not set up. Write the guidance by hand instead."))
-    found = [
-        each
-        for each in cases.newest(rehearsals.through(plan.workflow, plan.step), LOOKED_AT)
-        if cases.may_reach_claude(each.action)
-    ]
+    # Older drafts would credit the new guidelines with what the present ones have gained.
+    drafted = rehearsals.through(plan.workflow, plan.step).filter(guidance.as_it_is_now(plan.workflow, plan.step))
+    found = [each for each in cases.newest(drafted, LOOKED_AT) if cases.may_reach_claude(each.action)]
     corrected = list(dict.fromkeys(_line_of(each) for each in found if each.is_corrected))
     lines = set(corrected[::2][:MOST_READ])
     state.set(

@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from pydantic import Field, field_validator
@@ -64,6 +64,16 @@ def versions(workflow: str, step: str) -> QuerySet[models.Guidance]:
 
 def in_use(workflow: str, step: str) -> str:
     return newest.text if (newest := versions(workflow, step).first()) else ""
+
+
+def as_it_is_now(workflow: str, step: str) -> Q:
+    """Actions whose runs began while that step had the guidance that it has now."""
+    present, found, until = in_use(workflow, step), Q(pk=None), Q(pk__isnull=False)
+    for version in versions(workflow, step):
+        if version.text == present:
+            found |= until & Q(run__created_at__gte=version.created_at)
+        until = Q(run__created_at__lt=version.created_at)
+    return found if present else found | until
 
 
 class Guidance(Kind, name="guidance", label=gettext_lazy("Guidance"), locked=["workflow", "step"]):

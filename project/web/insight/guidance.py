@@ -90,7 +90,10 @@ def _do(request: Request, workflow: str, step: str, typed: dict[str, Any]) -> Ht
     registry.require_shipped(flow)
     plan = {"workflow": workflow, "step": step, **{name: value for name, value in typed.items() if value}}
     run = runs.start(
-        flow, user, plan | ({} if choice == "suggest" else {"guidance": text}), reference=_reference(workflow, step)
+        flow,
+        user,
+        plan | ({"model": ""} if choice == "suggest" else {"guidance": text}),
+        reference=_reference(workflow, step),
     )
     return redirect("rehearsal", run.public_id)
 

@@ -185,3 +185,15 @@ def test_corrections_are_exported_under_the_rights_of_their_actions(office, admi
     for wanted in ({"reason": key}, {"week": week.isoformat(), "outcome": "rejected"}):
         narrowed = client_for(admin).get("/insight/corrections/", {"workflow": "desk", "step": "send", **wanted})
         assert [(case.action, case.reason) for case in narrowed.context["page"]] == [(rejected, words)]
+
+
+def test_a_suggestion_gets_no_credit_for_earlier_guidance_or_another_model(office, claude, admin):
+    for _each in range(4):
+        office.decided()
+    adopt(admin, SHOUT)
+    assert "too few corrections" in suggest(admin).error
+
+    guidance.go_back(admin, "desk", "write", 1)
+    testing.run(flows.suggest_guidance, {"workflow": "desk", "step": "write", "model": "claude-haiku-4-5"}, user=admin)
+    assert SIGN_OFF in claude.prompts[-1]
+    assert "claude-haiku-4-5" not in [each["model"] for each in claude.requests]
