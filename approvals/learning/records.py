@@ -79,5 +79,9 @@ def earned(workflow: str | None = None) -> list[Record]:
 
 
 def _wants_a_rule(policy: Policy) -> bool:
-    has_rule = bool(policy.pk) and policy.rules.filter(effect=Rule.Effect.AUTOMATIC, enabled=True).exists()
+    """A workflow's first rule gives it a policy of its own, and its kind's general rules would stop applying to it."""
+    on = Rule.objects.filter(enabled=True, policy__kind=policy.kind)
+    has_rule = (
+        on.filter(policy=policy, effect=Rule.Effect.AUTOMATIC) if policy.pk else on.filter(policy__workflow="")
+    ).exists()
     return policy.autonomy != Policy.Autonomy.DRAFT_ONLY and not has_rule

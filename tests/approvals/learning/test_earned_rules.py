@@ -124,3 +124,23 @@ def test_a_rule_with_a_sample_does_not_outlast_its_guidance_or_its_model(office,
     settings.COUNTERSIGN_MODEL = "claude-haiku-4-5"
     probation.notice_a_new_model()
     assert (fresh(rule).enabled, fresh(plain).enabled) == (False, True)
+
+
+def test_no_rule_is_offered_that_would_take_a_workflow_from_under_the_general_rules(office, admin, monkeypatch):
+    monkeypatch.setattr(records, "FEWEST", 1)
+    monkeypatch.setattr(records, "WORST_RATE", 1)
+    office.decided(edit=None)
+    assert records.earned()
+    refunds = [{"field": "subject", "test": "contains", "value": "refund"}]
+    policies.set_rule(
+        admin,
+        Rule(policy=policies.find("email")),
+        name="Refunds",
+        effect="review",
+        quorum=2,
+        conditions=refunds,
+        enabled=True,
+    )
+    assert not records.earned()
+    policies.set_policy(admin, "email", "desk", quorum=1)
+    assert records.earned()
