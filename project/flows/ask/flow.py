@@ -132,6 +132,7 @@ ask = Workflow(
             "recompose",
             action_steps.recompose,
             label=_("Redraft the action"),
+            guided_as="compose",
             max_visits=ROUNDS,
             then="check_action",
         ),
