@@ -94,10 +94,10 @@ def write(state: State) -> None:
     text, hits = present, []
     for each in ask_claude(state, prompt, output=Guidelines, system=SYSTEM).guidelines[:MOST_GUIDELINES]:
         cited = [read[number - 1].action for number in dict.fromkeys(each.cases) if 1 <= number <= len(read)]
-        line = f"- {' '.join(each.text.split())}"
-        if cited and each.text.strip() and line not in text and len(text) + len(line) < guidance.LONGEST:
+        line = " ".join(each.text.split())
+        if cited and line not in text and len(text) + len(line) < guidance.LONGEST:
             text = f"{text}\n{line}".strip()
-            hits.append({"guideline": line[2:], "cases": [action.public_id for action in cited]})
+            hits.append({"guideline": line, "cases": [action.public_id for action in cited]})
     if not hits:
         raise Invalid(_("Claude found nothing new that the cases bear out."))
     state.set("text", text)

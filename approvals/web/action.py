@@ -114,7 +114,7 @@ def attachment(request: Request, public_id: str, digest: str) -> HttpResponse:
 def _context(request: Request, action: Action) -> dict[str, Any]:
     review = Review(action, request.user)
     shown = {"shown": review.version.number, "offer": review.offer}
-    presets = REASONS_FOR_A_CALL if review.is_a_call else PRESET_REASONS
+    presets = REASONS_FOR_A_CALL if review.is_a_call or action.is_for_admins else PRESET_REASONS
     return {"action": action, "review": review, "presets": presets, **shown}
 
 

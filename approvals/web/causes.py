@@ -30,7 +30,7 @@ def with_files(action: Action, user: User) -> list[Any]:
 
 def cause_of(action: Action, user: User) -> Cause | None:
     run = action.run
-    if not run or not access.sees_values(user, run):
+    if not run or action.is_for_admins or not access.sees_values(user, run):
         return None
     arrival = Arrival.behind(run)
     if arrival and arrival.is_mail:

@@ -120,11 +120,13 @@ def test_a_suggestion_is_rehearsed_on_cases_that_claude_did_not_read(office, cla
     action = suggest(admin).actions.get()
     read, *rehearsed = claude.prompts
 
-    assert action.current.payload["text"] == f"- {SIGN_OFF}"
+    assert action.current.payload["text"] == SIGN_OFF
     assert [name in read for name in names] == [not any(name in each for each in rehearsed) for name in names]
     assert [sum(name in each for name in names) for each in [read, *rehearsed]] == [3, 1, 1, 1]
     result = json.loads(action.current.grounds["evidence"][0])["result"]
     assert (result["closer"], len(result["guidelines"][0]["cases"]), action.current.grounds["warnings"]) == (3, 3, [])
+    page = text_of(client_for(admin).get(action.get_absolute_url()))
+    assert [text for text in ("What its run was given", "Wrong recipient") if text in page] == []
     assert client_for(approver).get(action.run.get_absolute_url()).status_code == 403
     assert client_for(approver).post(PAGE, {"do": "suggest"}).status_code == 403
 

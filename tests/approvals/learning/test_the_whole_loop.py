@@ -35,7 +35,7 @@ def test_corrections_become_guidance_that_is_proved_signed_and_taken_back(stack,
     page.get_by_role("button", name="Suggest guidance").click()
     page.get_by_role("link", name="Open the proposed guidance").click()
     expect(page.locator("#tally dd")).to_contain_text(["10", "0", "0"])
-    expect(page.locator(".patch")).to_have_text(f"- {SIGN_OFF}")
+    expect(page.locator(".patch")).to_have_text(SIGN_OFF)
     proposal = page.url.split("/")[-2]
     page.get_by_role("button", name="Approve and use from now on").click()
     stack.wait_for_action(proposal)
