@@ -21,6 +21,16 @@ def distance(one: dict[str, Any], other: dict[str, Any]) -> float:
 def _in_common(ours: list[str], theirs: list[str]) -> int:
     if ours == theirs:
         return len(ours)
+    # Most edits are small, so what is alike at either end is set aside first.
+    head = _alike(ours, theirs)
+    tail = _alike(ours[head:][::-1], theirs[head:][::-1])
+    ours, theirs = ours[head : len(ours) - tail], theirs[head : len(theirs) - tail]
     # Passing over the commonest words is what keeps a long text from taking quadratic time.
     matcher = SequenceMatcher(None, ours, theirs, autojunk=max(len(ours), len(theirs)) > MOST_WORDS // 4)
-    return sum(block.size for block in matcher.get_matching_blocks())
+    return head + tail + sum(block.size for block in matcher.get_matching_blocks())
+
+
+def _alike(ours: list[str], theirs: list[str]) -> int:
+    """How many words they begin with in common."""
+    shorter = min(len(ours), len(theirs))
+    return next((place for place in range(shorter) if ours[place] != theirs[place]), shorter)

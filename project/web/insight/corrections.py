@@ -25,7 +25,7 @@ from workflows.models import Guidance
 from workflows.support.redaction import storable, without_keys
 from workflows.web.request import Request
 
-WEEKS, PAGE = 26, 50
+WEEKS, PAGE, EDITS_MEASURED = 26, 50, 50
 
 
 @dataclass
@@ -47,8 +47,8 @@ class Share:
 
     @property
     def changed(self) -> str:
-        edits = [case.change for case in self.cases if case.outcome == Outcome.EDITED]
-        return f"{median(edits):.0%}" if edits else "–"
+        edits = [case for case in self.cases if case.outcome == Outcome.EDITED][:EDITS_MEASURED]
+        return f"{median(case.change for case in edits):.0%}" if edits else "–"
 
 
 def by_step(actions: QuerySet[Action]) -> list[dict[str, Any]]:

@@ -42,6 +42,7 @@ def test_distance_is_the_share_of_words_that_differ():
     assert distance({"body": "a b c d"}, {"body": "a  b c d", "cc": []}) == 0
     assert distance({"body": "a b c d"}, {"body": "a b c x"}) == 0.25
     assert distance({"body": "今天出貨"}, {"body": "明天出貨"}) == 0.25
+    assert distance({"body": "a a a"}, {"body": "a"}) == 0.5
     assert distance({"body": "a"}, {"subject": "a"}) == 1
 
 
