@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from contextlib import nullcontext
 
 from benchmarks.installation import installation, postgres_server
-from benchmarks.scale import agents, batches, history, load, mail, timelines
+from benchmarks.scale import agents, batches, history, load, mail, rehearsal, timelines
 
 PARTS = {
     "start": load.start,
@@ -14,6 +14,7 @@ PARTS = {
     "mail": mail.backlog,
     "batches": batches.month_end,
     "agents": agents.crowd,
+    "rehearsal": rehearsal.past_cases,
     "history": history.pages_and_idling,
 }
 
