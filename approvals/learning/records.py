@@ -7,8 +7,8 @@ from django.db.models import Count
 from django.utils.translation import gettext as _
 
 from approvals.learning import cases
-from approvals.models import Action, Policy, Rule, Switches
-from approvals.policy import policies
+from approvals.models import Action, Policy, Rule, Switches, Version
+from approvals.policy import policies, probation
 from approvals.statuses import Risk
 from workflows.models import Call, Guidance
 
@@ -49,10 +49,12 @@ def upper_bound(corrected: int, total: int) -> float:
 
 
 def of(workflow: str, kind: str) -> Record | None:
-    """Since its guidance or its model last changed. A batch is one look, however many it holds."""
+    """Since its guidance or its model last changed, or a sample was corrected. A batch of any size is one look."""
     guided = Guidance.objects.filter(workflow=workflow).order_by("-pk").values_list("created_at", flat=True).first()
     actions = cases.decided().filter(workflow=workflow, kind=kind, versions__number=1, versions__risk=Risk.LOW)
     found = cases.newest(actions.filter(run__created_at__gt=guided) if guided else actions, LATEST)
+    corrected = Version.objects.filter(action__in=[each.action for each in found if each.is_corrected], number=1)
+    struck = set(corrected.filter(grounds_json__contains=f'"{probation.SAMPLE_OF}"').values_list("action", flat=True))
     models: dict[int, set[str]] = {}
     calls = Call.objects.filter(attempt__run__in={each.action.run_id for each in found}).exclude(model="")
     for run, model in calls.values_list("attempt__run", "model").distinct():
@@ -64,6 +66,8 @@ def of(workflow: str, kind: str) -> Record | None:
         used = models.get(action.run_id or 0)
         newest = newest or used
         if used and (used != newest or (changed_at and action.created_at < changed_at)):
+            break
+        if action.pk in struck:
             break
         look = action.batch_id or action.public_id
         looks[look] = looks.get(look, False) or case.is_corrected

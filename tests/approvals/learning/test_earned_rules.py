@@ -104,6 +104,7 @@ def test_a_corrected_sample_switches_the_rule_off_and_tells_the_admins(office, r
     testing.drain()
     [notice] = Notice.objects.filter(subject__contains="switched itself off")
     assert (fresh(rule).enabled, notice.user, sample.public_id in notice.body) == (False, admin, True)
+    assert records.of("desk", "email") is None
 
 
 def test_the_share_that_is_sampled_is_the_one_that_was_asked_for():

@@ -199,3 +199,7 @@ def test_a_suggestion_gets_no_credit_for_earlier_guidance_or_another_model(offic
     testing.run(flows.suggest_guidance, {"workflow": "desk", "step": "write", "model": "claude-haiku-4-5"}, user=admin)
     assert SIGN_OFF in claude.prompts[-1]
     assert "claude-haiku-4-5" not in [each["model"] for each in claude.requests]
+
+
+def test_the_shipped_redrafts_share_the_guidance_of_their_drafts():
+    assert not {"redraft", "recompose"} & {*guidance.steps_of("ask"), *guidance.steps_of("reply")}
