@@ -45,7 +45,7 @@ class Lines(forms.CharField):
 class Day(forms.DateField):
     """One end of a search's range of days."""
 
-    widget = forms.DateInput({"type": "date"})
+    widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
 
     def validate(self, value: date | None) -> None:
         if value and not 1970 <= value.year < 9999:

@@ -31,6 +31,8 @@ def test_a_stand_in_decides_for_them_until_the_day_is_over(finance, propose, app
     first, later, client = propose(), propose(), client_for(second_approver)
     assert client.get(first.get_absolute_url()).status_code == 403
     client_for(approver).post("/settings/away/", {"last_day": clock.now().date(), "stand_in": "second_approver"})
+    type(approver).objects.filter(pk=approver.pk).update(language="zh-hant")
+    assert f'value="{clock.now():%F}"' in text_of(client_for(approver).get("/settings/away/"))
     assert "You decide for approver" in text_of(client.get(first.get_absolute_url()))
     decisions.approve(first, second_approver, 1)
     assert "second_approver for approver" in text_of(client.get(f"{first.get_absolute_url()}receipt/"))
