@@ -15,6 +15,7 @@ from workflows.models import Run, Wait
 from workflows.support import clock, prepared
 
 ALTERED = Reason(gettext_noop("The stored action was altered outside Countersign, so it can never be sent."))
+ERASED = Reason(gettext_noop("Someone's data was erased from this action, so it can never be sent."))
 DRAFT_ONLY = Reason(gettext_noop("The policy now keeps this kind of action as a draft only."))
 RUN_STOPPED = Reason(gettext_noop("Its run was stopped before this was sent. Nothing was sent."))
 LAPSED = Reason(gettext_noop("The approval lapsed before it could be sent. Nothing was sent."))
@@ -66,6 +67,8 @@ def policy_objection(terms: Terms) -> str:
 
 def why_unwanted(action: Action) -> str:
     """Why nobody may have it sent again; empty if they may."""
+    if action.erased_at:
+        return ERASED
     if action.is_left_to_proposer:
         return Reason(gettext_noop("A permission is used once. The agent can ask for another."))
     if Action.objects.filter(idempotency_key=action.idempotency_key, pk__gt=action.pk).exists():

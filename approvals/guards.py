@@ -104,6 +104,8 @@ def redrafts_left(move: Move) -> None:
 
 
 def was_approved(move: Move) -> None:
+    if move.action.erased_at:
+        raise refuse(Conflict, gate.ERASED)
     if move.action.blanked or not move.action.current.decisions.filter(verdict=Decision.Verdict.APPROVE).exists():
         raise refuse(Conflict, Reason(gettext_noop("Only an action that was approved can be tried again.")))
 

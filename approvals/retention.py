@@ -18,7 +18,10 @@ def blank_payloads(before: datetime) -> int:
         for found in batch:
             with locked(found) as action:
                 if blankable(before).filter(pk=action.pk).exists():
-                    _blank(action)
+                    blank(action)
+                    save(action)
+                    record_on(action, None, "action.blanked")
+                    Batch.objects.filter(pk=action.batch_id or 0).update(reference="")
                     count += 1
     return count
 
@@ -29,11 +32,9 @@ def blankable(before: datetime) -> QuerySet[Action]:
     return ended.exclude(status__in=[*OPEN, Status.COMPENSATING])
 
 
-def _blank(action: Action) -> None:
+def blank(action: Action) -> None:
+    """The caller holds its lock, saves the row and records why."""
     action.versions.update(payload_json="", destination_json="", grounds_json="")
     action.deliveries.update(result_json="null", recipients=[], error="")
     action.title = action.recipients = action.label = action.reference = ""
     action.blanked = True
-    save(action)
-    record_on(action, None, "action.blanked")
-    Batch.objects.filter(pk=action.batch_id or 0).update(reference="")

@@ -1,8 +1,10 @@
 from django.urls import include, path, re_path
 
 from project.api.mcp import protocol
+from project.api.metrics.view import metrics
 from project.api.reference import reference
 from project.api.root import api
+from project.erasure.views import erase
 from project.web import error_pages
 from project.web.followups import views as followups
 from project.web.home.views import home
@@ -14,6 +16,7 @@ urlpatterns = [
     path("api/v1/docs", reference, name="api_docs"),
     path("api/v1/", api.urls),
     re_path(r"^mcp/?$", protocol.endpoint, name="mcp"),
+    path("metrics", metrics, name="metrics"),
     path("", home, name="home"),
     path("insight/", insight, name="insight"),
     path("insight/corrections/", corrections.page, name="corrections"),
@@ -21,6 +24,7 @@ urlpatterns = [
     path("insight/guidance/", guidance.page, name="guidance"),
     path("insight/rehearsals/<slug:public_id>/", rehearsals.page, name="rehearsal"),
     path("status/", status, name="status"),
+    path("erase/", erase, name="erase"),
     path("runs/<slug:public_id>/email/", followups.email, name="email_result"),
     path("runs/<slug:public_id>/task/", followups.task, name="propose_task"),
     path("", include("project.accounts.urls")),

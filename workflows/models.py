@@ -79,6 +79,8 @@ class Run(Spending):
     created_at = models.DateTimeField(default=clock.now)
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
+    # When someone's data was erased from it. Its state is no longer what its steps wrote, so it never goes on.
+    erased_at = models.DateTimeField(null=True)
 
     class Meta:
         indexes = [

@@ -31,4 +31,6 @@ def as_csv(entries: QuerySet[AuditEntry]) -> Iterator[str]:
 
 
 def _rows(entries: QuerySet[AuditEntry]) -> Iterator[dict[str, Any]]:
-    return ({**entry.signed_fields(), "signature": entry.signature} for entry in in_order(entries))
+    for entry in in_order(entries):
+        erased = {"erasure_seal": entry.erasure_seal} if entry.erasure_seal else {}
+        yield {**entry.signed_fields(), "signature": entry.signature, **erased}

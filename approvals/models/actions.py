@@ -156,6 +156,8 @@ class Action(models.Model):
     created_at = models.DateTimeField(default=clock.now)
     changed_at = models.DateTimeField(default=clock.now)
     blanked = models.BooleanField(default=False)
+    # When someone's data was erased from it. It is never sent after that.
+    erased_at = models.DateTimeField(null=True)
 
     objects = ActionQuerySet.as_manager()
 

@@ -25,6 +25,9 @@ class AuditEntry(models.Model):
     detail_json = models.TextField(default="{}")
     previous = models.CharField(max_length=64, blank=True)
     signature = models.CharField(max_length=64)
+    # Once someone's data is erased from it, this signs what is left together with `signature`, which the next entry
+    # and any checkpoint still name.
+    erasure_seal = models.CharField(max_length=64, blank=True, default="", db_default="")
 
     class Meta:
         indexes = [
@@ -52,8 +55,13 @@ class AuditEntry(models.Model):
     def expected_signature(self) -> str:
         return signing.sign("audit", self.signed_fields())
 
+    def expected_erasure_seal(self) -> str:
+        return signing.sign("erased audit", self.signed_fields(), self.signature)
+
     @property
     def is_intact(self) -> bool:
+        if self.erasure_seal:
+            return signing.same(self.erasure_seal, self.expected_erasure_seal())
         return signing.same(self.signature, self.expected_signature())
 
     @cached_property

@@ -29,7 +29,7 @@ def seal_of(action: list[Any], version: list[Any], texts: list[str]) -> str:
 
 
 class Version(models.Model):
-    """Everything that a reviewer is shown. Never changed once made, except that retention blanks it."""
+    """Everything that a reviewer is shown. Never changed once made, except by retention and erasure."""
 
     class Cause(models.TextChoices):
         PROPOSED = "proposed", _("Proposed")

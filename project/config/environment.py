@@ -120,7 +120,7 @@ def database(name: str, default_file: Path) -> dict[str, Any]:
         config["OPTIONS"] = {
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
         }
     else:
         config.update(ENGINE="project.config.postgres", OPTIONS={"connect_timeout": 5, **config.get("OPTIONS", {})})

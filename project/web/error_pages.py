@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 
 def is_api(request: HttpRequest) -> bool:
-    return request.path.startswith(("/api/", "/hooks/")) or request.path.rstrip("/") == "/mcp"
+    return request.path.startswith(("/api/", "/hooks/")) or request.path.rstrip("/") in ("/mcp", "/metrics")
 
 
 def error(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:

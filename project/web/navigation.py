@@ -45,6 +45,7 @@ OCCASIONAL = [
             Page("users", _("People")),
             Page("audit", _("Audit")),
             Page("status", _("Status")),
+            Page("erase", _("Erasure")),
         ],
         pgettext_lazy("menu", "Admin"),
         needs="reads_everything",

@@ -18,7 +18,7 @@ from workflows.support.refusals import Conflict, Invalid
 def starting_points(run: Run) -> dict[str, tuple[Step, int]]:
     """The steps that it can run again from, each with the id below which its attempts are kept."""
     workflow = registry.find(run.workflow)
-    if workflow is None or not run.is_over:
+    if workflow is None or not run.is_over or run.erased_at:
         return {}
     main_line = {node["name"] for node in workflow.shape}
     undone = run.attempts.exclude(undoing=None).order_by("id").values_list("pk", flat=True).first()
@@ -35,6 +35,8 @@ def rerun(original: Run, user: User, step: str, *, idempotency_key: str | None =
     access.require_may_operate(user, original)
     if not original.is_over:
         raise Conflict(_("This run has not ended yet. Wait for it, or cancel it first."))
+    if original.erased_at:
+        raise Conflict(runs.ERASED)
     workflow, points = runs.find_workflow(original.workflow), starting_points(original)
     access.require_may_start(user, workflow)
     if step not in points:

@@ -7,6 +7,7 @@ import pydantic
 from django.db import IntegrityError, transaction
 from django.dispatch import Signal
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from workflows.definitions import registry, shapes
 from workflows.definitions.values import INPUT, encode
@@ -23,6 +24,7 @@ from workflows.support.refusals import Conflict, Invalid
 from workflows.support.validation import explain_all
 
 MAX_LABEL = 200
+ERASED = gettext_lazy("Someone's data was erased from this run, so it can't be retried or run again.")
 
 # Sent with `run`, under its lock, when a failed run is set going again.
 retried = Signal()
@@ -98,6 +100,8 @@ def cancel(run: Run, user: User) -> Run:
 def why_not_retry(run: Run) -> str:
     if run.status != Run.Status.FAILED:
         return _("Only a failed run can be retried.")
+    if run.erased_at:
+        return str(ERASED)
     if run.branches.exclude(undoes=None).exists():
         return _("This run's finished work was undone, so it can't be retried. Run it again instead.")
     workflow = registry.find(run.workflow)

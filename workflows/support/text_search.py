@@ -11,7 +11,7 @@ from django.db.models import Q
 def containing(text: str, *fields: str) -> Q:
     """The rows in which any of these fields holds the text."""
     text = unicodedata.normalize("NFC", text)
-    spellings = [_spellings(character) for character in text]
+    spellings = [spellings_of(character) for character in text]
     if all(character.isascii() or len(forms) == 1 for character, forms in zip(text, spellings, strict=True)):
         lookup = "icontains"
     else:
@@ -19,7 +19,7 @@ def containing(text: str, *fields: str) -> Q:
     return Q(*((f"{field}__{lookup}", text) for field in fields), _connector=Q.OR)
 
 
-def _spellings(character: str) -> list[str]:
+def spellings_of(character: str) -> list[str]:
     """In each case, and with its accents both composed and apart."""
     cases = {character, character.upper(), character.casefold(), *_cased().get(character.casefold(), ())}
     return sorted({unicodedata.normalize(form, case) for case in cases for form in ("NFC", "NFD")})

@@ -69,6 +69,8 @@ PAGES = [
     ask("/language/", ANYONE, language="en"),
     read("/status/", OVERSEERS),
     ask("/status/", ADMIN),
+    read("/erase/", OVERSEERS),
+    ask("/erase/", ADMIN, text="ops@example.com"),
     # Accounts
     *form("/setup/{setup}/", NOBODY, NOBODY, username="late", password="four plain words", mode="team"),
     read("/login/", ANYONE),
@@ -242,6 +244,7 @@ API = [
     change("/api/v1/actions/{pending}/withdraw", OPERATORS),
     change("/api/v1/actions/{permitted}/claim", OWNER),
     change("/api/v1/actions/{claimed}/report", OWNER, outcome="completed"),
+    read("/metrics", OVERSEERS),
     ask("/mcp", SIGNED_IN, jsonrpc="2.0", id=1, method="tools/list"),
     change("/api/v1/actions/{refused}/retry", JUDGES, **WHY),
     change("/api/v1/actions/{unknown}/settle", JUDGES, version=2, outcome="completed", reason="It arrived."),

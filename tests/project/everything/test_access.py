@@ -44,7 +44,7 @@ class Visitor:
 
     def send(self, visit, things):
         self.client.cookies = deepcopy(self.cookies)
-        address, is_api = visit.address.format(**things), visit.address.startswith(("/api/", "/mcp"))
+        address, is_api = visit.address.format(**things), visit.address.startswith(("/api/", "/mcp", "/metrics"))
         data = {name: value.format(**things) if isinstance(value, str) else value for name, value in visit.data.items()}
         if "file" in data:
             data["file"] = SimpleUploadedFile(data["file"][0], data["file"][1].encode())
