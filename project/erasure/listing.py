@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -108,7 +109,7 @@ def _work(found: Found) -> Iterator[Item]:
     for run in _rows(runs, found.runs):
         is_stuck = run.ending or run.pk in blocked
         fates[run.pk] = Fate.ERASE if run.is_over else Fate.WAIT if is_stuck else Fate.CANCEL
-        name = f"{registry.label(run.workflow)} · {run.get_status_display()}"
+        name = f"{registry.label(run.workflow)} · {_when(run)}"
         yield Item("runs", run.public_id, name, _url(run), _owner(run), fates[run.pk])
     held = {kind: found.of(kind) for kind in ("actions", "reasons")}
     for action in _rows(Action.objects.select_related("requester"), found.actions):
@@ -118,7 +119,7 @@ def _work(found: Found) -> Iterator[Item]:
             fate = Fate.WAIT
         else:
             fate = Fate.ERASE
-        name = f"{action.kind_label} · {action.standing}"
+        name = f"{action.kind_label} · {_when(action)}"
         for kind in (kind for kind, pks in held.items() if action.pk in pks):
             yield Item(kind, action.public_id, name, _url(action), _owner(action), fate)
 
@@ -150,6 +151,10 @@ def _records(found: Found, needle: Needle) -> Iterator[Item]:
 
 def _rows(rows: Any, pks: Any) -> list[Any]:
     return [row for _pk, row in sorted(rows.in_bulk(list(pks)).items())]
+
+
+def _when(row: Run | Action) -> str:
+    return f"{timezone.localtime(row.created_at):%Y-%m-%d %H:%M}"
 
 
 def _id(row: Any) -> str:

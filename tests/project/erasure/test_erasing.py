@@ -1,7 +1,10 @@
 import gzip
 import json
+import os
 from contextlib import suppress
+from datetime import timedelta
 from io import StringIO
+from urllib.parse import quote
 
 import pytest
 from django.core.management import call_command
@@ -9,10 +12,12 @@ from django.db import connection
 
 from approvals import ActionStep, Email, audit
 from approvals.audit import verification
-from approvals.models import Action, AuditEntry, Decision, Version
+from approvals.models import Action, AuditEntry, ChatNotice, Decision, Endpoint, Reading, Version
 from approvals.review import decisions
+from project.backups import scratch
 from project.erasure import actions, eraser, sqlite_file
 from project.erasure.needle import Needle
+from project.triggers import roster as triggers
 from project.watch import roster as watches
 from tests.support.approvals import fresh, text_of
 from tests.support.sources import workbook
@@ -20,11 +25,13 @@ from workflows import File, ForEachStep, Step, Workflow, query, testing
 from workflows.engine import reruns, runs
 from workflows.files.file import to_json
 from workflows.files.store import StoredFile
-from workflows.models import Guidance
+from workflows.models import Call, Guidance
 from workflows.notices.models import Notice
 from workflows.sources.models import Version as SourceVersion
+from workflows.support import clock
 from workflows.support.refusals import Conflict
 from workflows.todos import todo_list
+from workflows.triggers.models import Arrival, Trigger
 from workflows.triggers.schedules import timetable
 
 HER = "mei.lin@kestrel.test"
@@ -129,6 +136,7 @@ def test_other_peoples_letters_stay_and_the_source_is_named_until_its_owner_repl
     report = eraser.erase(admin, HER)
 
     assert [(item.name, item.owner, item.fate) for item in report.remaining] == [("customers", "requester", "replace")]
+    assert report.unread == 0
     assert fresh(source).current_id == source.current_id
     for action in trial.run.actions.all():
         assert action.current.payload["body"] == "Hello"
@@ -161,6 +169,38 @@ def test_an_unknown_outcome_is_left_whole_until_it_is_settled_and_is_then_never_
     assert eraser.erase(admin, HER).remaining == []
     with pytest.raises(Conflict, match="erased"):
         decisions.retry(action, approver, fresh(action).version, "Again")
+
+
+def test_what_waits_to_be_acted_on_is_stopped_and_no_copy_is_overlooked(requester, admin, client_for, office):
+    trigger = triggers.add(None, None, name="orders", workflow="daily_brief", owner=requester)
+    Trigger.objects.update(input_json=json.dumps({"cc": "王小明"}))
+    queued = Arrival.objects.create(trigger=trigger, is_mail=True, outcome="queued", sender_name="王小明")
+    endpoint = Endpoint.objects.create(name="chat", url="https://chat.invalid/")
+    ChatNotice.objects.create(endpoint=endpoint, body={"text": "王小明"}, due_at=clock.now() + timedelta(days=1))
+    Reading.objects.create(evidence_json=json.dumps({"url": f"/?q={quote('王小明')}"}))
+    session = client_for(requester).session
+    session["note"] = "王小明" * 50
+    session.save()
+    office.ask(name="王小明")
+
+    assert eraser.erase(admin, "王小明").remaining == []
+
+    assert (fresh(trigger).is_paused, fresh(queued).outcome) == (True, "skipped")
+    assert not any([ChatNotice.objects.exists(), Reading.objects.exists(), session.exists(session.session_key)])
+    assert "[erased]" in Call.objects.get().prompt
+    assert tables_that_hold("王小明") == []
+
+
+def test_in_the_data_folder_an_abandoned_copy_is_deleted_and_a_backup_is_named(admin, settings, tmp_path):
+    settings.COUNTERSIGN_HOME = tmp_path
+    (copy := tmp_path / "scratch-killed").mkdir()
+    (copy / scratch.MARK).write_text(HER)
+    for path in (copy / scratch.MARK, copy):
+        os.utime(path, (0, 0))
+    (tmp_path / "backup.gz").write_bytes(gzip.compress(HER.encode() * 9))
+
+    assert fates(eraser.erase(admin, HER).remaining) == {("folder", str(tmp_path / "backup.gz")): "change"}
+    assert not copy.exists()
 
 
 def test_an_account_is_named_and_not_altered(admin, approver):

@@ -7,7 +7,7 @@ from tests.support.approvals import LETTER
 
 PAGES = ["/", "/inbox/", "/todos/", "/outbox/", "/runs/", "/workflows/", "/insight/", "/ask/"]
 PAGES += ["/schedules/", "/watches/", "/reports/", "/sources/"]
-ADMIN_PAGES = ["/policy/", "/users/", "/audit/", "/status/"]
+ADMIN_PAGES = ["/policy/", "/users/", "/audit/", "/status/", "/erase/"]
 
 
 def links(client, path, label):
