@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('approvals', '0006_guidance_and_samples'),
+        ('approvals', '0007_sign_in_and_stand_ins'),
     ]
 
     operations = [

@@ -69,6 +69,8 @@ OF_SOURCES = [
 # Someone chose these, and things depend on them. They are named, for a person to change.
 NAMED = [
     Table("accounts.User", "accounts", "username first_name last_name email unconfirmed_email city"),
+    Table("accounts.Identity", "accounts", "subject", "user"),
+    Table("accounts.SignInRules", "settings", "roles groups"),
     Table("accounts.Token", "settings", "name"),
     Table("auth.Group", "settings", "name"),
     Table("approvals.Switches", "settings", "own_domains senders model"),
@@ -102,6 +104,7 @@ EXEMPT = {
         "approvals.Decision": "rule_id signature",
         "approvals.Reading": "token",
         "approvals.Strike": "rule_id action_id",
+        "approvals.Switches": "stranded",
         "approvals.Version": "payload_hash seal",
         "notices.Notice": "key",
         "sessions.Session": "session_key",
@@ -115,6 +118,7 @@ EXEMPT = {
         "workflows.StoredFile": "digest",
     },
     "Encrypted credentials": {
+        "accounts.Factor": "secret",
         "approvals.ToolServer": "reach",
         "sources.Import": "encrypted_password",
         "sources.Version": "encrypted_password",
@@ -126,11 +130,13 @@ EXEMPT = {
         "workflows.Process": "name duty workflows",
     },
     "Names from the code, or from a definition or a group, which are named": {
+        "accounts.Identity": "issuer",
         "accounts.Token": "scopes",
         "accounts.User": "time_zone",
         "approvals.Action": "kind workflow step",
         "approvals.AuditEntry": "event status",
         "approvals.Batch": "workflow occasion",
+        "approvals.Decision": "signed_in",
         "auth.Permission": "name codename",
         "contenttypes.ContentType": "app_label model",
         "schedules.Schedule": "workflow cron time_zone managed_at",
