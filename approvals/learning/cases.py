@@ -17,7 +17,7 @@ from approvals.statuses import Status
 from workflows.definitions.evidence import Evidence
 from workflows.engine import access
 from workflows.engine.masks import Mask
-from workflows.sources.lookups.queries import may_hold_private
+from workflows.sources.lookups.queries import may_hold_private, run_may_hold_private
 from workflows.support import codec
 from workflows.support.people import User
 
@@ -101,7 +101,9 @@ def every(actions: QuerySet[Action]) -> Iterator[Case]:
 def may_reach_claude(action: Action) -> bool:
     """Not if its run read a private column, which its draft may then repeat."""
     stored = action.current.grounds.get("evidence", []) if action.current.is_intact else None
-    return stored is not None and not any(may_hold_private(Evidence(**codec.loads(text))) for text in stored)
+    if stored is None or any(may_hold_private(Evidence(**codec.loads(text))) for text in stored):
+        return False
+    return not (action.run_id and run_may_hold_private(action.run_id))
 
 
 def _cases(actions: list[Action]) -> list[Case]:

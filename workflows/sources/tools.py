@@ -10,12 +10,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from workflows.definitions.evidence import Evidence
-from workflows.definitions.state import State
+from workflows.definitions.state import State, sheet_of
 from workflows.sources import catalog, limits
 from workflows.sources.lookups import agenda, as_it_was, searches
 from workflows.sources.lookups.agenda import find_events
 from workflows.sources.lookups.descriptions import describe
-from workflows.sources.lookups.queries import Within, run_query
+from workflows.sources.lookups.queries import Within, outline, run_query
 from workflows.sources.lookups.searches import run_search
 from workflows.support import past
 from workflows.support.people import User
@@ -62,7 +62,11 @@ def query(
     if withheld := evidence.result.get("withheld"):
         blank = _("These columns were read as empty, because they are marked never to be sent to Claude: %(names)s.")
         state.warn(blank % {"names": ", ".join(withheld)})
-    return state.add_evidence(evidence) if keep and user in (None, state.user) else evidence
+    if keep and user in (None, state.user):
+        return state.add_evidence(evidence)
+    if (read_only := outline(evidence)) not in (reasons := sheet_of(state).reasons):
+        reasons.append(read_only)
+    return evidence
 
 
 def search(state: State, text: str, *, sources: Sequence[str] = (), limit: int = 5, keep: bool = True) -> Evidence:

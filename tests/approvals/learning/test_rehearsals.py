@@ -91,6 +91,19 @@ def test_it_reads_the_evidence_and_the_clock_as_they_were(office, add_source, re
     assert verdicts("counting", "count") == ["Its run read a private column."]
 
 
+def test_a_private_column_counts_though_the_result_was_not_kept(office, add_source, requester):
+    def count(state):
+        state.set("body", str(query(state, "SELECT boxes FROM stock", keep=False).result["rows"]))
+
+    source = add_source("stock.csv", "item,boxes\ntea,3\n", owner=requester)
+    office.decided(Workflow("counting", [Step("count", count), SEND]), edit=None)
+    testing.drain()
+    assert "did not keep" in verdicts("counting", "count")[0]
+
+    library.keep_private(requester, source, ["boxes"])
+    assert verdicts("counting", "count") == ["Its run read a private column."]
+
+
 def test_steps_that_acted_or_asked_are_not_run_again_and_nobody_is_notified(office, requester):
     effects = []
 

@@ -15,6 +15,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from workflows.definitions.evidence import Evidence
+from workflows.models import Attempt
 from workflows.sources import access, blobs, catalog, limits
 from workflows.sources.imports.freshness import Warn, freshen
 from workflows.sources.lookups import doubts
@@ -26,6 +27,7 @@ from workflows.sources.sql.values import plain
 from workflows.sources.tables.grid import workbench
 from workflows.sources.tables.schema import Column
 from workflows.sources.text import clean, shorten
+from workflows.support import codec
 from workflows.support.people import User
 
 # What stored evidence is called, by the `for_claude` that reads it again in the same way.
@@ -211,6 +213,23 @@ def _having(table: Table, values: dict[str, str]) -> str:
         wanted = literal(text) if (text := clean(str(value or "")).strip()) else "NULL"
         tests.append(f"lower(trim(whole.{identifier(name)}::VARCHAR)) = lower({wanted})")
     return " AND ".join(tests)
+
+
+def outline(found: Evidence) -> dict[str, Any]:
+    """For a result that is not kept: no value of it, but enough for `run_may_hold_private` to judge it later."""
+    read = {key: found.result[key] for key in ("tables", "columns", "withheld") if key in found.result}
+    return {"kind": "unkept", "tool": found.tool, "result": read}
+
+
+def run_may_hold_private(run_id: int) -> bool:
+    """As `may_hold_private`, of the queries whose results the run did not keep."""
+    stored = Attempt.objects.filter(run=run_id, reasons_json__contains='"kind":"unkept"').order_by()
+    return any(
+        may_hold_private(Evidence(tool=reason["tool"], result=reason["result"]))
+        for text in stored.values_list("reasons_json", flat=True).distinct()
+        for reason in codec.plain(text)
+        if reason["kind"] == "unkept"
+    )
 
 
 def may_hold_private(found: Evidence) -> bool:
