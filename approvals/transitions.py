@@ -151,7 +151,7 @@ def move(
     save(action)
     if actor and (target == S.APPROVED or detail.get("approves")) and action.requester_has_left:
         detail["requester_has_left"] = True
-    if actor and (away := authority.stood_for(actor)):
+    if actor and target != S.CANCELLED and (away := authority.stood_for(actor)):
         detail["stood_for"] = away.username
     record_on(action, actor, f"action.{target}", status=str(target), reason=reason, rule=rule or terms.name, **detail)
     if transition.then:

@@ -27,8 +27,10 @@ class Authority:
 
     def __init__(self, action: Action, terms: Terms | None = None) -> None:
         self.action, self.terms = action, terms or terms_of(action)
+        self._decisions: dict[int, list[Decision]] = {}
         self._standing: dict[int, list[Decision]] = {}
         self._memberships: dict[int, set[int]] = {}
+        self._covers: dict[int, list[User]] = {}
 
     def why_not_review(self, user: User) -> str:
         """Why the user may not reject, send back or settle it; empty if they may."""
@@ -38,8 +40,11 @@ class Authority:
         """Whoever is away and lends the user the right that they lack. Nobody lends on what was lent to them."""
         if not self._groups or not self._why_not_in_own_right(user):
             return None
-        lenders = [away for away in user.stands_in_for() if self._may_stand_in(user, away)]
-        return min(lenders, key=lambda away: away.pk in self._signers(), default=None)
+        if user.pk not in self._covers:
+            self._covers[user.pk] = user.stands_in_for()
+        lenders = [away for away in self._covers[user.pk] if self._may_stand_in(user, away)]
+        # Their own signature is left out, so that the answer is the same once they have signed.
+        return min(lenders, key=lambda away: away.pk in self._signers(but=user.pk), default=None)
 
     def _may_stand_in(self, user: User, away: User) -> bool:
         is_fit = user.is_active and (user.is_admin if self.action.is_for_admins else user.is_reviewer)
@@ -97,8 +102,18 @@ class Authority:
         is_needed = self.terms.policy.factor_afresh and Risk.HIGH in (self.action.current.risk, self.action.risk)
         return not is_needed or AFRESH in signed_in.split("+")
 
-    def _signers(self) -> set[int | None]:
-        return {person for made in self.counting() for person in made.people}
+    def _signers(self, but: int = 0) -> set[int | None]:
+        return {person for made in self.counting() if made.actor_id != but for person in made.people}
+
+    def to_give_again(self) -> list[int]:
+        """Approvals that have stopped counting, and that would keep it out of the inbox of someone who may approve."""
+        standing = {made.pk for made in self._read_standing()}
+        return [
+            made.pk
+            for made in self._decisions[self.action.current.pk]
+            if made.pk not in standing and made.verdict == Verdict.APPROVE and made.is_genuine
+            if any(user and not self.why_not_approve(user) for user in (made.actor, made.stood_for))
+        ]
 
     def lacks_people(self) -> bool:
         """Whether too few of those who are here could give the approvals that it still needs."""
@@ -120,6 +135,8 @@ class Authority:
             self._memberships |= {user.pk: set() for user in users}
             for user_id, group_id in Group.objects.filter(user__in=users).values_list("user", "pk"):
                 self._memberships[user_id].add(group_id)
+            stand_ins = {user.stand_in_id for user in users if user.is_away}
+            self._covers |= {user.pk: [] for user in users if user.pk not in stand_ins}
         return [user for user in users if not self.why_not_approve(user)]
 
     def counting(self, verdict: str = Verdict.APPROVE) -> list[Decision]:
@@ -170,7 +187,7 @@ class Authority:
     def _read_standing(self) -> list[Decision]:
         version = self.action.current
         if version.pk not in self._standing:
-            made = _decisions_on(version.pk)
+            made = self._decisions[version.pk] = _decisions_on(version.pk)
             for decision in made:
                 decision.version = version
             self._standing[version.pk] = [one for one in made if one.is_genuine and self._has_right(one)]
@@ -192,9 +209,12 @@ class Authority:
         rule = self.terms.automatic_rule
         return bool(rule and rule.public_id == decision.rule_id)
 
-    @property
+    @cached_property
     def _requesters(self) -> list[int]:
-        """Whoever asked for it, and whoever then edited it into a request for something more."""
+        """Whoever asked for it, and whoever then edited it into a request for something more.
+
+        It is read once, so that an editor's right comes from the version that they saw.
+        """
         return [self.action.requester_id, *self.action.current.grounds.get("also_asked_by", [])]
 
     @cached_property

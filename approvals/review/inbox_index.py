@@ -51,7 +51,7 @@ def _refile_some(after: int) -> int | None:
         for action in batch:
             try:
                 authority, wanted = _judge(action, rulebook(action.kind))
-                if wanted or _is_complete(authority):
+                if wanted or _is_complete(authority) or _to_give_again(authority):
                     _refile(action)
             except Exception:
                 log.exception("Could not apply the policy to action %s", action.public_id)
@@ -83,6 +83,10 @@ def _is_complete(authority: Authority) -> bool:
     return action.status == Status.PENDING_APPROVAL and may_go and bool(authority.approved_at())
 
 
+def _to_give_again(authority: Authority) -> list[int]:
+    return authority.to_give_again() if authority.action.status == Status.PENDING_APPROVAL else []
+
+
 def _refile(found: Action) -> None:
     with locked(found) as action:
         if not action.is_open:
@@ -90,11 +94,12 @@ def _refile(found: Action) -> None:
         authority, wanted = _judge(action, Rulebook(action.kind))
         vars(action).update(wanted)
         save(action)
+        lapsed = action.decisions.filter(pk__in=_to_give_again(authority)).update(void=True)
         if _is_complete(authority) and (approved_at := authority.approved_at()):
             if approved_at + authority.terms.policy.good_for > clock.now():
                 move(action, Status.APPROVED, reason=ENOUGH, authority=authority, completed_by_policy=True)
                 return
             authority.void_all_but([])
-        elif action.status != Status.PENDING_APPROVAL or "group_id" not in wanted:
+        elif action.status != Status.PENDING_APPROVAL or not (lapsed or "group_id" in wanted):
             return
         announcements.ask_reviewers(action, authority)

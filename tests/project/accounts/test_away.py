@@ -6,11 +6,12 @@ from itertools import product
 import pytest
 from django.db import transaction
 
+from approvals.audit.chain import transitions_of
 from approvals.models import Action
 from approvals.policy.authority import Authority
 from approvals.policy.policies import set_policy
-from approvals.review import decisions, stranded
-from project.accounts import away
+from approvals.review import decisions, inbox_index, stranded
+from project.accounts import away, people
 from tests.support.approvals import fresh, group_of, text_of
 from workflows import testing
 from workflows.notices.models import Notice
@@ -101,3 +102,44 @@ def test_what_nobody_present_can_approve_is_shown_to_the_admins(
     assert not is_shown()
     leave(second_approver, None)
     assert is_shown()
+
+
+def test_the_history_names_the_one_that_was_signed_for(finance, propose, admin, approver, second_approver):
+    finance.user_set.add(admin)
+    leave(approver, second_approver), leave(admin, second_approver)
+    action = decisions.approve(propose(), second_approver, 1)
+    assert transitions_of(action)[-1].detail["stood_for"] == action.decisions.get().stood_for.username
+
+
+def test_an_admin_withdraws_in_their_own_right(finance, propose, admin, approver):
+    leave(approver, admin)
+    assert "stood_for" not in transitions_of(decisions.withdraw(propose(), admin))[-1].detail
+
+
+def test_a_stand_ins_new_recipient_is_saved_for_a_colleague(finance, propose, approver, second_approver):
+    leave(approver, second_approver)
+    action = propose()
+    action = decisions.approve(action, second_approver, 1, payload={**action.current.payload, "to": ["a@else.example"]})
+    assert (action.version, action.status) == (2, "pending_approval")
+    assert transitions_of(action)[-1].detail["stood_for"] == "approver"
+    with pytest.raises(NotAllowed):
+        decisions.approve(action, second_approver, 2)
+
+
+def test_it_returns_to_the_inbox_when_the_stand_ins_approval_stops_counting(
+    finance, propose, admin, approver, second_approver
+):
+    set_policy(admin, "email", quorum=2)
+    leave(approver, second_approver)
+    action = decisions.approve(propose(), second_approver, 1)
+    people.change(admin, second_approver, is_active=False)
+    inbox_index.refile_the_oldest()
+    assert list(Action.objects.waiting_for(approver)) == [action]
+
+
+def test_more_reviewers_take_no_more_queries(finance, propose, approver, django_assert_max_num_queries):
+    users = type(approver).objects
+    users.bulk_create(users.model(username=f"r{each}", role="reviewer") for each in range(30))
+    action = propose()
+    with django_assert_max_num_queries(15):
+        Authority(action).lacks_people()
