@@ -51,7 +51,7 @@ def check_code(user: User, typed: str) -> str:
             return factor.kind
     if not user.factors.filter(kind=Kind.RECOVERY, secret=_hashed(typed)).delete()[0]:
         return ""
-    _record(user, user, "user.recovery_code_used")
+    record(user, user, "user.recovery_code_used")
     return Kind.RECOVERY
 
 
@@ -68,8 +68,8 @@ def add(user: User, kind: str, secret: str, counter: int) -> list[str]:
     is_first = not user.factors.exists()
     user.factors.create(kind=kind, secret=vault.encrypt(secret), counter=counter)
     if is_first:
-        _sign_out(user)
-    _record(user, user, "user.factor_added", factor=str(kind))
+        sign_out(user)
+    record(user, user, "user.factor_added", factor=str(kind))
     return _new_codes(user) if is_first else []
 
 
@@ -78,19 +78,22 @@ def replace_recovery_codes(user: User) -> list[str]:
     people.lock()
     if not user.factors.exists():
         raise Conflict(_("Add a passkey or an authenticator app first."))
-    _record(user, user, "user.recovery_codes_replaced")
-    return _new_codes(user)
+    codes = _new_codes(user)
+    record(user, user, "user.recovery_codes_replaced")
+    return codes
 
 
 @transaction.atomic
 def remove(user: User, factor: Factor) -> None:
+    """It may have been lost, so this signs them out everywhere else."""
     people.lock()
     factor.delete()
     if not user.factors.exclude(kind=Kind.RECOVERY).exists():
         if sessions.must_have_a_factor(user):
             raise Conflict(_("Reviewers here need a second factor. Add another before you remove this one."))
         user.factors.all().delete()
-    _record(user, user, "user.factor_removed", factor=factor.kind)
+    sign_out(user)
+    record(user, user, "user.factor_removed", factor=factor.kind)
 
 
 @transaction.atomic
@@ -100,8 +103,8 @@ def reset(admin: User | None, user: User) -> None:
     if admin == user:
         raise Conflict(_("Change your own under Settings, Security."))
     if user.factors.all().delete()[0]:
-        _sign_out(user)
-        _record(admin, user, "user.factors_reset")
+        sign_out(user)
+        record(admin, user, "user.factors_reset")
 
 
 def _new_codes(user: User) -> list[str]:
@@ -111,12 +114,13 @@ def _new_codes(user: User) -> list[str]:
     return [f"{text[:4]}-{text[4:8]}-{text[8:]}" for text in texts]
 
 
-def _sign_out(user: User) -> None:
+def sign_out(user: User) -> None:
     user.session_salt = new_public_id()
     user.save(update_fields=["session_salt"])
 
 
-def _record(actor: User | None, user: User, event: str, **detail: str) -> None:
+def record(actor: User | None, user: User, event: str, **detail: str) -> None:
+    """Audit a change to how they sign in, and tell them of it."""
     entry = audit.record(actor, event, user.username, **detail)
     with speaking_as(user):
         advice = _("If you did not expect this, tell an admin at once.")

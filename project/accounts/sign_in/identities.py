@@ -12,10 +12,11 @@ from django.db import transaction
 from django.utils.translation import get_language, gettext_noop
 from django.utils.translation import gettext as _
 
-from approvals import audit
+from approvals.models import Switches
 from approvals.reasons import Reason
 from project.accounts import people
 from project.accounts.models import Identity, SignInRules, User
+from project.accounts.sign_in import factors
 from project.accounts.sign_in.provider import Claims
 from workflows.support.ids import new_public_id
 from workflows.support.people import Role
@@ -35,6 +36,8 @@ def account_for(claims: Claims) -> User:
     people.lock()
     rules = SignInRules.read()
     known = Identity.objects.filter(issuer=settings.OIDC_ISSUER, subject=claims["sub"]).first()
+    if not known:
+        Switches.locked()  # before the audit's head, since a change of role or groups takes it afterwards
     user = known.user if known else link(_invited(claims) or _admitted(claims, rules), claims)
     if not user.is_active:
         raise NotAllowed(_("This account has been deactivated."))
@@ -50,8 +53,17 @@ def link(user: User, claims: Claims) -> User:
     Identity.objects.update_or_create(user=user, issuer=settings.OIDC_ISSUER, defaults={"subject": claims["sub"]})
     user.link_salt = new_public_id()
     user.save(update_fields=["link_salt"])
-    audit.record(user, "user.identity_linked", user.username, issuer=settings.OIDC_ISSUER)
+    factors.record(user, user, "user.identity_linked", issuer=settings.OIDC_ISSUER)
     return user
+
+
+@transaction.atomic
+def take_up_link(user: User, claims: Claims) -> None:
+    """As choosing a password does, this ends the password before it, and so every session."""
+    people.lock()
+    user.set_unusable_password()
+    user.save(update_fields=["password"])
+    link(user, claims)
 
 
 @transaction.atomic
@@ -60,7 +72,8 @@ def unlink(user: User) -> None:
     if not (user.has_usable_password() and SignInRules.read().takes_passwords):
         raise Conflict(_("This is your only way to sign in."))
     if user.identities.filter(issuer=settings.OIDC_ISSUER).delete()[0]:
-        audit.record(user, "user.identity_unlinked", user.username, issuer=settings.OIDC_ISSUER)
+        factors.sign_out(user)
+        factors.record(user, user, "user.identity_unlinked", issuer=settings.OIDC_ISSUER)
 
 
 def _invited(claims: Claims) -> User | None:
@@ -73,9 +86,10 @@ def _invited(claims: Claims) -> User | None:
 
 def _admitted(claims: Claims, rules: SignInRules) -> User:
     is_in_a_group = bool(_groups_in(claims) & {*rules.roles, *rules.groups})
-    if not (
-        rules.strangers == rules.Strangers.ADMITTED or (rules.strangers == rules.Strangers.IN_A_GROUP and is_in_a_group)
-    ):
+    is_welcome = (
+        is_in_a_group if rules.strangers == rules.Strangers.IN_A_GROUP else rules.strangers == rules.Strangers.ADMITTED
+    )
+    if not is_welcome or _may_have_an_account(claims):
         raise NotAllowed(
             _(
                 "No account here belongs to that sign-on. Use your invitation's link, or sign in and connect it "
@@ -87,6 +101,12 @@ def _admitted(claims: Claims, rules: SignInRules) -> User:
     names = (f"{stem}{number if number > 1 else ''}" for number in count(1))
     name = next(name for name in names if not User.objects.filter(username__iexact=name).exists())
     return people.add(None, name, Role.MEMBER, email=_verified_email(claims), language=get_language() or "en")
+
+
+def _may_have_an_account(claims: Claims) -> bool:
+    """With a second they could count twice, or outlast a deactivation. To refuse, an address need not be verified."""
+    theirs = {str(claims.get(name)).casefold() for name in ("email", "preferred_username") if claims.get(name)}
+    return any(address.casefold() in theirs for address in User.objects.values_list("email", flat=True))
 
 
 def _as_the_provider_says(user: User, theirs: set[str], rules: SignInRules) -> User:

@@ -18,7 +18,10 @@ from workflows.web.request import Handler
 
 # How long a factor that was given counts as just given, and how long someone has to give one.
 FRESH_FOR, TO_GIVE_ONE = timedelta(minutes=5), timedelta(minutes=15)
-OPEN_WITHOUT_A_FACTOR = ("/settings/security/", "/login/", "/logout/", "/password/", "/api/", "/mcp", "/hooks/")
+OPEN_WITHOUT_A_FACTOR = (
+    *("/settings/security/", "/login/", "/logout/", "/password/", "/api/", "/mcp", "/hooks/"),
+    "/inbox/badge/",  # a count, which the page where they add one also asks for
+)
 
 
 def admit(request: HttpRequest, user: User, how: str, then: str = "") -> HttpResponse:
@@ -52,6 +55,13 @@ def passed(request: HttpRequest, user: User, factor: str, then: str) -> HttpResp
 
 def note_factor(request: HttpRequest, factor: str) -> None:
     request.session["signed_in"] = {**_signed_in(request), "factor": factor, "factor_at": _now()}
+
+
+def carry_on(request: HttpRequest, user: User) -> None:
+    """After a change that signed them out everywhere else."""
+    auth.update_session_auth_hash(request, user)
+    if not user.factors.exists():
+        request.session["signed_in"] = {**_signed_in(request), "factor": "", "factor_at": 0}
 
 
 def unless_fresh(request: HttpRequest, user: User, then: str) -> HttpResponse | None:

@@ -4,7 +4,6 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth import update_session_auth_hash
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.safestring import mark_safe
@@ -51,6 +50,7 @@ def _change(request: Request) -> HttpResponse:
     else:
         own = user.factors.exclude(kind=Kind.RECOVERY)
         factors.remove(user, get_object_or_404(own, public_id=request.POST.get("remove", "")))
+    sessions.carry_on(request, user)
     messages.success(request, _("Your settings are saved."))
     return redirect("security")
 
@@ -62,6 +62,8 @@ def add(request: Request, kind: str) -> HttpResponse:
     if elsewhere := sessions.unless_fresh(request, user, request.path):
         return elsewhere
     if request.method == "POST":
+        if kind not in request.session:  # It is already added, and this is a reload or an old tab.
+            return redirect("security")
         try:
             codes = (
                 passkeys.register(request, user, request.POST.get("passkey", ""))
@@ -71,7 +73,7 @@ def add(request: Request, kind: str) -> HttpResponse:
         except Invalid as problem:
             refusal = problem
         else:
-            update_session_auth_hash(request, user)
+            sessions.carry_on(request, user)
             sessions.note_factor(request, kind)
             messages.success(request, _("It is added. You will be asked for it when you sign in."))
             return _showing(request, codes) if codes else redirect("security")

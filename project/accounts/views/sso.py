@@ -52,7 +52,7 @@ def come_back(request: HttpRequest) -> HttpResponse:
     if "invited" in purpose:
         if not (person := passwords.holder(*purpose["invited"])):
             raise NotAllowed(_("This link has been used or replaced, or has expired. Ask an admin for a new one."))
-        identities.link(person, claims)
+        identities.take_up_link(person, claims)
     return sessions.admit(request, identities.account_for(claims), "sso", purpose.get("then", ""))
 
 

@@ -15,6 +15,7 @@ from project.accounts.sign_in import factors, identities, rules
 from tests.support.approvals import fresh, group_of, text_of
 from tests.support.cast import PASSWORD
 from workflows import testing
+from workflows.notices.models import Notice
 from workflows.support.refusals import Conflict
 
 VERIFIED = {"email": "Mei@example.com", "email_verified": True}
@@ -149,3 +150,25 @@ def test_passwords_are_switched_off_and_the_command_line_is_the_way_back(provide
     SignInRules.objects.update(passwords_off=True)
     settings.OIDC_ISSUER = ""
     assert who(with_password(admin)) == "admin"
+
+
+@pytest.mark.parametrize("claim", ["email", "preferred_username"])
+def test_someone_who_has_an_account_gets_no_second_as_a_stranger(provider, approver, admin, claim):
+    rules.change(admin, strangers="admitted")
+    for is_active in (True, False):
+        people.change(admin, approver, is_active=is_active)
+        assert signed_on(provider, **{claim: approver.email.upper()}) is None
+
+
+def test_a_reset_by_sign_on_ends_the_old_password_and_its_sessions(provider, approver):
+    intruder, client = with_password(approver), Client()
+    provider.sign_in(client, client.post(passwords.new_link(None, fresh(approver)), {"sso": ""}))
+    assert (who(client), who(intruder), who(with_password(approver))) == ("approver", None, None)
+    assert Notice.objects.filter(user=approver, subject__endswith="Single sign-on connected").exists()
+
+
+def test_disconnecting_ends_the_sessions_that_it_opened(provider, approver):
+    identities.link(approver, {"sub": "s1"})
+    provider.sign_in(elsewhere := Client())
+    (client := with_password(approver)).post("/settings/security/", {"do": "disconnect"})
+    assert (who(elsewhere), who(client)) == (None, "approver")
