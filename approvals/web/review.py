@@ -149,7 +149,8 @@ class Review:
 
     @property
     def needs_a_factor(self) -> bool:
-        return self.may_sign and bool(self.authority.why_not_sign_yet(self.user))
+        is_due = self.may_sign and bool(self.authority.why_not_sign_yet(self.user))
+        return is_due and not (self.is_pending and self.authority.why_not_add_approval(self.user))
 
     @property
     def is_paused(self) -> bool:

@@ -14,12 +14,12 @@ from approvals.models import Action, Batch, Switches, Version
 from approvals.policy.terms import Rulebook
 from approvals.proposals import facts
 from approvals.proposals.cautions import cautions
-from approvals.statuses import OPEN, Status
+from approvals.statuses import OPEN, Risk, Status
 from approvals.web.batches import lines, markup, outliers
 from approvals.web.batches.lines import Line
 from approvals.web.review import Review
 from workflows.definitions.items import ONE_ROW
-from workflows.support.people import User
+from workflows.support.people import AFRESH, User
 
 MOST_NAMED, MOST_CHANGES = 200, 20
 
@@ -94,6 +94,12 @@ class Sheet:
         for line in found:
             line.may_approve = line.is_intact and line.pk in theirs
         return found
+
+    @property
+    def needs_a_factor(self) -> bool:
+        kinds = {line.kind for line in self.waiting if line.may_approve and line.risk == Risk.HIGH}
+        is_wanted = any(Rulebook(kind).policy_for(self.batch.workflow).factor_afresh for kind in kinds)
+        return is_wanted and AFRESH not in self.user.signed_in
 
     @cached_property
     def warnings(self) -> list[str]:

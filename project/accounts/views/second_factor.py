@@ -1,5 +1,6 @@
 """Giving a second factor: to finish signing in, or to confirm who is at the keyboard."""
 
+from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -20,7 +21,10 @@ def ask(request: HttpRequest) -> HttpResponse:
     if not (user := sessions.challenged(request)):
         return redirect("login")
     if not user.factors.exists():
-        return redirect("security" if request.user.is_authenticated else "login")
+        if not request.user.is_authenticated:
+            return redirect("login")
+        messages.info(request, _("Add a passkey or an authenticator app first."))
+        return redirect("security")
     refusal = None
     if request.method == "POST":
         try:

@@ -8,8 +8,10 @@ import pytest
 from django.core.management import call_command
 from django.test import Client
 
-from approvals.models import Decision
+from approvals.kinds import registry
+from approvals.models import Action, Decision
 from approvals.policy import policies
+from approvals.review import decisions, inbox_index
 from project.accounts import passwords
 from project.accounts.models import Factor
 from project.accounts.sign_in import rules
@@ -91,6 +93,7 @@ def test_where_it_is_required_a_reviewer_can_do_nothing_until_they_have_one(appr
         "/settings/security/"
     ] * 2
     assert with_password(requester).get("/inbox/").status_code == 200
+    assert client.get("/inbox/badge/", headers={"HX-Request": "true"}).status_code == 200
 
     app = App(approver)
     decide(app.client, action, "approve")
@@ -150,3 +153,40 @@ def test_a_passkey_is_made_and_then_signs_in(live_server, approver, page):
     Factor.objects.update(counter=1000)  # as if a copy of it had been used since
     use_it()
     page.get_by_text("That passkey was not accepted").wait_for()
+
+
+def test_an_approval_that_lacks_it_is_asked_for_again(approver, admin, propose):
+    policies.set_policy(admin, "permission", quorum=2)
+    action = decisions.approve(propose("permission", tool="Bash", arguments={}), approver, 1)
+    policies.set_policy(admin, "permission", factor_afresh=True)
+    inbox_index.refile_the_oldest()
+    assert list(Action.objects.waiting_for(approver)) == [action]
+
+
+def test_the_batch_and_edit_pages_lead_to_it(approver, admin, start_reminders, monkeypatch):
+    monkeypatch.setattr(registry.get("email"), "risk", lambda self: "high")
+    policies.set_policy(admin, "email", factor_afresh=True)
+    app, (_trial, [action, _other]) = App(approver), start_reminders(2)
+    batch, edit = action.batch.get_absolute_url(), f"{action.get_absolute_url()}edit/"
+
+    def offered():
+        return f"/login/second/?next={batch}" in app.client.get(batch).text, "and approve" in app.client.get(edit).text
+
+    assert offered() == (False, True)
+    testing.advance(timedelta(minutes=6))
+    assert offered() == (True, False)
+
+
+def test_removing_one_ends_the_sessions_that_it_opened(approver, admin):
+    app = App(approver)
+    give(lost_phone := with_password(approver), app.code())
+    app.client.post("/settings/security/", {"remove": Factor.objects.get(kind="authenticator").public_id})
+    assert (who(lost_phone), who(app.client)) == (None, "approver")
+    rules.change(admin, factor_required=True)
+    assert app.client.get("/inbox/").url == "/settings/security/"
+
+
+def test_a_reload_of_the_recovery_codes_does_not_begin_another(approver):
+    app = App(approver)
+    for kind in ("authenticator", "passkey"):
+        assert app.client.post(f"/settings/security/{kind}/", {"code": app.code()}).url == "/settings/security/"
