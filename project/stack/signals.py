@@ -4,7 +4,10 @@ import os
 import signal
 import sys
 import threading
+import time
 from typing import NoReturn
+
+TIDYING_SECONDS = 3
 
 
 def stop_signal(*, with_parent: bool = False) -> threading.Event:
@@ -25,6 +28,17 @@ def stop_signal(*, with_parent: bool = False) -> threading.Event:
 
         threading.Thread(target=watch, name="lifeline", daemon=True).start()
     return stop
+
+
+def exit_within(seconds: float, stop: threading.Event) -> None:
+    """Once told to stop, leave by then whatever happens. Tidying up needs the database, which may never answer."""
+
+    def watch() -> None:
+        stop.wait()
+        time.sleep(seconds + TIDYING_SECONDS)
+        os._exit(0)
+
+    threading.Thread(target=watch, name="last-call", daemon=True).start()
 
 
 def exit_now(code: int = 0) -> NoReturn:

@@ -8,6 +8,7 @@ from typing import Any
 from celery.concurrency.thread import TaskPool
 
 from project.stack.celery import app
+from project.stack.signals import exit_within
 from workflows.runtime import heartbeat, presence
 from workflows.runtime.jobs import RUNS, SENDING
 
@@ -40,6 +41,7 @@ class Pool(TaskPool):
 
 def work(queue: str, threads: int, stop: threading.Event) -> bool:
     """Serve the queue until told to stop. False if Celery gave up first. The process must exit straight after."""
+    exit_within(GRACE_SECONDS[queue], stop)
     worker = app.WorkController(
         queues=[queue],
         pool_cls=Pool,

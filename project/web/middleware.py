@@ -8,7 +8,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
-from django.db import DataError, connection
+from django.db import DataError
 from django.db import Error as DatabaseError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.request import split_domain_port, validate_host
@@ -17,6 +17,7 @@ from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
 from project.web import error_pages
+from workflows.runtime import room
 from workflows.support import correlation
 from workflows.support.ids import new_public_id
 from workflows.support.people import speaking_as
@@ -33,8 +34,9 @@ def health(get_response: Handler) -> Handler:
         if request.path.rstrip("/") != "/healthz":
             return get_response(request)
         try:
-            with connection.cursor() as cursor:
-                cursor.execute("SELECT 1")
+            room.require()
+        except room.DiskFull:
+            return JsonResponse({"status": "unavailable", "reason": "disk_full"}, status=503)
         except DatabaseError:
             return JsonResponse({"status": "unavailable"}, status=503)
         return JsonResponse({"status": "ok"})

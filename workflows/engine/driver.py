@@ -84,7 +84,7 @@ def _commit(execution: Execution, record: Record, may_go_on: bool) -> bool:
     while True:
         try:
             return outages.outlast(store)
-        except OperationalError:  # It is there, but full or busy.
+        except OperationalError:  # It is there, but busy.
             if time.monotonic() > give_up_at or connection.in_atomic_block:
                 raise
             time.sleep(outages.PAUSE_SECONDS)

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from django.db import close_old_connections
 
-from workflows.runtime import outages, presence
+from workflows.runtime import outages, presence, room
 from workflows.runtime.jobs import JOBS, has_backlog
 from workflows.support import clock
 
@@ -57,7 +57,7 @@ class Waker:
 
 
 def run_scheduler(stop: threading.Event) -> None:
-    passes: dict[Pass, float] = {clock.sync: 30, **PASSES, Waker(): 0}
+    passes: dict[Pass, float] = {clock.sync: 30, room.require: 1, **PASSES, Waker(): 0}
     next_at = dict.fromkeys(passes, 0.0)
     with presence.announcing(presence.SCHEDULER):
         while not stop.is_set():

@@ -6,21 +6,20 @@ statement, cursor or lock. It is known by the process id that it announces, whic
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import cached_property
 from typing import Any
 
 from django.conf import settings
-from django.db import DEFAULT_DB_ALIAS, Error, connections
 from django.db.backends.postgresql import base
-from django.db.utils import DatabaseErrorWrapper
 
-from workflows.runtime import outages
+from project.config.own_errors import MarksOwnErrors
+from project.config.postgres import silence
 
 MIGRATION_LOCK = 0x436F756E
 LEAST_IDLE_SECONDS = 5
 
 
-class DatabaseWrapper(base.DatabaseWrapper):
+class DatabaseWrapper(MarksOwnErrors, base.DatabaseWrapper):
+    Database = silence.DRIVER
     is_pooled = False
     _is_migrating = False
 
@@ -41,7 +40,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         except BaseException:
             opened.close()
             raise
-        self.is_pooled = limit is None
+        self.is_pooled = opened.is_pooled = limit is None
         # Only `workflows.support.prepared` is affected: the ORM binds its values in the client.
         opened.prepare_threshold = None if self.is_pooled else 0
         return opened
@@ -56,11 +55,6 @@ class DatabaseWrapper(base.DatabaseWrapper):
         self.ensure_connection()
         return self.cursor() if self.is_pooled and not self.in_atomic_block else super().chunked_cursor()
 
-    @cached_property
-    def wrap_database_errors(self) -> DatabaseErrorWrapper:
-        is_ours = self.settings_dict is connections.settings[DEFAULT_DB_ALIAS]
-        return _OwnErrors(self) if is_ours else DatabaseErrorWrapper(self)
-
     @contextmanager
     def migrating(self) -> Iterator[None]:
         """Alone among machines, and in no hurry. The lock lives in a second connection's transaction."""
@@ -74,14 +68,3 @@ class DatabaseWrapper(base.DatabaseWrapper):
             finally:
                 self._is_migrating = False
                 self.close()
-
-
-class _OwnErrors(DatabaseErrorWrapper):
-    """A step may use other databases through Django, whose errors look just the same."""
-
-    def __exit__(self, *exception: Any) -> None:
-        try:
-            super().__exit__(*exception)
-        except Error as error:
-            outages.mark_as_ours(error)
-            raise

@@ -10,8 +10,10 @@ from typing import IO
 
 from django.db.backends.sqlite3 import base
 
+from project.config.own_errors import MarksOwnErrors
 
-class DatabaseWrapper(base.DatabaseWrapper):
+
+class DatabaseWrapper(MarksOwnErrors, base.DatabaseWrapper):
     _turn: IO[bytes] | None = None
 
     def _start_transaction_under_autocommit(self) -> None:

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from project.stack import options
-from project.stack.signals import stop_signal
+from project.stack.signals import exit_within, stop_signal
 from workflows.definitions import registry
 from workflows.runtime.sweep import run_scheduler
 from workflows.support.commands import PlainCommand
@@ -16,4 +16,6 @@ class Command(PlainCommand):
 
     def handle(self, *args: Any, supervised: bool, **kwargs: Any) -> None:
         registry.load()
-        run_scheduler(stop_signal(with_parent=supervised))
+        stop = stop_signal(with_parent=supervised)
+        exit_within(0, stop)
+        run_scheduler(stop)

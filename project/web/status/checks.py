@@ -16,7 +16,7 @@ from project.stack.celery import app
 from workflows import claude
 from workflows.mail import mailer
 from workflows.models import Process
-from workflows.runtime import presence
+from workflows.runtime import presence, room
 from workflows.runtime.jobs import QUEUES
 from workflows.sources import weather
 from workflows.support import clock
@@ -46,6 +46,10 @@ class Off(Exception):
 
 
 class Untried(Exception):
+    pass
+
+
+class NoRoom(Exception):
     pass
 
 
@@ -81,6 +85,8 @@ def _try(name: str, label: str, check: Callable[[], str], fix: str) -> Finding:
         state, detail, fix = State.UNTRIED, str(untried), ""
     except BadSetting as error:
         state, detail, fix = State.FAILED, str(error), ""
+    except NoRoom as error:
+        state, detail, fix = State.FAILED, str(error), _("Delete other files from that disk, or enlarge it.")
     except schema.TooOld as error:
         state, detail, fix = State.FAILED, str(error), error.fix
     except DatabaseError:
@@ -91,6 +97,12 @@ def _try(name: str, label: str, check: Callable[[], str], fix: str) -> Finding:
 
 
 def _database() -> str:
+    try:
+        room.require()
+    except room.DiskFull as full:
+        raise NoRoom(full) from full
+    except DatabaseError:
+        pass  # What follows says better why it can't be used.
     schema.prepare()
     try:
         key_check.require_same_key()

@@ -98,7 +98,7 @@ def test_a_private_column_counts_though_the_result_was_not_kept(office, add_sour
     source = add_source("stock.csv", "item,boxes\ntea,3\n", owner=requester)
     office.decided(Workflow("counting", [Step("count", count), SEND]), edit=None)
     testing.drain()
-    assert "did not keep" in verdicts("counting", "count")[0]
+    assert verdicts("counting", "count") == ["same"]
 
     library.keep_private(requester, source, ["boxes"])
     assert verdicts("counting", "count") == ["Its run read a private column."]

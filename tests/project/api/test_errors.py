@@ -1,10 +1,12 @@
 import json
 import re
 from html import unescape
+from urllib.parse import urlsplit
 
 import pytest
 from django.utils import timezone, translation
 
+from tests.support.approvals import LETTER
 from workflows.models import Run
 
 JSON = "application/json"
@@ -25,7 +27,8 @@ JSON = "application/json"
         ("POST", "/runs", "[]", 422, "must be a JSON object"),
         ("POST", "/runs", '{"workflow": "daily_brief", "input": {"n": NaN}}', 422, "not valid JSON"),
         ("POST", "/runs", r'{"workflow": "\ud800"}', 422, "not valid JSON"),
-        pytest.param("POST", "/runs", "[" * 100_000, 422, "not valid JSON", id="nested"),
+        pytest.param("POST", "/runs", "[" * 100_000, 422, "more than 100 levels", id="nested"),
+        pytest.param("POST", "/actions", '{"evidence":' + "[" * 900 + "]" * 900 + "}", 422, "100 levels", id="deep"),
         pytest.param("POST", "/runs", " " * 3_000_000, 413, "too large", id="huge"),
     ],
 )
@@ -92,3 +95,11 @@ def test_the_reference_can_be_followed_to_a_proposal(client, requester, api_for,
     described = client.get("/api/v1/openapi.json").json()
     assert described["paths"]["/api/v1/actions"]["post"]["x-scope"] == "propose"
     assert "subject" in described["components"]["schemas"]["kind.email"]["required"]
+
+
+def test_evidence_that_is_just_shallow_enough_is_kept_and_shown(api_for, client_for, requester, approver):
+    result = json.loads("[" * 97 + "]" * 97)
+    body = {"kind": "email", "payload": LETTER, "evidence": [{"tool": "crm", "result": result}]}
+    made = api_for(requester).post("/actions", body)
+    assert made.status_code == 200
+    assert client_for(approver).get(urlsplit(made.json()["url"]).path).status_code == 200

@@ -1,0 +1,69 @@
+"""The database does not refuse: it stops answering, or has no room."""
+
+import resource
+import time
+from contextlib import closing
+
+import httpx2
+import pytest
+
+from tests.support.approvals import LETTER, OPS
+from tests.support.relay import Relay
+from tests.support.servers import wait_for
+
+EMAIL = {"kind": "email", "payload": LETTER}
+
+
+@pytest.mark.once
+def test_a_sender_outlives_silent_connections_and_stops_in_time(new_stack, own_postgres, smtp):
+    stack = new_stack(postgres=own_postgres)
+    stack.start("web", "scheduler", EMAIL_URL=smtp.url, COUNTERSIGN_LEASE_SECONDS="4")
+    slow = "from django.db import connection; connection.cursor().execute('SELECT pg_sleep(3.6)')"
+    sleeper = stack.spawn("shell", "-c", slow)
+    with closing(Relay(own_postgres.port)) as relay:
+        stack.start("sending", DATABASE_URL=own_postgres.url.replace(str(own_postgres.port), str(relay.port)))
+        stack.approve(stack.post("/actions", EMAIL)["id"])
+        wait_for(lambda: smtp.to(OPS), "the first email")
+        action = stack.post("/actions", {**EMAIL, "payload": {**LETTER, "subject": "Second"}})["id"]
+        time.sleep(0.3)  # for the sender's threads to be idle, with their connections open
+
+        relay.go_silent()
+        relay.mend()
+        stack.approve(action)
+        stack.wait_for_action(action, seconds=20)
+        assert len(smtp.to(OPS)) == 2
+        assert sleeper.wait(10) == 0, "A statement that is only slow is left alone."
+
+        relay.go_silent()
+        asked = time.monotonic()
+        stack.stop("sending")
+        assert time.monotonic() - asked < 15
+
+
+@pytest.mark.once
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="Only Linux can limit another process's files")
+def test_a_full_disk_holds_a_receipt_until_there_is_room(new_stack, smtp):
+    def allow(size):
+        for process in stack.processes():
+            resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    stack = new_stack(postgres=False)
+    stack.start("web", "sending", "scheduler", EMAIL_URL=smtp.url, COUNTERSIGN_LEASE_SECONDS="2")
+    action = stack.post("/actions", EMAIL)["id"]
+    wait_for(lambda: len(smtp.messages) == 3, "the notices to the reviewers")
+    smtp.fail("kept", "hang")
+    stack.approve(action)
+    wait_for(smtp.hanging.is_set, "the message")
+
+    allow(40_000)
+    smtp.release()
+    health = httpx2.get(f"{stack.url}/healthz")
+    assert (health.status_code, health.json()["reason"]) == (503, "disk_full")
+    time.sleep(3)  # Longer than the lease.
+    assert stack.sql("SELECT status FROM approvals_action") == [("executing",)]
+
+    allow(resource.RLIM_INFINITY)
+    history = stack.wait_for_action(action, seconds=10)["history"]
+    assert [entry["status"] for entry in history][-3:] == ["approved", "executing", "completed"]
+    assert len(smtp.to(OPS)) == 1
+    assert httpx2.get(f"{stack.url}/healthz").status_code == 200
