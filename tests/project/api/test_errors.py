@@ -1,9 +1,9 @@
 import json
 import re
 from html import unescape
-from urllib.parse import urlsplit
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone, translation
 
 from tests.support.approvals import LETTER
@@ -102,4 +102,4 @@ def test_evidence_that_is_just_shallow_enough_is_kept_and_shown(api_for, client_
     body = {"kind": "email", "payload": LETTER, "evidence": [{"tool": "crm", "result": result}]}
     made = api_for(requester).post("/actions", body)
     assert made.status_code == 200
-    assert client_for(approver).get(urlsplit(made.json()["url"]).path).status_code == 200
+    assert client_for(approver).get(reverse("action", args=[made.json()["id"]])).status_code == 200
