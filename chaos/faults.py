@@ -22,7 +22,7 @@ class Faults:
     def __init__(self, target: Installation, mail: MailServer, traps: Traps, lease: float, seed: int) -> None:
         self.target, self.mail, self.traps, self.lease = target, mail, traps, lease
         self.random, self.pause = random.Random(seed), traps.stop.wait
-        self.locks = {name: threading.Lock() for name in ("postgres", "redis", "mail", "echo")}
+        self.locks = {name: threading.Lock() for name in ("postgres", "redis", "mail", "echo", "disk")}
 
     def deck(self, embedded: bool) -> dict[str, Fault]:
 
@@ -34,6 +34,8 @@ class Faults:
             "restart PostgreSQL at smtp kept": partial(self.restart_postgres, "smtp kept"),
             "restart PostgreSQL at step": partial(self.restart_postgres, "step"),
             "cut PostgreSQL's connections": self.cut_connections,
+            "silence PostgreSQL": self.silence_postgres,
+            "silence PostgreSQL at smtp kept": partial(self.silence_postgres, "smtp kept"),
             "restart Redis": self.restart_redis,
             "flush Redis": self.flush_redis,
             "freeze scheduler": partial(self.freeze, "scheduler"),
@@ -46,6 +48,8 @@ class Faults:
             **{f"kill all of up at {at}": partial(self.kill_everything_at, at) for at in moments},
             "kill up alone": partial(self.signal, "up", signal.SIGKILL),
             "empty the queue": self.empty_queue_folder,
+            "fill the disk": self.fill_disk,
+            "fill the disk at smtp kept": partial(self.fill_disk, "smtp kept"),
         }
 
     def _common(self) -> dict[str, Fault]:
@@ -108,6 +112,23 @@ class Faults:
             self.traps.catch(moment, lambda port: postgres.stop()) if moment else postgres.stop()
             self.pause(self.random.uniform(0, self.lease))
             postgres.start()
+
+    def silence_postgres(self, moment: str = "") -> None:
+        """Every connection stays open, and is never heard from again."""
+        relay = self.target.relay
+        with self.locks["postgres"]:
+            self.traps.catch(moment, lambda port: relay.go_silent()) if moment else relay.go_silent()
+            self.pause(self.random.uniform(0, 2 * self.lease))
+            relay.mend()
+
+    def fill_disk(self, moment: str = "") -> None:
+        fill = partial(self.target.limit_files, 0)
+        with self.locks["disk"]:
+            try:
+                self.traps.catch(moment, lambda port: fill()) if moment else fill()
+                self._outlast_lease()
+            finally:
+                self.target.limit_files(psutil.RLIM_INFINITY)
 
     def cut_connections(self) -> None:
         """Once a transaction is open. The server stays up, so its clients can connect again at once."""

@@ -14,6 +14,7 @@ import psutil
 
 from chaos.record import Freeze, Record
 from chaos.witnesses.traps import Missed
+from tests.support.relay import Relay
 from tests.support.servers import Postgres, Redis
 from tests.support.stack import COMMANDS, ROOT, Stack, is_alive
 
@@ -42,7 +43,10 @@ class Installation:
             cleanup.callback(self.postgres.remove)
             self.redis = Redis().start()
             cleanup.callback(self.redis.stop)
-            self.stack = Stack(folder, self.postgres.start().url, self.redis)
+            self.relay = Relay(self.postgres.start().port)
+            cleanup.callback(self.relay.close)
+            url = self.postgres.url.replace(f":{self.postgres.port}/", f":{self.relay.port}/")
+            self.stack = Stack(folder, url, self.redis)
         if sabotage:
             self.stack.command = [sys.executable, "-mchaos.sabotage"]
             path = os.pathsep.join([self.stack.env["PYTHONPATH"], str(ROOT)])
@@ -113,6 +117,12 @@ class Installation:
                 with suppress(Missed):
                     self.send(process, signal.SIGCONT)
                 note.end = time.monotonic()
+
+    def limit_files(self, size: int) -> None:
+        """No process may write past that place in any file, which fails as a full disk does."""
+        for process in self.processes():
+            with suppress(psutil.Error):
+                process.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
 
     def _end(self) -> None:
         with self.lock:

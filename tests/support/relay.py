@@ -10,7 +10,7 @@ class Relay:
     def __init__(self, to_port):
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.port, self.to_port = self.listener.getsockname()[1], to_port
-        self.is_silent, self.era, self.sockets = False, 0, [self.listener]
+        self.is_silent, self.era, self.stranded = False, 0, []
         threading.Thread(target=self._accept, daemon=True).start()
 
     def go_silent(self):
@@ -21,7 +21,7 @@ class Relay:
         self.is_silent = False
 
     def close(self):
-        for each in self.sockets:
+        for each in [self.listener, *self.stranded]:
             with suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)
             each.close()
@@ -29,16 +29,24 @@ class Relay:
     def _accept(self):
         with suppress(OSError):
             while True:
-                self.sockets.append(client := self.listener.accept()[0])
-                if not self.is_silent:
-                    self.sockets.append(server := socket.create_connection(("127.0.0.1", self.to_port)))
-                    threading.Thread(target=self._carry, args=(client, server, self.era), daemon=True).start()
+                threading.Thread(target=self._serve, args=[self.listener.accept()[0]], daemon=True).start()
 
-    def _carry(self, client, server, era):
-        with suppress(OSError, ValueError):
-            while (ready := select.select([client, server], [], [])[0][0]) and era == self.era:
-                if not (data := ready.recv(65536)):
-                    client.close()
-                    server.close()
-                    return
-                (server if ready is client else client).sendall(data)
+    def _serve(self, client):
+        era = self.era
+        with suppress(OSError), client:
+            if not self.is_silent:
+                with socket.create_connection(("127.0.0.1", self.to_port)) as server:
+                    for end in (client, server):
+                        end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    while (ready := select.select([client, server], [], [])[0][0]) and era == self.era:
+                        if not (data := ready.recv(65536)):
+                            return
+                        (server if ready is client else client).sendall(data)
+                    self._swallow(client)
+            self._swallow(client)
+
+    def _swallow(self, client):
+        """Until the client gives up."""
+        self.stranded.append(client)
+        while client.recv(65536):
+            pass
