@@ -39,7 +39,7 @@ def holding(needle: Needle) -> Iterator[Path]:
             continue
         with suppress(OSError):
             if path.stat().st_size > LARGEST_READ_WHOLE or path.suffix == ".sqlite3":
-                is_held = contents.has_traces(path, needle.pattern)
+                is_held = contents.has_traces(path, needle.anywhere)
             else:
                 is_held = bool(contents.holds(path.read_bytes(), needle.pattern))
             if is_held:

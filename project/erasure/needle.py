@@ -26,6 +26,10 @@ ADDRESS = re.compile(r"[^\s@]+@[^\s@]+")
 # These are random, so they say nothing of anyone, and other rows are found by them.
 OUR_ID = re.compile(f"[0-9a-f]{{64}}|[{ids.ALPHABET}]{{{ids.LENGTH}}}")
 SPACE = r"(?:[\s+]|%(?:25)?(?:20|0a|0d|c2%a0)|\\+(?:[nrt]|u00a0|u3000)|&nbsp;)+"
+AFTER_AN_ESCAPE = "|".join(
+    f"(?<={escape})"
+    for escape in (r"\\[nrt]", r"\\x[0-9a-f]{2}", r"\\u[0-9a-f]{4}", "%[0-9a-f]{2}", "%25[0-9a-f]{2}", "=(?:20|3c|3d)")
+)
 HAS_BYTES = re.compile(r'"\$\\*": ?\\*"bytes')
 # The codec's tags whose text may be any text. A date or a decimal with a mark in it could not be read back.
 FREE_TEXT = ("html", "path")
@@ -36,7 +40,10 @@ class Needle:
         text = " ".join(unicodedata.normalize("NFC", text).split())
         if len(text) > LONGEST or storable(text) != text:
             raise Invalid(_("Give plain text of at most %(most)d characters.") % {"most": LONGEST})
-        self.pattern = re.compile("".join(map(_any_spelling, text)), re.IGNORECASE)
+        spelt = "".join(map(_any_spelling, text))
+        # For a database's own file, in which one column runs into the next.
+        self.anywhere = re.compile(spelt, re.IGNORECASE)
+        self.pattern = re.compile(_start(text) + spelt + _end(text), re.IGNORECASE)
         self._require_particular(text)
         # All the actions of a batch have the same long evidence.
         self._erased = lru_cache(maxsize=32)(self._erase)
@@ -49,7 +56,7 @@ class Needle:
             raise Invalid(_("That is too short to mean one person. Give a whole address, name or number."))
         # Our own words are the names of keys and statuses in what is stored.
         ours = (settings.ASSETS / "locale/zh_Hant/LC_MESSAGES/django.po").read_text()
-        if self.pattern.search(MARK + NO_ADDRESS) or (re.fullmatch(r"[^\W\d]+", text) and self.pattern.search(ours)):
+        if self.anywhere.search(MARK + NO_ADDRESS) or (re.fullmatch(r"[^\W\d]+", text) and self.anywhere.search(ours)):
             raise Invalid(_("That word is too common to mean one person. Give a whole address, name or number."))
 
     def is_in(self, stored: str) -> bool:
@@ -57,7 +64,7 @@ class Needle:
 
     def taken_from(self, stored: str) -> str:
         """Plain text or JSON. What doesn't hold the text comes back exactly as it was."""
-        if not (self.pattern.search(stored) or HAS_BYTES.search(stored)) or OUR_ID.fullmatch(stored):
+        if not (self.anywhere.search(stored) or HAS_BYTES.search(stored)) or OUR_ID.fullmatch(stored):
             return stored
         return self._erased(stored)
 
@@ -105,6 +112,20 @@ class Needle:
             return bool(self.pattern.search(base64.b64decode(content).decode(errors="ignore")))
         except (binascii.Error, ValueError):
             return bool(self.pattern.search(content))
+
+
+def _start(text: str) -> str:
+    """Ann is not Joann. A number may follow anything, such as its country's code, and Chinese has no spaces."""
+    if ADDRESS.fullmatch(text):
+        return rf"(?:(?<![a-z0-9])(?<![a-z0-9]\.)|{AFTER_AN_ESCAPE})"
+    return rf"(?:(?<![a-z])|{AFTER_AN_ESCAPE})" if re.match("[A-Za-z]", text) else ""
+
+
+def _end(text: str) -> str:
+    """Lee is not Leeds, 12345 is not 123456, and .co is neither .com nor .co.uk. More letters have run into it."""
+    if ADDRESS.fullmatch(text):
+        return r"(?!(?:[a-z]|\.(?-i:[a-z]{2}|[A-Z]{2}))(?![a-z]))"
+    return "(?![0-9])" if text[-1:].isdecimal() else "(?![a-z])" if re.search("[A-Za-z]$", text) else ""
 
 
 def _any_spelling(character: str) -> str:

@@ -32,7 +32,7 @@ def scrub(needle: Needle, *, is_still_stored: bool) -> bool:
             _overwrite_free_pages()
             if not _empty_log():
                 return False
-            if is_still_stored or not contents.has_traces(path, needle.pattern):
+            if is_still_stored or not contents.has_traces(path, needle.anywhere):
                 return True
         _vacuum(path)
         return _empty_log()

@@ -49,6 +49,37 @@ def test_the_text_is_erased_in_any_case_and_however_it_is_escaped(text):
     assert {needle.taken_from(f"To {spell(text)}, with thanks") for spell in SPELLINGS} == {f"To {MARK}, with thanks"}
 
 
+@pytest.mark.parametrize(
+    ("text", "others", "hers"),
+    [
+        (
+            "ann@example.com",
+            [
+                "joann@example.com",
+                "mary.ann@example.com",
+                "2ann@example.com",
+                "ann@example.com.tw",
+                "ann@example.comm",
+            ],
+            [
+                "a\\nann@example.com",
+                "?to=%3Cann@example.com",
+                "reply-ann@example.com",
+                "寄給ann@example.com了",
+                "ann@example.com.It",
+            ],
+        ),
+        ("Ann Lee", ["Joann Lee", "Ann Leeds"], ["Ann Lee's", "1Ann Lee2", "to_ann+lee.pdf"]),
+        ("48213", ["482137"], ["#48213.", "A48213B"]),
+    ],
+)
+def test_someone_whose_address_or_name_contains_the_text_is_left_alone(text, others, hers):
+    needle = Needle(text)
+
+    assert [each for each in others if needle.is_in(each) or contents.holds(each.encode(), needle.pattern)] == []
+    assert [each for each in hers if not needle.is_in(each)] == []
+
+
 def test_stored_values_can_still_be_read_afterwards():
     value = {"0912345678": [912345678, Decimal("912345678.5"), b"tel 912345678", ("912345678@sms.test", 7)]}
 
