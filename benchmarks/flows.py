@@ -7,7 +7,7 @@ from collections.abc import Callable
 from approvals import ActionStep, Email, Kind, Sending
 from benchmarks.marks import mark
 from benchmarks.sizes import GROWING, LONG, PACE_SECONDS, PACED, SHORT
-from workflows import QuestionStep, State, Step, Workflow, ask_claude
+from workflows import ForEachStep, Parallel, QuestionStep, State, Step, Workflow, ask_claude
 
 
 def count(number: int, name: str = "") -> Callable[[State], None]:
@@ -47,3 +47,12 @@ gated = Workflow("gated", [ActionStep("act", lambda s: Effect(), on_reject="afte
 asking = Workflow("asking", [QuestionStep("ask", "Go on?"), Step("after", count(1, "after"))])
 thinking = Workflow("thinking", [Step("ask", lambda state: ask_claude(state, "Hello")), Step("end", count(1, "end"))])
 mailing = Workflow("mailing", [ActionStep("mail", lambda s: Email(to=["ops@example.com"], subject="Hi", body="Hello"))])
+slow = Workflow("slow", [Step("wait", lambda state: time.sleep(3))])
+forked = Workflow("forked", [Parallel(*(Step(f"s{n}", lambda state: None) for n in range(3))), Step("end", count(1))])
+mailing_each = Workflow(
+    "mailing_each",
+    [
+        Step("list", lambda state: state.set("items", list(range(state.input["count"])))),
+        ForEachStep("each", mailing, "items"),
+    ],
+)

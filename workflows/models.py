@@ -76,6 +76,8 @@ class Run(Spending):
     is_private = models.BooleanField(default=False)
     # Rises with every change, so that a page can ask cheaply whether there is news.
     revision = models.BigIntegerField(default=0)
+    # Someone has its page open, so its work goes first.
+    watched_until = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=clock.now)
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)

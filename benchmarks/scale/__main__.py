@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from contextlib import nullcontext
 
 from benchmarks.installation import installation, postgres_server
-from benchmarks.scale import agents, batches, history, load, mail, rehearsal, timelines
+from benchmarks.scale import agents, batches, history, load, mail, rehearsal, stalls, timelines
 
 PARTS = {
     "start": load.start,
@@ -15,6 +15,9 @@ PARTS = {
     "batches": batches.month_end,
     "agents": agents.crowd,
     "rehearsal": rehearsal.past_cases,
+    "fairness": stalls.behind_a_backlog,
+    "destinations": stalls.behind_a_silent_server,
+    "cancel": stalls.behind_a_cancellation,
     "history": history.pages_and_idling,
 }
 

@@ -12,7 +12,7 @@ from project.ask import sample, turns
 from project.ask.builder import BuilderForm
 from project.ask.forms import AskingForm, SearchForm, SqlForm, WordsForm
 from workflows.claude import has_claude
-from workflows.engine import access, runs
+from workflows.engine import access, runs, watching
 from workflows.sources import catalog
 from workflows.sources.models import Source
 from workflows.support.redaction import storable
@@ -73,6 +73,7 @@ def conversation(request: Request, public_id: str) -> HttpResponse:
         raise Http404
     if not access.sees_values(request.user, run):
         return redirect(run)
+    watching.note(run.pk, run.status)
     if request.htmx and request.GET.get("cursor") == turns.cursor(run):
         return HttpResponse(status=204)
     turn = turns.TurnPage(run, request.user)

@@ -5,6 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import Resolver404, resolve
 from django.utils.crypto import constant_time_compare, salted_hmac
 
+from workflows.engine import watching
 from workflows.models import Run
 from workflows.runtime import presence
 from workflows.support import prepared
@@ -37,10 +38,11 @@ def _is_current(path: str, seen: str) -> bool:
     if page.url_name != "run":
         return False
     public_id = storable(page.kwargs["public_id"])
-    return any(
-        constant_time_compare(seen, cursor(public_id, revision, presence.lacking(run_id, workflow, status)))
-        for run_id, workflow, revision, status in _standing(public_id)
-    )
+    for run_id, workflow, revision, status in _standing(public_id):
+        if constant_time_compare(seen, cursor(public_id, revision, presence.lacking(run_id, workflow, status))):
+            watching.note(run_id, status)
+            return True
+    return False
 
 
 @prepared.query

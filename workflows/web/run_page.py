@@ -16,7 +16,7 @@ from django_htmx.http import HTMX_STOP_POLLING
 
 from workflows.definitions import registry
 from workflows.definitions.values import UNSHOWN, shown_key
-from workflows.engine import access, reruns, runs, wait_kinds
+from workflows.engine import access, reruns, runs, wait_kinds, watching
 from workflows.engine.masks import Mask
 from workflows.models import Attempt, Call, Run, Wait
 from workflows.runtime import presence
@@ -37,7 +37,10 @@ _refreshing = threading.Semaphore(2)
 @never_cache
 def run_page(request: Request, public_id: str) -> HttpResponse:
     with _refreshing if request.htmx else nullcontext():
-        return _draw(request, access.get_run(request.user, public_id))
+        run = access.get_run(request.user, public_id)
+        page = _draw(request, run)
+    watching.note(run.pk, run.status)
+    return page
 
 
 @require_safe

@@ -1,0 +1,63 @@
+"""A worker's threads, which go first to work that is put ahead, and then to the next message."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from workflows.engine.turns import Turn
+
+
+class Threads:
+    """A quarter as many again are spare, so that someone's first steps need not wait for another's slow ones to end.
+
+    The thread that worked last works next: its database connection is warm, and the others need never open one.
+    """
+
+    def __init__(self, limit: int, drive: Callable[[int], object]) -> None:
+        self.limit, self.spare, self.drive = limit, limit // 4, drive
+        self.busy = 0
+        # Set when something that went ahead has ended, which has probably made more of its run due.
+        self.has_news = threading.Event()
+        self._free = [ThreadPoolExecutor(max_workers=1) for _ in range(limit + self.spare)]
+        self._ahead: Sequence[Turn] = ()
+        self._in_hand: set[int] = set()
+        self._changed = threading.Condition()
+
+    def take(self) -> ThreadPoolExecutor:
+        """Wait for a thread that nothing ahead wants."""
+        with self._changed:
+            self._changed.wait_for(lambda: self.busy < self.limit)
+            self.busy += 1
+            return self._free.pop()
+
+    def give_back(self, thread: ThreadPoolExecutor) -> None:
+        with self._changed:
+            self.busy -= 1
+            self._free.append(thread)
+            self.put_ahead(self._ahead)
+            self._changed.notify()
+
+    def put_ahead(self, turns: Sequence[Turn]) -> None:
+        """Start as many as there is room for. The rest take the place of any that were waiting."""
+        with self._changed:
+            waiting = []
+            for turn in turns:
+                if turn.branch_id in self._in_hand:
+                    continue
+                if self.busy < self.limit + self.spare * turn.may_use_spare:
+                    self.busy += 1
+                    self._in_hand.add(turn.branch_id)
+                    thread = self._free.pop()
+                    thread.submit(partial(self._go_ahead, turn.branch_id, thread))
+                else:
+                    waiting.append(turn)
+            self._ahead = waiting
+
+    def _go_ahead(self, branch_id: int, thread: ThreadPoolExecutor) -> None:
+        try:
+            self.drive(branch_id)
+        finally:
+            self._in_hand.discard(branch_id)
+            self.give_back(thread)
+            self.has_news.set()

@@ -1,0 +1,78 @@
+"""Who goes ahead of the queue, which by itself would serve a backlog of one person's before anyone else.
+
+Each person is a party, and the runs of theirs that someone is watching are another. While there is a backlog, a party
+that has fewer branches under way than an equal share goes first. Its messages later find nothing to do.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Count, Q, QuerySet
+
+from workflows.definitions import registry
+from workflows.models import Branch
+from workflows.runtime import presence
+from workflows.support import clock, prepared
+
+Status = Branch.Status
+# A branch that has been due this long shows that there is a backlog.
+LATE = timedelta(seconds=0.1)
+# A party may always have this many under way, even if that takes a worker's spare threads.
+FEW = 4
+PARTIES_AT_ONCE = 20
+
+
+@dataclass(frozen=True)
+class Turn:
+    branch_id: int
+    may_use_spare: bool
+
+
+@dataclass(frozen=True)
+class Party:
+    requester_id: int
+    is_watched: bool
+
+
+def ahead() -> list[Turn]:
+    """The branches to claim before any message is heeded, in order. This only reads, so rivals may choose alike."""
+    now = clock.now()
+    if not _any_due(now - LATE):
+        return []
+    running, waiting = Counter[Party](), dict[Party, None]()
+    for requester_id, watched_until, status, count in _census(now):
+        party = Party(requester_id, bool(watched_until and watched_until > now))
+        running[party] += count if status == Status.RUNNING else 0
+        if status == Status.READY:
+            waiting[party] = None
+    if len(running) < 2:
+        return []
+    share = max(running.total() // len(running), FEW)
+    short = sorted((one for one in waiting if running[one] < share), key=lambda one: (not one.is_watched, running[one]))
+    due, places = _claimable(now), []
+    for party in short[:PARTIES_AT_ONCE]:
+        theirs, watched = due.filter(run__requester=party.requester_id), Q(run__watched_until__gt=now)
+        oldest = theirs.filter(watched if party.is_watched else ~watched).order_by("due_at", "pk")
+        for place, pk in enumerate(oldest.values_list("pk", flat=True)[: share - running[party]], running[party]):
+            places.append((not party.is_watched, place, pk))
+    return [Turn(pk, place < FEW) for _unwatched, place, pk in sorted(places)]
+
+
+def _claimable(now: datetime) -> QuerySet[Branch]:
+    """Without those that this worker would leave to one that has their workflow as they know it."""
+    ours = registry.load()
+    theirs = set[str]().union(*presence.workflows().values()) - {workflow.digest for workflow in ours.values()}
+    due = Branch.objects.filter(status=Status.READY, due_at__lte=now, run__workflow__in=list(ours))
+    return due.exclude(run__definition__in=theirs)
+
+
+@prepared.query
+def _any_due(by: datetime) -> QuerySet[Branch, tuple[int]]:
+    return Branch.objects.filter(status=Status.READY, due_at__lte=by).values_list("pk")[:1]
+
+
+@prepared.query
+def _census(now: datetime) -> QuerySet[Branch, tuple[int, datetime | None, str, int]]:
+    at_work = Branch.objects.filter(Q(status=Status.RUNNING) | Q(status=Status.READY, due_at__lte=now))
+    return at_work.values_list("run__requester", "run__watched_until", "status").annotate(Count("pk"))
