@@ -25,8 +25,8 @@ class ApprovalsConfig(AppConfig):
         base.register(guidance.Guidance)
         for workflow in (flows.rehearsal, flows.suggest_guidance):
             registry.add(workflow, shipped=True)
-        jobs.register(claim.SEND)
         jobs.register(lanes.SEND)
+        jobs.register(lanes.SEND_BATCHES)
         jobs.register(chat.POST)
         sweep.register(deadlines.keep_deadlines, every=1)
         sweep.register(claim.recover, every=1)

@@ -16,7 +16,7 @@ from django.utils.translation import gettext_noop
 
 from approvals import gate, reasons
 from approvals.audit.chain import record_on
-from approvals.delivery import outside_call, pace, receipts, time_limit
+from approvals.delivery import backoff, outside_call, pace, receipts, time_limit
 from approvals.kinds.base import Kind, Sending
 from approvals.models import Action, Delivery, Switches, Version, locked, remainder
 from approvals.models.actions import FACTS_CHANGED, HELD
@@ -27,9 +27,8 @@ from approvals.proposals import drafts, facts
 from approvals.reasons import Reason
 from approvals.review import deadlines
 from approvals.statuses import Status
-from approvals.transitions import SEND_JOB, move, save
+from approvals.transitions import move, save
 from workflows.runtime import claims, heartbeat, outages
-from workflows.runtime.jobs import SENDING, Job
 from workflows.support import clock, correlation, prepared
 from workflows.support.people import speaking_as
 from workflows.support.refusals import Conflict
@@ -52,14 +51,17 @@ def sendable(*, of_batches: bool) -> QuerySet[Action]:
     )
 
 
-def due() -> list[tuple[int, datetime]]:
-    found = sendable(of_batches=False).filter(batch=None).order_by("due_at")
-    return [(pk, at) for pk, at in found.values_list("pk", "due_at")[:200] if at]
+def find_due(action_id: int) -> Action | None:
+    return next(iter(_if_free(action_id, clock.now())), None)
 
 
 def attend(action_id: int) -> None:
-    action = next(iter(_if_free(action_id, clock.now())), None)
-    if not action or heartbeat.stopping.is_set():
+    if action := find_due(action_id):
+        attend_to(action)
+
+
+def attend_to(action: Action) -> None:
+    if heartbeat.stopping.is_set():
         return
     # Where nothing slow comes before the gate, passing it is the claim.
     is_slow = action.status == Status.OUTCOME_UNKNOWN or facts.need_reading(action.current)
@@ -71,7 +73,7 @@ def attend(action_id: int) -> None:
         if action.status == Status.OUTCOME_UNKNOWN and not receipts.next_repeat(action):
             outside_call.look_up(action)
         elif started := start(action):
-            outside_call.deliver(action, *started)
+            backoff.note(action, outside_call.deliver(action, *started))
 
 
 def recover() -> None:
@@ -85,7 +87,8 @@ def recover() -> None:
 
 
 def _free(now: datetime) -> QuerySet[Action]:
-    return Action.objects.filter(Q(lease_until=None) | Q(lease_until__lte=now), due_at__lte=now)
+    unleased = Q(lease_until=None) | Q(lease_until__lte=now)
+    return Action.objects.filter(unleased, ~backoff.resting(now), due_at__lte=now)
 
 
 @prepared.query
@@ -196,6 +199,3 @@ def _hold(action: Action, authority: Authority, trouble: str) -> None:
     save(action)
     if is_news:
         record_on(action, None, "action.held", reason=reason)
-
-
-SEND = Job(SEND_JOB, SENDING, attend, due)

@@ -36,15 +36,17 @@ def sending_for(action: Action, approvals: list[Decision] | None = None) -> Send
     return Sending(action.public_id, action.requester, approvers, action.run.public_id if action.run else "")
 
 
-def deliver(action: Action, model: Kind, sending: Sending, delivery: Delivery) -> None:
+def deliver(action: Action, model: Kind, sending: Sending, delivery: Delivery) -> Receipt:
     """A call that overruns goes on by itself, and what it finds out is a late receipt."""
     try:
-        time_limit.within(model.call_seconds, partial(_call, action, model, sending, delivery))
+        return time_limit.within(model.call_seconds, partial(_call, action, model, sending, delivery))
     except time_limit.Overrun as silence:
-        outages.outlast(partial(receipts.receive, action, delivery.pk, Receipt(Outcome.UNKNOWN, error=str(silence))))
+        receipt = Receipt(Outcome.UNKNOWN, error=str(silence))
+        outages.outlast(partial(receipts.receive, action, delivery.pk, receipt))
+        return receipt
 
 
-def _call(action: Action, model: Kind, sending: Sending, delivery: Delivery) -> None:
+def _call(action: Action, model: Kind, sending: Sending, delivery: Delivery) -> Receipt:
     sending.pass_point_of_no_return = partial(_pass_point_of_no_return, delivery)
     try:
         receipt = Receipt(Outcome.DONE, call(model.execute, sending))
@@ -62,6 +64,7 @@ def _call(action: Action, model: Kind, sending: Sending, delivery: Delivery) -> 
     receipt = replace(receipt, error=masked(receipt.error), recipients=reported, note=sending.note)
     # Only this thread knows the outcome. Were it dropped, a person would have to find it out.
     outages.outlast(lambda: receipts.receive(action, delivery.pk, receipt))
+    return receipt
 
 
 def look_up(claimed: Action) -> None:

@@ -5,6 +5,7 @@ from approvals.models.endpoints import ChatNotice, Endpoint
 from approvals.models.policies import OUTSIDE, Policy, Rule, Strike, Switches
 from approvals.models.records import Decision, Delivery, Version
 from approvals.models.tools import Reading, Tool, ToolServer
+from approvals.models.troubles import Trouble
 
 __all__ = [
     "OUTSIDE",
@@ -23,6 +24,7 @@ __all__ = [
     "Switches",
     "Tool",
     "ToolServer",
+    "Trouble",
     "Version",
     "locked",
 ]

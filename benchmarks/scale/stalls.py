@@ -26,7 +26,7 @@ with transaction.atomic():
 
 def behind_a_backlog(stack: Stack) -> None:
     stack.up().wait_for_workers()
-    tab = Visitor(stack, cookie_for(stack, "requester"))
+    cookie = cookie_for(stack, "requester")
 
     def forked_run(who: str, watch: bool = False) -> float:
         began, run = time.monotonic(), stack.start_run("forked", who=who)
@@ -34,7 +34,7 @@ def behind_a_backlog(stack: Stack) -> None:
         while not _count(stack, "workflows_run", f"public_id = '{run}' AND status = 'completed'"):
             if watch and time.monotonic() > looked_at + 1:
                 looked_at = time.monotonic()
-                tab.get(f"/runs/{run}/")
+                Visitor(stack, cookie).get(f"/runs/{run}/")
             time.sleep(0.05)
         return time.monotonic() - began
 

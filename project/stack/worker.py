@@ -8,6 +8,7 @@ from typing import Any
 from celery.concurrency.thread import TaskPool
 from django.db import connection
 
+from approvals.delivery import lanes, shares
 from project.stack.celery import app
 from project.stack.signals import exit_within
 from project.stack.threads import Threads
@@ -18,7 +19,7 @@ from workflows.runtime.jobs import RUNS, SENDING, run_job
 log = logging.getLogger(__name__)
 
 LOOK_SECONDS = 0.1
-THREADS = {RUNS: 32, SENDING: 4}
+THREADS = {RUNS: 32, SENDING: shares.THREADS}
 # A step that is cut short simply runs again. A delivery that is cut short needs a person, so it gets longer.
 GRACE_SECONDS = {RUNS: 1, SENDING: 10}
 
@@ -67,7 +68,7 @@ def _usher(threads: Threads) -> None:
 def work(queue: str, threads: int, stop: threading.Event) -> bool:
     """Serve the queue until told to stop. False if Celery gave up first. The process must exit straight after."""
     exit_within(GRACE_SECONDS[queue], stop)
-    Pool.threads = Threads(threads, _drive)
+    Pool.threads, lanes.shares = Threads(threads, _drive), shares.Shares(threads)
     worker = app.WorkController(
         queues=[queue],
         pool_cls=Pool,

@@ -17,7 +17,7 @@ class Command(PlainCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--queue", choices=QUEUES, help="default: both, each in a process of its own")
-        parser.add_argument("--threads", type=options.count, help="default: 32 for runs, 4 for sending")
+        parser.add_argument("--threads", type=options.count, help="default: 32 for runs, 24 for sending")
         options.add_supervised(parser)
 
     def handle(self, *args: Any, queue: str | None, threads: int | None, supervised: bool, **kwargs: Any) -> None:

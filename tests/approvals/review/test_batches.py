@@ -195,7 +195,7 @@ def test_an_action_that_cannot_be_attended_to_holds_up_no_other(start_reminders,
     monkeypatch.setattr(claim, "attend", lambda pk: stuck() if pk == actions[0].pk else attend(pk))
 
     with suppress(RuntimeError):
-        lanes.send(0)
+        lanes.send(actions[0].pk)
 
     assert (customers(smtp), stuck.call_count) == (["ap2@customer.test", "ap3@customer.test"], 1)
 
