@@ -9,13 +9,14 @@ from approvals.models import Action, Batch, locked
 from approvals.statuses import OPEN, Status
 from approvals.transitions import save
 from workflows.models import Run
+from workflows.runtime import slices
 
 
 def blank_payloads(before: datetime) -> int:
     """Blank the payloads, evidence and results of actions that ended before this time. Returns how many."""
     count = 0
     while batch := list(blankable(before).order_by("pk")[:200]):
-        for found in batch:
+        for found in slices.paced(batch):
             with locked(found) as action:
                 if blankable(before).filter(pk=action.pk).exists():
                     blank(action)

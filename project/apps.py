@@ -13,6 +13,6 @@ class ProjectConfig(AppConfig):
         from workflows.runtime import sweep
 
         celery.app.set_default()
-        sweep.register(retention.prune_by_setting, every=60)
-        sweep.register(unused_files.delete_by_setting, every=3600)
+        sweep.register(retention.prune_by_setting, every=60, apart=True)
+        sweep.register(unused_files.delete_by_setting, every=3600, apart=True)
         compile_catalogs(settings.ASSETS / "locale", settings.COUNTERSIGN_HOME / "locale")

@@ -83,6 +83,8 @@ class Run(Spending):
     finished_at = models.DateTimeField(null=True)
     # When someone's data was erased from it. Its state is no longer what its steps wrote, so it never goes on.
     erased_at = models.DateTimeField(null=True)
+    # Retention has begun to delete it piece by piece, so it can no longer be opened or retried.
+    pruned_at = models.DateTimeField(null=True)
 
     class Meta:
         indexes = [
@@ -168,6 +170,8 @@ class Branch(models.Model):
     rows_json = models.TextField(blank=True, db_default="")
     status = models.CharField(max_length=16, choices=Status, default=Status.READY)
     stopping = models.BooleanField(default=False)
+    # It was stopped among many, and what it waits for is still to be withdrawn.
+    stop_asked_at = models.DateTimeField(null=True)
     # For a failed or rejected branch: why, and whether that spares finished steps their compensation.
     error = models.TextField(blank=True)
     spares = models.BooleanField(default=False)
@@ -188,6 +192,7 @@ class Branch(models.Model):
             models.Index(fields=["run", "status"], name="branches_by_run"),
             models.Index(fields=["fork", "status", "index"], name="branches_by_fork"),
             models.Index(fields=["status", "due_at"], name="branches_by_status"),
+            models.Index(fields=["run", "id"], condition=Q(stop_asked_at__isnull=False), name="branches_to_stop"),
         ]
         constraints = [
             models.CheckConstraint(

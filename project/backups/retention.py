@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -12,13 +14,14 @@ from approvals.models import Action
 from approvals.retention import blank_payloads
 from approvals.statuses import OPEN
 from workflows.mail.outbox import SavedMail
-from workflows.models import Run
+from workflows.models import Attempt, Branch, Run
 from workflows.notices.models import Notice
+from workflows.runtime import slices
 from workflows.support import clock
 from workflows.triggers.models import Arrival
 
-# Small, because SQLite's other writers wait while a batch is deleted.
-BATCH = 25
+# Small, because SQLite's other writers wait while a batch is deleted. A run's rows are its branches and attempts.
+RUNS_AT_ONCE, ROWS_AT_ONCE = 25, 200
 
 
 @dataclass(frozen=True)
@@ -28,18 +31,15 @@ class Pruned:
     emails: int
 
 
-def prune(days: float, *, most_batches: int | None = None) -> Pruned:
+def prune(days: float) -> Pruned:
     before = clock.now() - timedelta(days=days)
-    runs = batches = 0
-    while batches != most_batches and (deleted := _delete_some_runs(before)):
-        runs, batches = runs + deleted, batches + 1
+    runs = sum(slices.paced(iter(partial(delete_some_runs, before), None)))
     return Pruned(runs, blank_payloads(before), _delete_emails(before))
 
 
 def prune_by_setting() -> None:
-    """A little at a time: the scheduler's other passes wait for this one."""
     if settings.COUNTERSIGN_RETENTION_DAYS:
-        prune(settings.COUNTERSIGN_RETENTION_DAYS, most_batches=20)
+        prune(settings.COUNTERSIGN_RETENTION_DAYS)
 
 
 def _old_runs(before: datetime) -> QuerySet[Run]:
@@ -48,21 +48,49 @@ def _old_runs(before: datetime) -> QuerySet[Run]:
 
 
 @transaction.atomic
-def _delete_some_runs(before: datetime) -> int:
+def delete_some_runs(before: datetime) -> int | None:
+    """How many are gone, which is 0 after a piece of a large one. None if there are no more."""
     # Locked, so that a run which someone is retrying at this moment is passed over.
     oldest = _old_runs(before).order_by("created_at").select_for_update(skip_locked=True)
-    ids = dict(oldest.values_list("pk", "public_id")[:BATCH])
+    found = list(oldest.values_list("pk", "public_id")[:RUNS_AT_ONCE])
+    if not found:
+        return None
+    ids, rows = {}, 0
+    for pk, public_id in found:
+        rows += sum(model.objects.filter(run=pk)[: ROWS_AT_ONCE + 1].count() for model in (Branch, Attempt))
+        if rows > ROWS_AT_ONCE:
+            break
+        ids[pk] = public_id
     if ids:
         Run.objects.filter(pk__in=ids).delete()
         audit.record(None, "runs.pruned", runs=list(ids.values()))
+    else:
+        _delete_a_piece(found[0][0])
     return len(ids)
 
 
-@transaction.atomic
+def _delete_a_piece(run_id: int) -> None:
+    """The newest rows first, since deleting a fork would take all its branches with it."""
+    Run.objects.filter(pk=run_id, pruned_at=None).update(pruned_at=clock.now())
+    forked = Branch.objects.filter(run=run_id).exclude(fork=None, undoes=None)
+    if not _delete_newest(forked, ROWS_AT_ONCE // 4):
+        _delete_newest(Attempt.objects.filter(run=run_id), ROWS_AT_ONCE)
+
+
 def _delete_emails(before: datetime) -> int:
     # What started a run goes with the run. Each mark stays, so that none of it is ever taken for new.
-    Arrival.objects.filter(run=None, received_at__lt=before).exclude(outcome=Arrival.Outcome.QUEUED).delete()
-    Notice.objects.filter(created_at__lt=before).exclude(
-        status__in=[Notice.Status.PENDING, Notice.Status.HELD]
-    ).delete()
-    return SavedMail.objects.filter(created_at__lt=before).only("pk").delete()[1].get(SavedMail._meta.label, 0)
+    _delete_all(Arrival.objects.filter(run=None, received_at__lt=before).exclude(outcome=Arrival.Outcome.QUEUED))
+    unsent = [Notice.Status.PENDING, Notice.Status.HELD]
+    _delete_all(Notice.objects.filter(created_at__lt=before).exclude(status__in=unsent))
+    return _delete_all(SavedMail.objects.filter(created_at__lt=before))
+
+
+def _delete_all(rows: QuerySet[Any]) -> int:
+    return sum(slices.paced(iter(partial(_delete_newest, rows, ROWS_AT_ONCE), 0)))
+
+
+def _delete_newest(rows: QuerySet[Any], most: int) -> int:
+    if ids := list(rows.order_by("-pk").values_list("pk", flat=True)[:most]):
+        with transaction.atomic():
+            rows.filter(pk__in=ids).only("pk").delete()
+    return len(ids)

@@ -91,7 +91,7 @@ def get_run(user: User, public_id: str) -> Run:
 
 @prepared.query
 def _with_id(public_id: str) -> QuerySet[Run]:
-    return Run.objects.select_related("requester").filter(public_id=public_id)
+    return Run.objects.select_related("requester").filter(public_id=public_id, pruned_at=None)
 
 
 def may_start(user: User, workflow: Workflow) -> bool:

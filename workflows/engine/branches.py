@@ -22,6 +22,8 @@ from workflows.support import clock, codec, prepared
 Status = Branch.Status
 DRIVE = "drive"
 AT_ONCE = 50
+# Withdrawing a wait takes many statements, and on SQLite every other writer waits for them.
+STOPPED_AT_ONCE = 20
 
 
 def make_ready(branch: Branch, at: datetime | None = None) -> None:
@@ -185,11 +187,13 @@ def _fill(run: Run, fork_id: int, limit: int | None) -> None:
         revive(run, branch)
     if room and len(held) < room:
         inside = run.branches.filter(status=Status.HELD, attempt__isnull=False).exclude(fork=fork_id)
-        for branch in inside.filter(
-            Q(lineage__startswith=f"{fork_id}.") | Q(lineage__contains=f"/{fork_id}.")
-        ).order_by("id")[:AT_ONCE]:
+        for branch in inside.filter(_below(fork_id)).order_by("id")[:AT_ONCE]:
             if _has_room(run, branch.lineage):
                 make_ready(branch)
+
+
+def _below(fork_id: int) -> Q:
+    return Q(lineage__startswith=f"{fork_id}.") | Q(lineage__contains=f"/{fork_id}.")
 
 
 def _make_room_above(run: Run, branch: Branch) -> None:
@@ -229,10 +233,34 @@ def _stop(branch: Branch, abandon: bool) -> bool:
 def _stop_branches_of(attempt: Attempt, abandon: bool) -> bool:
     held = attempt.branches.filter(status=Status.HELD)
     held.filter(attempt=None).update(status=Status.STOPPED)
+    below = Branch.objects.filter(_below(attempt.pk), run=attempt.run_id, status__in=Branch.LIVE)
+    if below[STOPPED_AT_ONCE:].exists():
+        return _stop_many(below, abandon)
     for branch in held:  # Its wait is over, and the step must record how it ended.
         make_ready(branch)
     live = attempt.branches.filter(status__in=Branch.LIVE).select_related("attempt")
     return all([_stop(branch, abandon) for branch in live])  # noqa: C419 (every one must be told)
+
+
+def _stop_many(live: QuerySet[Branch], abandon: bool) -> bool:
+    """As `_stop` for each, in a few statements. None begins another step, but `withdrawals` ends those that wait."""
+    live.update(stopping=True)
+    live.filter(attempt=None).update(status=Status.STOPPED, lease_until=None)
+    live.filter(status=Status.HELD).update(status=Status.READY, due_at=clock.now())
+    live.filter(status=Status.WAITING).update(stop_asked_at=clock.now())
+    for branch in live.filter(status=Status.RUNNING).select_related("attempt"):
+        _stop(branch, abandon)
+    return not live.exists()
+
+
+def stop_waiting(run: Run, branch: Branch) -> None:
+    """End a branch that `_stop_many` left, unless it has woken since, or must wait for something that is under way."""
+    if not (branch.stopping and branch.status == Status.WAITING and branch.attempt_id):
+        return
+    forked = Branch.objects.filter(fork=branch.attempt_id, status__in=Branch.LIVE)
+    if wait_kinds.withdraw(branch.attempt_id) and not forked.exists():
+        _close_attempt(branch)
+        end(run, branch, Status.STOPPED)
 
 
 def _close_attempt(branch: Branch) -> None:

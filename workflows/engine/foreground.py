@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from django.db import connection
 
-from workflows.engine import driver, leases, questions, waits
+from workflows.engine import driver, leases, questions, waits, withdrawals
 from workflows.models import Branch, Run, Wait
 from workflows.runtime import heartbeat
 from workflows.runtime.jobs import without_broker
@@ -37,6 +37,7 @@ def _until_it_waits(run: Run, on_news: Callable[[Run], None]) -> Run:
             while True:
                 leases.recover_lapsed()
                 waits.expire_due()
+                withdrawals.work_through()
                 threads = {branch_id: thread for branch_id, thread in threads.items() if thread.is_alive()}
                 due = run.branches.filter(status=Branch.Status.READY, due_at__lte=clock.now()).exclude(pk__in=threads)
                 for branch_id in due.values_list("pk", flat=True)[: THREADS - len(threads)]:

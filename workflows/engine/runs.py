@@ -102,6 +102,8 @@ def why_not_retry(run: Run) -> str:
         return _("Only a failed run can be retried.")
     if run.erased_at:
         return str(ERASED)
+    if run.pruned_at:
+        return _("This run is being deleted.")
     if run.branches.exclude(undoes=None).exists():
         return _("This run's finished work was undone, so it can't be retried. Run it again instead.")
     workflow = registry.find(run.workflow)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from datetime import datetime
 
-from django.db import close_old_connections
+from django.db import close_old_connections, connection
 
 from workflows.runtime import outages, presence, room
 from workflows.runtime.jobs import JOBS, has_backlog
@@ -20,11 +20,17 @@ TICK_SECONDS = 0.5
 FIRST_REPEAT_SECONDS, LAST_REPEAT_SECONDS = 2, 30
 BACKLOG_SECONDS = 5
 PASSES: dict[Pass, float] = {}
+APART: set[Pass] = set()
 
 
-def register(function: Pass, *, every: float) -> None:
-    """Any number of schedulers may run a pass at once, and one may die in the middle of it. `every` is in seconds."""
+def register(function: Pass, *, every: float, apart: bool = False) -> None:
+    """Any number of schedulers may run a pass at once, and one may die in the middle of it. `every` is in seconds.
+
+    A pass that may take long runs `apart`, on a thread of its own, where it can't hold up the recovery of leases.
+    """
     PASSES[function] = every
+    if apart:
+        APART.add(function)
 
 
 def sweep() -> None:
@@ -58,17 +64,25 @@ class Waker:
 
 def run_scheduler(stop: threading.Event) -> None:
     passes: dict[Pass, float] = {clock.sync: 30, room.require: 1, **PASSES, Waker(): 0}
-    next_at = dict.fromkeys(passes, 0.0)
     with presence.announcing(presence.SCHEDULER):
-        while not stop.is_set():
-            for function, seconds in passes.items():
-                if next_at[function] <= time.monotonic():
-                    next_at[function] = time.monotonic() + seconds
-                    try:
-                        function()
-                    except Exception as error:
-                        _recover_from(error, stop)
-            stop.wait(TICK_SECONDS)
+        for function in APART:
+            threading.Thread(target=_repeat, args=[{function: passes.pop(function)}, stop], daemon=True).start()
+        _repeat(passes, stop)
+
+
+def _repeat(passes: dict[Pass, float], stop: threading.Event) -> None:
+    next_at = dict.fromkeys(passes, 0.0)
+    while not stop.is_set():
+        for function, seconds in passes.items():
+            if next_at[function] <= time.monotonic():
+                next_at[function] = time.monotonic() + seconds
+                try:
+                    function()
+                except Exception as error:
+                    _recover_from(error, stop)
+        if min(passes.values()) > TICK_SECONDS:
+            connection.close()  # It might not last until it is next wanted.
+        stop.wait(TICK_SECONDS)
 
 
 def _recover_from(error: Exception, stop: threading.Event) -> None:

@@ -5,11 +5,15 @@ from django.core.management import call_command
 
 from approvals.models import Action
 from approvals.review import decisions
+from project.backups import retention
 from tests.project.upgrade.flows import enquiry, invoice
-from workflows import Step, Workflow, stand_ins, testing
+from workflows import ForEachStep, Step, Workflow, stand_ins, testing
+from workflows.engine import runs
 from workflows.mail.outbox import SavedMail
 from workflows.models import Attempt, Run
 from workflows.runtime.sweep import sweep
+from workflows.support import clock
+from workflows.support.refusals import Conflict
 
 quick = Workflow("quick", [Step("nothing", lambda state: None)])
 
@@ -46,3 +50,18 @@ def test_the_scheduler_prunes_only_when_it_is_told_how_long_to_keep_things(histo
     settings.COUNTERSIGN_RETENTION_DAYS = 2
     sweep()
     assert Run.objects.count() == 2
+
+
+def test_a_large_run_goes_in_pieces_and_cannot_be_used_meanwhile(requester, client_for, monkeypatch):
+    monkeypatch.setattr(retention, "ROWS_AT_ONCE", 4)
+    listing = Step("list", lambda state: state.set("items", [1, 2, 3]))
+    steps = [listing, ForEachStep("each", quick, "items"), Step("a", print), Step("b", lambda state: 1 / 0)]
+    run = testing.run(Workflow("large", steps), user=requester).run
+
+    assert retention.delete_some_runs(clock.now()) == 0
+    assert run.branches.count() == 3
+    assert client_for(requester).get(run.get_absolute_url()).status_code == 404
+    with pytest.raises(Conflict, match="being deleted"):
+        runs.retry(run, requester)
+
+    assert (retention.prune(0).runs, Attempt.objects.count()) == (1, 0)

@@ -1,5 +1,8 @@
 """When the scheduler repeats a message."""
 
+import threading
+from contextlib import nullcontext
+
 import pytest
 
 from workflows import Step, Workflow
@@ -24,3 +27,18 @@ def test_a_due_row_is_published_ever_less_often_and_later_behind_a_backlog(reque
             waker()
 
     assert published == seconds
+
+
+def test_a_long_pass_holds_up_no_other(monkeypatch):
+    begun, stop, overlapped = threading.Event(), threading.Event(), []
+    monkeypatch.setattr(sweep, "PASSES", {})
+    monkeypatch.setattr(sweep, "APART", set())
+    monkeypatch.setattr(sweep, "Waker", lambda: stop.set)
+    monkeypatch.setattr(sweep.clock, "sync", lambda: None)
+    monkeypatch.setattr(sweep.presence, "announcing", nullcontext)
+    sweep.register(lambda: (begun.set(), stop.wait(10), begun.clear()), every=0, apart=True)
+    sweep.register(lambda: overlapped.append(begun.wait(10)), every=0)
+
+    sweep.run_scheduler(stop)
+
+    assert overlapped == [True]
