@@ -257,10 +257,19 @@ def stop_waiting(run: Run, branch: Branch) -> None:
     """End a branch that `_stop_many` left, unless it has woken since, or must wait for something that is under way."""
     if not (branch.stopping and branch.status == Status.WAITING and branch.attempt_id):
         return
-    forked = Branch.objects.filter(fork=branch.attempt_id, status__in=Branch.LIVE)
-    if wait_kinds.withdraw(branch.attempt_id) and not forked.exists():
+    if wait_kinds.withdraw(branch.attempt_id) and not _two_live(branch.attempt_id):
         _close_attempt(branch)
-        end(run, branch, Status.STOPPED)
+        # A branch that waits takes no room, so only the end of a fork's last one has consequences.
+        if branch.fork_id and len(_two_live(branch.fork_id)) > 1:
+            branch.status = Status.STOPPED
+            _save(branch)
+        else:
+            end(run, branch, Status.STOPPED)
+
+
+@prepared.query
+def _two_live(fork_id: int) -> QuerySet[Branch, tuple[int]]:
+    return Branch.objects.filter(fork=fork_id, status__in=Branch.LIVE).values_list("pk")[:2]
 
 
 def _close_attempt(branch: Branch) -> None:

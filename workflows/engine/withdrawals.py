@@ -1,6 +1,7 @@
 """Withdrawing what stopped branches wait for, when they were too many for the transaction that stopped them."""
 
 import logging
+from collections.abc import Iterator
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -18,17 +19,21 @@ AT_ONE_COMMIT = 5
 
 
 def work_through() -> None:
-    """Runs take turns, so that a small one does not wait for a large one."""
     failed = set[int]()
-    for run_ids in slices.paced(iter(lambda: {run_id for (run_id,) in _runs()} - failed, set())):
-        for run_id in slices.paced(run_ids):
-            try:
-                withdraw_some(run_id)
-            except Exception as error:
-                if outages.is_outage(error):
-                    raise
-                log.exception("Could not stop run %s; the next sweep will try again", run_id)
-                failed.add(run_id)
+    for run_id in slices.paced(_in_turn(failed)):
+        try:
+            withdraw_some(run_id)
+        except Exception as error:
+            if outages.is_outage(error):
+                raise
+            log.exception("Could not stop run %s; the next sweep will try again", run_id)
+            failed.add(run_id)
+
+
+def _in_turn(but: set[int]) -> Iterator[int]:
+    """So that a small run does not wait for a large one."""
+    while run_ids := {run_id for (run_id,) in _runs()} - but:
+        yield from run_ids
 
 
 @transaction.atomic
