@@ -61,8 +61,8 @@ def _usher(threads: Threads) -> None:
                 log.warning("Could not see whose turn it is: %s", error)
                 connection.close()
                 time.sleep(1)
-            # The longer the backlog, the longer it takes to count. That must not become most of the work.
-            time.sleep(min(4 * (time.monotonic() - began), 0.5))
+            # Counting a long backlog takes a while, and news must not have it counted without a pause.
+            time.sleep(min(time.monotonic() - began, LOOK_SECONDS))
 
 
 def work(queue: str, threads: int, stop: threading.Event) -> bool:
