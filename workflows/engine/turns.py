@@ -8,10 +8,10 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 
 from workflows.definitions import registry
-from workflows.models import Branch
+from workflows.models import Branch, Run
 from workflows.runtime import presence
 from workflows.support import clock, prepared
 
@@ -50,21 +50,27 @@ def ahead() -> list[Turn]:
         return []
     share = max(running.total() // len(running), FEW)
     short = sorted((one for one in waiting if running[one] < share), key=lambda one: (not one.is_watched, running[one]))
-    due, places = _claimable(now), []
+    runs, places = _runnable(), []
     for party in short[:PARTIES_AT_ONCE]:
-        theirs, watched = due.filter(run__requester=party.requester_id), Q(run__watched_until__gt=now)
-        oldest = theirs.filter(watched if party.is_watched else ~watched).order_by("due_at", "pk")
-        for place, pk in enumerate(oldest.values_list("pk", flat=True)[: share - running[party]], running[party]):
+        theirs, watched = runs.filter(requester=party.requester_id), Q(watched_until__gt=now)
+        oldest = _due_in(theirs.filter(watched if party.is_watched else ~watched), now)
+        for place, pk in enumerate(oldest[: share - running[party]], running[party]):
             places.append((not party.is_watched, place, pk))
     return [Turn(pk, place < FEW) for _unwatched, place, pk in sorted(places)]
 
 
-def _claimable(now: datetime) -> QuerySet[Branch]:
+def _runnable() -> QuerySet[Run]:
     """Without those that this worker would leave to one that has their workflow as they know it."""
     ours = registry.load()
     theirs = set[str]().union(*presence.workflows().values()) - {workflow.digest for workflow in ours.values()}
-    due = Branch.objects.filter(status=Status.READY, due_at__lte=now, run__workflow__in=list(ours))
-    return due.exclude(run__definition__in=theirs)
+    return Run.objects.filter(workflow__in=list(ours)).exclude(definition__in=theirs)
+
+
+def _due_in(runs: QuerySet[Run], now: datetime) -> QuerySet[Branch, int]:
+    # Not a join: a backlog is newer than PostgreSQL's statistics, and it would read every branch once for each run.
+    its_run = Subquery(runs.filter(pk=OuterRef("run")).values("pk"))
+    due = Branch.objects.alias(found=its_run).filter(status=Status.READY, due_at__lte=now, found__isnull=False)
+    return due.order_by("due_at", "pk").values_list("pk", flat=True)
 
 
 @prepared.query
