@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from contextlib import nullcontext
 
 from benchmarks.installation import installation, postgres_server
-from benchmarks.scale import agents, batches, history, load, mail, rehearsal, stalls, timelines
+from benchmarks.scale import agents, batches, ceilings, history, load, mail, rehearsal, stalls, timelines
 
 PARTS = {
     "start": load.start,
@@ -18,6 +18,7 @@ PARTS = {
     "fairness": stalls.behind_a_backlog,
     "destinations": stalls.behind_a_silent_server,
     "cancel": stalls.behind_a_cancellation,
+    "ceilings": ceilings.more_processes,
     "history": history.pages_and_idling,
 }
 

@@ -137,6 +137,7 @@ EXEMPT = {
         "approvals.AuditEntry": "event status",
         "approvals.Batch": "workflow occasion",
         "approvals.Decision": "signed_in",
+        "approvals.Trouble": "destination",
         "auth.Permission": "name codename",
         "contenttypes.ContentType": "app_label model",
         "schedules.Schedule": "workflow cron time_zone managed_at",

@@ -24,7 +24,9 @@ MOST_SHOWN = 50
 class TextForm(Form):
     text = forms.CharField(
         label=gettext_lazy("Their address, name or number"),
-        help_text=gettext_lazy("It is found in any case, but not inside a longer word. Search for one thing at a time."),
+        help_text=gettext_lazy(
+            "It is found in any case, but not inside a longer word. Search for one thing at a time."
+        ),
         widget=forms.TextInput({"autocomplete": "off", "spellcheck": "false", "autocapitalize": "none"}),
     )
 
