@@ -13,7 +13,7 @@ from workflows.support import clock
 from workflows.support.errors import PermanentError, TemporaryError
 
 RECORDED = ROOT.parent / "shared" / "data" / "weather"
-recorded = pytest.mark.skipif(not RECORDED.is_dir(), reason="needs the recorded weather replies beside the checkout")
+recorded = pytest.mark.skipif(not RECORDED.is_dir(), reason="needs ../shared")
 at = datetime.fromisoformat
 
 
