@@ -1,6 +1,7 @@
 """The base of every management command."""
 
 import sys
+from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
@@ -37,6 +38,17 @@ class PlainCommand(BaseCommand):
                 self.stderr.write(str(refusal))
                 sys.exit(code)
             raise CommandError(refusal, returncode=code) from refusal
+
+
+def add_verbs(parser: ArgumentParser, summaries: dict[str, str]) -> dict[str, ArgumentParser]:
+    """For a command that keeps named things. Every verb takes `--json`, and all but `list` a name."""
+    verbs = parser.add_subparsers(dest="verb", required=True)
+    parsers = {name: verbs.add_parser(name, help=text, description=text) for name, text in summaries.items()}
+    for name, each in parsers.items():
+        each.add_argument("--json", action="store_true", dest="as_json", help="print JSON alone")
+        if name != "list":
+            each.add_argument("name")
+    return parsers
 
 
 def _refuse_undecodable(value: object) -> None:

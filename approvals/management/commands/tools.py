@@ -9,7 +9,7 @@ from approvals.models import ToolServer
 from approvals.statuses import Risk
 from approvals.tools import catalog, servers
 from approvals.tools.client import Reach
-from workflows.support.commands import PlainCommand
+from workflows.support.commands import PlainCommand, add_verbs
 from workflows.support.refusals import Invalid
 
 
@@ -17,7 +17,6 @@ class Command(PlainCommand):
     help = "Register MCP servers, whose tools workflows and agents can then call."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        verbs = parser.add_subparsers(dest="verb", required=True)
         summaries = {
             "add": "Register a server. Every tool needs approval, except those named by --read.",
             "list": "List the servers and their tools.",
@@ -25,11 +24,7 @@ class Command(PlainCommand):
             "check": "Ask a server for its tools again.",
             "remove": "Remove a server.",
         }
-        parsers = {name: verbs.add_parser(name, help=text, description=text) for name, text in summaries.items()}
-        for name, each in parsers.items():
-            each.add_argument("--json", action="store_true", dest="as_json", help="print JSON alone")
-            if name != "list":
-                each.add_argument("name")
+        parsers = add_verbs(parser, summaries)
         add = parsers["add"]
         where = add.add_mutually_exclusive_group(required=True)
         where.add_argument("--url")

@@ -8,7 +8,7 @@ from project.accounts.models import User
 from project.triggers import roster
 from workflows.mail.oauth import Grant
 from workflows.support import vault
-from workflows.support.commands import PlainCommand
+from workflows.support.commands import PlainCommand, add_verbs
 from workflows.support.refusals import Invalid
 from workflows.triggers.mailboxes.imap import Account
 from workflows.triggers.models import Trigger
@@ -21,7 +21,6 @@ class Command(PlainCommand):
     help = "Start runs from a mailbox or a webhook."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        verbs = parser.add_subparsers(dest="verb", required=True)
         summaries = {
             "add": "Add a mailbox or a webhook.",
             "list": "List the triggers, with their last check, run and error.",
@@ -29,11 +28,7 @@ class Command(PlainCommand):
             "resume": "Start runs again, for mail that came meanwhile too.",
             "remove": "Delete a trigger. Its runs are kept.",
         }
-        parsers = {name: verbs.add_parser(name, help=text, description=text) for name, text in summaries.items()}
-        for name, each in parsers.items():
-            each.add_argument("--json", action="store_true", dest="as_json", help="print JSON alone")
-            if name != "list":
-                each.add_argument("name")
+        parsers = add_verbs(parser, summaries)
         add = parsers["add"]
         add.add_argument("--workflow", required=True)
         add.add_argument("--owner", required=True, metavar="USER", help="in whose name the runs are started")
