@@ -21,7 +21,8 @@ def test_a_sender_outlives_silent_connections_and_stops_in_time(new_stack, own_p
     slow = "from django.db import connection; connection.cursor().execute('SELECT pg_sleep(3.6)')"
     sleeper = stack.spawn("shell", "-c", slow)
     with closing(Relay(own_postgres.port)) as relay:
-        stack.start("sending", DATABASE_URL=own_postgres.url.replace(str(own_postgres.port), str(relay.port)))
+        stack.env["DATABASE_URL"] = own_postgres.url.replace(str(own_postgres.port), str(relay.port))
+        stack.spawn("worker", "--queue", "sending", "--threads", "1")  # With more, a fresh one would take over.
         stack.approve(stack.post("/actions", EMAIL)["id"])
         wait_for(lambda: smtp.to(OPS), "the first email")
         action = stack.post("/actions", {**EMAIL, "payload": {**LETTER, "subject": "Second"}})["id"]
