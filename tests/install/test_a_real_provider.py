@@ -8,6 +8,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
+from tests.support.browser import forget_session
 from tests.support.servers import free_port, wait_for
 
 
@@ -35,8 +36,7 @@ def test_an_invitation_is_taken_up_and_an_unverified_address_is_not(stack, issue
     page.route("**/*", lambda route: route.continue_() if route.request.url.startswith("http://") else route.fulfill())
 
     def sign_on(address, subject):
-        page.goto("about:blank")  # Or the last page would poll without its cookie.
-        page.context.clear_cookies()
+        forget_session(page)
         page.goto(address)
         page.get_by_text("Continue with single sign-on").click()
         page.locator("input[name=sub]:visible").fill(subject)

@@ -80,3 +80,8 @@ def sign_in(page, server, who, password=PASSWORD):
     page.press("[name=password]", "Enter")
     page.wait_for_url(lambda url: "/login/" not in url)
     return page
+
+
+def forget_session(page):
+    page.goto("about:blank")  # Or the last page would poll without its cookie.
+    page.context.clear_cookies()

@@ -18,7 +18,7 @@ from project.accounts.sign_in import rules
 from tests.project.accounts.test_single_sign_on import who, with_password
 from tests.project.everything.test_access import stored
 from tests.support.approvals import decide, fresh, text_of
-from tests.support.browser import sign_in
+from tests.support.browser import forget_session, sign_in
 from tests.support.cast import PASSWORD
 from workflows import testing
 from workflows.support import clock
@@ -141,7 +141,7 @@ def test_a_passkey_is_made_and_then_signs_in(live_server, approver, page):
     assert len(page.input_value("#codes").split()) == 10
 
     def use_it():
-        page.context.clear_cookies()
+        forget_session(page)
         page.goto(f"{live_server.url}/inbox/")
         page.fill("[name=username]", "approver")
         page.fill("[name=password]", PASSWORD)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.browser import sign_in
+from tests.support.browser import forget_session, sign_in
 from tests.support.servers import wait_for
 from tests.support.stack import ROOT
 
@@ -69,7 +69,7 @@ def test_a_commit_happens_once_after_approval_with_the_edited_message(stack, pag
     assert (new, old, again["id"], again["status"]) == ("2026-07-28", "2025-11-25", asked["id"], "pending_approval")
     assert git("log", "--format=%s") == "First\n"
 
-    page.context.clear_cookies()
+    forget_session(page)
     sign_in(page, stack, "approver").goto(asked["url"])
     assert "new file:   a.txt" in page.inner_text(".grounds")
     page.get_by_role("link", name="Edit").click()
