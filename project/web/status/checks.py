@@ -162,15 +162,15 @@ def _mailboxes() -> list[Finding]:
         read = list(Trigger.objects.filter(kind=Trigger.Kind.MAILBOX, is_paused=False).order_by("name"))
     except (DatabaseError, BadSetting):
         return []
+    if not read:
+        return []
 
     def check() -> str:
         if failing := [f"{each.name}: {for_reader(each.error)}" for each in read if each.is_failing]:
             raise LookupError(" ".join(failing))
         return ", ".join(each.name for each in read)
 
-    return [_try("mailboxes", _("Mailbox"), check, _("Open it under Automations, and check its settings."))] * bool(
-        read
-    )
+    return [_try("mailboxes", _("Mailbox"), check, _("Open it under Automations, and check its settings."))]
 
 
 def _mail(outside: bool) -> str:
