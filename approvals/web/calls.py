@@ -21,6 +21,8 @@ class Part:
     # "command", "value", or "diff", whose value is lines: ("same" | "removed" | "added" | "note", text).
     shape: str
     value: Any
+    # What it overwrites is on the agent's machine, so the diff can't show it.
+    overwrites: bool = False
 
 
 def parts_of(arguments: dict[str, Any]) -> list[Part]:
@@ -39,7 +41,7 @@ def _parts(arguments: dict[str, Any], within: str, names_a_file: bool) -> Iterat
         elif name in texts and name in COMMANDS:
             yield Part(within + name, "command", value)
         elif name in texts and name in WHOLE_FILES and names_a_file:
-            yield Part(within + name, "diff", [("added", line) for line in value.split("\n")])
+            yield Part(within + name, "diff", [("added", line) for line in value.split("\n")], overwrites=True)
         elif name in texts and name in PATCHES:
             yield Part(within + name, "diff", list(map(_of_a_patch, value.split("\n"))))
         elif name == "edits" and not within and _are_objects(value):

@@ -53,6 +53,12 @@ def test_a_character_that_cannot_be_seen_is_named(character):
     assert reveal_code(f"<部署\t{character}é\n") == f"&lt;部署\t<mark>U+{ord(character):04X}</mark>é\n"
 
 
+@pytest.mark.parametrize(("change", "says_so"), [({"content": "a"}, True), ({"old": "a", "new": "b"}, False)])
+def test_writing_a_whole_file_says_that_it_overwrites(propose, approver, client_for, change, says_so):
+    action = propose("permission", tool="Write", arguments={"file_path": "/f", **change})
+    assert ("replaces all that is there" in text_of(client_for(approver).get(action.get_absolute_url()))) == says_so
+
+
 def test_the_title_is_the_command_and_never_the_agents_summary(propose, approver, client_for):
     action = propose("permission", tool="Bash", arguments={"command": "rm -rf\xa0<x>"}, summary="Lists files")
     page = client_for(approver).get(action.get_absolute_url()).content.decode()
