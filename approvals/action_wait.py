@@ -8,19 +8,45 @@ from django.utils.translation import ngettext
 
 from approvals import gate
 from approvals.audit import history
-from approvals.models import Action, locked
+from approvals.models import Action, Delivery, Version, locked
+from approvals.models.actions import with_current
 from approvals.proposals.drafts import Draft
 from approvals.review import batches, intake
 from approvals.statuses import OPEN, Status
 from approvals.transitions import move, save
 from workflows.engine import wait_kinds, waits
 from workflows.models import Wait
+from workflows.support import prepared
 from workflows.support.people import User
 
 
-def standing(key: str) -> Action | None:
-    """The action under this key that is under way or done. A retried run takes it up, and does not ask again."""
-    return Action.objects.filter(idempotency_key=key, status__in=[*OPEN, Status.COMPLETED]).order_by("pk").last()
+def is_standing(key: str) -> bool:
+    """Whether an action under this key is under way or done. A retried run takes it up, and does not ask again."""
+    return any(status in (*OPEN, Status.COMPLETED) for _pk, status in _under_key(key))
+
+
+@prepared.query
+def _under_key(key: str) -> QuerySet[Action, tuple[int, str]]:
+    return Action.objects.filter(idempotency_key=key).order_by("pk").values_list("pk", "status")
+
+
+def as_it_ended(public_id: str) -> tuple[Action, Delivery | None]:
+    """With the delivery that was carried out and has not been undone."""
+    with prepared.together():
+        _effect.ahead(public_id)
+        action = with_current(_latest_version(public_id))
+        assert action, "an action outlasts the run that waits for it"
+        return action, next(iter(_effect(public_id)), None)
+
+
+@prepared.query
+def _latest_version(public_id: str) -> QuerySet[Version]:
+    return Version.objects.filter(action__public_id=public_id).select_related("action").order_by("-number")[:1]
+
+
+@prepared.query
+def _effect(public_id: str) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(action__public_id=public_id, outcome=Delivery.Outcome.DONE).order_by("pk")
 
 
 class ActionWait(wait_kinds.WaitKind):
@@ -29,13 +55,13 @@ class ActionWait(wait_kinds.WaitKind):
 
     def open(self, wait: Wait) -> None:
         data = wait.data
-        earlier = Action.objects.filter(idempotency_key=data["key"]).order_by("pk").last()
-        if earlier and ("draft" not in data or standing(data["key"])):
-            action = self._take_up(earlier, wait)
+        earlier = _under_key(data["key"])
+        if earlier and ("draft" not in data or is_standing(data["key"])):
+            action = self._take_up(Action.objects.get(pk=earlier[-1][0]), wait)
         else:
             action = self._propose(wait)
         # From here on the payload lives only in its sealed version.
-        Wait.objects.filter(pk=wait.pk).update(data_json=f'{{"action":"{action.public_id}"}}')
+        prepared.write(Wait, {"id": wait.pk}, data_json=f'{{"action":"{action.public_id}"}}')
 
     def cancel(self, wait: Wait) -> bool:
         with locked(_action_of(wait)) as action:
@@ -97,7 +123,7 @@ class ActionWait(wait_kinds.WaitKind):
             action.wait = wait
             save(action)
             if not action.is_open:
-                waits.resolve(wait.pk, action.resolution)
+                waits.resolve_locked(wait.pk, action.resolution)
         return action
 
 

@@ -10,7 +10,7 @@ class ApprovalsConfig(AppConfig):
         from approvals.kinds import base, email, permission, task, tool_call, webhook
         from approvals.learning import flows, guidance
         from approvals.models import policies
-        from approvals.notices import batch_notices, chat, digests
+        from approvals.notices import batch_notices, chat, digests, outcomes
         from approvals.policy import probation
         from approvals.review import deadlines, inbox_index, stranded
         from approvals.tools import catalog, readings
@@ -31,6 +31,7 @@ class ApprovalsConfig(AppConfig):
         sweep.register(deadlines.keep_deadlines, every=1)
         sweep.register(claim.recover, every=1)
         sweep.register(inbox_index.refile_if_booked, every=0.5)
+        sweep.register(outcomes.tell, every=0)
         sweep.register(batch_notices.tell, every=0)
         sweep.register(digests.release, every=0)
         sweep.register(probation.switch_off_struck, every=5)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 from django.utils.translation import gettext_noop
 
-from approvals.audit.chain import entries_of, transitions_of
-from approvals.models import Action, AuditEntry, Delivery
+from approvals.audit.chain import entries_of, read_transitions_ahead, transitions_of
+from approvals.models import Action, AuditEntry, Delivery, Switches
 from approvals.policy.authority import Authority
 from approvals.policy.terms import Terms
 from approvals.reasons import Reason
@@ -29,6 +29,15 @@ class Objection:
 
     status: Status
     reason: str
+
+
+def read_ahead(action: Action) -> None:
+    Authority.read_ahead(action)
+    Switches.read_ahead()
+    blocking_deliveries.ahead(action.idempotency_key)
+    read_transitions_ahead(action)
+    if action.wait_id:
+        _wait.ahead(action.wait_id)
 
 
 def objection_to(action: Action, authority: Authority) -> Objection | None:

@@ -65,15 +65,14 @@ class ActionStep(Step):
         if past.current():
             return Suspend(action_wait.ActionWait.name, drafts.dump(self._model(state)))
         data: dict[str, Any] = {"key": state.idempotency_key, "max_send_backs": self.max_send_backs}
-        if not action_wait.standing(state.idempotency_key):
+        if not action_wait.is_standing(state.idempotency_key):
             data |= self._draft(state)
         return Suspend(action_wait.ActionWait.name, data)
 
     def resume(self, state: State, resolution: Any) -> Outcome:
-        action = find_action(resolution["action"])
+        action, done = action_wait.as_it_ended(resolution["action"])
         status, reason = resolution["status"], reasons.for_reader(resolution["why"])
         payload = _payload_of(action)
-        done = action.read_effect()
         result = codec.loads(done.result_json) if done else None
         sheet_of(state).put(ACTION + self.name, ActionResult(action.public_id, status, payload, result, reason))
         said = {"step": self.label, "reason": reason}

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_noop
 
 from approvals import guards as g
 from approvals import permission_words, reasons
-from approvals.audit.chain import record_on
+from approvals.audit.chain import expect_entry, record_on
 from approvals.guards import Move
 from approvals.models import Action, remainder
 from approvals.notices import announcements
@@ -73,10 +73,8 @@ def find_out(move: Move) -> None:
 
 
 def wake_run(move: Move) -> None:
-    action = move.action
-    if action.wait_id:
-        waits.resolve(action.wait_id, action.resolution)
-    announcements.tell_requester(action, move.actor)
+    if move.action.wait_id:
+        waits.resolve_locked(move.action.wait_id, move.action.resolution)
 
 
 T = Transition
@@ -148,6 +146,7 @@ def move(
         _set_timers(made, target, retry_in, lease)
         action.status, action.why = target, reasons.to_stored(reason)
     vars(action).update(terms.filing)
+    expect_entry()
     save(action)
     if actor and (target == S.APPROVED or detail.get("approves")) and action.requester_has_left:
         detail["requester_has_left"] = True

@@ -1,31 +1,23 @@
 """Makes the broker repeat itself, from inside each Countersign process, so that it works for either broker."""
 
-import threading
 from collections import deque
 from pathlib import Path
-from typing import Any
 
-from celery import current_app
-from celery.signals import after_task_publish
+from workflows.runtime.jobs import Job
 
 
 def repeat_messages_while(switch: Path, tally: Path) -> None:
     """While `switch` exists, each message goes out twice more, with an old one. `tally` grows by a byte for each."""
-    recent: deque[tuple[str, Any, str]] = deque(maxlen=50)
-    repeating = threading.local()
+    recent: deque[tuple[Job, int]] = deque(maxlen=50)
+    publish = Job.publish
 
-    def published(sender: str, body: Any, routing_key: str, **_: Any) -> None:
-        if getattr(repeating, "now", False):
-            return
-        recent.append(message := (sender, body[0], routing_key))
-        if switch.exists():
-            repeating.now = True
-            try:
-                for task, arguments, queue in (message, message, recent[0]):
-                    current_app.send_task(task, arguments, queue=queue, ignore_result=True)
-                    with tally.open("ab") as count:
-                        count.write(b".")
-            finally:
-                repeating.now = False
+    def publish_and_repeat(job: Job, row_id: int) -> bool:
+        recent.append(message := (job, row_id))
+        is_out = publish(*message)
+        for again in (message, message, recent[0]) if switch.exists() else ():
+            if publish(*again):
+                with tally.open("ab") as count:
+                    count.write(b".")
+        return is_out
 
-    after_task_publish.connect(published, weak=False)
+    Job.publish = publish_and_repeat  # type: ignore[method-assign, assignment]

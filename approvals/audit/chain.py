@@ -83,6 +83,15 @@ def transitions_of(action: Action) -> list[AuditEntry]:
     return _transitions(action.public_id)
 
 
+def read_transitions_ahead(action: Action) -> None:
+    _transitions.ahead(action.public_id)
+
+
+def expect_entry() -> None:
+    """Have the chain's head locked along with the next statement. An entry must follow."""
+    _head.ahead()
+
+
 @prepared.query
 def _transitions(public_id: str) -> QuerySet[AuditEntry]:
     return AuditEntry.objects.filter(subject=public_id).exclude(status="").order_by("number")
@@ -101,7 +110,7 @@ def _append(entry: AuditEntry, actor: User | None, reason: str, rule: str, detai
             entry.number, entry.previous = _highest_number() + 1, "broken"
         entry.at = clock.now()
         entry.signature = entry.expected_signature()
-        prepared.insert(entry)
+        prepared.insert(entry, later=True)
         head.number, head.last = entry.number, entry.signature
         head.signature = head.expected_signature()
         prepared.save(head, "number", "last", "signature")

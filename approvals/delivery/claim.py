@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, Q, QuerySet
 from django.utils.translation import gettext_noop
 
 from approvals import gate, reasons
@@ -19,7 +19,7 @@ from approvals.audit.chain import record_on
 from approvals.delivery import backoff, outside_call, pace, receipts, time_limit
 from approvals.kinds.base import Kind, Sending
 from approvals.models import Action, Delivery, Switches, Version, locked, remainder
-from approvals.models.actions import FACTS_CHANGED, HELD
+from approvals.models.actions import FACTS_CHANGED, HELD, with_current
 from approvals.models.policies import kinds_left_to_proposer
 from approvals.models.records import spelled_out
 from approvals.policy.authority import Authority
@@ -52,7 +52,7 @@ def sendable(*, of_batches: bool) -> QuerySet[Action]:
 
 
 def find_due(action_id: int) -> Action | None:
-    return next(iter(_if_free(action_id, clock.now())), None)
+    return with_current(_if_free(action_id, clock.now()))
 
 
 def attend(action_id: int) -> None:
@@ -67,13 +67,17 @@ def attend_to(action: Action) -> None:
     is_slow = action.status == Status.OUTCOME_UNKNOWN or facts.need_reading(action.current)
     if is_slow and not _claim(action):
         return
-    held = partial(claims.held(action, "fence").filter, lease_until__isnull=False)
+    held = partial(_leased, action.pk, action.fence)
     tracing = correlation.using((action.run or action).public_id)
     with heartbeat.holding(held), speaking_as(action.requester), tracing:
         if action.status == Status.OUTCOME_UNKNOWN and not receipts.next_repeat(action):
             outside_call.look_up(action)
         elif started := start(action):
             backoff.note(action, outside_call.deliver(action, *started))
+
+
+def _leased(action_id: int, fence: int) -> QuerySet[Action]:
+    return Action.objects.filter(pk=action_id, fence=fence, lease_until__isnull=False)
 
 
 def recover() -> None:
@@ -92,9 +96,11 @@ def _free(now: datetime) -> QuerySet[Action]:
 
 
 @prepared.query
-def _if_free(action_id: int, now: datetime) -> QuerySet[Action]:
-    sendable = _free(now).filter(status__in=[Status.APPROVED, Status.OUTCOME_UNKNOWN])
-    return sendable.filter(pk=action_id).select_related("requester", "run").defer("run__input_json", "run__result_json")
+def _if_free(action_id: int, now: datetime) -> QuerySet[Version]:
+    sendable = _free(now).filter(pk=action_id, status__in=[Status.APPROVED, Status.OUTCOME_UNKNOWN])
+    versions = Version.objects.filter(Exists(sendable), action=action_id).order_by("-number")
+    whole = versions.select_related("action__requester", "action__run")
+    return whole.defer("action__run__input_json", "action__run__result_json")[:1]
 
 
 @transaction.atomic
@@ -118,7 +124,7 @@ def start(claimed: Action, **how: Any) -> tuple[Kind, Sending, Delivery] | None:
     if fresh is not None and not _has_its_turn(claimed, fresh):
         return None
 
-    with locked(claimed) as action:
+    with locked(claimed, gate.read_ahead, remainder.read_ahead) as action:
         if action.fence != claimed.fence or action.status != claimed.status:
             return None
         authority = Authority(action)
@@ -133,7 +139,7 @@ def start(claimed: Action, **how: Any) -> tuple[Kind, Sending, Delivery] | None:
         sending.recipients = remainder.dealt_with(action)
         intent = Delivery(action=action, idempotency_key=action.idempotency_key, past_return=past_return)
         intent.recipients = list(sending.recipients)
-        return model, sending, prepared.insert(intent)
+        return model, sending, prepared.insert(intent, later=True)
 
 
 def _has_its_turn(claimed: Action, fresh: facts.Grounds) -> bool:

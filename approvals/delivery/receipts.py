@@ -12,10 +12,12 @@ from approvals.audit.chain import record_on
 from approvals.models import Action, Delivery, locked, remainder
 from approvals.notices import announcements
 from approvals.policy.authority import Authority
+from approvals.policy.terms import read_terms_ahead
 from approvals.proposals import drafts
 from approvals.reasons import Reason
 from approvals.statuses import Status
 from approvals.transitions import move, save
+from workflows.engine import waits
 from workflows.runtime import claims
 from workflows.support import clock, codec, prepared, retry_after
 from workflows.support.redaction import for_database, storable
@@ -45,7 +47,13 @@ def _locked_delivery(delivery_id: int) -> QuerySet[Delivery]:
 
 
 def receive(action: Action, delivery_id: int, receipt: Receipt) -> None:
-    with locked(action) as action:
+    def read_ahead(action: Action) -> None:
+        _locked_delivery.ahead(delivery_id)
+        read_terms_ahead(action)
+        if action.wait_id:
+            waits.read_ahead(action.wait_id)
+
+    with locked(action, read_ahead) as action:
         [delivery] = _locked_delivery(delivery_id)
         if delivery.outcome == Outcome.STARTED and action.status == Status.EXECUTING:
             _conclude(action, delivery, receipt)
@@ -141,7 +149,7 @@ def keep(delivery: Delivery, receipt: Receipt) -> None:
 
 def _try_again(action: Action, delivery: Delivery, receipt: Receipt, wait: float) -> None:
     if entries := remainder.results(action):
-        prepared.update(Delivery, {"id": delivery.pk}, recipients=entries)
+        prepared.write(Delivery, {"id": delivery.pk}, recipients=entries)
         why = gettext_noop("It has not reached %(missed)s yet, and will be tried again for them alone.")
         reason = Reason(why, missed=", ".join(remainder.waiting(entries)))
         move(action, Status.APPROVED, reason=reason, retry_in=wait, partly_sent=True)

@@ -1,6 +1,6 @@
 """The action's row, and its lock. Only `transitions.move` changes its status."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
@@ -286,16 +286,29 @@ class Action(models.Model):
 
 
 @contextmanager
-def locked(action: Action) -> Iterator[Action]:
+def locked(action: Action, *reads: Callable[[Action], None]) -> Iterator[Action]:
     """A transaction, and the action as it is once nobody else can change it.
 
+    Each of `reads` asks ahead for rows that will be wanted, so that they come in the same round trip as the locks.
     Lock order: run, action, audit head, batch.
     """
     with transaction.atomic():
+        _locked.ahead(action.pk)
+        _latest_version.ahead(action.pk)
+        for read in reads:
+            read(action)
         run = lock_run(action.run_id) if action.run_id else None
         [fresh] = _locked(action.pk)
         fresh.run = run
         yield fresh
+
+
+def with_current(versions: Iterable[Version]) -> Action | None:
+    """The action of a latest version that was selected along with it, which saves reading that by itself."""
+    for version in versions:
+        version.action.current = version
+        return version.action
+    return None
 
 
 @prepared.query

@@ -59,6 +59,8 @@ class Switches(models.Model):
     refile_at = models.DateTimeField(null=True)
     # The id of the last action that it has checked.
     refiled_to = models.BigIntegerField(default=0)
+    # The number of the last audit entry that was read for news: see `approvals.notices.outcomes`.
+    told_to = models.BigIntegerField(default=0, db_default=0)
     # When this database was last restored from a backup.
     restored_at = models.DateTimeField(null=True)
     # COUNTERSIGN_MODEL as the scheduler last saw it, and when that last changed.
@@ -70,6 +72,10 @@ class Switches(models.Model):
     @classmethod
     def read(cls) -> "Switches":
         return next(iter(_switches()), None) or cls(pk=1)
+
+    @staticmethod
+    def read_ahead() -> None:
+        _switches.ahead()
 
     @classmethod
     def book_refile(cls) -> None:

@@ -22,6 +22,10 @@ def results(action: Action) -> list[Entry]:
     return list({entry["recipient"]: entry for entry in entries}.values())
 
 
+def read_ahead(action: Action) -> None:
+    _reported.ahead(action.pk)
+
+
 def dealt_with(action: Action) -> list[Entry]:
     return [entry for entry in results(action) if entry["status"] != "deferred"]
 

@@ -26,7 +26,7 @@ def ask_reviewers(action: Action, authority: Authority, occasion: str = "request
     with _never_in_the_way(action):
         done = {decision.actor for decision in authority.counting()} | {but}
         people = [user for user in authority.possible_approvers() if user not in done and not user.is_away]
-        _tell(action, people, occasion, partial(_request, action, occasion), in_chat=True)
+        _tell(action, people, occasion, partial(_request, action, occasion))
 
 
 def ask_to_settle(action: Action, authority: Authority) -> None:
@@ -35,16 +35,7 @@ def ask_to_settle(action: Action, authority: Authority) -> None:
         return
     with _never_in_the_way(action):
         people = list({*authority.possible_approvers(), action.requester})
-        _tell(action, people, "outcome_unknown", partial(_outcome, action), in_chat=True)
-
-
-def tell_requester(action: Action, actor: User | None) -> None:
-    is_news = bool(actor) or action.status not in (Status.CANCELLED, Status.DRAFT_ONLY)
-    if is_news and action.batch_id:
-        batch_notices.book_summary(action)
-    elif is_news and actor != action.requester:
-        with _never_in_the_way(action):
-            _tell(action, [action.requester], "outcome", partial(_outcome, action), in_chat=False)
+        _tell(action, people, "outcome_unknown", lambda: [headline(action, Status(action.status)), action.reason])
 
 
 @contextmanager
@@ -58,19 +49,18 @@ def _never_in_the_way(action: Action) -> Iterator[None]:
         log.exception("Could not queue a notice about action %s", action.public_id)
 
 
-def _tell(action: Action, people: list[User], occasion: str, word: Callable[[], list[str]], *, in_chat: bool) -> None:
+def _tell(action: Action, people: list[User], occasion: str, word: Callable[[], list[str]]) -> None:
     """`word` gives a subject and then the lines of the body, in the language that is active."""
     link = settings.COUNTERSIGN_URL + action.get_absolute_url()
     for user in people:
         with speaking_as(user):
             subject, *lines = word()
         body = "\n\n".join(filter(None, [*lines, link]))
-        is_asked = occasion != "outcome" and (occasion != "outcome_unknown" or user != action.requester)
+        is_asked = occasion != "outcome_unknown" or user != action.requester
         key = f"action:{action.public_id}:{action.revision}:{occasion}"
         digests.hold(user, subject, body, key, actions=[action.pk] * is_asked)
-    if in_chat:
-        with speaking_as(action.requester):
-            chat.post(action, occasion, " ".join(filter(None, word())), link)
+    with speaking_as(action.requester):
+        chat.post(action, occasion, " ".join(filter(None, word())), link)
 
 
 def _request(action: Action, occasion: str) -> list[str]:
@@ -87,6 +77,6 @@ def _request(action: Action, occasion: str) -> list[str]:
     return [subject % {"kind": action.kind_label, "requester": action.requester}, about, action.reason]
 
 
-def _outcome(action: Action) -> list[str]:
-    names = {"status": action.get_status_display(), "kind": action.kind_label, "workflow": action.workflow_label}
-    return [_("%(status)s: %(kind)s (%(workflow)s).") % names, action.reason]
+def headline(action: Action, status: Status) -> str:
+    names = {"status": status.label, "kind": action.kind_label, "workflow": action.workflow_label}
+    return _("%(status)s: %(kind)s (%(workflow)s).") % names

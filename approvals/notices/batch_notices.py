@@ -35,8 +35,10 @@ def book(action: Action, occasion: str) -> None:
     )
 
 
-def book_summary(action: Action) -> None:
-    Batch.objects.filter(pk=action.batch_id or 0, owes_summary=False).update(owes_summary=True)
+def book_summaries(batch_ids: set[int]) -> None:
+    for batch_id in batch_ids:
+        with transaction.atomic():
+            prepared.write(Batch, {"id": batch_id}, owes_summary=True)
 
 
 def tell() -> None:

@@ -9,7 +9,7 @@ from django.utils.functional import cached_property
 from django.utils.translation import gettext_noop
 
 from approvals.models import Action, Decision, Rule, Switches
-from approvals.policy.terms import Terms, terms_of
+from approvals.policy.terms import Terms, read_terms_ahead, terms_of
 from approvals.reasons import Reason, refuse
 from approvals.statuses import Risk
 from workflows.support import clock, prepared
@@ -31,6 +31,11 @@ class Authority:
         self._standing: dict[int, list[Decision]] = {}
         self._memberships: dict[int, set[int]] = {}
         self._covers: dict[int, list[User]] = {}
+
+    @staticmethod
+    def read_ahead(action: Action) -> None:
+        read_terms_ahead(action)
+        _decisions_on.ahead(action.pk)
 
     def why_not_review(self, user: User) -> str:
         """Why the user may not reject, send back or settle it; empty if they may."""
@@ -168,7 +173,7 @@ class Authority:
             created_at=clock.now(),
         )
         decision.signature = decision.expected_signature()
-        prepared.insert(decision)
+        prepared.insert(decision, later=True)
         if self._has_right(decision):
             standing.append(decision)
         return decision
@@ -187,7 +192,8 @@ class Authority:
     def _read_standing(self) -> list[Decision]:
         version = self.action.current
         if version.pk not in self._standing:
-            made = self._decisions[version.pk] = _decisions_on(version.pk)
+            made = [one for one in _decisions_on(self.action.pk) if one.version_id == version.pk]
+            self._decisions[version.pk] = made
             for decision in made:
                 decision.version = version
             self._standing[version.pk] = [one for one in made if one.is_genuine and self._has_right(one)]
@@ -235,8 +241,8 @@ class Authority:
 
 
 @prepared.query
-def _decisions_on(version_id: int) -> QuerySet[Decision]:
-    return Decision.objects.filter(version=version_id, void=False).select_related("actor").order_by("pk")
+def _decisions_on(action_id: int) -> QuerySet[Decision]:
+    return Decision.objects.filter(action=action_id, void=False).select_related("actor").order_by("pk")
 
 
 @prepared.query

@@ -124,6 +124,10 @@ def _rules_that_are_on(kind: str) -> QuerySet[Rule]:
     return Rule.objects.filter(policy__kind=kind, enabled=True).select_related("policy", "group")
 
 
+def read_terms_ahead(action: Action) -> None:
+    _policies.ahead(action.kind)
+
+
 def terms_for(workflow: str, draft: Draft) -> Terms:
     return Rulebook(draft.kind).terms(workflow, draft)
 

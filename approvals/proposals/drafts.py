@@ -14,6 +14,7 @@ from approvals.kinds.base import Kind
 from approvals.models import Action, Version
 from approvals.models.shared_evidence import stowed
 from approvals.statuses import Risk
+from workflows.support import prepared
 from workflows.support.coroutines import call
 from workflows.support.errors import PermanentError
 from workflows.support.people import User
@@ -96,7 +97,7 @@ def add_version(action: Action, draft: Draft, grounds: dict[str, Any], cause: st
         widens=bool(author and author.pk in grounds.get("also_asked_by", [])),
     )
     version.seal = version.expected_seal()
-    version.save()
+    prepared.insert(version)
     action.current = version
     action.title = " ".join(storable(draft.title).split())[:300]
     action.recipients = storable(", ".join(draft.recipients))

@@ -144,7 +144,7 @@ def withdraw(action: Action, user: User) -> Action:
 @contextmanager
 def _deciding(action: Action, user: User, version: int, status: Status, right: Right) -> Iterator[Authority]:
     deadlines.expire_if_overdue(action)
-    with locked(action) as action:
+    with locked(action, Authority.read_ahead) as action:
         yield _admit(action, user, version, status, right)
 
 

@@ -20,6 +20,7 @@ from approvals.reasons import Reason, refuse
 from approvals.statuses import Status
 from approvals.transitions import move
 from workflows.definitions.evidence import Evidence, Stored
+from workflows.support import prepared
 from workflows.support.ids import new_public_id
 from workflows.support.people import Role, User, require_role
 from workflows.support.redaction import storable
@@ -86,7 +87,7 @@ def submit(action: Action, draft: Draft, grounds: facts.Grounds, problem: str = 
         rule = None
 
     action.kind = draft.kind
-    action.save()
+    prepared.insert(action)
     drafts.add_version(action, draft, grounds, Version.Cause.PROPOSED, action.requester)
     record_on(action, action.requester, "action.draft", status=Status.DRAFT.value, kind=draft.kind)
     if problem := problem or terms.objection:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Max
 from django.utils.translation import gettext_noop
 
 from approvals import audit
 from approvals.audit.chain import record_on
-from approvals.models import Action, Switches
+from approvals.models import Action, AuditEntry, Switches
 from approvals.reasons import Reason
 from approvals.statuses import OPEN, Status
 from project.accounts.models import Token, User
@@ -40,7 +41,8 @@ def secure(made_at: str) -> Aftermath:
     )
     User.objects.update(session_salt=new_public_id(), link_salt=new_public_id())
     Notice.objects.filter(status__in=[Notice.Status.PENDING, Notice.Status.HELD]).update(status=Notice.Status.UNKNOWN)
-    Switches.objects.update_or_create(pk=1, defaults={"restored_at": clock.now()})
+    last_entry = AuditEntry.objects.aggregate(number=Max("number", default=0))["number"]
+    Switches.objects.update_or_create(pk=1, defaults={"restored_at": clock.now(), "told_to": last_entry})
 
     counts: dict[str, Any] = {"open_actions": found.open_actions, "unfinished_runs": found.unfinished_runs}
     why = gettext_noop("Whatever happened after the backup was made is rolled back.")

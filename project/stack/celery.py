@@ -14,6 +14,7 @@ def _broker() -> dict[str, Any]:
     if settings.REDIS_URL:
         return {
             "broker_url": settings.REDIS_URL,
+            "broker_transport": "project.stack.redis_queue:Transport",
             # Left to itself Celery verifies no certificate. Options in the URL replace these, and verify by default.
             "broker_use_ssl": VERIFIED if settings.REDIS_URL.lower().startswith("rediss:") else False,
             "broker_transport_options": {
@@ -39,10 +40,8 @@ app.conf.update(
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     broker_channel_error_retry=True,
-    broker_pool_limit=64,
-    task_publish_retry=False,
     task_ignore_result=True,
     worker_enable_remote_control=False,
-    # No limit here, because `stack.worker.Pool` takes a message only when it has a thread for it.
+    # No limit here, because `stack.worker` takes a message only when it has a thread for it.
     worker_prefetch_multiplier=0,
 )

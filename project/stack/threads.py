@@ -24,19 +24,11 @@ class Threads:
         self._in_hand: set[int] = set()
         self._changed = threading.Condition()
 
-    def take(self) -> ThreadPoolExecutor:
-        """Wait for a thread that nothing ahead wants."""
+    def start(self, work: Callable[[], object]) -> None:
+        """Wait for a thread that nothing ahead wants, and begin the work on it."""
         with self._changed:
             self._changed.wait_for(lambda: self.busy < self.limit)
-            self.busy += 1
-            return self._free.pop()
-
-    def give_back(self, thread: ThreadPoolExecutor) -> None:
-        with self._changed:
-            self.busy -= 1
-            self._free.append(thread)
-            self.put_ahead(self._ahead)
-            self._changed.notify()
+            self._begin(work)
 
     def put_ahead(self, turns: Sequence[Turn]) -> None:
         """Start as many as there is room for. The rest take the place of any that were waiting."""
@@ -46,18 +38,30 @@ class Threads:
                 if turn.branch_id in self._in_hand:
                     continue
                 if self.busy < self.limit + self.spare * turn.may_use_spare:
-                    self.busy += 1
                     self._in_hand.add(turn.branch_id)
-                    thread = self._free.pop()
-                    thread.submit(partial(self._go_ahead, turn.branch_id, thread))
+                    self._begin(partial(self._go_ahead, turn.branch_id))
                 else:
                     waiting.append(turn)
             self._ahead = waiting
 
-    def _go_ahead(self, branch_id: int, thread: ThreadPoolExecutor) -> None:
+    def _begin(self, work: Callable[[], object]) -> None:
+        self.busy += 1
+        thread = self._free.pop()
+        thread.submit(self._work_on, thread, work)
+
+    def _work_on(self, thread: ThreadPoolExecutor, work: Callable[[], object]) -> None:
+        try:
+            work()
+        finally:
+            with self._changed:
+                self.busy -= 1
+                self._free.append(thread)
+                self.put_ahead(self._ahead)
+                self._changed.notify()
+
+    def _go_ahead(self, branch_id: int) -> None:
         try:
             self.drive(branch_id)
         finally:
             self._in_hand.discard(branch_id)
-            self.give_back(thread)
             self.has_news.set()

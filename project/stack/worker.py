@@ -3,10 +3,11 @@
 import logging
 import threading
 import time
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
-from celery.concurrency.thread import TaskPool
 from django.db import connection
+from kombu import Message
 
 from approvals.delivery import lanes, shares
 from project.stack.celery import app
@@ -14,7 +15,7 @@ from project.stack.signals import exit_within
 from project.stack.threads import Threads
 from workflows.engine import branches, turns
 from workflows.runtime import heartbeat, presence
-from workflows.runtime.jobs import RUNS, SENDING, run_job
+from workflows.runtime.jobs import RUNS, SENDING, TASK, run_job
 
 log = logging.getLogger(__name__)
 
@@ -24,28 +25,29 @@ THREADS = {RUNS: 32, SENDING: shares.THREADS}
 GRACE_SECONDS = {RUNS: 1, SENDING: 10}
 
 
-class Pool(TaskPool):
-    """Holds up the consumer while every thread is busy, which leaves the backlog to other workers.
+def _handing_to(threads: Threads) -> Callable[..., Callable[..., None]]:
+    """A Celery strategy that gives each message straight to a thread. A job has no result, limit or retry to track.
 
-    Celery's prefetch limit would too, but with threads it notices a free one only at its next poll, up to 2 s later.
+    It holds up the consumer while every thread is busy, which leaves the backlog to other workers. Celery's prefetch
+    limit would too, but with threads it notices a free one only at its next poll, up to 2 s later.
     """
 
-    threads: Threads
-
-    def on_apply(self, *args: Any, **kwargs: Any) -> Any:
-        self.executor = thread = self.threads.take()
+    def take(message: Message, *_rest: object) -> None:
+        arguments = message.decode()[0]
+        message.ack()
+        threads.start(partial(_run, *arguments))
         if heartbeat.stopping.is_set():
             threading.Event().wait()  # Consume no more. The sweep repeats the one message in hand.
-        result = super().on_apply(*args, **kwargs)
-        result.f.add_done_callback(lambda _: self.threads.give_back(thread))
-        return result
+
+    return lambda *_task_app_and_consumer: take
 
 
-def _drive(branch_id: int) -> None:
+def _run(name: str, row_id: int) -> None:
     try:
-        run_job(branches.DRIVE, branch_id)
+        if not heartbeat.stopping.is_set():
+            run_job(name, row_id)
     except Exception:
-        log.exception("Could not drive branch %s", branch_id)
+        log.exception("The job %s failed on row %s", name, row_id)
 
 
 def _usher(threads: Threads) -> None:
@@ -68,11 +70,11 @@ def _usher(threads: Threads) -> None:
 def work(queue: str, threads: int, stop: threading.Event) -> bool:
     """Serve the queue until told to stop. False if Celery gave up first. The process must exit straight after."""
     exit_within(GRACE_SECONDS[queue], stop)
-    Pool.threads, lanes.shares = Threads(threads, _drive), shares.Shares(threads)
+    pool, lanes.shares = Threads(threads, partial(_run, branches.DRIVE)), shares.Shares(threads)
+    app.task(run_job, name=TASK, Strategy=staticmethod(_handing_to(pool)))
     worker = app.WorkController(
         queues=[queue],
-        pool_cls=Pool,
-        concurrency=threads,
+        pool_cls="solo",
         without_mingle=True,
         without_gossip=True,
         without_heartbeat=True,
@@ -81,7 +83,7 @@ def work(queue: str, threads: int, stop: threading.Event) -> bool:
     with presence.announcing(queue):
         consuming.start()
         if queue == RUNS:
-            threading.Thread(target=_usher, args=[Pool.threads], name="usher", daemon=True).start()
+            threading.Thread(target=_usher, args=[pool], name="usher", daemon=True).start()
         while consuming.is_alive() and not stop.wait(0.5):
             pass
         heartbeat.shut_down(GRACE_SECONDS[queue])

@@ -33,15 +33,15 @@ def make_ready(branch: Branch, at: datetime | None = None) -> None:
         JOBS[DRIVE].wake(branch.pk)
 
 
-def wake(run: Run, branch_id: int, lineage: str) -> None:
+def wake(run_id: int, branch_id: int, lineage: str) -> None:
     """Queue a branch whose wait is over. An item gave up its room to wait, and is held until there is some again."""
-    if not _has_room(run, lineage) and Branch.objects.filter(pk=branch_id, stopping=False).update(status=Status.HELD):
+    if not _has_room(run_id, lineage) and prepared.update(
+        Branch, {"id": branch_id, "stopping": False}, status=Status.HELD
+    ):
         return
-    prepared.update(Branch, {"id": branch_id}, status=Status.READY, due_at=clock.now(), lease_until=None)
+    prepared.write(Branch, {"id": branch_id}, status=Status.READY, due_at=clock.now(), lease_until=None)
     JOBS[DRIVE].wake(branch_id)
-    if run.status == Run.Status.WAITING:
-        run.status = Run.Status.RUNNING
-        prepared.save(run, "status")
+    prepared.write(Run, {"id": run_id, "status": Run.Status.WAITING}, status=Run.Status.RUNNING)
 
 
 def make_waiting(branch: Branch) -> None:
@@ -70,9 +70,14 @@ def fork(run: Run, parent: Branch, attempt: Attempt, plan: Fork) -> None:
     _advance(run, attempt)
 
 
-def end(run: Run, branch: Branch, status: str, error: str = "", spares: bool = False) -> None:
+def close(branch: Branch, status: str, error: str, spares: bool) -> None:
     branch.status, branch.error, branch.spares, branch.lease_until = status, error, spares, None
     _save(branch)
+
+
+def end(run: Run, branch: Branch, status: str, error: str = "", spares: bool = False) -> None:
+    """Close it, and do what follows from that."""
+    close(branch, status, error, spares)
     if branch.undoes_id:
         _undo_next(run)
     elif branch.fork_id is None:
@@ -152,12 +157,12 @@ def _advance(run: Run, attempt: Attempt) -> None:
         make_ready(parent)
 
 
-def _busy(run: Run, fork_id: int) -> set[int]:
+def _busy(run_id: int, fork_id: int) -> set[int]:
     """Which of a fork's branches are at work, themselves or in any branch below them.
 
     An item in which everything waits, for a person or a timer, takes no room: one slow reviewer would hold up the rest.
     """
-    return {index for (lineage,) in _at_work(run.pk) for fork, index in forks_in(lineage) if fork == fork_id}
+    return {index for (lineage,) in _at_work(run_id) for fork, index in forks_in(lineage) if fork == fork_id}
 
 
 @prepared.query
@@ -170,25 +175,25 @@ def _concurrency(fork_id: int) -> QuerySet[Attempt, tuple[int | None]]:
     return Attempt.objects.filter(pk=fork_id).values_list("concurrency")
 
 
-def _has_room(run: Run, lineage: str) -> bool:
+def _has_room(run_id: int, lineage: str) -> bool:
     """In every foreach above it."""
     for fork, index in forks_in(lineage):
         [(limit,)] = _concurrency(fork)
-        if limit and index not in (busy := _busy(run, fork)) and len(busy) >= limit:
+        if limit and index not in (busy := _busy(run_id, fork)) and len(busy) >= limit:
             return False
     return True
 
 
 def _fill(run: Run, fork_id: int, limit: int | None) -> None:
     """Let held branches go while there is room: the fork's own, and then those inside its items whose wait is over."""
-    room = None if limit is None else max(limit - len(_busy(run, fork_id)), 0)
+    room = None if limit is None else max(limit - len(_busy(run.pk, fork_id)), 0)
     held = list(Branch.objects.filter(fork=fork_id, status=Status.HELD).order_by("index")[:room])
     for branch in held:
         revive(run, branch)
     if room and len(held) < room:
         inside = run.branches.filter(status=Status.HELD, attempt__isnull=False).exclude(fork=fork_id)
         for branch in inside.filter(_below(fork_id)).order_by("id")[:AT_ONCE]:
-            if _has_room(run, branch.lineage):
+            if _has_room(run.pk, branch.lineage):
                 make_ready(branch)
 
 

@@ -10,9 +10,9 @@ from django.db.models import QuerySet
 from workflows.definitions.outcomes import Fork
 from workflows.definitions.shapes import END
 from workflows.definitions.values import RESULT
-from workflows.engine import branches, commit_sql, fences, wait_kinds
+from workflows.engine import branches, commit_sql, fences, handover, wait_kinds
 from workflows.engine.execution import End, Goto, Halt, OpenWait, Record, Retry
-from workflows.engine.leases import LeaseLost
+from workflows.engine.leases import Claim, LeaseLost
 from workflows.engine.locks import lock_run
 from workflows.engine.position import Position
 from workflows.models import Attempt, Branch, Run, Wait
@@ -21,12 +21,14 @@ from workflows.support import clock, codec, prepared
 Status = Branch.Status
 
 
-def finish(position: Position, record: Record, resumed: Attempt | None) -> None:
-    """Commit the record and give up the lease."""
+def finish(position: Position, record: Record, resumed: Attempt | None, *, may_go_on: bool = False) -> Claim | None:
+    """Commit the record and give up the lease. With `may_go_on`, a foreach's item may be exchanged for the next."""
     branch, record = position.branch, with_earlier_notes(record, resumed) if resumed else record
     is_last = branch.is_main_line and record.move == End(Status.DONE)
-    if not (is_last and commit_sql.complete_run(branch, record, _result(position, record), clock.now())):
-        _finish(position, record, resumed)
+    if is_last and commit_sql.complete_run(branch, record, _result(position, record), clock.now()):
+        return None
+    leaves_room = isinstance(record.move, End | OpenWait) and position.is_an_item
+    return _finish(position, record, resumed, may_go_on and leaves_room)
 
 
 def _result(position: Position, record: Record) -> str:
@@ -34,15 +36,20 @@ def _result(position: Position, record: Record) -> str:
 
 
 @transaction.atomic
-def _finish(position: Position, record: Record, resumed: Attempt | None) -> None:
+def _finish(position: Position, record: Record, resumed: Attempt | None, hand_over: bool) -> Claim | None:
     claimed, move = position.branch, record.move
+    held = claimed.pk, claimed.fence, claimed.attempt_id
+    _still_held.ahead(*held)
+    if hand_over:
+        handover.read_ahead(claimed)
     run = lock_run(claimed.run_id)
-    branch = next(iter(_still_held(claimed.pk, claimed.fence, claimed.attempt_id)), None)
+    branch = next(iter(_still_held(*held)), None)
     if branch is None:
         raise LeaseLost
     attempt_id = claimed.attempt_id
     assert attempt_id
 
+    successor = handover.claim_next(position, run) if hand_over and not branch.stopping else None
     if isinstance(move, OpenWait | Fork) and branch.stopping:
         record = Record(Attempt.Status.CANCELLED, move := End(Status.STOPPED))
         record = with_earlier_notes(record, resumed) if resumed else record
@@ -60,6 +67,8 @@ def _finish(position: Position, record: Record, resumed: Attempt | None) -> None
         case Retry(seconds):
             branch.failures += 1
             _go_on(run, branch, after=seconds)
+        case End(status, error, spares) if successor:
+            branches.close(branch, status, error, spares)
         case End(status, error, spares):
             branches.end(run, branch, status, error, spares)
         case Halt(error):
@@ -68,10 +77,15 @@ def _finish(position: Position, record: Record, resumed: Attempt | None) -> None
         case Fork():
             branches.fork(run, branch, Attempt.objects.get(pk=attempt_id), move)
         case OpenWait(kind, data_json, due_at):
-            branches.suspend(run, branch)
+            if successor:
+                branches.make_waiting(branch)
+            else:
+                branches.suspend(run, branch)
             wait = Wait(run=run, attempt_id=attempt_id, kind=kind, data_json=data_json, due_at=due_at)
             wait_kinds.KINDS[kind].open(prepared.insert(wait))
-    branches.update_status(run)
+    if not successor:
+        branches.update_status(run)
+    return successor
 
 
 @prepared.query
@@ -110,4 +124,4 @@ def _store(attempt_id: int, record: Record) -> None:
         values["concurrency"] = move.concurrency
     if record.status != Attempt.Status.WAITING:
         values["finished_at"] = clock.now()
-    prepared.update(Attempt, {"id": attempt_id}, **values)
+    prepared.write(Attempt, {"id": attempt_id}, **values)

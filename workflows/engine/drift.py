@@ -17,14 +17,14 @@ from workflows.support.people import speaking_as
 
 
 def stored(workflow: Workflow) -> str:
-    if not _known(workflow.digest):
+    if not known(workflow.digest):
         definition = Definition(digest=workflow.digest, shape=workflow.shape)
         Definition.objects.bulk_create([definition], ignore_conflicts=True)
     return workflow.digest
 
 
 @prepared.query
-def _known(digest: str) -> QuerySet[Definition, tuple[str]]:
+def known(digest: str) -> QuerySet[Definition, tuple[str]]:
     return Definition.objects.filter(pk=digest).values_list("pk")
 
 

@@ -3,6 +3,7 @@
 import logging
 import time
 from datetime import datetime
+from typing import Final, Literal
 
 from django.conf import settings
 from django.db import OperationalError, connection
@@ -12,11 +13,11 @@ from django.utils.translation import gettext as _
 from workflows.definitions import registry
 from workflows.engine import branches, child_process, commit_sql, commits, leases
 from workflows.engine.execution import Execution, Goto, Record
-from workflows.engine.position import Position
+from workflows.engine.position import Position, is_first_claim
 from workflows.models import Attempt, Branch, Run
 from workflows.runtime import heartbeat, outages, presence
 from workflows.runtime.jobs import RUNS, Job
-from workflows.support import clock, correlation
+from workflows.support import clock, correlation, prepared
 from workflows.support.errors import PermanentError
 from workflows.support.people import speaking_as
 
@@ -25,21 +26,28 @@ log = logging.getLogger(__name__)
 SLICE_SECONDS = 5
 # One crash may be anyone's fault. After two, the step is a suspect and runs where it can hurt only itself.
 SUSPECT_AFTER = 2
+NEXT_STEP: Final = True
+Following = leases.Claim | Literal[True] | None
 
 
+@prepared.together()
 def drive(branch_id: int) -> None:
     claimed = None if heartbeat.stopping.is_set() else leases.claim(branch_id)
-    if claimed is None:
-        return
-    run, branch, attempt = claimed
+    slice_ends = time.monotonic() + SLICE_SECONDS
+    while claimed:
+        claimed = _drive(*claimed, slice_ends)
+
+
+def _drive(run: Run, branch: Branch, attempt: Attempt, slice_ends: float) -> leases.Claim | None:
+    """Returns the next item of its foreach, if that was claimed as this one ended."""
     with (
         heartbeat.holding(lambda: leases.held(branch), lambda: leases.release(branch, crashed=False)),
         speaking_as(run.requester),
         correlation.using(run.public_id),
     ):
         try:
-            position = Position(run, branch, registry.find(run.workflow))
-            _run_steps(position, attempt if attempt.status == Attempt.Status.WAITING else None)
+            position = Position(run, branch, registry.find(run.workflow), is_new=is_first_claim(branch))
+            return _run_steps(position, attempt if attempt.status == Attempt.Status.WAITING else None, slice_ends)
         except leases.LeaseLost:
             log.info("Dropped the result of %s: the run was cancelled, or another worker has taken over", branch.step)
             # Or else a commit went through and its answer was lost, which leaves the next step in our hands.
@@ -52,33 +60,32 @@ def drive(branch_id: int) -> None:
                 _hand_back_after_outage(branch)
             else:
                 outages.outlast(lambda: leases.release(branch, crashed=True))
+    return None
 
 
 def _hand_back_after_outage(branch: Branch) -> None:
     outages.outlast(lambda: leases.release(branch, crashed=False, why=_("The database could not be reached.")))
 
 
-def _run_steps(position: Position, waiting: Attempt | None) -> None:
-    slice_ends = time.monotonic() + SLICE_SECONDS
+def _run_steps(position: Position, waiting: Attempt | None, slice_ends: float) -> leases.Claim | None:
     while True:
         execution = Execution(position, waiting)
         isolate = (execution.step.timeout and not waiting) or position.branch.recoveries >= SUSPECT_AFTER
         record = child_process.run(execution) if isolate else execution.run()
         may_go_on = time.monotonic() < slice_ends and not heartbeat.stopping.is_set()
-        if not _commit(execution, record, may_go_on):
-            return
+        if (following := _commit(execution, record, may_go_on)) is not NEXT_STEP:
+            return following
         waiting = None
 
 
-def _commit(execution: Execution, record: Record, may_go_on: bool) -> bool:
-    """Store the record, through a database restart if need be. True if the next step has been started."""
+def _commit(execution: Execution, record: Record, may_go_on: bool) -> Following:
+    """Store the record, through a database restart if need be, and say what has been started in its place."""
 
-    def store() -> bool:
+    def store() -> Following:
         # If a try that was cut off did go through, the branch has moved on and this one finds its lease lost.
         if may_go_on and _start_next(execution, record):
-            return True
-        commits.finish(execution.position, record, execution.waiting)
-        return False
+            return NEXT_STEP
+        return commits.finish(execution.position, record, execution.waiting, may_go_on=may_go_on)
 
     give_up_at = time.monotonic() + settings.COUNTERSIGN_LEASE_SECONDS
     while True:
@@ -92,8 +99,7 @@ def _commit(execution: Execution, record: Record, may_go_on: bool) -> bool:
             raise
         except Exception as error:
             log.exception("The end of step %s could not be stored", execution.branch.step)
-            commits.finish(execution.position, execution.fail(PermanentError(str(error))), execution.waiting)
-            return False
+            return commits.finish(execution.position, execution.fail(PermanentError(str(error))), execution.waiting)
 
 
 def _start_next(execution: Execution, record: Record) -> bool:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from workflows.definitions import registry
 from workflows.definitions.workflow import Workflow
-from workflows.engine import branches, commit_sql, drift, fences
+from workflows.engine import branches, commit_sql, drift, fences, position
 from workflows.engine.execution import MAX_RECOVERIES
 from workflows.engine.locks import lock_run
 from workflows.models import Attempt, Branch, Run
@@ -45,7 +45,7 @@ def claim(branch_id: int) -> Claim | None:
         is_current = workflow and workflow.digest == branch.run.definition_id
         if not is_current and _is_left_to_others(branch, workflow):
             return None
-        return (_lease(branch, workflow) if is_current else None) or _claim_under_lock(branch, workflow)
+        return (lease(branch, workflow) if is_current else None) or _claim_under_lock(branch, workflow)
     return None
 
 
@@ -73,7 +73,7 @@ def _claim_under_lock(seen: Branch, workflow: Workflow | None) -> Claim | None:
             branches.fail_run(run, branch, problem, undo=False)
             branches.update_status(run)
             return None
-        return _lease(branch, workflow)
+        return lease(branch, workflow)
     return None
 
 
@@ -83,13 +83,14 @@ def _due(branch_id: int, now: datetime) -> QuerySet[Branch]:
     return due.select_related("attempt", "run__requester")
 
 
-def _lease(branch: Branch, workflow: Workflow | None) -> Claim | None:
+def lease(branch: Branch, workflow: Workflow | None) -> Claim | None:
     """None if anything in the run has changed since the branch was read."""
     run, step = branch.run, workflow.find(branch.scope, branch.step) if workflow else None
     attempt = branch.attempt or _new_attempt(branch, "undo" if branch.undoes_id or not step else step.kind)
     branch.status, branch.fence, branch.lease_until = Status.RUNNING, branch.fence + 1, heartbeat.lease_until()
     if run.status == Run.Status.QUEUED:
         run.status, run.started_at = Run.Status.RUNNING, run.started_at or attempt.started_at
+    position.read_ahead(branch)
     attempt.pk = commit_sql.claim(branch, attempt)
     if attempt.pk is None:
         return None

@@ -60,13 +60,26 @@ def _last_wait(attempt_id: int | None) -> QuerySet[Wait]:
     return Wait.objects.filter(attempt=attempt_id).order_by("-id")[:1]
 
 
+def read_ahead(branch: Branch) -> None:
+    """What a worker that claims this branch reads first."""
+    if not is_first_claim(branch):
+        _written_on.ahead(branch.pk)
+    if branch.attempt_id:
+        _last_wait.ahead(branch.attempt_id)
+
+
+def is_first_claim(claimed: Branch) -> bool:
+    """Then it has written nothing, unless it was given the steps of a run that it repeats."""
+    return claimed.fence == 1 and not (claimed.undoes_id or claimed.run.is_rerun)
+
+
 class Position:
     """State is the fold of what was written above this branch before it forked, and then by the branch itself.
 
     A line is parked while its forks run, and a join stores what they wrote, so no other branch's rows are needed.
     """
 
-    def __init__(self, run: Run, branch: Branch, root: Workflow | None) -> None:
+    def __init__(self, run: Run, branch: Branch, root: Workflow | None, *, is_new: bool = False) -> None:
         self.run, self.branch, self.root = run, branch, root
         self.mask = Mask(run)
         self.values = {INPUT: run.input_json}
@@ -74,7 +87,7 @@ class Position:
         # An optional step whose failure is not yet stored, so that its own route can see it.
         self.giving_up: str | None = None
         self.forks = ancestry.forks_in(branch.lineage)
-        self._fold()
+        self._fold(is_new)
 
     @property
     def workflow(self) -> Graph:
@@ -94,19 +107,27 @@ class Position:
     def timeout(self) -> float | None:
         return self.step.timeout if self.step else None
 
+    @property
+    def is_an_item(self) -> bool:
+        """Whether a foreach made this branch."""
+        return bool(self.branch.fork_id) and ancestry.at_fork(self.run, self.forks[-1][0])[0] == "foreach"
+
     def guidance(self) -> dict[str, tuple[int, str]]:
         """The version in use and its text, for this step and for each that it is inside, outermost first."""
         steps = [*self.branch.scope, self.step.guided_as if self.step else "", self.branch.step]
         stored = Guidance.objects.filter(workflow=self.run.workflow, step__in=steps).order_by("number")
         return dict.fromkeys(steps, (0, "")) | {each.step: (each.number, each.text) for each in stored}
 
-    def _fold(self) -> None:
+    def _fold(self, is_new: bool) -> None:
         for fork, _index in self.forks:
             kind, written = ancestry.at_fork(self.run, fork)
             self.values.update(written)
             if ITEM in self.values and kind == "foreach":
                 del self.values[ITEM]  # An outer item that was changed in place must not hide this foreach's own.
-        self._take(self._own_writes())
+        if is_new:
+            self.visits[self.branch.step] = self.branch.visit
+        else:
+            self._take(self._own_writes())
         if self.branch.item_json:
             self.values.setdefault(ITEM, self.branch.item_json)
 

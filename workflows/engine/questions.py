@@ -80,7 +80,7 @@ def answer(wait: Wait, user: User, text: str) -> None:
         choice = choices.index(text) if text in choices else None
         if choices and choice is None and not wait.data.get("allow_other"):
             raise Invalid(_("Choose one of: %(choices)s.") % {"choices": ", ".join(choices)})
-        if waits.resolve(wait.pk, {"text": text, "value": _value(wait, text), "choice": choice, "by": str(user)}):
+        if waits.resolve(wait, {"text": text, "value": _value(wait, text), "choice": choice, "by": str(user)}):
             return
     wait.refresh_from_db()
     if wait.resolution:

@@ -67,10 +67,12 @@ def queue(run: Run, workflow: Workflow, step: str, computed: Iterable[str] = ())
     """Store a new run that begins at this step. If its key was used before: that run, and no branch."""
     try:
         with transaction.atomic():
-            run.definition_id, run.is_private = drift.stored(workflow), workflow.private
+            run.definition_id, run.is_private = workflow.digest, workflow.private
+            drift.known.ahead(workflow.digest)
             prepared.insert(run)
-            branch = prepared.insert(Branch(run=run, step=step, due_at=run.created_at))
-            DRIVE.wake(branch.pk)
+            drift.stored(workflow)  # Keys are checked at the commit.
+            branch = prepared.insert(Branch(run=run, step=step, due_at=run.created_at), later=True)
+            transaction.on_commit(lambda: DRIVE.publish(branch.pk))
     except IntegrityError:
         if run.idempotency_key is None:
             raise

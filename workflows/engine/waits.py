@@ -12,20 +12,31 @@ from workflows.support import clock, codec, prepared
 
 
 @transaction.atomic(savepoint=False)
-def resolve(wait_id: int, value: Any) -> bool:
+def resolve(wait: Wait, value: Any) -> bool:
     """End a wait and wake its branch. The first answer stands: False means that the wait had already ended."""
-    [(run_id, branch_id, lineage)] = _place(wait_id)
-    run = lock_run(run_id)
-    closing = {"status": Wait.Status.RESOLVED, "resolution_json": codec.dumps(value), "closed_at": clock.now()}
-    if not prepared.update(Wait, {"id": wait_id, "status": Wait.Status.OPEN}, **closing):
-        return False
-    branches.wake(run, branch_id, lineage)
-    return True
+    read_ahead(wait.pk)
+    lock_run(wait.run_id)
+    return resolve_locked(wait.pk, value)
+
+
+def resolve_locked(wait_id: int, value: Any) -> bool:
+    """For a caller that holds the run's lock."""
+    for run_id, branch_id, lineage in _if_open(wait_id):
+        closing = {"status": Wait.Status.RESOLVED, "resolution_json": codec.dumps(value), "closed_at": clock.now()}
+        prepared.write(Wait, {"id": wait_id}, **closing)
+        branches.wake(run_id, branch_id, lineage)
+        return True
+    return False
+
+
+def read_ahead(wait_id: int) -> None:
+    _if_open.ahead(wait_id)
 
 
 @prepared.query
-def _place(wait_id: int) -> QuerySet[Wait, tuple[int, int, str]]:
-    return Wait.objects.filter(pk=wait_id).values_list("run", "attempt__branch", "attempt__branch__lineage")
+def _if_open(wait_id: int) -> QuerySet[Wait, tuple[int, int, str]]:
+    still_open = Wait.objects.filter(pk=wait_id, status=Wait.Status.OPEN)
+    return still_open.values_list("run", "attempt__branch", "attempt__branch__lineage")
 
 
 def expire_due() -> None:
@@ -34,4 +45,4 @@ def expire_due() -> None:
         with transaction.atomic():
             lock_run(run_id)
             if due.filter(pk=wait_id).exists():
-                resolve(wait_id, None)
+                resolve_locked(wait_id, None)

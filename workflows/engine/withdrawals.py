@@ -43,7 +43,7 @@ def withdraw_some(run_id: int) -> None:
     asked = run.branches.filter(stop_asked_at__isnull=False).order_by("-pk")
     with speaking_as(run.requester):
         for pk in list(asked.values_list("pk", flat=True)[:AT_ONE_COMMIT]):
-            prepared.update(Branch, {"id": pk}, stop_asked_at=None)
+            prepared.write(Branch, {"id": pk}, stop_asked_at=None)
             # Read only now, since the end of one may have ended the next.
             branches.stop_waiting(run, Branch.objects.get(pk=pk))
     branches.update_status(run)

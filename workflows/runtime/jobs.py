@@ -1,14 +1,16 @@
 """Background work. The database says what is due; a message only wakes a worker, and may be lost or repeated."""
 
+import json
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
+from typing import Any
 
-from celery import current_app, shared_task
+from celery import current_app
 from django.db import close_old_connections, connection, transaction
 
 from workflows.runtime import outages
@@ -16,6 +18,7 @@ from workflows.runtime import outages
 log = logging.getLogger(__name__)
 
 RUNS, SENDING = QUEUES = ("runs", "sending")
+TASK = "countersign.job"
 # After a failed publish the broker is left alone this long, so that pages stay prompt while it is down.
 BROKER_REST_SECONDS = 3
 
@@ -46,7 +49,7 @@ class Job:
         if not _publishing or time.monotonic() < _rest_until:
             return False
         try:
-            run_job.apply_async((self.name, row_id), queue=self.queue, declare=[])
+            _send(self.queue, self.name, row_id)
         except Exception as error:
             _rest_until = time.monotonic() + BROKER_REST_SECONDS
             log.warning("The broker did not take a message; the sweep will send it again: %s", error)
@@ -58,16 +61,27 @@ def register(job: Job) -> None:
     JOBS[job.name] = job
 
 
+def _send(queue: str, *arguments: object) -> None:
+    """A Celery message for `run_job`, with no more in it than is read. `apply_async` takes four times as long."""
+    channel, body = _channel(), json.dumps([arguments, {}, {}])
+    message = channel.prepare_message(body, 0, "application/json", "utf-8", {"task": TASK})
+    channel.basic_publish(message, exchange="", routing_key=queue)
+
+
+@cache
+def _channel() -> Any:
+    """One for all threads, which either broker allows. Redis's client connects again by itself."""
+    return current_app.connection_for_write().default_channel
+
+
 def has_backlog(queue: str) -> bool:
     """Whether messages are waiting for a worker. A broker that is down has none."""
     try:
-        with current_app.producer_or_acquire() as producer:
-            return bool(producer.channel.queue_declare(queue).message_count)
+        return bool(_channel().queue_declare(queue).message_count)
     except Exception:
         return False
 
 
-@shared_task(name="countersign.job", ignore_result=True)
 def run_job(name: str, row_id: int) -> None:
     close_old_connections()
     # A job may be repeated, so its own first statement can test the connection, and save a round trip.

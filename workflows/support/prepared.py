@@ -2,92 +2,166 @@
 
 The ORM spends several times longer building a short query than the database spends on it. Use these where a profile
 says so, and the ORM everywhere else: they send no signals, and take plain values only.
+
+On PostgreSQL they also share round trips. In a transaction, a write that returns nothing goes with the next statement
+or the commit, so its error may be raised there. And `ahead` has a query go with the next statement too.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import datetime
 from enum import Enum
-from functools import cache, wraps
-from typing import Any, TypeVar, TypeVarTuple, cast
+from functools import cache, cached_property
+from typing import Any, Generic, TypeVar, TypeVarTuple, cast
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, JSONField, Model, QuerySet
+from django.db.models.base import ModelState
 from django.db.models.expressions import DatabaseDefault
-from django.db.models.query import get_related_populators
 
 Row = TypeVar("Row")
 Stored = TypeVar("Stored", bound=Model)
 Arguments = TypeVarTuple("Arguments")
+Rows = list[tuple[Any, ...]]
+Taker = Callable[[Rows], object]
+Values = Sequence[Any] | dict[str, Any]
+
+_is_together = ContextVar("is_together", default=False)
 
 
-def execute(sql: str, values: Sequence[Any] | Mapping[str, Any]) -> list[tuple[Any, ...]]:
-    """The rows of a statement that returns some. PostgreSQL plans it once for each connection."""
-    connection: Any = connections[DEFAULT_DB_ALIAS]
-    is_watched = connection.execute_wrappers or connection.queries_logged
-    if connection.vendor == "sqlite" or is_watched:
-        with connection.cursor() as cursor:
-            return cursor.execute(sql, values).fetchall()
-    connection.validate_no_broken_transaction()
-    connection.close_if_health_check_failed()
-    if connection.connection is None:
-        connection.ensure_connection()
-    # A cursor that is given the same statement again keeps its converters, which take longer to find than to use.
-    opened, cursors = connection.__dict__.get("prepared_cursors", (None, {}))
-    if opened is not connection.connection:
-        connection.prepared_cursors = _, cursors = connection.connection, {}
-    with connection.wrap_database_errors:
-        cursor = cursors.pop(sql, None) or connection.Database.Cursor(connection.connection)
-        rows = cursor.execute(sql, values).fetchall()
-    if len(rows) <= 1:  # A cursor holds on to its last result.
-        cursors[sql] = cursor
-    return rows
+def execute(sql: str, values: Values) -> Rows:
+    """The rows of a statement that returns some."""
+    return _run(connections[DEFAULT_DB_ALIAS], sql, values)
 
 
-def query(build: Callable[[*Arguments], QuerySet[Any, Row]]) -> Callable[[*Arguments], list[Row]]:
+class Query(Generic[*Arguments, Row]):
+    def __init__(self, build: Callable[[*Arguments], QuerySet[Any, Row]]) -> None:
+        self._build = build
+
+    def __call__(self, *arguments: *Arguments) -> list[Row]:
+        connection: Any = connections[DEFAULT_DB_ALIAS]
+        select, pipeline = self._select, _pipeline_of(connection)
+        values = select.values_for(arguments, connection)
+        if not pipeline:
+            return select.built(_run(connection, select.sql, values))
+        with connection.wrap_database_errors:
+            return select.built(pipeline.ask((select.sql, values)))
+
+    def ahead(self, *arguments: *Arguments) -> None:
+        """Say that this call will be made, in this transaction or `together` block. It only saves a round trip.
+
+        The query is run straight after the next statement, which can be the one that takes the lock on its rows.
+        They are used once, and not at all if this connection has since written to one of their tables.
+        """
+        connection: Any = connections[DEFAULT_DB_ALIAS]
+        if (connection.in_atomic_block or _is_together.get()) and (pipeline := _pipeline_of(connection)):
+            pipeline.ask_ahead((self._select.sql, self._select.values_for(arguments, connection)))
+
+    @cached_property
+    def _select(self) -> "_Select":
+        stand_ins: Any = [_Argument(index) for index in range(self._build.__code__.co_argcount)]
+        return _Select(self._build(*stand_ins))
+
+
+def query(build: Callable[[*Arguments], QuerySet[Any, Row]]) -> Query[*Arguments, Row]:
     """Decorates a function that puts its arguments, untouched, into a query for models or for tuples."""
-
-    @cache
-    def compiled() -> _Select:
-        stand_ins: Any = [_Argument(index) for index in range(build.__code__.co_argcount)]
-        return _Select(build(*stand_ins))
-
-    @wraps(build)
-    def run(*arguments: *Arguments) -> list[Row]:
-        return compiled().run(arguments)
-
-    return run
+    return Query(build)
 
 
-def insert(row: Stored, *, if_new: bool = False) -> Stored:
-    """With `if_new`, a row that would break a unique constraint is left unsaved."""
-    connection = connections[DEFAULT_DB_ALIAS]
+@contextmanager
+def together() -> Iterator[None]:
+    """Lets `ahead` be used with no transaction. What it has read is dropped at the end."""
+    connection: Any = connections[DEFAULT_DB_ALIAS]
+    token = _is_together.set(True)
+    try:
+        yield
+    finally:
+        _is_together.reset(token)
+        if pipeline := getattr(connection, "pipeline", None):
+            pipeline.forget_all()
+
+
+def insert(row: Stored, *, if_new: bool = False, later: bool = False) -> Stored:
+    """With `if_new`, a row that would break a unique constraint is left unsaved.
+
+    With `later`, it may not have its id until another statement has been run or the transaction has committed.
+    """
+    connection, meta = connections[DEFAULT_DB_ALIAS], row._meta
     sql, fields = _insert(type(row), if_new)
+    held = vars(row)
     for field in fields:
-        if isinstance(getattr(row, field.attname), DatabaseDefault):
-            setattr(row, field.attname, field.db_default)
-    values = [_stored(field, getattr(row, field.attname), connection) for field in fields]
-    for (pk,) in execute(sql, values):
-        row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
+        if type(held[field.attname]) is DatabaseDefault:
+            held[field.attname] = field.db_default
+
+    def take(rows: Rows) -> None:
+        for (pk,) in rows:
+            row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
+
+    values = [_stored(field, held[field.attname], connection) for field in fields]
+    if later:
+        _run_later(connection, sql, values, meta.db_table, take)
+    else:
+        take(_run(connection, sql, values, meta.db_table))
     return row
 
 
 def update(model: type[Model], where: Mapping[str, Any], **values: Any) -> int:
     """Set columns on the rows that equal `where`, and count them."""
     connection = connections[DEFAULT_DB_ALIAS]
-    sql, fields = _update(model, tuple(values), tuple(where))
-    given = zip(fields, [*values.values(), *where.values()], strict=True)
-    return len(execute(sql, [_stored(field, value, connection) for field, value in given]))
+    return len(_run(connection, *_updating(model, where, values, connection), model._meta.db_table))
+
+
+def write(model: type[Model], where: Mapping[str, Any], **values: Any) -> None:
+    """As `update`, for a caller that need not know how many."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    _run_later(connection, *_updating(model, where, values, connection), model._meta.db_table)
 
 
 def save(row: Model, *names: str) -> None:
-    update(type(row), {"id": row.pk}, **{name: getattr(row, name) for name in names})
+    write(type(row), {"id": row.pk}, **{name: getattr(row, name) for name in names})
 
 
 def count_up(model: type[Stored], pk: int, column: str) -> Stored:
     """Add one to a column, which locks the row on either database, and return the row as it then is."""
-    for row in _count_up(model, column).run([pk]):
-        return row
+    select = _count_up(model, column)
+    for row in select.built(execute(select.sql, [pk])):
+        return cast(Stored, row)
     raise cast(Any, model).DoesNotExist
+
+
+def _pipeline_of(connection: Any) -> Any:
+    """None on SQLite, and while something is watching the queries that Django makes."""
+    if connection.vendor == "sqlite" or connection.execute_wrappers or connection.queries_logged:
+        return None
+    if connection.needs_rollback:
+        connection.validate_no_broken_transaction()
+    if not connection.health_check_done:
+        connection.close_if_health_check_failed()
+    if connection.connection is None:
+        connection.ensure_connection()
+    return connection.pipeline
+
+
+def _run(connection: Any, sql: str, values: Values, table: str = "") -> Rows:
+    """`table` is the only one that it changes, if that is known."""
+    if not (pipeline := _pipeline_of(connection)):
+        with connection.cursor() as cursor:
+            return cursor.execute(sql, values).fetchall()
+    pipeline.forget(table)
+    with connection.wrap_database_errors:
+        return pipeline.run(sql, values)
+
+
+def _run_later(connection: Any, sql: str, values: Values, table: str, take: Taker | None = None) -> None:
+    if connection.in_atomic_block and (pipeline := _pipeline_of(connection)):
+        pipeline.forget(table)
+        with connection.wrap_database_errors:
+            pipeline.add(sql, values, take)
+    else:
+        rows = _run(connection, sql, values, table)
+        if take:
+            take(rows)
 
 
 @cache
@@ -106,6 +180,14 @@ def _insert(model: type[Model], if_new: bool) -> tuple[str, list[Any]]:
     return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks}) {ending}", fields
 
 
+def _updating(
+    model: type[Model], where: Mapping[str, Any], values: Mapping[str, Any], connection: Any
+) -> tuple[str, list[Any]]:
+    sql, fields = _update(model, tuple(values), tuple(where))
+    given = zip(fields, [*values.values(), *where.values()], strict=True)
+    return sql, [_stored(field, value, connection) for field, value in given]
+
+
 @cache
 def _update(model: type[Model], names: tuple[str, ...], keys: tuple[str, ...]) -> tuple[str, list[Any]]:
     fields: list[Any] = [model._meta.get_field(name) for name in names + keys]
@@ -115,12 +197,16 @@ def _update(model: type[Model], names: tuple[str, ...], keys: tuple[str, ...]) -
 
 
 def _stored(field: Any, value: Any, connection: Any) -> Any:
-    if value is None or (type(value) in (str, int, bool) and not isinstance(field, JSONField)):
-        return value
-    return _plain(field.get_db_prep_save(value, connection))
+    if value is None:
+        return None
+    if type(value) in (str, int, bool, datetime) and not isinstance(field, JSONField):
+        return _plain(value, connection) if type(value) is datetime else value
+    return _plain(field.get_db_prep_save(value, connection), connection)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, connection: Any) -> Any:
+    if type(value) is datetime:
+        return connection.ops.adapt_datetimefield_value(value)
     return value.value if isinstance(value, Enum) else value
 
 
@@ -136,25 +222,35 @@ class _Argument(Expression):
 class _Select:
     def __init__(self, queryset: Any) -> None:
         self.compiler = compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
-        self.sql, self.values = compiler.as_sql()
-        columns = [column for column, *_ in compiler.select]
-        self.converters = compiler.get_converters(columns)
-        self.model = queryset.model if queryset._fields is None else None
-        if self.model:
-            self.own = [columns[index].target.attname for index in compiler.klass_info["select_fields"]]
-            self.related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
+        self.sql, values = compiler.as_sql()
+        self.values = [_plain(value, compiler.connection) for value in values]
+        self.converters = compiler.get_converters([column for column, *_ in compiler.select])
+        self.make = _Maker(compiler.klass_info, compiler.select) if queryset._fields is None else tuple
 
-    def run(self, arguments: Sequence[Any]) -> list[Any]:
-        adapt = self.compiler.connection.ops.adapt_datetimefield_value
-        given = [adapt(value) if isinstance(value, datetime) else value for value in arguments]
-        values = [_plain(given[value.index] if isinstance(value, _Argument) else value) for value in self.values]
-        rows = execute(self.sql, values)
-        return [self._built(row) for row in self.compiler.apply_converters(rows, self.converters)]
+    def values_for(self, arguments: Sequence[Any], connection: Any) -> tuple[Any, ...]:
+        given = [_plain(value, connection) for value in arguments]
+        return tuple([given[value.index] if type(value) is _Argument else value for value in self.values])
 
-    def _built(self, row: list[Any]) -> Any:
-        if self.model is None:
-            return tuple(row)
-        built = self.model.from_db(DEFAULT_DB_ALIAS, self.own, row[: len(self.own)])
-        for populator in self.related:
-            populator.populate(row, built)
-        return built
+    def built(self, rows: Rows) -> list[Any]:
+        return list(map(self.make, self.compiler.apply_converters(rows, self.converters) if self.converters else rows))
+
+
+class _Maker:
+    """Makes a model of a row, and of those that it points to, as unpickling would: `__init__` is ten times slower."""
+
+    def __init__(self, info: dict[str, Any], select: list[Any]) -> None:
+        self.model, places = info["model"], info["select_fields"]
+        self.names = [select[place][0].target.attname for place in places]
+        self.columns = slice(places[0], places[-1] + 1)
+        self.key = places[self.names.index(self.model._meta.pk.attname)]
+        self.related = {each["field"].name: _Maker(each, select) for each in info.get("related_klass_infos", [])}
+
+    def __call__(self, row: Sequence[Any]) -> Any:
+        if row[self.key] is None:
+            return None
+        state, made = ModelState(), object.__new__(self.model)
+        vars(state).update(
+            db=DEFAULT_DB_ALIAS, adding=False, fields_cache={name: make(row) for name, make in self.related.items()}
+        )
+        vars(made).update(zip(self.names, row[self.columns], strict=True), _state=state)
+        return made

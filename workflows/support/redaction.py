@@ -80,7 +80,7 @@ def without_keys(text: str) -> str:
 
 def storable(text: str) -> str:
     """A message or a label as it is stored, with no key in it."""
-    return for_database(without_keys(text))
+    return text and for_database(without_keys(text))
 
 
 def for_database(text: str) -> str:

@@ -13,6 +13,7 @@ from django.db.backends.postgresql import base
 
 from project.config.own_errors import MarksOwnErrors
 from project.config.postgres import silence
+from project.config.postgres.pipeline import Pipeline
 
 MIGRATION_LOCK = 0x436F756E
 LEAST_IDLE_SECONDS = 5
@@ -21,6 +22,7 @@ LEAST_IDLE_SECONDS = 5
 class DatabaseWrapper(MarksOwnErrors, base.DatabaseWrapper):
     Database = silence.DRIVER
     is_pooled = False
+    pipeline: Pipeline
     _is_migrating = False
 
     @property
@@ -41,9 +43,28 @@ class DatabaseWrapper(MarksOwnErrors, base.DatabaseWrapper):
             opened.close()
             raise
         self.is_pooled = opened.is_pooled = limit is None
-        # Only `workflows.support.prepared` is affected: the ORM binds its values in the client.
-        opened.prepare_threshold = None if self.is_pooled else 0
+        self.pipeline = Pipeline(opened, may_prepare=not self.is_pooled)
         return opened
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        """Whatever the cursor does must come after what is waiting, and may change what was read ahead."""
+        self.pipeline.send()
+        self.pipeline.forget_all()
+        return super().create_cursor(name)
+
+    def _commit(self) -> None:
+        if self.connection is not None:
+            with self.wrap_database_errors:
+                self.pipeline.commit()
+
+    def _rollback(self) -> None:
+        if self.connection is not None:
+            self.pipeline.drop()
+        super()._rollback()  # type: ignore[misc]
+
+    def _savepoint_rollback(self, sid: str) -> None:
+        self.pipeline.drop()  # Making the savepoint sent all that came before it.
+        super()._savepoint_rollback(sid)  # type: ignore[misc]
 
     def _set_autocommit(self, autocommit: bool) -> None:
         super()._set_autocommit(autocommit)  # type: ignore[misc]

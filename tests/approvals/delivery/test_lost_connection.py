@@ -6,7 +6,7 @@ from approvals.review import decisions, intake
 
 
 def test_a_decision_whose_connection_is_lost_while_telling_people_is_not_acknowledged(
-    transactional_db, requester, approver, monkeypatch
+    transactional_db, requester, approver, second_approver, monkeypatch
 ):
     payload = {"to": ["ops@example.com"], "subject": "Hi", "body": "Hello"}
     action = intake.propose(requester, "email", payload, None, [])
@@ -20,7 +20,7 @@ def test_a_decision_whose_connection_is_lost_while_telling_people_is_not_acknowl
 
     monkeypatch.setattr(digests, "hold", lose_the_connection)
     with pytest.raises(Error):
-        decisions.reject(action, approver, action.version, "No")
+        decisions.edit(action, approver, action.version, payload | {"body": "Hullo"})
 
     action.refresh_from_db()
-    assert action.status == "pending_approval"
+    assert action.version == 1

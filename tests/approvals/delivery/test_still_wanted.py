@@ -69,5 +69,6 @@ def test_an_approval_given_before_the_requester_left_is_asked_for_again(pay, ban
 def test_a_requester_is_told_of_an_admins_withdrawal_and_not_of_their_own(pay, admin, requester):
     decisions.withdraw(pay(), requester)
     decisions.withdraw(pay(), admin)
+    drain()
     [notice] = Notice.objects.filter(user=requester)
     assert "Withdrawn by admin" in notice.body

@@ -7,12 +7,13 @@ import pytest
 import standardwebhooks
 from django.test import Client
 
-from approvals.models import Action, ChatNotice
-from approvals.notices import digests
+from approvals.models import Action, AuditEntry, ChatNotice, Switches
+from approvals.notices import digests, outcomes
 from approvals.policy import endpoints
 from approvals.policy.policies import set_policy
 from approvals.review import decisions
 from tests.support.approvals import ASKED, LETTER, OPS, SENT, fresh, group_of, statuses
+from workflows.notices.models import Notice
 from workflows.support.refusals import NotAllowed
 from workflows.testing import advance, drain
 
@@ -123,3 +124,15 @@ def test_a_notice_that_cannot_even_be_stored_loses_nothing(pay, approver, monkey
     action = decisions.approve(pay(), approver, 1)
     drain()
     assert fresh(action).status == "completed"
+
+
+def test_each_outcome_is_told_once_as_it_was_however_late_and_often_the_trail_is_read(pay, approver, requester):
+    decisions.reject(pay(), approver, 1, "Too much")
+    decisions.reject(pay(), approver, 1, "Too late")
+    for _ in range(2):
+        outcomes.tell()
+        assert Switches.read().told_to == AuditEntry.objects.latest("number").number
+        Switches.objects.update(told_to=0)
+
+    told = Notice.objects.filter(user=requester).order_by("pk")
+    assert [(one.subject[:8], one.body[:8]) for one in told] == [("Rejected", "Too much"), ("Rejected", "Too late")]

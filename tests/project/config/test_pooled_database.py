@@ -26,13 +26,15 @@ mail = Workflow("mail", [Step("hold", hold), ActionStep("email", draft)])
 """
 IDLE_LIMITS = """
 from django.db import connection, transaction
+from approvals.models import Switches
 
 def limit():
     return connection.cursor().execute("SHOW idle_in_transaction_session_timeout").fetchone()[0]
 
 with transaction.atomic():
     print(limit())
-print(limit(), connection.connection.prepare_threshold)
+Switches.read()
+print(limit(), connection.cursor().execute("SELECT count(*) > 0 FROM pg_prepared_statements").fetchone()[0])
 """
 
 
@@ -76,6 +78,6 @@ def test_machines_migrate_one_at_a_time_and_leave_nothing_in_a_session(pooler, o
     with ThreadPoolExecutor() as threads:
         limits = list(threads.map(lambda stack: stack.shell(IDLE_LIMITS).split(), machines))
 
-    assert limits == [["30s", "0", "None"]] * 2
-    assert direct.shell(IDLE_LIMITS).split() == ["30s", "30s", "0"]
+    assert limits == [["30s", "0", "False"]] * 2
+    assert direct.shell(IDLE_LIMITS).split() == ["30s", "30s", "True"]
     assert direct.sql("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == [(0,)]

@@ -58,3 +58,24 @@ def test_addresses_that_people_typed_are_set_aside_and_waiting_actions_are_judge
         "marks": ["medium", True],
         "minutes before people were asked": 0,
     }
+
+
+@pytest.mark.once
+def test_requesters_are_not_told_again_of_what_ended_before_the_upgrade(stack):
+    reject = """
+        from django.core.management import call_command
+        from approvals.review import decisions, intake
+        from project.accounts import people
+        from workflows import testing
+        from workflows.notices.models import Notice
+
+        requester, letter = people.named("requester"), {"to": ["a@example.com"], "subject": "Hi", "body": "Hi"}
+        decisions.reject(intake.propose(requester, "email", letter), people.named("approver"), 1, %r)
+    """
+    stack.shell(reject % "Old" + '    call_command("migrate", "approvals", "0009", verbosity=0)')
+
+    told = stack.shell(
+        reject % "New" + "    testing.drain(); print([n.body[:3] for n in Notice.objects.filter(user=requester)])"
+    )
+
+    assert told.strip() == "['New']"

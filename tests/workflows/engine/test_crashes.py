@@ -103,9 +103,9 @@ def outcome(plan, ends_badly, crashes, user):
             raise Crash
 
     def fragile(function):
-        def commit(*args):
+        def commit(*args, **options):
             maybe_crash()
-            result = function(*args)
+            result = function(*args, **options)
             maybe_crash()
             return result
 

@@ -5,7 +5,7 @@ import pytest
 from tests.workflows.engine.script import Script, attempts, fails, sets
 from workflows import END, ForEachStep, MissingInput, Parallel, QuestionStep, SleepStep, Step, Workflow
 from workflows.definitions import registry
-from workflows.engine import questions, runs
+from workflows.engine import leases, questions, runs
 from workflows.testing import advance, run
 
 pytestmark = pytest.mark.django_db
@@ -91,6 +91,18 @@ def test_no_more_items_are_under_way_than_the_concurrency():
     trial = run(Workflow("w", [items(list(range(7))), ForEachStep("e", count, "items", concurrency=3)]))
 
     assert trial.state["e"] == [3, 3, 3, 3, 3, 2, 1]
+
+
+@pytest.mark.parametrize("concurrency", [1, 3])
+def test_items_begin_in_order_and_one_worker_takes_them_in_turn(concurrency, monkeypatch):
+    begun, claims, claim = [], [], leases.claim
+    monkeypatch.setattr(leases, "claim", lambda pk: (found := claim(pk), found and claims.append(pk))[0])
+    each = ForEachStep("e", lambda item, state: begun.append(item), "items", concurrency=concurrency)
+
+    assert run(Workflow("w", [items(list(range(30))), each])).status == "completed"
+
+    assert begun == list(range(30))
+    assert len(claims) == concurrency + 2
 
 
 def test_items_that_wait_for_a_person_make_room_for_the_rest():
