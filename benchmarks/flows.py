@@ -33,6 +33,12 @@ def take_a_while(state: State) -> None:
     state.set("end", time.monotonic())
 
 
+def draft_and_mark_the_last(state: State) -> Email:
+    if state.item == state.input["count"] - 1:
+        mark("last")
+    return Email(to=["ops@example.com"], subject="Hi", body="Hello")
+
+
 class Effect(Kind, name="effect"):
     def execute(self, sending: Sending) -> None:
         mark("effect")
@@ -49,10 +55,10 @@ thinking = Workflow("thinking", [Step("ask", lambda state: ask_claude(state, "He
 mailing = Workflow("mailing", [ActionStep("mail", lambda s: Email(to=["ops@example.com"], subject="Hi", body="Hello"))])
 slow = Workflow("slow", [Step("wait", lambda state: time.sleep(3))])
 forked = Workflow("forked", [Parallel(*(Step(f"s{n}", lambda state: None) for n in range(3))), Step("end", count(1))])
-mailing_each = Workflow(
-    "mailing_each",
-    [
-        Step("list", lambda state: state.set("items", list(range(state.input["count"])))),
-        ForEachStep("each", mailing, "items"),
-    ],
+listing = Step("list", lambda state: state.set("items", list(range(state.input["count"]))))
+mailing_each = Workflow("mailing_each", [listing, ForEachStep("each", mailing, "items")])
+idle_each = Workflow(
+    "idle_each", [listing, ForEachStep("each", lambda item, state: None, "items"), Step("end", count(1, "last"))]
 )
+proposing = Workflow("proposing", [ActionStep("mail", draft_and_mark_the_last)])
+proposing_each = Workflow("proposing_each", [listing, ForEachStep("each", proposing, "items")])

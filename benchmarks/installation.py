@@ -13,6 +13,8 @@ ROOT = stack.ROOT
 
 
 class Stack(stack.Stack):
+    postgres: Postgres | None = None
+
     def wait_for_workers(self, count: int = 3) -> "Stack":
         def announced() -> int:
             alive = {str(process.pid) for process in self.processes()}
@@ -52,6 +54,7 @@ def installation(postgres: Postgres | None = None) -> Iterator[Stack]:
         if redis:
             cleanup.callback(redis.stop)
         made = Stack(folder, postgres.url if postgres else "", redis)
+        made.postgres = postgres
         cleanup.callback(made.kill_everything)
         # The tests' watch on the network would slow every call, and is no part of the product.
         made.env |= {ADDRESS: str(folder / "marks"), "PYTHONPATH": ""}

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from contextlib import nullcontext
 
 from benchmarks.installation import installation, postgres_server
-from benchmarks.scale import agents, batches, ceilings, history, load, mail, rehearsal, stalls, timelines
+from benchmarks.scale import agents, batches, ceilings, history, items, load, mail, rehearsal, stalls, timelines
 
 PARTS = {
     "start": load.start,
@@ -13,6 +13,7 @@ PARTS = {
     "timelines": timelines.open_timelines,
     "mail": mail.backlog,
     "batches": batches.month_end,
+    "items": items.per_item,
     "agents": agents.crowd,
     "rehearsal": rehearsal.past_cases,
     "fairness": stalls.behind_a_backlog,

@@ -88,6 +88,10 @@ class Postgres:
         self._control("start", "-l", f"{self.folder}/log", "-o", options)
         return self
 
+    @property
+    def pid(self):
+        return int(Path(self.folder, "data", "postmaster.pid").read_text().split()[0])
+
     def stop(self):
         """Crash it: there is no checkpoint, and clients get no warning."""
         self._control("stop", "-m", "immediate")

@@ -52,10 +52,10 @@ def make_waiting(branch: Branch) -> None:
 def fork(run: Run, parent: Branch, attempt: Attempt, plan: Fork) -> None:
     make_waiting(parent)
     rows = json.loads(parent.rows_json or "[]")
-    Branch.objects.bulk_create(
-        Branch(
-            run=run,
-            fork=attempt,
+    for index, start in enumerate(plan.starts):
+        branch = Branch(
+            run_id=run.pk,
+            fork_id=attempt.pk,
             index=index,
             lineage=f"{parent.lineage}{attempt.pk}.{index}/",
             scope=[*parent.scope, attempt.step] if start.inner else parent.scope,
@@ -65,8 +65,7 @@ def fork(run: Run, parent: Branch, attempt: Attempt, plan: Fork) -> None:
             step=start.step,
             status=Status.HELD,
         )
-        for index, start in enumerate(plan.starts)
-    )
+        prepared.insert(branch, later=True)
     _advance(run, attempt)
 
 

@@ -8,24 +8,20 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
-from django.utils.dateparse import parse_datetime
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 from django_htmx.http import HTMX_STOP_POLLING
 
-from workflows.definitions import registry
-from workflows.definitions.values import UNSHOWN, shown_key
 from workflows.engine import access, reruns, runs, wait_kinds, watching
 from workflows.engine.masks import Mask
-from workflows.models import Attempt, Call, Run, Wait
+from workflows.models import Run, Wait
 from workflows.runtime import presence
 from workflows.support import prepared
 from workflows.support.ids import new_public_id
-from workflows.web import graph, news
+from workflows.web import news, run_steps
 from workflows.web.downloads import download
 from workflows.web.request import Request
-from workflows.web.timeline import Row, Timeline
 
 WAITS_SHOWN = 10
 WARNINGS_SHOWN = 20
@@ -99,34 +95,9 @@ def _overview(request: Request, run: Run) -> dict[str, Any]:
 
 
 def _steps(request: Request, run: Run, outline: bool) -> dict[str, Any]:
-    def number(name: str) -> int | None:
-        given = request.GET.get(name, "")
-        return int(given) if given.isdecimal() and len(given) < 10 else None
-
-    timeline = Timeline(
-        run, chosen=number("step"), page=number("page"), all_items="items" in request.GET, outline=outline
-    )
-    chosen = timeline.chosen if timeline.chosen and not timeline.is_private(timeline.chosen) else None
-    as_graph = request.GET.get("view") == "graph"
-    return {
-        "timeline": timeline,
-        "detail": _detail(Mask(run), chosen) if chosen and not outline else None,
-        "closed_waits": [_shown(request, wait, run) for wait in _closed_waits(chosen.attempt.pk)] if chosen else [],
-        "as_graph": as_graph,
-        "graph": graph.of_run(run, registry.find(run.workflow)) if as_graph else None,
-    }
-
-
-def _detail(mask: Mask, row: Row) -> dict[str, Any]:
-    attempt, [(evidence_json, output_json)] = row.attempt, _written(row.entry.pk)
-    evidence, output = mask.plain(evidence_json or "[]"), mask.plain(output_json or "{}")
-    return {
-        "output": [(shown_key(key), value) for key, value in output.items() if not key.startswith(UNSHOWN)],
-        "item": mask.plain(row.attempt.branch.item_json or "null"),
-        "evidence": [fields | {"at": parse_datetime(fields["at"])} for fields in evidence],
-        "calls": [(call, mask.text(call.prompt), mask.text(call.reply)) for call in _calls(attempt.pk)],
-        "traceback": next((reason["text"] for reason in attempt.reasons if reason["kind"] == "traceback"), ""),
-    }
+    steps = run_steps.drawn(request, run, outline)
+    closed = _closed_waits(steps.chosen.attempt.pk) if steps.chosen and not steps.is_private else []
+    return {"steps": steps, "closed_waits": [_shown(request, wait, run) for wait in closed]}
 
 
 def _shown(request: Request, wait: Wait, run: Run, *, in_banner: bool = False) -> dict[str, Any]:
@@ -155,13 +126,3 @@ def _closed_waits(attempt_id: int) -> QuerySet[Wait]:
 @prepared.query
 def _one_child(run_id: int) -> QuerySet[Run, tuple[int]]:
     return Run.objects.filter(parent=run_id).values_list("pk")[:1]
-
-
-@prepared.query
-def _written(attempt_id: int) -> QuerySet[Attempt, tuple[str, str]]:
-    return Attempt.objects.filter(pk=attempt_id).values_list("evidence_json", "output_json")
-
-
-@prepared.query
-def _calls(attempt_id: int) -> QuerySet[Call]:
-    return Call.objects.filter(attempt=attempt_id).order_by("id")

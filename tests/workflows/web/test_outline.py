@@ -8,7 +8,7 @@ from tests.support.approvals import actions_of, group_of
 from tests.workflows.agents.replies import calling
 from workflows import AgentStep, QuestionStep, Route, Step, Workflow
 from workflows.engine import reruns
-from workflows.testing import Trial, run
+from workflows.testing import Trial, drain, run
 
 SALARY = "91500"
 
@@ -94,3 +94,20 @@ def test_an_agents_waiting_call_is_not_shown(requester, helper, shown_to, claude
 
     assert SALARY in shown_to(requester, trial.run)
     assert SALARY not in shown_to(helper, trial.run)
+
+
+def test_a_drawing_made_for_someone_who_sees_the_values_is_not_given_to_a_helper(
+    helper, requester, approver, client_for, smtp
+):
+    trial = run(Workflow("w", STEPS), {"salary": SALARY}, user=requester)
+    decisions.approve(actions_of(trial)[0], approver, 1)
+    drain()
+
+    def poll(user):
+        return (
+            client_for(user)
+            .get(trial.run.get_absolute_url(), {"cursor": "old", "step": 1}, HTTP_HX_REQUEST="true")
+            .text
+        )
+
+    assert [SALARY in poll(user) for user in (requester, helper)] == [True, False]

@@ -18,6 +18,7 @@ from workflows.models import Run
 from workflows.support import clock
 from workflows.testing import drain, run
 from workflows.web import graph
+from workflows.web import run_steps
 from workflows.web.axis import Axis
 
 pytestmark = pytest.mark.django_db
@@ -257,3 +258,24 @@ def test_runs_are_filtered_searched_and_paged(client, client_for, requester, out
     assert len(listed(client, since=today, until=today)) == 30
     assert listed(client, since=today + timedelta(days=1)) == []
     assert client.get("/runs/", {"since": "9999-12-31", "q": "\x00"}).context["form"].errors.keys() == {"since", "q"}
+
+
+def test_a_revision_is_drawn_once_for_all_who_poll_and_read_it_alike(
+    client_for, requester, admin, auditor, monkeypatch
+):
+    drawn, draw = [], run_steps.Timeline
+    monkeypatch.setattr(run_steps, "Timeline", lambda *args, **how: drawn.append(1) or draw(*args, **how))
+    monkeypatch.setattr(run_steps._shared.cache, "_TTLCache__ttl", 600)
+    trial = run(Workflow("w", [QuestionStep("first", "Go?"), QuestionStep("second", "Sure?")]), user=requester)
+    auditor.language = "zh-hant"
+    auditor.save()
+
+    def poll(user, **query):
+        return client_for(user).get(trial.run.get_absolute_url(), {"cursor": user.pk, **query}, headers=HTMX).text
+
+    assert all("In the queue" in poll(user) for user in (requester, admin, requester))
+    assert len(drawn) == 1
+    assert "In the queue" not in poll(auditor)
+    assert "waterfall" not in poll(admin, view="graph")
+    trial.answer("yes")
+    assert 'id="step-2"' in poll(admin)
