@@ -24,11 +24,12 @@ def compare(peers_python: str, rounds: int = ROUNDS) -> Figures:
     laps: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     with postgres_server() as server, installation(server) as stack:
         urls = {name: _new_database(server.url, name) for name in ("dbos", "langgraph", "floor")}
+        redis = {"REDIS_URL": stack.env["REDIS_URL"]}
         contenders = {
             "Countersign": lambda: _ours(stack),
             "DBOS": lambda: _dbos(peers_python, urls["dbos"]),
             "LangGraph": lambda: _run(peers_python, "with_langgraph", {"DATABASE_URL": urls["langgraph"]}),
-            "Raw SQL": lambda: _run(sys.executable, "floor", {"DATABASE_URL": urls["floor"]}),
+            "Raw SQL": lambda: _run(sys.executable, "floor", {"DATABASE_URL": urls["floor"], **redis}),
         }
         names = list(contenders)
         for number in range(rounds):

@@ -4,7 +4,19 @@ from argparse import ArgumentParser
 from contextlib import nullcontext
 
 from benchmarks.installation import installation, postgres_server
-from benchmarks.scale import agents, batches, ceilings, history, items, load, mail, rehearsal, stalls, timelines
+from benchmarks.scale import (
+    agents,
+    batches,
+    ceilings,
+    history,
+    items,
+    load,
+    mail,
+    outages,
+    rehearsal,
+    stalls,
+    timelines,
+)
 
 PARTS = {
     "start": load.start,
@@ -19,6 +31,9 @@ PARTS = {
     "fairness": stalls.behind_a_backlog,
     "destinations": stalls.behind_a_silent_server,
     "cancel": stalls.behind_a_cancellation,
+    "silence": outages.silent_database,
+    "disk": outages.full_disk,
+    "depth": outages.deep_evidence,
     "ceilings": ceilings.more_processes,
     "history": history.pages_and_idling,
 }

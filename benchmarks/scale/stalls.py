@@ -25,7 +25,10 @@ with transaction.atomic():
 
 
 def behind_a_backlog(stack: Stack) -> None:
-    stack.up().wait_for_workers()
+    stack.up()
+    if stack.postgres:  # where there may be several workers, which each decide alone whose turn it is
+        stack.start("runs")
+    stack.wait_for_workers(4 if stack.postgres else 3)
     cookie = cookie_for(stack, "requester")
 
     def forked_run(who: str, watch: bool = False) -> float:

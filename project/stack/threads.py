@@ -14,32 +14,32 @@ class Threads:
     The thread that worked last works next: its database connection is warm, and the others need never open one.
     """
 
-    def __init__(self, limit: int, drive: Callable[[int], object]) -> None:
-        self.limit, self.spare, self.drive = limit, limit // 4, drive
+    def __init__(self, limit: int, run: Callable[[str, int], object]) -> None:
+        self.limit, self.spare, self.run = limit, limit // 4, run
         self.busy = 0
         # Set when something that went ahead has ended, which has probably made more of its run due.
         self.has_news = threading.Event()
         self._free = [ThreadPoolExecutor(max_workers=1) for _ in range(limit + self.spare)]
         self._ahead: Sequence[Turn] = ()
-        self._in_hand: set[int] = set()
+        self._in_hand: set[tuple[str, int]] = set()
         self._changed = threading.Condition()
 
-    def start(self, work: Callable[[], object]) -> None:
-        """Wait for a thread that nothing ahead wants, and begin the work on it."""
+    def start(self, job: str, row_id: int) -> None:
+        """Wait for a thread that nothing ahead wants, and begin a message's job on it."""
         with self._changed:
             self._changed.wait_for(lambda: self.busy < self.limit)
-            self._begin(work)
+            self._begin(partial(self.run, job, row_id))
 
     def put_ahead(self, turns: Sequence[Turn]) -> None:
         """Start as many as there is room for. The rest take the place of any that were waiting."""
         with self._changed:
             waiting = []
             for turn in turns:
-                if turn.branch_id in self._in_hand:
+                if (turn.job, turn.row_id) in self._in_hand:
                     continue
                 if self.busy < self.limit + self.spare * turn.may_use_spare:
-                    self._in_hand.add(turn.branch_id)
-                    self._begin(partial(self._go_ahead, turn.branch_id))
+                    self._in_hand.add((turn.job, turn.row_id))
+                    self._begin(partial(self._go_ahead, turn.job, turn.row_id))
                 else:
                     waiting.append(turn)
             self._ahead = waiting
@@ -59,9 +59,9 @@ class Threads:
                 self.put_ahead(self._ahead)
                 self._changed.notify()
 
-    def _go_ahead(self, branch_id: int) -> None:
+    def _go_ahead(self, job: str, row_id: int) -> None:
         try:
-            self.drive(branch_id)
+            self.run(job, row_id)
         finally:
-            self._in_hand.discard(branch_id)
+            self._in_hand.discard((job, row_id))
             self.has_news.set()

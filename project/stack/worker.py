@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from functools import partial
 
 from django.db import connection
 from kombu import Message
@@ -13,7 +12,7 @@ from approvals.delivery import lanes, shares
 from project.stack.celery import app
 from project.stack.signals import exit_within
 from project.stack.threads import Threads
-from workflows.engine import branches, turns
+from workflows.engine import turns
 from workflows.runtime import heartbeat, presence
 from workflows.runtime.jobs import RUNS, SENDING, TASK, run_job
 
@@ -35,7 +34,7 @@ def _handing_to(threads: Threads) -> Callable[..., Callable[..., None]]:
     def take(message: Message, *_rest: object) -> None:
         arguments = message.decode()[0]
         message.ack()
-        threads.start(partial(_run, *arguments))
+        threads.start(*arguments)
         if heartbeat.stopping.is_set():
             threading.Event().wait()  # Consume no more. The sweep repeats the one message in hand.
 
@@ -70,7 +69,7 @@ def _usher(threads: Threads) -> None:
 def work(queue: str, threads: int, stop: threading.Event) -> bool:
     """Serve the queue until told to stop. False if Celery gave up first. The process must exit straight after."""
     exit_within(GRACE_SECONDS[queue], stop)
-    pool, lanes.shares = Threads(threads, partial(_run, branches.DRIVE)), shares.Shares(threads)
+    pool, lanes.shares = Threads(threads, _run), shares.Shares(threads)
     app.task(run_job, name=TASK, Strategy=staticmethod(_handing_to(pool)))
     worker = app.WorkController(
         queues=[queue],

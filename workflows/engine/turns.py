@@ -7,12 +7,15 @@ that has fewer branches under way than an equal share goes first. Its messages l
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import islice
 
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 
 from workflows.definitions import registry
+from workflows.engine.branches import DRIVE
 from workflows.models import Branch, Run
 from workflows.runtime import presence
+from workflows.runtime.jobs import JOBS, RUNS
 from workflows.support import clock, prepared
 
 Status = Branch.Status
@@ -25,8 +28,9 @@ PARTIES_AT_ONCE = 20
 
 @dataclass(frozen=True)
 class Turn:
-    branch_id: int
-    may_use_spare: bool
+    job: str
+    row_id: int
+    may_use_spare: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,10 +40,18 @@ class Party:
 
 
 def ahead() -> list[Turn]:
-    """The branches to claim before any message is heeded, in order. This only reads, so rivals may choose alike."""
+    """The rows to claim before any message is heeded, in order. This only reads, so rivals may choose alike."""
     now = clock.now()
-    if not _any_due(now - LATE):
-        return []
+    return [*_branches(now), *_chores()] if _any_due(now - LATE) else []
+
+
+def _chores() -> list[Turn]:
+    """The queue's other work, such as checking a mailbox, is little, and is nobody's backlog."""
+    others = [job for job in JOBS.values() if job.queue == RUNS and job.name != DRIVE]
+    return [Turn(job.name, row_id) for job in others for row_id, _due_at in islice(job.due(), FEW)]
+
+
+def _branches(now: datetime) -> list[Turn]:
     running, waiting = Counter[Party](), dict[Party, None]()
     for requester_id, watched_until, status, count in _census(now):
         party = Party(requester_id, bool(watched_until and watched_until > now))
@@ -56,7 +68,7 @@ def ahead() -> list[Turn]:
         oldest = _due_in(theirs.filter(watched if party.is_watched else ~watched), now)
         for place, pk in enumerate(oldest[: share - running[party]], running[party]):
             places.append((not party.is_watched, place, pk))
-    return [Turn(pk, place < FEW) for _unwatched, place, pk in sorted(places)]
+    return [Turn(DRIVE, pk, place < FEW) for _unwatched, place, pk in sorted(places)]
 
 
 def _runnable() -> QuerySet[Run]:

@@ -8,12 +8,14 @@ from workflows.engine.turns import Turn
 
 def test_work_that_is_put_ahead_takes_a_spare_thread_or_else_the_next_that_is_free():
     begun, may_end, message_may_end = Queue(), Semaphore(0), Semaphore(0)
-    threads = Threads(4, lambda branch_id: (begun.put(branch_id), may_end.acquire(timeout=10)))
+    jobs = {"ahead": lambda pk: (begun.put(pk), may_end.acquire(timeout=10))}
+    jobs["message"] = lambda pk: message_may_end.acquire(timeout=10)
+    threads = Threads(4, lambda job, pk: jobs[job](pk))
     for _ in range(4):
-        threads.start(lambda: message_may_end.acquire(timeout=10))
+        threads.start("message", 0)
 
     for _ in range(2):
-        threads.put_ahead([Turn(1, may_use_spare=False), Turn(2, may_use_spare=True)])
+        threads.put_ahead([Turn("ahead", 1, may_use_spare=False), Turn("ahead", 2, may_use_spare=True)])
     assert (begun.get(timeout=10), threads.busy) == (2, 5)
 
     message_may_end.release()

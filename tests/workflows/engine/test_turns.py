@@ -9,6 +9,8 @@ from workflows import Step, Workflow, stand_ins
 from workflows.definitions import registry
 from workflows.engine import leases, runs, turns, watching
 from workflows.models import Branch, Run
+from workflows.runtime.jobs import JOBS, Job
+from workflows.support import clock
 
 ONE = Workflow("one", [Step("a", print)])
 
@@ -30,7 +32,7 @@ def backlog(start, requester):
 
 
 def ahead():
-    return [turn.branch_id for turn in turns.ahead()]
+    return [turn.row_id for turn in turns.ahead()]
 
 
 def test_one_persons_backlog_keeps_its_order(backlog):
@@ -39,7 +41,14 @@ def test_one_persons_backlog_keeps_its_order(backlog):
 
 def test_another_goes_ahead_up_to_an_equal_share_and_only_a_few_on_spare_threads(backlog, start, outsider):
     theirs = start(outsider, 8)
-    assert turns.ahead() == [turns.Turn(pk, place < 4) for place, pk in enumerate(theirs[:6])]
+    assert turns.ahead() == [turns.Turn("drive", pk, place < 4) for place, pk in enumerate(theirs[:6])]
+
+
+def test_a_mailbox_or_a_chat_notice_that_is_due_does_not_wait_behind_a_backlog(backlog, monkeypatch):
+    for name, queue in [("chore", "runs"), ("elsewhere", "sending")]:
+        monkeypatch.setitem(JOBS, name, Job(name, queue, print, lambda: [(pk, clock.now()) for pk in range(9)]))
+
+    assert turns.ahead() == [turns.Turn("chore", pk) for pk in range(4)]
 
 
 def test_people_take_turns(backlog, start, outsider, approver):

@@ -17,8 +17,7 @@ from workflows.engine import runs
 from workflows.models import Run
 from workflows.support import clock
 from workflows.testing import drain, run
-from workflows.web import graph
-from workflows.web import run_steps
+from workflows.web import graph, run_steps
 from workflows.web.axis import Axis
 
 pytestmark = pytest.mark.django_db
