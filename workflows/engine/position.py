@@ -26,7 +26,7 @@ from workflows.support.refusals import Conflict
 
 def pack(writes: Mapping[str, str]) -> str:
     """Encoded values as one JSON object, without decoding them."""
-    pairs = (f"{json.dumps(key, ensure_ascii=False)}:{text}" for key, text in writes.items())
+    pairs = (f"{codec.as_text(key)}:{text}" for key, text in writes.items())
     return "{" + ",".join(pairs) + "}" if writes else ""
 
 

@@ -45,9 +45,12 @@ def dumps(value: Any) -> str:
         raise Unstorable(f"{error}.") from None
 
 
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
+
 def as_text(tree: Any) -> str:
     # No database stores a lone surrogate, but Python's escape for one is also JSON's.
-    return json.dumps(tree, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace").decode()
+    return _COMPACT.encode(tree).encode(errors="backslashreplace").decode()
 
 
 def loads(text: str) -> Any:
