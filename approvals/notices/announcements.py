@@ -40,11 +40,13 @@ def ask_to_settle(action: Action, authority: Authority) -> None:
 
 @contextmanager
 def _never_in_the_way(action: Action) -> Iterator[None]:
+    has_begun = False
     try:
-        with transaction.atomic():
+        with transaction.atomic():  # This sends the caller's waiting writes, whose errors are not ours to swallow.
+            has_begun = True
             yield
     except Exception:
-        if connection.needs_rollback:
+        if connection.needs_rollback or not has_begun:
             raise  # The caller's transaction is lost too. Django would roll it back without a word.
         log.exception("Could not queue a notice about action %s", action.public_id)
 

@@ -49,6 +49,7 @@ class Pipeline:
         self._wanted: list[Question] = []
         self._answers: dict[Question, Rows] = {}
         self._prepared: set[bytes] = set()
+        self._failure: psycopg.Error | None = None
         # Django's loader for times is written in Python, and takes longer over a wide row than the server does.
         adapters = AdaptersMap(connection.adapters)
         adapters.register_loader(TIME, psycopg.adapters.get_loader(TIME, Format.TEXT))  # type: ignore[arg-type]
@@ -90,18 +91,24 @@ class Pipeline:
     def commit(self) -> None:
         self.forget_all()
         status = self.connection.pgconn.transaction_status
-        if status == TransactionStatus.INERROR:
-            # The server would roll back without a word. Whoever caught the error may not have known whose it was.
+        if status == TransactionStatus.INERROR and not self._failure:
+            # The server would roll back without a word.
             raise psycopg.errors.InFailedSqlTransaction("a statement failed, so the transaction can't be committed")
         if self._waiting or status != TransactionStatus.IDLE:
             self.run("COMMIT", ())
 
     def drop(self) -> None:
         self._waiting.clear()
+        self._failure = None
         self.forget_all()
 
     def send(self) -> None:
-        """After one that fails none is run, and its error is raised."""
+        """After one that fails none is run, and its error is raised.
+
+        It is raised again until the rollback, since whoever caught it first may not have known whose it was.
+        """
+        if self._failure:
+            raise self._failure
         statements, self._waiting = self._waiting, []
         if not statements:
             return
@@ -120,7 +127,9 @@ class Pipeline:
         # An implicit commit that fails gives one result more than was asked for.
         for take, result in zip([*takers, None], results, strict=False):
             if result.status == ExecStatus.FATAL_ERROR:
-                raise psycopg.errors.error_from_result(result)
+                error = psycopg.errors.error_from_result(result)
+                self._failure = error if line.transaction_status == TransactionStatus.INERROR else None
+                raise error
             if take:
                 self._adapter.set_pgresult(result)
                 take(self._adapter.load_rows(0, result.ntuples, tuple))

@@ -59,12 +59,31 @@ def test_a_write_that_fails_at_the_commit_loses_the_transaction_and_tells_nobody
 
 
 @on_postgres
-def test_a_late_error_that_someone_else_swallows_still_stops_the_commit():
+@pytest.mark.parametrize("then", [lambda: None, stored, lambda: failures_of("a"), lambda: add("b")])
+def test_a_late_error_that_someone_else_swallows_is_raised_again_until_the_rollback(then):
     @transaction.atomic
     def swallow():
         add("a"), add("a")
         with pytest.raises(IntegrityError):
             failures_of("a")
+        then()
+
+    with pytest.raises(IntegrityError):
+        swallow()
+    with transaction.atomic():
+        with pytest.raises(IntegrityError):
+            swallow()
+        add("c")
+
+    assert stored() == ["c"]
+
+
+@on_postgres
+def test_a_transaction_in_which_a_swallowed_query_failed_is_not_said_to_be_committed():
+    @transaction.atomic
+    def swallow():
+        with pytest.raises(DatabaseError):
+            connection.cursor().execute("SELECT nonsense")
 
     with pytest.raises(DatabaseError, match="can't be committed"):
         swallow()

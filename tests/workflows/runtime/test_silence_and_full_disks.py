@@ -6,12 +6,23 @@ from contextlib import closing
 
 import httpx2
 import pytest
+from django.db import connection
 
+from approvals import ActionStep, Email
 from tests.support.approvals import LETTER, OPS
 from tests.support.relay import Relay
 from tests.support.servers import wait_for
+from workflows import Workflow
+from workflows.definitions import registry
+from workflows.engine import driver, runs
 
 EMAIL = {"kind": "email", "payload": LETTER}
+# It goes with its session, which is ended when an outage is waited out.
+TROUBLE_FOR_NOW = """
+    CREATE FUNCTION pg_temp.trouble() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN {}; RETURN NEW; END';
+    CREATE TRIGGER trouble BEFORE INSERT ON approvals_auditentry FOR EACH ROW
+        WHEN (NEW.status = 'pending_approval') EXECUTE FUNCTION pg_temp.trouble()
+"""
 
 
 @pytest.mark.once
@@ -68,3 +79,19 @@ def test_a_full_disk_holds_a_receipt_until_there_is_room(new_stack, smtp):
     assert [entry["status"] for entry in history][-3:] == ["approved", "executing", "completed"]
     assert len(smtp.to(OPS)) == 1
     assert httpx2.get(f"{stack.url}/healthz").status_code == 200
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite is given each write at once")
+@pytest.mark.parametrize("trouble", ["RAISE disk_full", "PERFORM pg_terminate_backend(pg_backend_pid())"])
+def test_an_outage_just_before_reviewers_are_told_fails_no_run(no_workers, requester, approver, trouble):
+    mail = registry.add(Workflow("mail", [ActionStep("send", lambda state: Email(**LETTER))]), replace=True)
+    run = runs.start(mail, requester)
+    connection.cursor().execute(TROUBLE_FOR_NOW.format(trouble))
+    try:
+        driver.drive(run.branches.get().pk)
+    finally:
+        connection.close()
+
+    assert list(run.attempts.values_list("status", "error")) == [("waiting", "")]
+    assert run.actions.get().status == "pending_approval"
