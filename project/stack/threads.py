@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from workflows.engine.branches import DRIVE
 from workflows.engine.turns import Turn
 
 
@@ -17,7 +18,7 @@ class Threads:
     def __init__(self, limit: int, run: Callable[[str, int], object]) -> None:
         self.limit, self.spare, self.run = limit, limit // 4, run
         self.busy = 0
-        # Set when something that went ahead has ended, which has probably made more of its run due.
+        # Set when a branch that went ahead has ended, which has probably made more of its run due.
         self.has_news = threading.Event()
         self._free = [ThreadPoolExecutor(max_workers=1) for _ in range(limit + self.spare)]
         self._ahead: Sequence[Turn] = ()
@@ -64,4 +65,5 @@ class Threads:
             self.run(job, row_id)
         finally:
             self._in_hand.discard((job, row_id))
-            self.has_news.set()
+            if job == DRIVE:
+                self.has_news.set()

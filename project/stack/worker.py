@@ -32,9 +32,13 @@ def _handing_to(threads: Threads) -> Callable[..., Callable[..., None]]:
     """
 
     def take(message: Message, *_rest: object) -> None:
-        arguments = message.decode()[0]
+        body = message.decode()
         message.ack()
-        threads.start(*arguments)
+        match body:
+            case [[str(job), int(row_id)], *_]:
+                threads.start(job, row_id)
+            case _:
+                log.warning("Passed over a message that names no job and row")
         if heartbeat.stopping.is_set():
             threading.Event().wait()  # Consume no more. The sweep repeats the one message in hand.
 

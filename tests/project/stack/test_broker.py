@@ -79,6 +79,23 @@ def test_a_worker_drains_a_backlog_on_the_connections_that_it_has(stack):
     assert len({line.split()[1] for line in seen.read_text().splitlines()}) <= 2
 
 
+@pytest.mark.once
+def test_a_worker_passes_over_messages_that_name_no_job_and_row(stack):
+    stack.write_workflows(ECHO)
+    stack.shell("""
+        from my_flows import echo
+        from workflows.runtime import jobs
+        for arguments in [(), ("echo",), ("echo", 1, 2), ("unheard of", 1)]:
+            jobs._send("runs", *arguments)
+        assert echo.publish(7)
+    """)
+
+    worker, seen = stack.spawn("worker", "--queue", "runs", "--threads", "1"), stack.folder / "seen"
+
+    wait_for(lambda: seen.exists() or worker.poll() is not None, "the job")
+    assert worker.poll() is None, stack.log
+
+
 @pytest.mark.parametrize("broker", ["dead", "silent"])
 @pytest.mark.once
 def test_publishing_gives_up_on_a_broker_that_does_not_answer(stack, broker):

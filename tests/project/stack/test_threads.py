@@ -1,6 +1,8 @@
 from queue import Queue
 from threading import Semaphore
 
+import pytest
+
 from project.stack.threads import Threads
 from tests.support.servers import wait_for
 from workflows.engine.turns import Turn
@@ -26,3 +28,12 @@ def test_work_that_is_put_ahead_takes_a_spare_thread_or_else_the_next_that_is_fr
     assert threads.busy == 4
     may_end.release(2)
     message_may_end.release(2)
+
+
+@pytest.mark.parametrize(("job", "is_news"), [("drive", True), ("chat notice", False)])
+def test_only_a_branch_that_ends_has_the_backlog_counted_again_at_once(job, is_news):
+    """A chore that another thread is at returns at once and stays due, and would have it counted without end."""
+    threads = Threads(4, lambda job, pk: None)
+    threads.put_ahead([Turn(job, 1)])
+    wait_for(lambda: not threads.busy, "it to end")
+    assert threads.has_news.is_set() == is_news
