@@ -4,6 +4,7 @@ Each person is a party, and the runs of theirs that someone is watching are anot
 that has fewer branches under way than an equal share goes first. Its messages later find nothing to do.
 """
 
+import random
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -61,14 +62,17 @@ def _branches(now: datetime) -> list[Turn]:
     if len(running) < 2:
         return []
     share = max(running.total() // len(running), FEW)
-    short = sorted((one for one in waiting if running[one] < share), key=lambda one: (not one.is_watched, running[one]))
+    short = [one for one in waiting if running[one] < share]
+    # Equals draw lots. By age, a newcomer would wait for whole backlogs whenever parties outnumber threads.
+    random.shuffle(short)
+    short.sort(key=lambda one: (not one.is_watched, running[one]))
     runs, places = _runnable(), []
-    for party in short[:PARTIES_AT_ONCE]:
+    for lot, party in enumerate(short[:PARTIES_AT_ONCE]):
         theirs, watched = runs.filter(requester=party.requester_id), Q(watched_until__gt=now)
         oldest = _due_in(theirs.filter(watched if party.is_watched else ~watched), now)
         for place, pk in enumerate(oldest[: share - running[party]], running[party]):
-            places.append((not party.is_watched, place, pk))
-    return [Turn(DRIVE, pk, place < FEW) for _unwatched, place, pk in sorted(places)]
+            places.append((not party.is_watched, place, lot, pk))
+    return [Turn(DRIVE, pk, place < FEW) for _unwatched, place, _lot, pk in sorted(places)]
 
 
 def _runnable() -> QuerySet[Run]:

@@ -53,7 +53,16 @@ def test_a_mailbox_or_a_chat_notice_that_is_due_does_not_wait_behind_a_backlog(b
 
 def test_people_take_turns(backlog, start, outsider, approver):
     first, second = start(outsider, 2), start(approver, 2)
-    assert ahead() == [first[0], second[0], first[1], second[1]]
+    assert ahead() in ([first[0], second[0], first[1], second[1]], [second[0], first[0], second[1], first[1]])
+
+
+@pytest.mark.parametrize("at_once", [1, turns.PARTIES_AT_ONCE])
+def test_when_threads_are_too_few_for_everyone_older_backlogs_do_not_always_win(
+    start, requester, outsider, approver, monkeypatch, at_once
+):
+    monkeypatch.setattr(turns, "PARTIES_AT_ONCE", at_once)
+    firsts = {start(user, 2)[0] for user in (requester, outsider, approver)}
+    assert {ahead()[0] for _ in range(60)} == firsts
 
 
 def test_work_that_this_worker_cannot_do_is_not_put_ahead(backlog, start, outsider):
