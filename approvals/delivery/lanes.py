@@ -26,7 +26,7 @@ _choosing = threading.Lock()
 def send(action_id: int) -> None:
     if not (action := claim.find_due(action_id)):
         return
-    lane = Lane(destinations.of(action), of_batches=bool(action.batch_id))
+    lane = Lane(destinations.of(action), None if action.batch_id else action.workflow)
     work = partial(_send_all, lane) if lane.of_batches else partial(_send_one, action)
     while shares.take(lane):
         try:
@@ -39,10 +39,10 @@ def send(action_id: int) -> None:
 
 
 def due(*, of_batches: bool, most: int) -> list[tuple[int, datetime]]:
-    """So many for each destination, so that a backlog for one hides none of another's."""
+    """So many for each lane, so that a backlog for one hides none of another's."""
     if not _any_due(clock.now()):
         return []
-    place = Window(RowNumber(), partition_by=destinations.IN_SQL, order_by="due_at")
+    place = Window(RowNumber(), partition_by=[destinations.IN_SQL, "workflow"], order_by="due_at")
     first = _sendable(of_batches).annotate(place=place).filter(place__lte=most).order_by("due_at")
     return [(pk, at) for pk, at in first.values_list("pk", "due_at") if at]
 
@@ -95,7 +95,7 @@ def _choose(lane: Lane, last_turn: int, left: set[int]) -> tuple[int, int, int] 
         free = (
             _sendable(lane.of_batches)
             .alias(destination=destinations.IN_SQL)
-            .filter(destination=lane.destination)
+            .filter(destination=lane.destination, **({} if lane.of_batches else {"workflow": lane.workflow}))
             .exclude(pk__in=[*_in_hand, *left])
             .order_by(turn, "due_at")
             .values_list("pk", turn, "revision")

@@ -64,7 +64,7 @@ def register(job: Job) -> None:
 def _send(queue: str, *arguments: object) -> None:
     """A Celery message for `run_job`, with no more in it than is read. `apply_async` takes four times as long."""
     channel, body = _channel(), json.dumps([arguments, {}, {}])
-    message = channel.prepare_message(body, 0, "application/json", "utf-8", {"task": TASK})
+    message = channel.prepare_message(body, 0, "application/json", "utf-8", {"task": TASK, "id": ""})
     channel.basic_publish(message, exchange="", routing_key=queue)
 
 

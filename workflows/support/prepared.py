@@ -143,7 +143,7 @@ def _pipeline_of(connection: Any) -> Any:
     return connection.pipeline
 
 
-def _run(connection: Any, sql: str, values: Values, table: str = "") -> Rows:
+def _run(connection: Any, sql: str, values: Values, table: str | None = None) -> Rows:
     """`table` is the only one that it changes, if that is known."""
     if not (pipeline := _pipeline_of(connection)):
         with connection.cursor() as cursor:

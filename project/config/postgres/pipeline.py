@@ -79,9 +79,9 @@ class Pipeline:
             self._wanted.remove(question)
         return self.run(*question)
 
-    def forget(self, table: str) -> None:
-        """Drop the answers that a write to this table could change. With no name, that is all of them."""
-        for question in [question for question in self._answers if table in question[0]]:
+    def forget(self, table: str | None) -> None:
+        """Drop the answers that a write to this table could change, or to any if it is not known."""
+        for question in [question for question in self._answers if table is None or table in question[0]]:
             del self._answers[question]
 
     def forget_all(self) -> None:

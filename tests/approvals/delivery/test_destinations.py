@@ -55,7 +55,13 @@ def test_a_full_lane_lets_others_by_and_then_takes_its_own_people_in_turn(paymen
 
 def test_many_silent_destinations_leave_threads_for_the_rest():
     shares = Shares(threads=24)
-    assert [sum(shares.take(Lane(name, False)) for _ in range(9)) for name in "abcd"] == [4, 4, 1, 1]
+    assert [sum(shares.take(Lane(name, "w")) for _ in range(9)) for name in "abcd"] == [4, 4, 1, 1]
+
+
+def test_a_workflow_whose_facts_are_slow_leaves_room_at_its_destination_which_never_takes_all():
+    shares = Shares(threads=24)
+    held = [sum(shares.take(Lane("email", name)) for _ in range(9)) for name in ["slow", "a", "b", None]]
+    assert (held, shares.take(Lane("task", "a"))) == ([4, 4, 0, 1], True)
 
 
 def test_the_sweep_sees_past_a_backlog_for_one_destination(payments, task):
