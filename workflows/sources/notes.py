@@ -227,9 +227,11 @@ def note(code: str, column: str = "", **values: str | int) -> Note:
 
 def encoding_notes(data: bytes, encoding: str, chosen: bool = False) -> list[Note]:
     """Nothing in a file proves that it has one of the older encodings, so a word is quoted as it is read."""
-    if is_unicode(encoding) or not (cells := telling_cells(data)):
-        return []
     name, likely = ENCODINGS.get(encoding, encoding), [encoding] if chosen else likely_encodings(data)
+    if all(map(is_unicode, likely)) or not (cells := telling_cells(data)):
+        return []
+    # Of a long cell, the word that differs: two quotations that were cut short might look the same.
+    cells = [word for cell in cells for word in (cell.split() if len(cell) > 40 else [cell]) if not word.isascii()]
     cell = max(cells, key=lambda cell: len({cell.decode(each, "replace") for each in likely}))
     words = [shorten(cell.decode(each, "replace").strip('" '), 40) for each in likely]
     if len(likely) == 1:

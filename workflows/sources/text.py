@@ -10,6 +10,7 @@ from itertools import islice
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from workflows.sources.readings import Reading, beside_utf8, in_doubt
 from workflows.support.refusals import Invalid
 
 HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
@@ -39,10 +40,6 @@ ENCODINGS = {
     "cp874": "Windows-874",
     "mac-roman": "Mac Roman",
 }
-# Of the encodings that have this share of the best score, the one that the setting lists first is used.
-ABOUT_AS_LIKELY = 0.4
-# A lead smaller than this settles nothing. ASCII reads alike in all of them, so it shrinks the lead that is needed.
-CLEAR_LEAD = 0.1
 # After a byte that is not ASCII, a bar may be the second half of a character.
 _BETWEEN_CELLS = re.compile(rb"[\r\n,;\t]|(?<![\x80-\xff])[|~^]")
 # The library has one name for both. Windows' own is meant, unless the text has Hong Kong's characters.
@@ -50,9 +47,9 @@ _CODECS = {"big5hkscs": ("cp950", "big5hkscs")}
 
 
 def encoding_of(data: bytes, chosen: str = "") -> str:
-    """A `chosen` encoding outlives the file that it was chosen for, so it gives way to Unicode, which is certain."""
+    """A `chosen` encoding outlives the file that it was chosen for, so it gives way to Unicode, if that is certain."""
     found = likely_encodings(data)
-    if chosen and not (found and found[0].startswith("utf")):
+    if chosen and (chosen in found or not (found and found[0].startswith("utf"))):
         return chosen
     if not found:
         raise not_text()
@@ -60,7 +57,7 @@ def encoding_of(data: bytes, chosen: str = "") -> str:
 
 
 def likely_encodings(data: bytes) -> list[str]:
-    """The encoding to use, and then those that read the text otherwise and that the library can't rule out."""
+    """The encoding to use, and then those that read the text otherwise and that can't be ruled out."""
     import chardet
     from chardet.registry import lookup_encoding
 
@@ -71,23 +68,25 @@ def likely_encodings(data: bytes) -> list[str]:
     )
     if found[0]["confidence"] and not found[0]["encoding"]:  # It is not text at all.
         return []
-    if (first := found[0]["encoding"]) and is_unicode(first):
+    first = found[0]["encoding"]
+    if first and is_unicode(first) and (first != "utf-8" or len(sample) > 1000):
         return [first]
-    scores = Counter({each["encoding"]: each["confidence"] for each in found if each["encoding"]})
-    best = max(scores.values(), default=0)
-    used = next(name for name in allowed if scores[name] >= best * ABOUT_AS_LIKELY)
-    least = min(scores[used], best - CLEAR_LEAD * sum(byte > 127 for byte in sample) / len(sample))
-    readings: dict[str, str] = {}
-    for name in [used, *(name for name in allowed if scores[name] >= least)]:
+    scores = Counter({each["encoding"]: each["confidence"] for each in found})
+    share = max(sum(byte > 127 for byte in sample), 1) / len(sample)
+    readings: dict[str, Reading] = {}
+    for name in allowed:
         codec = next((each for each in _CODECS.get(name, [name]) if fits(sample, each)), None)
         if codec and not is_unicode(codec):
-            readings.setdefault(sample.decode(codec), codec)
-    return list(readings.values())
+            reading = readings.setdefault(text := sample.decode(codec), Reading(codec, text, 0))
+            reading.score = max(reading.score, scores[name] / share)
+    if first == "utf-8":
+        return [first, *(each.encoding for each in beside_utf8(sample, list(readings.values())))]
+    return [each.encoding for each in in_doubt(list(readings.values()))] if readings else []
 
 
 def _sample(data: bytes) -> bytes:
     """What the library is shown. UTF-16 can't be cut into cells, and a lone character is scored only if repeated."""
-    sample = data[:100_000] if b"\0" in data[:1000] else b"\n".join(telling_cells(data)) + b"\n"
+    sample = data[:100_000] if b"\0" in data[:1000] else b" ".join(telling_cells(data)) + b" "
     return sample * 2 if len(sample) <= 3 else sample
 
 

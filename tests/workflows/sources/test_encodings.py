@@ -1,7 +1,10 @@
 """A file in an older encoding keeps its letters, or asks which reading is right."""
 
+from collections import Counter
+
 import pytest
 
+from benchmarks.tiny_files import judge
 from tests.support.sources import carry_out, hits, rows
 from tests.support.tables import read
 from workflows.sources import library
@@ -10,6 +13,7 @@ from workflows.testing import drain
 
 SHORT = [
     ("cp1252", "Windows-1252", ["Café crème", "Größe"]),
+    ("cp1252", "Windows-1252", ["Può", "Lunedì", "perchè"]),
     ("cp1250", "Windows-1250", ["Třebíč", "České Budějovice", "Přerov"]),
     ("cp1251", "Windows-1251", ["Казань", "Самара"]),
     ("gbk", "GBK", ["张三", "广州"]),
@@ -45,6 +49,40 @@ def test_a_short_file_keeps_its_letters_and_quotes_a_word(encoding, name, words)
 )
 def test_one_word_among_much_english_is_enough(encoding, word):
     assert read(listing([word, *["Smith and partners"] * 50]).encode(encoding)).rows[0][0] == word
+
+
+def test_no_generated_tiny_file_is_silently_misread_and_most_need_no_question():
+    outcomes = Counter(map(judge, range(1000)))
+    assert (outcomes["silently misread"], outcomes["read right"] > 500) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1250", ["florin arubański"]),
+        ("cp1252", ["GUÈZE", "SUMÉRIEN", "JUDÉO-PERSAN"]),
+        ("cp1251", ["ЛОМБАРДСКИ", "КАРИБСКИ ГУЛДЕН"]),
+        ("cp1251", ["я", "звязок"]),
+        ("cp1255", ["גאנדה"]),
+        ("gbk", ["莫桑", "莫斯"]),
+    ],
+)
+def test_few_letters_or_capitals_settle_nothing_and_the_answer_is_heeded(encoding, words):
+    file = listing(words).encode(encoding)
+    assert read(file).doubts == ["which_encoding"]
+    chosen = read(file, encoding={"gbk": "gb18030"}.get(encoding, encoding))
+    assert ([row[0] for row in chosen.rows], chosen.doubts) == (words, [])
+
+
+@pytest.mark.parametrize("word", ["Café", "£5 off", "25°C (hot)", "×", "女", "台北", "Москва", "T恤", "✓"])
+def test_one_word_in_utf8_raises_no_question(word):
+    table = read(listing([word]))
+    assert (table.rows[0][0], table.warnings) == (word, [])
+
+
+def test_the_question_quotes_the_word_that_differs_however_long_its_cell():
+    table = read(listing(["A remark that goes on for a good while before it comes to Gdańsk"]).encode("cp1250"))
+    assert "“Gdańsk” (Windows-1250)" in table.warnings[0]
 
 
 def test_an_accent_inside_a_word_raises_no_question_of_chinese():
