@@ -61,7 +61,9 @@ def _traced(state: State, row: Finding, body: Body) -> Traced:
     known = facts.gather([row], body.calculations, "\n".join([instructions, state.input["subject"]]))
     known.add_text(instructions, Span("", source=instructions[:40]))
     # An answer must name a figure's column, but a letter just says "please pay $80", and in any language.
-    for name in state.get("for_claude"):
+    grid = known.grids[0]
+    for place, name in enumerate(grid.columns):
         if isinstance(state.item[name], int | float):
-            known.add_text(written(state.item[name], state.get("styles")[name]), Span("", source=name))
+            text = written(state.item[name], state.get("styles")[name])
+            known.add_written(text, grid.entries.get((0, place)), Span("", source=name))
     return trace(body.text, known)

@@ -8,7 +8,7 @@ from typing import Literal
 from project.flows.ask.checker import figures
 from project.flows.ask.checker.sentences import F, L
 
-Kind = Literal["rank", "comparison", "trend"]
+Kind = Literal["rank", "comparison", "trend", "tie"]
 
 _THAN = r"(?=[^,;]{0,40}\bthan\b)"
 _OTHERS = r"(?=[^,;]{0,40}\bthan (?:any|all|every|the (?:rest|others)))"
@@ -19,6 +19,12 @@ _UNSAID = r"(?=[,.;]| \(| at\b| with\b)"
 _PLACED = r"\b(?:rank\w*|c[ao]mes?|is|was) (?:a \w+ |in )?(?:first|second|third)\b(?![ -](?:\w+est|most|quarter))"
 # Each with its sign, and whether that is the sign of "better" rather than of "more". The first to match a word has it.
 WORDS: dict[tuple[Kind, int, bool], str] = {
+    (
+        "tie",
+        1,
+        False,
+    ): r"\b(?:the same(?! (?:day|week|month|quarter|year|period|time)\b)|tied?|equal|unchanged|flat|steady|stable)\b"
+    r"|相同|相等|一樣|持平|不變|並列",
     ("rank", 1, True): r"\b(?:best|strongest|star|top[- ]perform\w+)\b|最[佳好優棒強]|最出色",
     ("rank", -1, True): r"\b(?:worst|weakest|poorest)\b|最[差糟弱]",
     ("comparison", 1, True): rf"\b(?:better|stronger)\b{_THAN}|\boutperform\w*|優於|{_BI}好",

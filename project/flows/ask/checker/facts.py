@@ -27,7 +27,8 @@ class Number:
     """`plain` is what it may be written as without a percent sign, and `percents` what with one.
 
     `counts` is the word after it in a passage, and `unit` its unit in any text. `is_row_count` marks how many rows a
-    query gave. `entries` has the one that it is, or those that `operation` made it from.
+    query gave. `entries` has the one that it is, or those that `operation` made it from. `written_for` is the entry
+    that it writes out for a letter, which may word it freely.
     """
 
     plain: Decimal | None
@@ -39,6 +40,7 @@ class Number:
     is_row_count: bool = False
     entries: tuple[Entry, ...] = ()
     operation: str = ""
+    written_for: Entry | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,11 @@ class Facts:
             counts = word_at(text, each.end) if explains and origin.row is None and not each.is_percent else ""
             entries = (Entry(grid, origin.row, None, value),) if grid and origin.row is not None else ()
             self.numbers.append(Number(plain, percents, origin, each.is_change, counts, each.unit, entries=entries))
+
+    def add_written(self, text: str, entry: Entry | None, origin: Span) -> None:
+        known = len(self.numbers)
+        self.add_text(text, origin)
+        self.numbers[known:] = [replace(each, written_for=entry) for each in self.numbers[known:]]
 
     @cached_property
     def asked_words(self) -> set[str]:

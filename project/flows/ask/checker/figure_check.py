@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 
-from project.flows.ask.checker import figures, proportions, rows, subjects, vocabulary, wording
+from project.flows.ask.checker import figures, judgements, letters, proportions, rows, subjects, vocabulary, wording
 from project.flows.ask.checker.claims import Claim, claims_in
 from project.flows.ask.checker.facts import Facts, Number, word_at
 from project.flows.ask.checker.figures import Day, Figure, Mention
 from project.flows.ask.checker.grids import MEASURE, TIME, Naming
-from project.flows.ask.checker.judgements import Bound, Verdict
+from project.flows.ask.checker.judgements import Bound
 from project.flows.ask.checker.quotations import as_a_whole, fold, has_whole, is_label
-from project.flows.ask.checker.sentences import Sentence, labels_in
+from project.flows.ask.checker.sentences import ADDRESSED, Sentence, labels_in
 from project.flows.ask.records import Span
 
 QUOTATION = re.compile(r"“[^”]+”|\"[^\"\n]+\"|「[^」]+」|『[^』]+』|(?<!\w)‘[^’]+’(?!\w)|(?<![\w'])'[^'\n]+'(?!\w)")
@@ -26,7 +26,6 @@ CAUSAL = re.compile(
 )
 # What follows the number of rows: "5 categories", "5 類", and not "5 tickets".
 ROWS = re.compile(r"(?! (?:in|on|for|and|tickets)\b) ?(?:[種類]|個?[^\x01-\x04,.，。件筆 ]{2})")
-ADDRESSED = re.compile(r"(?i)\b(?:you|your|please)\b|[您你請]")
 
 Mark = tuple[int, int, Span | None]
 
@@ -190,6 +189,9 @@ class Reading:
         if number.is_row_count and number.origin.part is not None:
             sentence = self.sentences[number.origin.part]
             return not sentence.said(figure) or bool(figure.unit or ROWS.match(sentence.outline, figure.end))
+        if entry := number.written_for:
+            sentence = next(each for each in self.sentences.values() if each.grid is entry.grid)
+            return not letters.misplaces(sentence, figure, entry)
         if not own:
             # "Login has 14 tickets" can't rest on a passage's "14 days".
             counts = word_at(self.text, figure.end)
@@ -218,7 +220,7 @@ class Reading:
                 continue
             if not rests_on_entries and has_whole(fold(self.facts.passages), words):
                 continue
-            if not any(Verdict(claim, each, bound, self.facts).holds() for each in sentences):
+            if not any(judgements.holds(claim, each, bound, self.facts) for each in sentences):
                 yield claim
 
 

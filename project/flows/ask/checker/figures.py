@@ -130,7 +130,7 @@ DIRECTIONS = {
 }
 _MONEY = r"(?:[A-Z]{0,3}[$€£¥])?"
 UNIT_BEFORE = re.compile(rf"(?:{vocabulary.CURRENCY}) ?$", re.IGNORECASE)
-UNIT_AFTER = re.compile(rf"[ -]?(?:個(?!月|人))?(?:{vocabulary.UNIT})(?!-(?:on|over)-)", re.IGNORECASE)
+UNIT_AFTER = re.compile(rf"[ -]?(?:個(?!月|人))?(?:{vocabulary.UNIT})(?!-(?:on|over)-|(?<=人)次)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -65,8 +65,14 @@ class Measure:
         return signs.pop() if len(signs) == 1 else 0
 
     @property
+    def statistic(self) -> str:
+        """What it is of the values behind it, if not their sum. A rate is none, however it was worked out."""
+        found = (each for each in ("average", "median", "max", "min") if each in self.words | self.made_of)
+        return "" if IN_PERCENT.search(self.name) else next(found, "")
+
+    @property
     def adds_up(self) -> bool:
-        return not (self.percent_scales or (self.words | self.made_of) & {"average", "median", "max", "min", "price"})
+        return not (self.percent_scales or self.statistic or "price" in self.words | self.made_of)
 
     def can_be(self, figure: Figure, topic: set[str]) -> bool:
         """A count of 12 is neither 12% nor $12. `topic` has the words of the question and of the tables' names."""

@@ -12,11 +12,17 @@ from project.flows.ask.checker.claims import Claim
 from project.flows.ask.checker.facts import Facts, Number
 from project.flows.ask.checker.figures import Figure
 from project.flows.ask.checker.grids import MEASURE, TIME, Entry, Measure, Naming
-from project.flows.ask.checker.sentences import NEGATED, F, M, Sentence, T
+from project.flows.ask.checker.sentences import NEGATED, F, L, M, Sentence, T
 
 # The numbers that each of a sentence's figures may be.
 Bound = dict[Figure, list[Number]]
+Said = dict[str, list[Naming]]
 
+EVERY_TIME = re.compile(
+    r"(?i)\b(?:both|each|every|all)(?: \S+)? (?:day|week|month|quarter|year)|\b(?:always|throughout|consistently)|[每各\x01兩] ?個?[月週季年天]"
+)
+EVERY_LABEL = re.compile(r"(?i)\b(?:both|each|every\w*|all|across the board)\b|[都皆各]|(?<!平)均|全[面部]|所有")
+ONLY = re.compile(rf"(?i)\b(?:the only|only (?:at |in |for )?{L})|{L} alone\b|唯一|[只僅]有? ?{L}")
 PLACES = {"second": 2, "third": 3, "第二": 2, "第三": 3, "次": 2}
 OVER_TIME = (
     re.compile(r"(?i)(?:its|their|['’]s) [\w-]*$|\b(?:month|week|day|quarter|year) with the $"),
@@ -25,14 +31,47 @@ OVER_TIME = (
 PICKS = re.compile(r"(?i)\b(?:(?:arg_?)?(?:max|min)(?:_by)?|mode|\w*rank|row_number)\s*\(")
 
 
+def holds(claim: Claim, sentence: Sentence, bound: Bound, facts: Facts) -> bool:
+    """What is claimed of several rows must be true of each, and what is claimed of "only" one, of no other."""
+    grid, clause = sentence.grid, sentence.clause(claim.start)
+    said = sentence.said(range(claim.start, claim.start + 1 if claim.kind == "comparison" else claim.end))
+    words = sentence.text[clause.start : clause.stop]
+
+    def every(axis: str) -> list[Naming]:
+        found = {
+            each.days[0] if axis == TIME else each.labels[axis]
+            for each in grid.entries.values()
+            if axis != TIME or each.days
+        }
+        return [Naming(claim.start, claim.start, axis, frozenset([each])) for each in found if each]
+
+    def of(others: Said, stated: Bound) -> bool:
+        return Verdict(claim, sentence, said | others, stated, facts).holds()
+
+    named = [axis for axis in grid.varying if axis in said]
+    apart = {} if claim.kind in ("rank", "tie") else {axis: said[axis] for axis in named if len(said[axis]) > 1}
+    if claim.kind != "trend" and EVERY_TIME.search(words):
+        apart[TIME] = every(TIME)
+    elif claim.kind != "trend" and len(said.get(TIME, [])) > 1 and re.search(rf"{T}(?: and | ?[和與及、] ?){T}", words):
+        apart[TIME] = said[TIME]
+    if claim.kind == "trend" and EVERY_LABEL.search(words) and not named:
+        apart |= {axis: every(axis) for axis in grid.varying[:1]}
+    if any(apart.values()):
+        return all(
+            of({axis: [one] for axis, one in zip(apart, each, strict=True)}, {}) for each in product(*apart.values())
+        )
+    if named and ONLY.search(words):
+        others = (each for each in every(named[0]) if not any(each.values & one.values for one in said[named[0]]))
+        return of({}, bound) and not any(of({named[0]: [each]}, {}) for each in others)
+    return of({}, bound)
+
+
 class Verdict:
     """One claim against one result. Each test gives None where the result can't tell."""
 
-    def __init__(self, claim: Claim, sentence: Sentence, bound: Bound, facts: Facts) -> None:
-        self.claim, self.sentence, self.grid, self.facts = claim, sentence, sentence.grid, facts
-        self.place = range(claim.start, claim.start + 1 if claim.kind == "comparison" else claim.end)
+    def __init__(self, claim: Claim, sentence: Sentence, said: Said, bound: Bound, facts: Facts) -> None:
+        self.claim, self.sentence, self.said, self.grid, self.facts = claim, sentence, said, sentence.grid, facts
         self.before, self.after = sentence.outline[: claim.start], sentence.outline[claim.end :]
-        self.said = sentence.said(self.place)
         self.bound = {
             figure: [each for each in bound[figure] if each.entries and each.entries[0].grid is self.grid]
             for figure in sorted(bound, key=self._distance)
@@ -48,14 +87,16 @@ class Verdict:
             wording.strangers(self.sentence, self.sentence.clause(self.claim.start), self.facts, rows, wording.DENIALS)
         ):
             return False
-        judge = {"rank": self._ranks, "comparison": self._compares, "trend": self._moves}[self.claim.kind]
+        judge = {"rank": self._ranks, "comparison": self._compares, "trend": self._moves, "tie": self._ties}[
+            self.claim.kind
+        ]
         stated = self._stated()
         measure = stated[0].measure if stated else self._measure()
         sign = self.claim.sign * (measure.goodness if self.claim.judges else 1) if measure else 0
         verdict = judge(measure, sign, stated) if measure and sign else None
         return verdict is not None and verdict != bool(NEGATED.search(self.before))
 
-    def _select(self, said: dict[str, list[Naming]], measure: Measure | None = None) -> list[Entry]:
+    def _select(self, said: Said, measure: Measure | None = None) -> list[Entry]:
         return self.grid.select({axis: said[axis] for axis in said if not measure or axis != MEASURE}, measure)
 
     def _stated(self) -> list[Entry]:
@@ -154,6 +195,14 @@ class Verdict:
         if not (ours and theirs):
             return None
         return sign * (sum(each.value for each in ours) - sum(each.value for each in theirs)) > 0
+
+    def _ties(self, measure: Measure, _sign: int, _stated: list[Entry]) -> bool | None:
+        """Of the labels that are named, or else of one label's periods."""
+        axis = next((axis for axis in self.grid.varying if len(self.sentence.on(axis)) > 1), TIME)
+        said = {name: namings for name, namings in self.said.items() if name != axis}
+        named = self.sentence.on(axis)
+        values = _totals(self._select(said | {axis: named} if len(named) > 1 else said, measure), axis).values()
+        return len(set(values)) == 1 if len(values) > 1 else None
 
     def _moves(self, measure: Measure, sign: int, stated: list[Entry]) -> bool | None:
         sentence, statement = self.sentence, self.sentence.statement(self.claim.start)

@@ -42,6 +42,7 @@ PRONOUN = re.compile(
     r"|\b(?:it|its|they|their|he|she|his|her|(?:that|this|the) team)\b|該|它|其(?![他餘次])|[他她]們?"
 )
 NEGATED = re.compile(r"(?i)(?:\b(?:not|never|no)|n['’]t)(?: \S+){0,2} $|(?:[不沒未非][有是]?|並非)$")
+ADDRESSED = re.compile(r"(?i)\b(?:you|your|please)\b|[您你請]")
 SAME_TIME = re.compile(r"(?i)\b(?:that|same) (?:day|week|month|quarter|year)\b|[當同該][月日天週季年期]")
 
 
@@ -202,7 +203,9 @@ class Sentence:
         peers = self.figures_in(clause) if figure else []
         here = self._within(clause, axis)
         if figure and len(here) == len(peers) > 1:
-            return [here[peers.index(figure)]], True
+            # In "20 of 31 students passed", the first name is the whole's.
+            is_crossed = axis == MEASURE and self.is_whole(peers[-1]) and here[0].start > peers[-1].start
+            return [(here[::-1] if is_crossed else here)[peers.index(figure)]], True
         if usable := [each for each in here if self._may_go_with(each, figure, peers)]:
             return self._chosen(usable, at), True
         if figure and axis == TIME and self.is_earlier(figure) and here:

@@ -7,10 +7,10 @@ be in the one that a reader would take it for.
 import re
 from collections.abc import Sequence
 
-from project.flows.ask.checker import scopes
+from project.flows.ask.checker import scopes, vocabulary
 from project.flows.ask.checker.facts import Facts, Number
 from project.flows.ask.checker.figures import Figure
-from project.flows.ask.checker.grids import IN_PERCENT, MEASURE, TIME, Entry, Naming
+from project.flows.ask.checker.grids import IN_PERCENT, MEASURE, NEUTRAL, TIME, Entry, Measure, Naming
 from project.flows.ask.checker.sentences import Sentence
 
 IN_ALL = re.compile(
@@ -39,6 +39,8 @@ def bears_out(sentence: Sentence, figure: Figure, number: Number, facts: Facts) 
             # Nor does an amount take its column from a percentage that came before it.
             amounts = {each.name for each in rivals if not IN_PERCENT.search(each.name)}
             namings = [each for each in namings if each.values & amounts or not amounts]
+        elif said[MEASURE][1] and not namings and _is_of_something_else(sentence, measure, said[MEASURE][0]):
+            return False
         said[MEASURE] = namings, said[MEASURE][1]
     if number.operation:
         fits = _fits_calculation(sentence, number, said)
@@ -53,7 +55,14 @@ def bears_out(sentence: Sentence, figure: Figure, number: Number, facts: Facts) 
     return fits
 
 
-def _fits_entry(sentence: Sentence, figure: Figure, entry: Entry, said: dict[str, tuple[list[Naming], bool]]) -> bool:
+def _is_of_something_else(sentence: Sentence, measure: Measure, namings: Sequence[Naming]) -> bool:
+    """`share_pct` may be a share of any column, but `churn_pct` is not "3.5% of subscribers"."""
+    own = measure.words - {"share", "change"} - NEUTRAL - sentence.grid.topic
+    is_named = own & vocabulary.keys(sentence.text) or own & {"earlier", "later"}
+    return bool(own and not is_named and any(not each.is_weak for each in namings))
+
+
+def _fits_entry(sentence: Sentence, figure: Figure, entry: Entry, said: scopes.Said) -> bool:
     grid, shift, clause = sentence.grid, sentence.time_shift(figure), sentence.clause(figure.start)
     has_times = any(each.days for each in grid.entries.values())
     if shift < 0 and entry.when == (1,) and not has_times:
@@ -103,7 +112,7 @@ def _holds_for_all(entry: Entry, namings: Sequence[Naming], sentence: Sentence) 
     return all(other.value == entry.value for other in beside if any(each.covers(other) for each in namings))
 
 
-def _fits_calculation(sentence: Sentence, number: Number, said: dict[str, tuple[list[Naming], bool]]) -> bool:
+def _fits_calculation(sentence: Sentence, number: Number, said: scopes.Said) -> bool:
     """A sum must be of just what is named. Two things that are compared need not both be."""
     entries = [each for each in number.entries if each.grid is sentence.grid]
     is_gathered = number.operation in ("sum", "mean")

@@ -64,7 +64,7 @@ shortly promptly duly actual exact specific grand complete keep kept eye forward
 女士 謝謝 感謝 抱歉 不好意思 久等 耐心 等候 等待 放心 安心 留意 參考 見諒 查 經 確認 通知 告知 提醒 說明 回覆 來信 聯繫
 聯絡 歡迎 隨時 任何 疑問 協助 幫 替 高興 好消息 支持 麻煩 以下 如下 尚 好 完畢 祝 愉快 相關 有關 屬於 涉及 位列 緊追
 緊接 遠 足足 數目 人次 水準 規模 成績 持續 繼續 期 初 底 末 進一步 換句話說 簡單 總之 綜合 觀察 發現 指出 代表 意味 等於
-換算 計算 接待 迎來 交出 寫下 站上 突破 逾 不到 不足 未達 差不多 敬請 打擾 這裡 稍候 方便 說
+換算 計算 接待 迎來 交出 寫下 站上 突破 逾 不到 不足 未達 差不多 敬請 打擾 這裡 稍候 方便 說 唯一
 """
 
 # Each line is one thing that a column may measure, under its first word.
@@ -79,9 +79,9 @@ revenue sales sale turnover income takings earned earn sold sell 營收 營業�
 cost spend spent spending expense expenditure fee charge 花 費 成本 費用 支出 花費
 profit 利潤 獲利 盈餘 毛利
 price 價格 單價 售價
-pay paid salary wage payment 薪資 薪水 付款
+pay paid salary wage payment 薪資 薪水 付款 支付 繳納 繳交 繳清 繳費 匯款 已繳 已付
 money amount 金額 總額 總價 款項
-owe balance due outstanding unpaid 餘額 欠款 未付 應付
+owe balance due outstanding unpaid payable arrears remainder 餘額 欠款 未付 應付 未繳 應繳 尚欠
 stock inventory hand available hold held left 剩 剩下 剩餘 庫存 存貨 現貨 現有 持有
 budget target goal plan planned 預算 目標
 refund return returned 退款 退貨
@@ -160,6 +160,10 @@ _CHINESE = sorted((word for word in {*_PLAIN, *_CONCEPT} if not word.isascii()),
 _TERM = re.compile(
     rf"{'|'.join(_CHINESE)}|[A-Za-z]+n['’]t|[\u3400-\u9fff]|[A-Z]+(?![a-z])|[^\W\d_\u3400-\u9fff][^\W\d_A-Z\u3400-\u9fff]*"
 )
+# What someone is asked to pay is what they owe, and not what they have paid.
+_DEMAND = re.compile(
+    r"(?i)(?:\b(?:please|kindly|to|must|could you)(?: arrange| make(?: a| the)?)? |(?:請|麻煩)[^，。已]*)$"
+)
 
 
 def _spelled(spelling: str) -> str:
@@ -188,7 +192,9 @@ class Term:
 def terms(text: str) -> Iterator[Term]:
     for found in _TERM.finditer(text):
         root = _root(found[0])
-        yield Term(*found.span(), found[0], root, _CONCEPT.get(root, root), _stem(found[0]) in _PLAIN)
+        key = _CONCEPT.get(root, root)
+        is_demanded = (key == "pay" or found[0] in ("settle", "remit")) and _DEMAND.search(text, 0, found.start())
+        yield Term(*found.span(), found[0], root, "owe" if is_demanded else key, _stem(found[0]) in _PLAIN)
 
 
 def keys(text: str) -> set[str]:
@@ -196,6 +202,7 @@ def keys(text: str) -> set[str]:
 
 
 KINDS = keys(KIND_WORDS)
+AHEAD = keys("budget due forecast projected expected estimate scheduled 預 期限")
 PERIODS = keys("day week month quarter year daily weekly monthly annual yesterday ago 年 月 週 季 天")
 ANY_ROW = keys("item case record entry row thing ticket result time point query")
 SIZES = keys("large big small high low long short heavy light top good great early recent quick key main significant")

@@ -19,6 +19,7 @@ A_WORD = re.compile(r"[^\W的了是在有和與]{2}")
 AS_A_NAME = re.compile(
     rf"['’]s|:| \(| (?:team|has|have|had|is|was|\w+ed {F})|[部組]?門? ?[有{M}{F}]|(?<![a-z]) ?[在{T}]"
 )
+AS_THE_FIGURE = re.compile(rf"(?::| is| was| are| were| costs?| c[ao]mes? to| totall?(?:s|ed)| of) {F}")
 
 
 def beside(sentences: dict[int, Sentence], figure: Figure, number: Number, facts: Facts, wider: set[str]) -> list[str]:
@@ -49,7 +50,11 @@ def strangers(sentence: Sentence, stretch: range, facts: Facts, rows: Collection
         is_counted = not term.text[0].isupper() and bool(re.search(rf"{F} ?\w{{0,2}}$", sentence.text[: term.start]))
         asked = facts.asked if is_counted or not unnamed else ""
         known = more | (grid.counted if is_counted else grid.words) | (facts.asked_words - barred if asked else set())
-        if term.key == term.text and len(term.text) == 1 and not term.text.isascii():
+        if AS_THE_FIGURE.match(sentence.text, term.end) and term.text.isascii():
+            # "Shipping was $47" says what the amount is, which a status or the name of a date does not.
+            is_spelled = any(term.text.lower() in grid.texts[row].lower() for row in rows) and term.root in roots
+            is_known = is_spelled or term.key in grid.counted | more | (known - grid.words)
+        elif term.key == term.text and len(term.text) == 1 and not term.text.isascii():
             # A character counts only as part of a word: 產能 is not 產量, nor is 良率 不良率.
             pairs = sentence.text[max(term.start - 1, 0) : term.end], sentence.text[term.start : term.end + 1]
             text = f"{written} {asked} {facts.passages if more else ''}"
@@ -69,4 +74,7 @@ def _says_more(term: Term, outline: str, is_counted: bool) -> bool:
     is_specific = is_plural or term.key in vocabulary.SIZES
     may_name = (term.key in vocabulary.KINDS or term.text.endswith("ing")) and not term.text.islower()
     is_a_name = may_name and not re.search(rf"[{L}該這個的此各] ?$", outline[: term.start])
-    return bool(is_a_name and AS_A_NAME.match(outline, term.end)) or (is_counted and is_specific)
+    is_capitalised = (
+        term.text.istitle() and term.text != "I" and re.search(r"(?i)\b(?:the|in|at|for|of) $", outline[: term.start])
+    )
+    return bool(is_capitalised or (is_a_name and AS_A_NAME.match(outline, term.end))) or (is_counted and is_specific)
