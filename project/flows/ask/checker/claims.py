@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from project.flows.ask.checker import figures
-from project.flows.ask.checker.sentences import F, L
+from project.flows.ask.checker.sentences import LIMITS, PAST, SHORT_OF, THE, F, L, M
 
-Kind = Literal["rank", "comparison", "trend", "tie"]
+Kind = Literal["rank", "comparison", "trend", "tie", "none"]
 
 _THAN = r"(?=[^,;]{0,40}\bthan\b)"
 _OTHERS = r"(?=[^,;]{0,40}\bthan (?:any|all|every|the (?:rest|others)))"
@@ -25,24 +25,27 @@ WORDS: dict[tuple[Kind, int, bool], str] = {
         False,
     ): r"\b(?:the same(?! (?:day|week|month|quarter|year|period|time)\b)|tied?|equal|unchanged|flat|steady|stable)\b"
     r"|相同|相等|一樣|持平|不變|並列",
+    ("none", 1, False): rf"(?:\b(?:no|without(?: any)?) |沒有(?:任何)?|[無零])(?={M})",
     ("rank", 1, True): r"\b(?:best|strongest|star|top[- ]perform\w+)\b|最[佳好優棒強]|最出色",
     ("rank", -1, True): r"\b(?:worst|weakest|poorest)\b|最[差糟弱]",
     ("comparison", 1, True): rf"\b(?:better|stronger)\b{_THAN}|\boutperform\w*|優於|{_BI}好",
     ("comparison", -1, True): rf"\b(?:worse|weaker)\b{_THAN}|\bunderperform\w*|{_BI}差",
     ("trend", 1, True): r"\b(?:improv\w+|better|recover\w*)\b|改善|進步|好轉|改進|變好|[更較][好佳]",
     ("trend", -1, True): r"\b(?:wors(?:e|en\w*)|deteriorat\w+)\b|惡化|退步|變差|[更較]差",
-    ("rank", 1, False): r"(?<!\bat )\bmost\b(?! recent| likely| of (?:its|their|them|which|these|those))|\bmajority\b"
+    ("rank", 1, False): r"(?<!\bat )\bmost\b(?! recent| likely| of which)|\bmajority\b|大部分|多數"
     r"|\b(?:highest|largest|biggest|greatest|longest|busiest|heaviest|slowest|maximum|peak(?:ed|s)?|leader)\b"
     rf"|\b(?:leads|led|leading|the lead|top(?:s|ped)?)\b(?! to\b| {F}| {L})|{_PLACED}"
     r"|\bdominat\w+|\bnumber one\b|\brecord high\b|(?<=\ba )record\b(?! of| low)|ahead of the (?:rest|others)"
     rf"|{_MORE}{_OTHERS}|最[多高大長久常忙慢]|居[冠首]|第[一二三](?=[名的，。；]|$)"
     r"|[奪稱之]冠|冠軍|首位|榜首|拔得頭籌|高峰|新高|領先(?=[，。；]|$|其|所)",
     ("rank", -1, False): r"\b(?:fewest|lowest|smallest|shortest|quietest|lightest|fastest|quickest|cheapest|minimum)\b"
-    rf"|(?<!\bat )\bleast\b|\b(?:bottom|record low|(?:rank\w*|c[ao]mes?|is|was) last)\b|{_LESS}{_OTHERS}"
+    rf"|(?<!\bat )\bleast\b|\b(?:bottom|record low|(?:rank\w*|c[ao]mes?|is|was) last(?! \w+ed))\b|{_LESS}{_OTHERS}"
     r"|最[少低小短快]|墊底|最後一名|新低",
     ("comparison", 1, False): rf"{_MORE}{_THAN}|\b(?:ahead of|above|beat\w*|exceed\w*|out(?:pac|number|s[eo]l)\w+)\b"
+    rf"|{PAST}(?={THE}{LIMITS})"
     rf"|[高多大]於|超過|領先|{_BI}[多高大長]|\bmore{_UNSAID}|[較更][多高]",
     ("comparison", -1, False): rf"{_LESS}{_THAN}|\b(?:behind|below|trail\w*)\b|[低少小]於|落後|不[如及]"
+    rf"|{SHORT_OF}(?={THE}{LIMITS})"
     rf"|{_BI}[少低小短]|\b(?:fewer|less){_UNSAID}|[較更][少低]",
     (
         "trend",

@@ -27,7 +27,7 @@ class Number:
     """`plain` is what it may be written as without a percent sign, and `percents` what with one.
 
     `counts` is the word after it in a passage, and `unit` its unit in any text. `is_row_count` marks how many rows a
-    query gave. `entries` has the one that it is, or those that `operation` made it from. `written_for` is the entry
+    query gave, or how many labels the column `counts` has. `entries` has the one that it is, or those that `operation` made it from. `written_for` is the entry
     that it writes out for a letter, which may word it freely.
     """
 
@@ -176,6 +176,10 @@ def _add_query(facts: Facts, index: int, evidence: Evidence, asked: str) -> None
     # A lone row of totals is not one of anything.
     if not evidence.result["truncated"] and (len(grid.rows) > 1 or len(grid.measures) < len(grid.columns)):
         facts.numbers.append(Number(Decimal(len(evidence.result["rows"])), (), origin, is_row_count=True))
+    # "The three carriers", of rows by carrier and month.
+    for name in [*grid.varying, *grid.dates] if not (grid.is_cut or grid.is_limited) else ():
+        count = len({row[grid.columns.index(name)] for row in grid.rows})
+        facts.numbers.append(Number(Decimal(count), (), origin, counts=name, is_row_count=True))
     limits = selections.LIMIT.findall(evidence.query)
     for figure in figures.read(asked)[0]:
         if {figure.value, figure.value / 100} & set(map(Decimal, limits)):

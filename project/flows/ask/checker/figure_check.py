@@ -188,6 +188,11 @@ class Reading:
             return False
         if number.is_row_count and number.origin.part is not None:
             sentence = self.sentences[number.origin.part]
+            if number.counts:
+                nouns = [term.key for term in sentence.terms if term.start >= figure.end][:3]
+                is_of_a_label = any(each.end < figure.start for each in labels.values())
+                is_all = re.search(r"(?i)\b(?:the|all) $|[是在]$", self.text[: figure.start]) or not is_of_a_label
+                return bool(is_all and set(nouns) & vocabulary.keys(number.counts))
             return not sentence.said(figure) or bool(figure.unit or ROWS.match(sentence.outline, figure.end))
         if entry := number.written_for:
             sentence = next(each for each in self.sentences.values() if each.grid is entry.grid)
@@ -206,9 +211,9 @@ class Reading:
     def _unfounded(self, bound: Bound) -> Iterator[Claim]:
         """A claim is about the tables, unless a passage may be its source."""
         rests_on_entries = any(numbers[0].entries for numbers in bound.values())
-        if not self.sentences or (bound and not rests_on_entries) or self.is_heading:
-            return
         parts = {numbers[0].origin.part for numbers in bound.values()}
+        if not self.sentences or parts == {None} or self.is_heading:
+            return
         sentences = [each for part, each in self.sentences.items() if part in parts or set(each.axes) - {MEASURE}]
         if not sentences and (self.facts.passages or ADDRESSED.search(self.text)):
             return
@@ -216,7 +221,11 @@ class Reading:
         for claim in claims_in(sentences[0].outline):
             stated = sentences[0].figures_in(sentences[0].clause(claim.start))
             words = fold(self.text[claim.start : claim.end])
-            if not claim.judges and stated and not any(bound[each][0].entries for each in stated):
+            if (
+                not claim.judges
+                and stated
+                and not any(bound[at][0].entries or bound[at][0].is_row_count for at in stated)
+            ):
                 continue
             if not rests_on_entries and has_whole(fold(self.facts.passages), words):
                 continue

@@ -20,6 +20,7 @@ WHOLE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?")
 IN_PERCENT = re.compile(r"%|pct|percent|百分|_pp$", re.IGNORECASE)
 A_RATE = re.compile(r"rate|share|ratio|change|growth|margin|率|比|幅", re.IGNORECASE)
 A_CHANGE = re.compile(r"change|growth|delta|變化|變動|成長|增減", re.IGNORECASE)
+AN_EXTREME = re.compile(r"max|min(?!u)|top|peak|est(?![a-z])|最", re.IGNORECASE)
 A_GAP = re.compile(r"diff|gap|drop|fall|rise|gain|crease|[mywq]o[mywq]\b|差|增|減|降|幅", re.IGNORECASE)
 # Whole numbers under these names are labels, not amounts.
 NUMBERING = re.compile(
@@ -67,12 +68,14 @@ class Measure:
     @property
     def statistic(self) -> str:
         """What it is of the values behind it, if not their sum. A rate is none, however it was worked out."""
-        found = (each for each in ("average", "median", "max", "min") if each in self.words | self.made_of)
+        # In SQL, `max` may only be picking the one value that there is.
+        extremes = ("max", "min") if AN_EXTREME.search(self.name) else ()
+        found = (each for each in ("average", "median", *extremes) if each in self.words | self.made_of)
         return "" if IN_PERCENT.search(self.name) else next(found, "")
 
     @property
     def adds_up(self) -> bool:
-        return not (self.percent_scales or self.statistic or "price" in self.words | self.made_of)
+        return not (self.percent_scales or (self.words | self.made_of) & {"average", "median", "max", "min", "price"})
 
     def can_be(self, figure: Figure, topic: set[str]) -> bool:
         """A count of 12 is neither 12% nor $12. `topic` has the words of the question and of the tables' names."""

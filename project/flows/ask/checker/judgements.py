@@ -12,16 +12,19 @@ from project.flows.ask.checker.claims import Claim
 from project.flows.ask.checker.facts import Facts, Number
 from project.flows.ask.checker.figures import Figure
 from project.flows.ask.checker.grids import MEASURE, TIME, Entry, Measure, Naming
-from project.flows.ask.checker.sentences import NEGATED, F, L, M, Sentence, T
+from project.flows.ask.checker.sentences import LIMITS, NEGATED, F, L, M, Sentence, T
 
 # The numbers that each of a sentence's figures may be.
 Bound = dict[Figure, list[Number]]
 Said = dict[str, list[Naming]]
 
 EVERY_TIME = re.compile(
-    r"(?i)\b(?:both|each|every|all)(?: \S+)? (?:day|week|month|quarter|year)|\b(?:always|throughout|consistently)|[每各\x01兩] ?個?[月週季年天]"
+    r"(?i)\b(?:both|each|every|all)(?: \S+)? (?:day|week|month|quarter|year)|\b(?:always|throughout|consistently)"
+    rf"|\b(?:steadily|again)\b|[每各逐{F}] ?個?[月週季年天]|一路|連續|持續"
 )
 EVERY_LABEL = re.compile(r"(?i)\b(?:both|each|every\w*|all|across the board)\b|[都皆各]|(?<!平)均|全[面部]|所有")
+COMBINED = re.compile(r"(?i)\b(?:combined|together)\b|加起來|總和|合計")
+MAJORITY = re.compile(rf"(?i)most of (?!any|all|the {F})|majority|大部分|多數|[^,;]*than[^,;]*(?:combined|together)")
 ONLY = re.compile(rf"(?i)\b(?:the only|only (?:at |in |for )?{L})|{L} alone\b|唯一|[只僅]有? ?{L}")
 PLACES = {"second": 2, "third": 3, "第二": 2, "第三": 3, "次": 2}
 OVER_TIME = (
@@ -50,11 +53,12 @@ def holds(claim: Claim, sentence: Sentence, bound: Bound, facts: Facts) -> bool:
 
     named = [axis for axis in grid.varying if axis in said]
     apart = {} if claim.kind in ("rank", "tie") else {axis: said[axis] for axis in named if len(said[axis]) > 1}
-    if claim.kind != "trend" and EVERY_TIME.search(words):
-        apart[TIME] = every(TIME)
+    if EVERY_TIME.search(words):
+        times = sorted(every(TIME), key=lambda each: min(day.order for day in each.values))
+        apart[TIME] = times[claim.kind == "trend" :]  # A period is judged against the one before it.
     elif claim.kind != "trend" and len(said.get(TIME, [])) > 1 and re.search(rf"{T}(?: and | ?[和與及、] ?){T}", words):
         apart[TIME] = said[TIME]
-    if claim.kind == "trend" and EVERY_LABEL.search(words) and not named:
+    if claim.kind == "trend" and EVERY_LABEL.search(EVERY_TIME.sub("", words)) and not named:
         apart |= {axis: every(axis) for axis in grid.varying[:1]}
     if any(apart.values()):
         return all(
@@ -87,13 +91,13 @@ class Verdict:
             wording.strangers(self.sentence, self.sentence.clause(self.claim.start), self.facts, rows, wording.DENIALS)
         ):
             return False
-        judge = {"rank": self._ranks, "comparison": self._compares, "trend": self._moves, "tie": self._ties}[
-            self.claim.kind
-        ]
+        judge = {"rank": self._ranks, "comparison": self._compares, "trend": self._moves, "tie": self._ties}
         stated = self._stated()
         measure = stated[0].measure if stated else self._measure()
         sign = self.claim.sign * (measure.goodness if self.claim.judges else 1) if measure else 0
-        verdict = judge(measure, sign, stated) if measure and sign else None
+        if self.claim.kind == "none":
+            return not any(each.value for each in self._select(self.said, measure))
+        verdict = judge[self.claim.kind](measure, sign, stated) if measure and sign else None
         return verdict is not None and verdict != bool(NEGATED.search(self.before))
 
     def _select(self, said: Said, measure: Measure | None = None) -> list[Entry]:
@@ -125,6 +129,22 @@ class Verdict:
                 change = next((each for each in self.grid.measures.values() if each.is_change), None)
                 is_fast = self.sentence.text[self.claim.start : self.claim.end] in ("fastest", "最快")
                 return self._is_first(change, way * (1 if is_fast else sign), []) if change else None
+        if re.match(r" of (?:its|their|his|her|them|these|those)\b", self.after):
+            # "Closed most of its tickets" sets one column against the greatest of the row.
+            own, row = (
+                self._select(self.said, measure),
+                self._select({k: v for k, v in self.said.items() if k != MEASURE}),
+            )
+            alike = {
+                each.measure
+                for each in row
+                if each.measure and each.measure.units == measure.units and each.measure.adds_up
+            }
+            return (
+                _sum(own)
+                < max((_sum([each for each in row if each.measure is one]) for one in alike), default=0)
+                < 2 * _sum(own)
+            )
         return self._is_first(measure, sign, stated)
 
     def _is_over_time(self) -> bool:
@@ -147,6 +167,8 @@ class Verdict:
             return True  # It names no row, so it ranks none.
         scope = {name: namings for name, namings in self.said.items() if name != axis}
         pool = self._select(self.said if not axes and stated and grid.varying else scope, measure)
+        if MEASURE in self.said and axis != TIME:
+            pool = [each for each in pool if any(naming.covers(each) for naming in self.said[MEASURE])] or pool
         if stated:
             values, own = [each.value for each in pool], [each.value for each in stated]
         else:
@@ -160,6 +182,8 @@ class Verdict:
             is_listed = grid.is_limited and len(values) > 1 and column != measure.name
             if not (is_picked or is_listed or (len(values) == 1 and PICKS.search(grid.sql))):
                 return None
+        if MAJORITY.match(self.sentence.text, self.claim.start):  # Of all the rest together.
+            return bool(own) and not (grid.is_cut or grid.is_limited) and sign * (2 * own[0] - sum(values)) > 0
         words, said = f"(?i)({'|'.join(PLACES)})[ -]?$", self.sentence.text[: self.claim.end]
         ordinal = re.search(words, self.before) or re.search(words, said)
         place = PLACES[ordinal[1].lower()] if ordinal else 1
@@ -179,7 +203,9 @@ class Verdict:
             is_bound = re.match(rf"(?: than)? ?{F}", self.after)  # As in "more than 100".
             if stated and earlier and not earlier[-1].fits(stated[0].value) and not is_bound:
                 return sign * (stated[0].value - earlier[-1].value) > 0
-            return None if self.claim.judges else True
+            # A rival that is given, and is none of the result's, can't be compared with.
+            is_given = re.search(r"\bthan\b|比", sentence.text[self.claim.start : clause.stop])
+            return None if self.claim.judges or (is_given and not sentence.figures_in(clause)) else True
         # In "more than Login in March" the month is that of both, unless the subject has its own.
         own = {
             axis: [each for each in namings if each.start < first.start or each.start not in clause] or namings
@@ -187,14 +213,30 @@ class Verdict:
         }
         rival = own | {each.axis: [each] for each in later if each.start >= first.start and each.axis != MEASURE}
         other_measure = self.grid.meant([first], set()) if first.axis == MEASURE else measure
+        if (
+            measure == other_measure
+            and first.axis == MEASURE
+            and re.fullmatch(LIMITS, sentence.text[first.start : first.end])
+        ):
+            # "Over budget" leaves out what is: the first other column of its unit.
+            alike = (each for each in self.grid.measures.values() if each != measure and each.units == measure.units)
+            measure, stated = next(alike, measure), []
         if first.axis == TIME and TIME not in own:
             return self._moves(measure, sign, stated)
         ours, theirs = self._select(own, measure), self._select(rival, other_measure)
+        if first.axis == MEASURE:  # Last week's column and this week's are one series.
+            ours = [each for each in ours if each.measure is measure]
+            theirs = [each for each in theirs if each.measure is other_measure]
         if stated and len(ours) > 1:
             ours, theirs = stated[:1], [each for each in theirs if each.when == stated[0].when] or theirs
         if not (ours and theirs):
             return None
-        return sign * (sum(each.value for each in ours) - sum(each.value for each in theirs)) > 0
+        # "More than Login and Shipping" is more than each.
+        listed = [each for each in later if each.axis == first.axis != MEASURE and each.start >= first.start]
+        rivals = [self._select(rival | {first.axis: [each]}, other_measure) for each in listed[1:] and listed]
+        if rivals and COMBINED.search(sentence.text):
+            rivals = [[entry for each in rivals for entry in each]]
+        return all(sign * (_sum(ours) - _sum(each)) > 0 for each in rivals or [theirs])
 
     def _ties(self, measure: Measure, _sign: int, _stated: list[Entry]) -> bool | None:
         """Of the labels that are named, or else of one label's periods."""
@@ -252,6 +294,10 @@ def _movement(one: Entry, other: Entry) -> Decimal | None:
     if not (is_one_series and one.labels == other.labels and one.when and other.when and one.when != other.when):
         return None
     return other.value - one.value if one.when < other.when else one.value - other.value
+
+
+def _sum(entries: Sequence[Entry]) -> Decimal:
+    return sum((each.value for each in entries), Decimal())
 
 
 def _totals(entries: Sequence[Entry], axis: str) -> dict[Any, Decimal]:

@@ -26,6 +26,15 @@ A_LIMIT = re.compile(
 )
 TO_COME = re.compile(r"(?i:\b(?:will|would|could|should|might|must)\b|['’]ll)|\bmay\b|將[會達有為]|可能|應該")
 UP_TO_A_TIME = re.compile(rf"(?i)\b(?:by|since|until|before|after) {T}|{T} ?份?(?:[以之]前|[以之]後|以來|為止)")
+SINCE_AN_EVENT = re.compile(rf"(?i)\bsince (?!{T}|then)")
+# In the order of a date's grain.
+PERIODS = [r"\byear|annual|年", r"quarter|季", r"month|月", r"\bweek|週(?![一二三四五六日])"]
+SEVERAL = re.compile(r"(?i)\bhalf\b|\b(?:year|quarter|month|week)s\b|[二兩三四五六半]個?[年季月週]")
+THE_OTHERS = re.compile(r"(?i)\b(?:others?|rest|elsewhere)\b|其[他餘]")
+ONE_OF_THEM = re.compile(r"(?i)\b(?:first|last|latest|single) (?!day|week|month|quarter|year)\w")
+BELOW_NOUGHT = re.compile(
+    r"(?i)\b(?:loss|lost|deficit|short\w*|negative|minus|over\w+|refund\w*|credit\w*)\b|[負虧退]|赤字|超支"
+)
 
 
 def overreaches(sentence: Sentence, figure: Figure, entry: Entry, said: Said) -> bool:
@@ -46,20 +55,50 @@ def overreaches(sentence: Sentence, figure: Figure, entry: Entry, said: Said) ->
         return True
     if any(claims_in(sentence.outline)):
         return False
-    if UP_TO_A_TIME.search(words) and len(said.get(TIME, [[]])[0]) == 1 and any(not day.day for day in entry.days):
-        return measure.adds_up
-    return bool(EVERY_ROW.search(words)) and _has_rivals(entry, said)
+    if entry.value < 0 and not figure.sign and not BELOW_NOUGHT.search(words):
+        return True
+    return _is_of_another_period(words, entry, said) or _is_of_other_rows(words, entry, said)
+
+
+def _is_of_another_period(words: str, entry: Entry, said: Said) -> bool:
+    """A month's figure is not "for the year" or "by May", nor is this week's column last week's."""
+    assert entry.measure
+    spoken, times = vocabulary.keys(words), said.get(TIME, ([], False))[0]
+    own = entry.measure.words & {"earlier", "later"}
+    if (own and not own & spoken and spoken & {"earlier", "later"}) or SINCE_AN_EVENT.search(words):
+        return True
+    if not entry.days or not entry.measure.adds_up:
+        return False
+    if times:
+        return len(times) == 1 and not entry.days[0].day and bool(UP_TO_A_TIME.search(words))
+    # "This month", with no date, can only be the latest of monthly rows.
+    grains = {grain for grain, period in enumerate(PERIODS) if re.search(period, words, re.IGNORECASE)}
+    is_latest = entry.when == max(each.when for each in entry.grid.entries.values()) and not entry.days[0].day
+    is_its_own = grains == {entry.days[0].grain} and is_latest and not SEVERAL.search(words)
+    return bool(grains) and not is_its_own and _has_rivals(entry, said)
+
+
+def _is_of_other_rows(words: str, entry: Entry, said: Said) -> bool:
+    """One row's figure is not that of all the rows, of "the others", or of a label that several rows share."""
+    labels = [namings for axis, (namings, _is_own) in said.items() if axis in entry.grid.varying and namings]
+    if EVERY_ROW.search(words) or (THE_OTHERS.search(words) and L not in words):
+        return _has_rivals(entry, said)
+    return bool(labels) and _has_rivals(entry, said, of_other_labels=True)
 
 
 def _is_another_statistic(sentence: Sentence, words: str, measure: Measure) -> bool:
     """An average is neither a total nor a limit, and the greatest of the averages is not the greatest of the values."""
     statistic, spoken = measure.statistic, vocabulary.keys(sentence.text)
     if A_LIMIT.search(words):
-        return statistic not in ("max", "min") and not measure.words & {"limit", "budget"}
+        return not (measure.words | measure.made_of) & {"max", "min", "limit", "budget"}
+    if vocabulary.keys(words) & {"average", "median"} - measure.words - measure.made_of and measure.made_of:
+        return True
     if statistic in ("average", "median") and A_SUM.search(words):
         return not (vocabulary.keys(words) & {statistic, "per"} or "total" in measure.words | measure.made_of)
     signs = {claim.sign for claim in claims_in(words) if claim.kind == "rank"}
+    signs |= {0} if ONE_OF_THEM.search(words) else set()
     is_named = bool(spoken & {statistic, "per"}) or (len(measure.words) > 1 and measure.words <= spoken)
+    signs = signs or ({0} if statistic in ("max", "min") and not any(claims_in(sentence.outline)) else set())
     return bool(statistic and signs - {{"max": 1, "min": -1}.get(statistic)} and not is_named)
 
 
@@ -75,14 +114,14 @@ def _is_shared_out(words: str, entry: Entry, said: Said) -> bool:
     grain = kinds | vocabulary.keys(" ".join([*grid.dates, *grid.varying]))
     grain |= vocabulary.keys("day 天 日") if any(day.day for day in entry.days) else set()
     noun = vocabulary.keys(found[1] or found[2] or "")
-    is_a_price = "price" in kinds and not noun & vocabulary.PERIODS
+    is_a_price = "price" in kinds and noun <= vocabulary.keys("unit item 件")
     return not (is_averaged or "per" in kinds or is_a_price or noun & grain - (kinds if each else set()))
 
 
-def _has_rivals(entry: Entry, said: Said) -> bool:
+def _has_rivals(entry: Entry, said: Said, *, of_other_labels: bool = False) -> bool:
     """Whether another row, with another figure, fits all that the sentence names. A row of totals has none."""
     if any(label is None or A_SUM.search(label) or label.lower() in ("all", "全部") for label in entry.labels.values()):
         return False
     rivals = entry.grid.select({axis: said[axis][0] for axis in said if said[axis][0] and axis != MEASURE})
     alike = (each for each in rivals if each.measure is entry.measure and bool(each.days) == bool(entry.days))
-    return any(each.value != entry.value for each in alike)
+    return any(each.value != entry.value and (each.labels != entry.labels or not of_other_labels) for each in alike)

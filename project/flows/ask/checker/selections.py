@@ -40,7 +40,8 @@ def expression(sql: str, column: str, depth: int = 3) -> str:
             start -= 1
             nesting += {")": 1, "(": -1}.get(sql[start], 0)
         found += f" {sql[start : alias.start()]}"
-    others = set(re.findall(r"\w+", found)) - {column} if depth else ()
+    others = set(re.findall(r"\w+", found)) - {column} if depth else set()
+    others = {name for name in others if name.lower() not in ("filter", "over")}  # These follow a bracket as names do.
     return "".join([found, *(expression(sql, name, depth - 1) for name in sorted(others))])
 
 

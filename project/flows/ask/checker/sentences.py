@@ -14,7 +14,9 @@ from project.flows.ask.checker.grids import MEASURE, TIME, Grid, Naming
 # In a sentence's outline, each figure, label, date and column's name is a run of one of these.
 F, L, T, M = "\x01", "\x02", "\x03", "\x04"
 
-MAJOR_BREAK = re.compile(r"; |；|,? (?:but|while|whereas|though|although) |, (?:and|then) |，[而但]")
+MAJOR_BREAK = re.compile(
+    r"; |；|,? (?:but|while|whereas|though|although) |,? before (?=\w+ing)|, (?:and|then) |，[而但]"
+)
 BREAK = re.compile(
     rf"{MAJOR_BREAK.pattern}|, |[，、]| (?:and|followed by|after|as well as) | [-–—] |—|[和與及而]|\)|\((?=[^)]*{F})"
 )
@@ -26,6 +28,11 @@ COMPARED = (
 BEFORE_A_RIVAL = re.compile(
     rf"(?i)(?:{COMPARED})(?:[ 的在於]|\b(?:in|on|the|for|did|its?|their|they|that of|was|were)\b)*$"
 )
+# "Over budget" and "met its target" compare another column with these.
+LIMITS = r"(?:budget|target|plan|goal|quota|limit|目標|預算)"
+PAST, SHORT_OF = r"(?:\b(?:over|met|hit|reached|achieved)|超出|達成|達到)", r"\b(?:under|within)"
+THE = rf"(?: its| their| the)?(?: {F}+)? ?"
+BEFORE_A_LIMIT = re.compile(rf"(?i)(?:{PAST}|{SHORT_OF}){THE}$")
 BEFORE_ANOTHER = re.compile(rf"(?i)(?:{COMPARED})(?: the| just| only)? ?$")
 BEFORE_AN_EARLIER = re.compile(rf"(?i)(?:\bfrom|[從由自])(?:[ {T}的份]|['’]s|just|about|around|an? \w+ of)*$")
 BEFORE_A_WHOLE = re.compile(
@@ -65,12 +72,14 @@ class Sentence:
             replace(term, is_plain=True) if term.start in counters and term.key == term.text else term
             for term in vocabulary.terms(text)
         ]
-        measures = list(self._measures())
+        verbs = {place for found in re.finditer(rf"{PAST}(?={LIMITS})", text) for place in range(*found.span())}
+        measures = [each for each in self._measures() if each.start not in verbs]
         for each in (each for each in measures if not each.is_weak and text[each.start] != F):
-            text = text[: each.start] + M * (each.end - each.start) + text[each.end :]
+            if not re.fullmatch(LIMITS, text[each.start : each.end]):
+                text = text[: each.start] + M * (each.end - each.start) + text[each.end :]
         self.outline = text
         found = sorted([*found, *measures], key=lambda each: each.start)
-        self.namings = [replace(each, is_rival=bool(BEFORE_A_RIVAL.search(self.text[: each.start]))) for each in found]
+        self.namings = [replace(each, is_rival=self._is_a_rival(each)) for each in found]
         self._join_times()
         # "It" and "that month" mean the first thing named on each axis.
         subjects = {each.axis: each for each in reversed([*last.namings, *last.earlier])} if last else {}
@@ -80,6 +89,11 @@ class Sentence:
             if (last and last.text.rstrip().endswith(":"))
             or (axis != MEASURE and (SAME_TIME if axis == TIME else PRONOUN).search(self.text))
         ]
+
+    def _is_a_rival(self, naming: Naming) -> bool:
+        before = self.text[: naming.start]
+        is_a_limit = re.fullmatch(LIMITS, self.text[naming.start : naming.end]) and BEFORE_A_LIMIT.search(before)
+        return bool(BEFORE_A_RIVAL.search(before) or is_a_limit)
 
     def _measures(self) -> Iterator[Naming]:
         """A column is named by its whole name, or by any word that its name, or else its SQL, has."""
@@ -188,7 +202,8 @@ class Sentence:
         clause = self.clause(figure.start)
         if self.is_earlier(figure):
             return -1
-        found = ANOTHER_TIME.search(self.text[clause.start : clause.stop])
+        since = max([clause.start, *(each.end for each in self.figures_in(range(figure.start)))])
+        found = ANOTHER_TIME.search(self.text[since : clause.stop])
         is_last = figure == self.figures_in(clause)[-1]
         return 0 if not (found and is_last and figure != self.figures[0]) else -1 if found[1] or found[2] else 1
 
@@ -236,13 +251,15 @@ class Sentence:
         if not naming.is_rival:
             return True
         is_its_own = re.fullmatch(r"(?:['’]s)?[ (的]*", self.text[naming.end : figure.extent[0]])
+        if is_its_own and figure == peers[0] and self.is_another(peers[-1]):  # "More than Login (25 vs 12)"
+            return False
         return naming.end <= figure.start and not figure.is_change and bool(is_its_own or figure != self.figures[0])
 
     def _chosen(self, namings: list[Naming], at: range) -> list[Naming]:
         """The nearest, with any others that are listed beside it."""
         # "Closed 25 tickets" and "had 25 closed" each name the column by the word that touches the figure.
         before = [each for each in namings if each.start < at.start and each.axis != MEASURE]
-        nearest = min(before or namings, key=lambda each: max(each.start - at.stop, at.start - each.end))
+        nearest = min(before or namings[::-1], key=lambda each: max(each.start - at.stop, at.start - each.end))
         if nearest.axis == MEASURE:
             return [nearest]
         listed = {nearest}

@@ -22,6 +22,8 @@ OPEN_ENDED = re.compile(r"(?i)\b(?:since|from|until|through|before|after|as of|e
 def bears_out(sentence: Sentence, figure: Figure, number: Number, facts: Facts) -> bool:
     entries, topic = number.entries, sentence.grid.topic | facts.asked_words
     measure = entries[0].measure
+    if any(each.words & vocabulary.PEOPLE for each in sentence.grid.measures.values()):
+        topic = sentence.grid.topic  # Then the question's people are that column's.
     if number.operation in ("ratio", "percent_change"):
         if figure.unit and not (number.operation == "ratio" and measure and measure.can_be(figure, topic)):
             return False
@@ -39,7 +41,12 @@ def bears_out(sentence: Sentence, figure: Figure, number: Number, facts: Facts) 
             # Nor does an amount take its column from a percentage that came before it.
             amounts = {each.name for each in rivals if not IN_PERCENT.search(each.name)}
             namings = [each for each in namings if each.values & amounts or not amounts]
-        elif said[MEASURE][1] and not namings and _is_of_something_else(sentence, measure, said[MEASURE][0]):
+        elif (
+            figure.is_percent
+            and said[MEASURE][1]
+            and not namings
+            and _is_of_something_else(sentence, measure, said[MEASURE][0])
+        ):
             return False
         said[MEASURE] = namings, said[MEASURE][1]
     if number.operation:
@@ -56,10 +63,13 @@ def bears_out(sentence: Sentence, figure: Figure, number: Number, facts: Facts) 
 
 
 def _is_of_something_else(sentence: Sentence, measure: Measure, namings: Sequence[Naming]) -> bool:
-    """`share_pct` may be a share of any column, but `churn_pct` is not "3.5% of subscribers"."""
+    """`share_pct` is a share of what it was made from, and `churn_pct` is not "3.5% of subscribers"."""
     own = measure.words - {"share", "change"} - NEUTRAL - sentence.grid.topic
     is_named = own & vocabulary.keys(sentence.text) or own & {"earlier", "later"}
-    return bool(own and not is_named and any(not each.is_weak for each in namings))
+    named = [each for each in sentence.grid.measures.values() if any(each.name in one.values for one in namings)]
+    sources = {word for each in named for word in each.words | each.made_of} - {"sum"}
+    is_apart = measure.made_of and not sources & (measure.made_of | measure.words)
+    return any(not each.is_weak for each in namings) and not is_named and bool(own or is_apart)
 
 
 def _fits_entry(sentence: Sentence, figure: Figure, entry: Entry, said: scopes.Said) -> bool:
@@ -97,7 +107,7 @@ def _holds_for_all(entry: Entry, namings: Sequence[Naming], sentence: Sentence) 
         # A sum from October to December is not October's.
         ends = {day for day in entry.measure.picked_days if day.day}
         said = [day for each in sentence.on(TIME) for day in each.values]
-        is_a_span = len(ends) == 2 and not any(day.day for day in said) and not OPEN_ENDED.search(sentence.text)
+        is_a_span = len(ends) == 2 and not OPEN_ENDED.search(sentence.text)
         return not is_a_span or all(any(day.agrees_with(end) for day in said) for end in ends)
     if axis == TIME and re.search(r"(?i)est\b|most|least|peak|最", sentence.text):
         return True

@@ -64,7 +64,7 @@ shortly promptly duly actual exact specific grand complete keep kept eye forward
 女士 謝謝 感謝 抱歉 不好意思 久等 耐心 等候 等待 放心 安心 留意 參考 見諒 查 經 確認 通知 告知 提醒 說明 回覆 來信 聯繫
 聯絡 歡迎 隨時 任何 疑問 協助 幫 替 高興 好消息 支持 麻煩 以下 如下 尚 好 完畢 祝 愉快 相關 有關 屬於 涉及 位列 緊追
 緊接 遠 足足 數目 人次 水準 規模 成績 持續 繼續 期 初 底 末 進一步 換句話說 簡單 總之 綜合 觀察 發現 指出 代表 意味 等於
-換算 計算 接待 迎來 交出 寫下 站上 突破 逾 不到 不足 未達 差不多 敬請 打擾 這裡 稍候 方便 說 唯一
+換算 計算 接待 迎來 交出 寫下 站上 突破 逾 不到 不足 未達 差不多 敬請 打擾 這裡 稍候 方便 說 唯一 逐
 """
 
 # Each line is one thing that a column may measure, under its first word.
