@@ -38,8 +38,8 @@ def words(language: str, encoding: str) -> list[str]:
     locale = Locale.parse(language)
     found = [*locale.territories.values(), *locale.languages.values(), *locale.currencies.values()]
     found += [*locale.months["format"]["wide"].values(), *(zone.get("city", "") for zone in locale.time_zones.values())]
-    found = {each for each in found if not each.isascii() and each.encode(encoding, "ignore").decode(encoding) == each}
-    return sorted(found) + WITH_SIGNS * (language == "en")
+    fit = {each for each in found if not each.isascii() and each.encode(encoding, "ignore").decode(encoding) == each}
+    return sorted(fit) + WITH_SIGNS * (language == "en")
 
 
 def tiny(seed: int) -> tuple[str, str]:

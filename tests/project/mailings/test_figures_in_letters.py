@@ -20,6 +20,10 @@ CASES = {
         We would be grateful if you could settle the $1,200.50 this week.
         Please also pay the late fee of $35.
         Amount due: $1,200.50
+        You can pay the $1,200.50 in the same way as before.
+        If payment does not reach us, a flat fee of $35 will be charged.
+        There is no need to reply if you have already paid the $1,200.50.
+        Best regards,
         發票 10001 的金額為 $1,200.50，已逾期 21 天。
         請儘快支付 $1,200.50，另有滯納金 $35。
         Merci de régler $1,200.50.""",

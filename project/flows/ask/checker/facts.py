@@ -27,8 +27,8 @@ class Number:
     """`plain` is what it may be written as without a percent sign, and `percents` what with one.
 
     `counts` is the word after it in a passage, and `unit` its unit in any text. `is_row_count` marks how many rows a
-    query gave, or how many labels the column `counts` has. `entries` has the one that it is, or those that `operation` made it from. `written_for` is the entry
-    that it writes out for a letter, which may word it freely.
+    query gave, or how many labels the column `counts` has. `entries` has the one that it is, or those that `operation`
+    made it from. `written_for` is the entry that it writes out for a letter, which may word it freely.
     """
 
     plain: Decimal | None

@@ -102,7 +102,8 @@ CODE = re.compile(
 FIGURE = re.compile(
     rf"""(?P<sign>(?<![\w%)])[-+](?:[A-Z]{{0,3}}[$€£¥])?)?(?P<of100>百分之)?
     (?:
-        (?P<fraction>(?<!the\ )(?<!all\ )\b(?:a|one|two|three|four)[ -](?:{"|".join(PARTS)})s?\b(?!\ (?:ago|earlier|later|before))
+        (?P<fraction>(?<!the\ )(?<!all\ )\b(?:a|one|two|three|four)[ -](?:{"|".join(PARTS)})s?\b
+            (?!\ (?:ago|earlier|later|before))
             |(?<!first\ )(?<!second\ )\bhalf\b|[{_DIGIT}十]分之[{_DIGIT}]|(?:一|(?<=[過近逾]))半|半數)
       | (?P<han>(?:(?:{_NUMBER})\ ?[{_UNIT}]+(?!分)\ ?)+(?:(?<!\ )(?:{_NUMBER}))?
             |(?<![第週期{_DIGIT}{_UNIT}])[{_DIGIT}十][{_DIGIT}{_UNIT}]*(?:點[{_DIGIT}]+[{_UNIT}]*)?)
@@ -122,7 +123,8 @@ BOUNDS = {
     -1: r"(?:\b(?:under|below|(?<!no )(?:less|fewer) than)|不到|不足|未達) ?(?:[A-Z]{0,3}[$€£¥])?\x01",
 }
 A_GAP = re.compile(
-    r"\x01 (?:more|fewer|less|(?:over|under|above|below)(?= (?:its |the )?(?:budget|target|plan)))\b|\x01 \w+ (?:more|fewer|less) than|(?<![最至較])[多少高低][了出]? ?\x01"
+    r"\x01 (?:more|fewer|less|(?:over|under|above|below)(?= (?:its |the )?(?:budget|target|plan)))\b"
+    r"|\x01 \w+ (?:more|fewer|less) than|(?<![最至較])[多少高低][了出]? ?\x01"
 )
 DIRECTIONS = {
     1: r"\b(?:rose|rise|risen|rising|grew|growth|grown|increased?|up|gain(?:ed)?|climbed|jump(?:ed)?|surged|higher)\b"

@@ -85,7 +85,7 @@ class Measure:
         if "people" in units:
             return not self.units - units and bool(vocabulary.PEOPLE & (words | topic))
         if figure.unit == "元" and not self.units:  # It says no more than that the amount is money.
-            return bool(words & vocabulary.MONEY)
+            return bool(words & vocabulary.MONEY) and not words & vocabulary.keys("count unit 數")
         return bool(units & self.units)
 
 

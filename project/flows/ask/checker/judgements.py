@@ -240,6 +240,8 @@ class Verdict:
 
     def _ties(self, measure: Measure, _sign: int, _stated: list[Entry]) -> bool | None:
         """Of the labels that are named, or else of one label's periods."""
+        if len(self.grid.entries) == len(self.grid.measures) or not (self.sentence.namings or self.bound):
+            return True  # Then "the same" is not said of rows.
         axis = next((axis for axis in self.grid.varying if len(self.sentence.on(axis)) > 1), TIME)
         said = {name: namings for name, namings in self.said.items() if name != axis}
         named = self.sentence.on(axis)

@@ -37,7 +37,7 @@ BELOW_NOUGHT = re.compile(
 )
 
 
-def overreaches(sentence: Sentence, figure: Figure, entry: Entry, said: Said) -> bool:
+def overreaches(sentence: Sentence, figure: Figure, entry: Entry, said: Said, asked: set[str]) -> bool:
     before, clause = sentence.text[: figure.extent[0]], sentence.clause(figure.start)
     if not (measure := entry.measure):
         return False
@@ -57,14 +57,17 @@ def overreaches(sentence: Sentence, figure: Figure, entry: Entry, said: Said) ->
         return False
     if entry.value < 0 and not figure.sign and not BELOW_NOUGHT.search(words):
         return True
-    return _is_of_another_period(words, entry, said) or _is_of_other_rows(words, entry, said)
+    return _is_of_another_period(words, entry, said, asked) or _is_of_other_rows(words, entry, said)
 
 
-def _is_of_another_period(words: str, entry: Entry, said: Said) -> bool:
+def _is_of_another_period(words: str, entry: Entry, said: Said, asked: set[str]) -> bool:
     """A month's figure is not "for the year" or "by May", nor is this week's column last week's."""
     assert entry.measure
     spoken, times = vocabulary.keys(words), said.get(TIME, ([], False))[0]
-    own = entry.measure.words & {"earlier", "later"}
+    grains = {grain for grain, period in enumerate(PERIODS) if re.search(period, words, re.IGNORECASE)}
+    own = entry.measure.words & {"earlier", "later"} or (
+        asked & {"earlier", "later"} if grains and not entry.days else set()
+    )
     if (own and not own & spoken and spoken & {"earlier", "later"}) or SINCE_AN_EVENT.search(words):
         return True
     if not entry.days or not entry.measure.adds_up:
@@ -72,7 +75,6 @@ def _is_of_another_period(words: str, entry: Entry, said: Said) -> bool:
     if times:
         return len(times) == 1 and not entry.days[0].day and bool(UP_TO_A_TIME.search(words))
     # "This month", with no date, can only be the latest of monthly rows.
-    grains = {grain for grain, period in enumerate(PERIODS) if re.search(period, words, re.IGNORECASE)}
     is_latest = entry.when == max(each.when for each in entry.grid.entries.values()) and not entry.days[0].day
     is_its_own = grains == {entry.days[0].grain} and is_latest and not SEVERAL.search(words)
     return bool(grains) and not is_its_own and _has_rivals(entry, said)

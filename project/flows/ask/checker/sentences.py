@@ -80,6 +80,11 @@ class Sentence:
         self.outline = text
         found = sorted([*found, *measures], key=lambda each: each.start)
         self.namings = [replace(each, is_rival=self._is_a_rival(each)) for each in found]
+        for place in range(1, len(self.namings)):  # "More than Login and Shipping" has two rivals.
+            one, two = self.namings[place - 1 : place + 1]
+            is_listed = one.axis == two.axis and re.fullmatch(" and | or | ?[和與及、] ?", text[one.end : two.start])
+            if one.is_rival and is_listed and not self.figures_in(range(two.end, len(text))):
+                self.namings[place] = replace(two, is_rival=True)
         self._join_times()
         # "It" and "that month" mean the first thing named on each axis.
         subjects = {each.axis: each for each in reversed([*last.namings, *last.earlier])} if last else {}

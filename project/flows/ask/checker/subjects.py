@@ -41,19 +41,14 @@ def bears_out(sentence: Sentence, figure: Figure, number: Number, facts: Facts) 
             # Nor does an amount take its column from a percentage that came before it.
             amounts = {each.name for each in rivals if not IN_PERCENT.search(each.name)}
             namings = [each for each in namings if each.values & amounts or not amounts]
-        elif (
-            figure.is_percent
-            and said[MEASURE][1]
-            and not namings
-            and _is_of_something_else(sentence, measure, said[MEASURE][0])
-        ):
+        elif said[MEASURE][1] and not namings and _is_of_something_else(sentence, figure, measure, said[MEASURE][0]):
             return False
         said[MEASURE] = namings, said[MEASURE][1]
     if number.operation:
         fits = _fits_calculation(sentence, number, said)
     else:
         fits = _fits_entry(sentence, figure, entries[0], said)
-        fits = fits and not scopes.overreaches(sentence, figure, entries[0], said)
+        fits = fits and not scopes.overreaches(sentence, figure, entries[0], said, facts.asked_words)
     is_unsaid = sentence.is_whole(figure) or sentence.is_another(figure) or said.get(MEASURE, ([], False))[0]
     if measure and not (number.operation or is_unsaid):
         alike = [each for each in rivals if not (each.is_whole and figure.value % 1)]
@@ -62,8 +57,13 @@ def bears_out(sentence: Sentence, figure: Figure, number: Number, facts: Facts) 
     return fits
 
 
-def _is_of_something_else(sentence: Sentence, measure: Measure, namings: Sequence[Naming]) -> bool:
-    """`share_pct` is a share of what it was made from, and `churn_pct` is not "3.5% of subscribers"."""
+def _is_of_something_else(sentence: Sentence, figure: Figure, measure: Measure, namings: Sequence[Naming]) -> bool:
+    """Whether a column that is named, and can't have the figure's unit, is passed off as the figure's all the same."""
+    if not (figure.is_percent or figure.is_change):  # "$900 from 20 orders" names the other figure's.
+        return len(sentence.figures_in(sentence.clause(figure.start))) == 1 and any(
+            not each.is_weak for each in namings
+        )
+    # `share_pct` is a share of what it was made from, and `churn_pct` is not "3.5% of subscribers".
     own = measure.words - {"share", "change"} - NEUTRAL - sentence.grid.topic
     is_named = own & vocabulary.keys(sentence.text) or own & {"earlier", "later"}
     named = [each for each in sentence.grid.measures.values() if any(each.name in one.values for one in namings)]

@@ -96,6 +96,7 @@ people person staff employee employ headcount agent 員工 人數 人員
 fault error failure failed fail defect bug incident outage 錯誤 失敗 故障 瑕疵
 complaint 客訴 投訴 抱怨
 churn 流失
+punctual 準時
 delay overdue 延遲 逾期
 satisfaction csat nps rating score 滿意度 評分 分數
 average avg mean 平均
@@ -140,6 +141,7 @@ UNITS = CURRENCIES | {each.split()[0]: each for each in _OTHERS.split(",")}
 
 @lru_cache(4096)
 def _stem(word: str) -> str:
+    word = re.sub(r"^on.time$", "punctual", word.lower())
     word = re.sub(r"^(?:not|cannot|\w+n['’]t)$", "never", word.lower())  # Or "not" would be the stem of "notes".
     word = re.sub(r"(?<=\w\w)ie[sd]$", "y", re.sub("lves$", "lf", word))
     word = re.sub(r"(?<=\w{3})(?:ing|ed)$|(?<=\w[^s])s$", "", word)
@@ -158,7 +160,8 @@ _CONCEPT = {_root(word): line.split()[0] for line in re.split(r"\n(?! )", CONCEP
 _CHINESE = sorted((word for word in {*_PLAIN, *_CONCEPT} if not word.isascii()), key=len, reverse=True)
 # Chinese has no spaces, so what is not a known word is taken a character at a time.
 _TERM = re.compile(
-    rf"{'|'.join(_CHINESE)}|[A-Za-z]+n['’]t|[\u3400-\u9fff]|[A-Z]+(?![a-z])|[^\W\d_\u3400-\u9fff][^\W\d_A-Z\u3400-\u9fff]*"
+    rf"{'|'.join(_CHINESE)}|\b[Oo]n[ _-][Tt]ime|[A-Za-z]+n['’]t|"
+    r"[\u3400-\u9fff]|[A-Z]+(?![a-z])|[^\W\d_\u3400-\u9fff][^\W\d_A-Z\u3400-\u9fff]*"
 )
 # What someone is asked to pay is what they owe, and not what they have paid.
 _DEMAND = re.compile(
