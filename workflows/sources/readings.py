@@ -18,7 +18,7 @@ OUTSCORED, OUTSCORED_LATIN = (3, 0.2), (2, 0.6)
 # Other scripts have no ASCII round each letter to go by, so they need a lead too: this, divided by those letters.
 CLEAR_LEAD = 1.5
 # In the terms of `_shape`: a control, two alphabets in a word, a capital after a small letter, a sign inside a word.
-UNLIKE_WRITING = re.compile(r"!|[AaLl][Xxo]|[Xxo][AaLl]|[Aa]H+[Aa]|Ha|[al]L|lA|xX|[AaLlXxo]\$+[AaLlXxo]|\$x|[Ll]{5}")
+UNLIKE_WRITING = re.compile(r"!|[AaLlH][Xxo]|[Xxo][AaLlH]|[Aa]H+[Aa]|Ha|[al]L|lA|xX|[AaLlXxo]\$+[AaLlXxo]|\$x|[Ll]{5}")
 OTHER_ALPHABETS = re.compile("[\u0370-\u1dff]+")
 
 

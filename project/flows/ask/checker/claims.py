@@ -8,7 +8,7 @@ from typing import Literal
 from project.flows.ask.checker import figures
 from project.flows.ask.checker.sentences import LIMITS, PAST, SHORT_OF, THE, F, L, M
 
-Kind = Literal["rank", "comparison", "trend", "tie", "none"]
+Kind = Literal["rank", "comparison", "trend", "tie", "none", "praise"]
 
 _THAN = r"(?=[^,;]{0,40}\bthan\b)"
 _OTHERS = r"(?=[^,;]{0,40}\bthan (?:any|all|every|the (?:rest|others)))"
@@ -32,7 +32,7 @@ WORDS: dict[tuple[Kind, int, bool], str] = {
     ("comparison", -1, True): rf"\b(?:worse|weaker)\b{_THAN}|\bunderperform\w*|{_BI}差",
     ("trend", 1, True): r"\b(?:improv\w+|better|recover\w*)\b|改善|進步|好轉|改進|變好|[更較][好佳]",
     ("trend", -1, True): r"\b(?:wors(?:e|en\w*)|deteriorat\w+)\b|惡化|退步|變差|[更較]差",
-    ("rank", 1, False): r"(?<!\bat )\bmost\b(?! recent| likely| of which)|\bmajority\b|大部分|多數"
+    ("rank", 1, False): r"最受歡迎|(?<!\bat )\bmost\b(?! recent| likely| of which)|\bmajority\b|大部分|多數"
     r"|\b(?:highest|largest|biggest|greatest|longest|busiest|heaviest|slowest|maximum|peak(?:ed|s)?|leader)\b"
     rf"|\b(?:leads|led|leading|the lead|top(?:s|ped)?)\b(?! to\b| {F}| {L})|{_PLACED}"
     r"|\bdominat\w+|\bnumber one\b|\brecord high\b|(?<=\ba )record\b(?! of| low)|ahead of the (?:rest|others)"
@@ -55,6 +55,8 @@ WORDS: dict[tuple[Kind, int, bool], str] = {
     r"|[提攀回]升|[增升][至到為]|變多",
     ("trend", -1, False): rf"{figures.DIRECTIONS[-1]}|\b(?:falls|drops|dipped|quieter|eased|slid|tumbled)\b"
     r"|\bde(?:creas|clin)\w+|[減降][至到為]|變少|[回滑]落|萎縮",
+    # Any other superlative, such as 最可靠, is of something that no column measures.
+    ("praise", 1, True): r"最(?![近新後初終])",
 }
 IDIOMS = re.compile(
     r"(?i)\b(?:ma[dk]|add|bre?[ao]k|follow|sum|pick|t[ao]+k|wrap|rack|back|end|sign|set|clear)\w*[ -](?:up|down)\b"

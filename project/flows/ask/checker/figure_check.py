@@ -122,6 +122,7 @@ class Reading:
         bound = {figure: [] if figure in backwards else self._numbers(figure) for figure in self.figures}
         self.marks += [(each.start, each.end, found[0].origin if found else None) for each, found in bound.items()]
         self._check_particulars()
+        self._check_labels(bound)
         if all(origin for _start, _end, origin in self.marks):
             self.marks += [(claim.start, claim.end, None) for claim in self._unfounded(bound)]
         self.marks.sort(key=lambda mark: mark[0])
@@ -158,7 +159,7 @@ class Reading:
 
     def _numbers(self, figure: Figure) -> list[Number]:
         """Those that the figure may be: entries first."""
-        numbers = [*self.facts.numbers]
+        numbers = [each for each in self.facts.numbers if not (figure.is_proportion and each.is_row_count)]
         for sentence in self.sentences.values() if figure.is_proportion else ():
             numbers += proportions.worked_out(sentence, figure, self.facts)
         fitting = [each for each in numbers if _states(figure, each) and self._bears_out(figure, each)]
@@ -181,6 +182,18 @@ class Reading:
             own, more = {row for each, _, fit in found if each is sentence for row in fit}, self.words | wording.DENIALS
             self._report(naming, list(wording.strangers(sentence, range(len(self.text)), self.facts, own, more)))
 
+    def _check_labels(self, bound: Bound) -> None:
+        """In "Billing closed 25, as did Login", nothing bears out Login. A claim or a proportion checks its own."""
+        numbers = [each for found in bound.values() for each in found]
+        for sentence in self.sentences.values():
+            entries = [entry for each in numbers for entry in each.entries if entry.grid is sentence.grid]
+            if not entries or any(each.operation for each in numbers) or any(claims_in(sentence.outline)):
+                continue
+            named = (each for each in sentence.namings if each.axis in sentence.grid.varying and not each.is_rival)
+            self.unaccounted += [
+                self.text[each.start : each.end] for each in named if not any(map(each.covers, entries))
+            ]
+
     def _bears_out(self, figure: Figure, number: Number) -> bool:
         own = self.sentences.get(number.origin.part) if number.entries and number.origin.part is not None else None
         labels = {each: label for each in self.sentences.values() if (label := each.label_for(figure))}
@@ -188,11 +201,14 @@ class Reading:
             return False
         if number.is_row_count and number.origin.part is not None:
             sentence = self.sentences[number.origin.part]
+            label = labels.get(sentence)
+            is_of_all = re.search(r"(?i)\b(?:the|all|of) $|[是在] ?$", self.text[: figure.start])
+            is_of_all = is_of_all or number.counts in sentence.grid.dates
+            if label and label.end <= figure.start and label.axis in sentence.grid.varying and not is_of_all:
+                return False  # "Leeds has 3 stores" is not the count of everyone's.
             if number.counts:
                 nouns = [term.key for term in sentence.terms if term.start >= figure.end][:3]
-                is_of_a_label = any(each.end < figure.start for each in labels.values())
-                is_all = re.search(r"(?i)\b(?:the|all) $|[是在]$", self.text[: figure.start]) or not is_of_a_label
-                return bool(is_all and set(nouns) & vocabulary.keys(number.counts))
+                return bool({*nouns, *vocabulary.keys(figure.unit)} & vocabulary.keys(number.counts.removesuffix("份")))
             return not sentence.said(figure) or bool(figure.unit or ROWS.match(sentence.outline, figure.end))
         if entry := number.written_for:
             sentence = next(each for each in self.sentences.values() if each.grid is entry.grid)

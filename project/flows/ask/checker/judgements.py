@@ -25,6 +25,10 @@ EVERY_TIME = re.compile(
 EVERY_LABEL = re.compile(r"(?i)\b(?:both|each|every\w*|all|across the board)\b|[都皆各]|(?<!平)均|全[面部]|所有")
 COMBINED = re.compile(r"(?i)\b(?:combined|together)\b|加起來|總和|合計")
 MAJORITY = re.compile(rf"(?i)most of (?!any|all|the {F})|majority|大部分|多數|[^,;]*than[^,;]*(?:combined|together)")
+AN_ADJECTIVE = re.compile(
+    r"(?i)\b(?:(?:is|was|are|were)(?: the| our)? (?:most|least|more|less) \w+"
+    r"|(?:most|least) \w+(?:ble|ful|ive|ent|ous|ed))$"
+)
 ONLY = re.compile(rf"(?i)\b(?:the only|only (?:at |in |for )?{L})|{L} alone\b|唯一|[只僅]有? ?{L}")
 PLACES = {"second": 2, "third": 3, "第二": 2, "第三": 3, "次": 2}
 OVER_TIME = (
@@ -95,10 +99,19 @@ class Verdict:
         stated = self._stated()
         measure = stated[0].measure if stated else self._measure()
         sign = self.claim.sign * (measure.goodness if self.claim.judges else 1) if measure else 0
+        if self.claim.kind == "praise" or self._is_of_a_quality():
+            return False
         if self.claim.kind == "none":
             return not any(each.value for each in self._select(self.said, measure))
         verdict = judge[self.claim.kind](measure, sign, stated) if measure and sign else None
         return verdict is not None and verdict != bool(NEGATED.search(self.before))
+
+    def _is_of_a_quality(self) -> bool:
+        """That the question says "reliable" doesn't make the most orders "the most reliable"."""
+        word = next((each for each in self.sentence.terms if each.start == self.claim.end + 1), None)
+        if not word or word.is_plain or word.key in self.grid.words:
+            return False
+        return bool(AN_ADJECTIVE.search(self.sentence.text[: word.end]))
 
     def _select(self, said: Said, measure: Measure | None = None) -> list[Entry]:
         return self.grid.select({axis: said[axis] for axis in said if not measure or axis != MEASURE}, measure)
@@ -167,6 +180,9 @@ class Verdict:
             return True  # It names no row, so it ranks none.
         scope = {name: namings for name, namings in self.said.items() if name != axis}
         pool = self._select(self.said if not axes and stated and grid.varying else scope, measure)
+        if len(axes) > 1 and axis != TIME and len({each.labels[axis] for each in pool}) == 1:
+            # In "Partner Day in Milan had the most", the second label only describes the first.
+            pool = self._select({name: namings for name, namings in scope.items() if name not in axes}, measure)
         if MEASURE in self.said and axis != TIME:
             pool = [each for each in pool if any(naming.covers(each) for naming in self.said[MEASURE])] or pool
         if stated:

@@ -30,6 +30,7 @@ SINCE_AN_EVENT = re.compile(rf"(?i)\bsince (?!{T}|then)")
 # In the order of a date's grain.
 PERIODS = [r"\byear|annual|年", r"quarter|季", r"month|月", r"\bweek|週(?![一二三四五六日])"]
 SEVERAL = re.compile(r"(?i)\bhalf\b|\b(?:year|quarter|month|week)s\b|[二兩三四五六半]個?[年季月週]")
+RELATIVE = {"earlier", "later"}
 THE_OTHERS = re.compile(r"(?i)\b(?:others?|rest|elsewhere)\b|其[他餘]")
 ONE_OF_THEM = re.compile(r"(?i)\b(?:first|last|latest|single) (?!day|week|month|quarter|year)\w")
 BELOW_NOUGHT = re.compile(
@@ -49,9 +50,8 @@ def overreaches(sentence: Sentence, figure: Figure, entry: Entry, said: Said, as
     words = sentence.text[sentence.reach(figure).start : clause.stop]
     if _is_another_statistic(sentence, words, measure) or _is_shared_out(words, entry, said):
         return True
-    if TO_COME.search(words) and not (
-        ADDRESSED.search(sentence.text) or (measure.words | entry.grid.topic) & vocabulary.AHEAD
-    ):
+    may_be_ahead = ADDRESSED.search(sentence.text) or (measure.words | entry.grid.topic) & vocabulary.AHEAD
+    if TO_COME.search(words) and not may_be_ahead:
         return True
     if any(claims_in(sentence.outline)):
         return False
@@ -65,10 +65,9 @@ def _is_of_another_period(words: str, entry: Entry, said: Said, asked: set[str])
     assert entry.measure
     spoken, times = vocabulary.keys(words), said.get(TIME, ([], False))[0]
     grains = {grain for grain, period in enumerate(PERIODS) if re.search(period, words, re.IGNORECASE)}
-    own = entry.measure.words & {"earlier", "later"} or (
-        asked & {"earlier", "later"} if grains and not entry.days else set()
-    )
-    if (own and not own & spoken and spoken & {"earlier", "later"}) or SINCE_AN_EVENT.search(words):
+    # Where neither the column nor the row says when, the question may.
+    own = entry.measure.words & RELATIVE or (asked & RELATIVE if grains and not entry.days else set())
+    if (own and not own & spoken and spoken & RELATIVE) or SINCE_AN_EVENT.search(words):
         return True
     if not entry.days or not entry.measure.adds_up:
         return False
@@ -97,11 +96,13 @@ def _is_another_statistic(sentence: Sentence, words: str, measure: Measure) -> b
         return True
     if statistic in ("average", "median") and A_SUM.search(words):
         return not (vocabulary.keys(words) & {statistic, "per"} or "total" in measure.words | measure.made_of)
+    if not statistic or spoken & {statistic, "per"} or (len(measure.words) > 1 and measure.words <= spoken):
+        return False
+    # It goes unnamed. Then an average must not pass for one of the values, nor the greatest for any other.
     signs = {claim.sign for claim in claims_in(words) if claim.kind == "rank"}
-    signs |= {0} if ONE_OF_THEM.search(words) else set()
-    is_named = bool(spoken & {statistic, "per"}) or (len(measure.words) > 1 and measure.words <= spoken)
-    signs = signs or ({0} if statistic in ("max", "min") and not any(claims_in(sentence.outline)) else set())
-    return bool(statistic and signs - {{"max": 1, "min": -1}.get(statistic)} and not is_named)
+    if ONE_OF_THEM.search(words) or signs - {{"max": 1, "min": -1}.get(statistic)}:
+        return True
+    return statistic in ("max", "min") and not any(claims_in(sentence.outline))
 
 
 def _is_shared_out(words: str, entry: Entry, said: Said) -> bool:

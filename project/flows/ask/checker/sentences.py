@@ -34,7 +34,7 @@ PAST, SHORT_OF = r"(?:\b(?:over|met|hit|reached|achieved)|超出|達成|達到)"
 THE = rf"(?: its| their| the)?(?: {F}+)? ?"
 BEFORE_A_LIMIT = re.compile(rf"(?i)(?:{PAST}|{SHORT_OF}){THE}$")
 BEFORE_ANOTHER = re.compile(rf"(?i)(?:{COMPARED})(?: the| just| only)? ?$")
-BEFORE_AN_EARLIER = re.compile(rf"(?i)(?:\bfrom|[從由自])(?:[ {T}的份]|['’]s|just|about|around|an? \w+ of)*$")
+BEFORE_AN_EARLIER = re.compile(rf"(?i)(?:\bfrom|[從由自])(?:[ {T}{L}的份]|['’]s|just|about|around|an? \w+ of)*$")
 BEFORE_A_WHOLE = re.compile(
     rf"(?i){F}[^,;，；]*\bof (?:the |its |their |all |a total of |{L}+['’]s )?$|^(?:out )?of (?:the|its) $"
 )
@@ -235,7 +235,11 @@ class Sentence:
 
     def _within(self, clause: range, axis: str) -> list[Naming]:
         found = [each for each in self.on(axis) if each.start in clause]
-        found = [each for each in found if not each.is_weak] or found
+        # In "spent $900 across 20 orders", each figure has its own, and even a weak one counts.
+        ends = [each.extent[1] + 1 for each in self.figures_in(clause)]
+        found = [
+            each for each in found if not each.is_weak or (len(found) == len(ends) and each.start in ends)
+        ] or found
         # In "15 deliveries were late", the count of all rows only says what is counted.
         wholes = {each.name for each in self.grid.measures.values() if each.counts_rows}
         parts = {each.name for each in self.grid.measures.values() if each.is_whole and not each.units} - wholes
@@ -312,7 +316,7 @@ class Sentence:
         """What a proportion is of, in "twice as many as Login", "half of March's" and "登入的兩倍"."""
         for each in (each for each in self.namings if each.axis != MEASURE and each != self.on(each.axis)[0]):
             before, after = self.text[each.end : figure.start], self.text[figure.end : each.start]
-            if re.fullmatch(r"的\w{0,4}", before) or (after and not re.search(rf"[,;，{F}]| in $", after)):
+            if re.fullmatch(r" ?的\w{0,4}", before) or (after and not re.search(rf"[,;，{F}]| in $", after)):
                 return each
         return None
 
