@@ -14,7 +14,7 @@ from functools import cache, cached_property
 ABOUT_AS_LIKELY = 0.4
 # To be ruled out by its score, a reading must differ from the best in this many small letters, and have less than
 # this share of its score. Less is asked of a Latin reading for which nothing else speaks.
-OUTSCORED, OUTSCORED_LATIN = (3, 0.2), (2, 0.6)
+OUTSCORED, OUTSCORED_LATIN = (3, 0.2), (2, 0.45)
 # Other scripts have no ASCII round each letter to go by, so they need a lead too: this, divided by those letters.
 CLEAR_LEAD = 1.5
 # In the terms of `_shape`: a control, two alphabets in a word, a capital after a small letter, a sign inside a word.
