@@ -202,8 +202,8 @@ class Reading:
         if number.is_row_count and number.origin.part is not None:
             sentence = self.sentences[number.origin.part]
             label = labels.get(sentence)
-            is_of_all = re.search(r"(?i)\b(?:the|all|of) $|[是在] ?$", self.text[: figure.start])
-            is_of_all = is_of_all or number.counts in sentence.grid.dates
+            before = self.text[: figure.start]
+            is_of_all = re.search(r"(?i)\b(?:the|all|of) $|[是在] ?$", before) or number.counts in sentence.grid.dates
             if label and label.end <= figure.start and label.axis in sentence.grid.varying and not is_of_all:
                 return False  # "Leeds has 3 stores" is not the count of everyone's.
             if number.counts:
