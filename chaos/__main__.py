@@ -1,7 +1,6 @@
 """python -m chaos: plays the rounds, prints each verdict, and exits with 0 only if all are as they should be."""
 
 import argparse
-import pprint
 import shutil
 import signal
 import sys
@@ -11,9 +10,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from chaos import report
 from chaos.judge import PROMISES, judge
-from chaos.record import Record
-from chaos.rounds import Plan, Round
+from chaos.plans import Plan
+from chaos.rounds import Round
 from chaos.sabotage import SABOTAGES
 
 ROUNDS = ["postgres", "embedded", *SABOTAGES]
@@ -29,13 +29,12 @@ SHORT = (
     "drop at smtp body",
     "drop at task created",
 )
-BREACHES_SHOWN = 10
 say = partial(print, flush=True)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m chaos", description="See docs/explanation/chaos.md.")
-    parser.add_argument("rounds", nargs="*", metavar="ROUND", help=f"short; or, by default, {', '.join(ROUNDS)}")
+    parser.add_argument("rounds", nargs="*", metavar="ROUND", help=f"short, sabotages, or {', '.join(ROUNDS)}")
     parser.add_argument("--runs", type=int, default=1000, help="at least this many in a round; default: 1000")
     parser.add_argument("--faults", type=int, default=120, help="in a round; default: 120")
     parser.add_argument("--fault", action="append", default=[], metavar="NAME", help="deal only this; may be repeated")
@@ -44,7 +43,7 @@ def main() -> int:
     parser.add_argument("--minutes", type=float, default=30, help="fail a round that takes longer; default: 30")
     parser.add_argument("--keep", action="store_true", help="keep the logs of a round that passes too")
     given = parser.parse_args()
-    if unknown := set(given.rounds) - {"short", *ROUNDS}:
+    if unknown := set(given.rounds) - {"short", "sabotages", *ROUNDS}:
         parser.error(f"there is no round called {unknown.pop()}")
     if given.runs < 1 or given.faults < 0 or given.lease <= 0:
         parser.error("--runs and --lease must be more than 0, and --faults can't be negative")
@@ -52,8 +51,9 @@ def main() -> int:
     # So that being told to stop ends every server and worker too.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
-    plan = Plan(False, given.runs, given.faults, given.seed, given.lease, given.minutes, tuple(given.fault))
-    failed = [name for name in given.rounds or ROUNDS if not play(name, plan, given.keep)]
+    plan = Plan(given.runs, given.faults, given.seed, given.lease, given.minutes, tuple(given.fault))
+    names = [name for each in given.rounds or ROUNDS for name in (SABOTAGES if each == "sabotages" else [each])]
+    failed = [name for name in names if not play(name, plan, given.keep)]
     say(f"\nFAILED: {', '.join(failed)}" if failed else "\nPassed.")
     return 1 if failed else 0
 
@@ -80,52 +80,28 @@ def play(name: str, plan: Plan, keep: bool) -> bool:
 def holds(plan: Plan, folder: Path) -> bool:
     played = Round(plan, folder, say)
     played.play()
-    (folder / "record.txt").write_text(pprint.pformat(played.record, width=200))
-    say(f"\n{summary(played.record)}, in {time.monotonic() - played.began:.0f} s.")
+    report.save(played.record, folder / "record.txt")
+    say(f"\n{report.summary(played.record)}, in {time.monotonic() - played.began:.0f} s.")
     verdict = judge(played.record)
-    for promise, breaches in verdict.items():
-        show(promise, breaches)
+    say(*report.recoveries(played.record), *report.verdict(verdict), sep="\n")
     if played.cut_short:
         say(f"The round did not finish. {played.cut_short}")
     return not (played.cut_short or any(verdict.values()))
 
 
 def is_caught(name: str, plan: Plan, folder: Path) -> bool:
+    """The round ends at the first breach of the promise that the sabotage should break. No other breach will do."""
     sabotage = SABOTAGES[name]
-    plan = replace(plan, runs=60, faults=36, only=sabotage.faults, sabotage=name)
-    check, played = PROMISES[sabotage.promise], Round(plan, folder, say)
+    plan = replace(plan, runs=30, faults=12 * len(sabotage.faults), only=sabotage.faults, minutes=5, sabotage=name)
+    played = Round(replace(plan, embedded=sabotage.embedded, every_order=sabotage.every_order), folder, say)
+    check = PROMISES[sabotage.promise]
     played.play(until=lambda record: any(check(record)))
-    # A round that was stopped at the expected breach has runs under way, so nothing else can be judged.
-    expected = list(check(played.record))
-    verdict = {sabotage.promise: expected} if expected else judge(played.record)
-    for promise, breaches in verdict.items():
-        show(promise, breaches)
-    caught = any(verdict.values())
-    say("The sabotage was caught, as it must be." if caught else "The sabotage went unnoticed.")
-    return caught
-
-
-def show(promise: str, breaches: list[str]) -> None:
-    say(f"  BROKEN  {promise} ({len(breaches)})" if breaches else f"  held    {promise}")
-    for breach in breaches[:BREACHES_SHOWN]:
-        say(f"            {breach}")
-
-
-def summary(record: Record) -> str:
-    emails = sum("envelope" in effect.content for effect in record.effects)
-    answers = [decision.answer for decision in record.decisions]
-    counts = {
-        "runs": len(record.orders),
-        "faults": len(record.faults),
-        "step executions": len(record.executions),
-        "emails": emails,
-        "tasks": len(record.effects) - emails,
-        "decisions acknowledged": answers.count("acknowledged"),
-        "refused": answers.count("refused"),
-        "unanswered": answers.count("unanswered"),
-        "unknown outcomes shown": len(record.shown_unknown),
-    }
-    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+    report.save(played.record, folder / "record.txt")
+    breaches = list(check(played.record))
+    say(*report.verdict({sabotage.promise: breaches}), sep="\n")
+    took = f"{time.monotonic() - played.began:.0f} s"
+    say(f"The sabotage was caught in {took}, as it must be." if breaches else "The sabotage went unnoticed.")
+    return bool(breaches)
 
 
 if __name__ == "__main__":

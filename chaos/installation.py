@@ -12,8 +12,10 @@ from pathlib import Path
 
 import psutil
 
+from chaos import skew
 from chaos.record import Freeze, Record
 from chaos.witnesses.traps import Missed
+from tests.support.fork_server import ForkServer
 from tests.support.relay import Relay
 from tests.support.servers import Postgres, Redis
 from tests.support.stack import COMMANDS, ROOT, Stack, is_alive
@@ -23,7 +25,7 @@ ADD_PEOPLE = """
 import json
 from project.accounts.models import Token, User
 
-roles = dict(requester="member", first="reviewer", second="reviewer", auditor="auditor")
+roles = dict(requester="member", agent="member", first="reviewer", second="reviewer", auditor="auditor")
 people = [User.objects.create(username=name, email=f"{name}@example.com", role=role) for name, role in roles.items()]
 print(json.dumps({person.username: Token.objects.issue(person)[1] for person in people}))
 """
@@ -36,17 +38,21 @@ class Installation:
         self, sabotage: str, folder: Path, embedded: bool, env: dict[str, str], record: Record, cleanup: ExitStack
     ) -> None:
         self.record, self.lock = record, threading.RLock()
-        if embedded:
-            self.stack = Stack(folder)
-        else:
+        self.stack = Stack(folder, fork_server=_fork_server(cleanup) if not sabotage else None)
+        if not embedded:
             self.postgres = Postgres()
             cleanup.callback(self.postgres.remove)
             self.redis = Redis().start()
             cleanup.callback(self.redis.stop)
-            self.relay = Relay(self.postgres.start().port)
-            cleanup.callback(self.relay.close)
-            url = self.postgres.url.replace(f":{self.postgres.port}/", f":{self.relay.port}/")
-            self.stack = Stack(folder, url, self.redis)
+            self.relays = {}
+            for name, setting, server in [
+                ("PostgreSQL", "DATABASE_URL", self.postgres.start()),
+                ("Redis", "REDIS_URL", self.redis),
+            ]:
+                self.relays[name] = relay = Relay(server.port)
+                cleanup.callback(relay.close)
+                self.stack.env[setting] = server.url.replace(f":{server.port}/", f":{relay.port}/")
+            self.clocks = skew.offsets_in(folder / "clocks")
         if sabotage:
             self.stack.command = [sys.executable, "-mchaos.sabotage"]
             path = os.pathsep.join([self.stack.env["PYTHONPATH"], str(ROOT)])
@@ -66,6 +72,7 @@ class Installation:
                 if process:
                     _bury(self.started.pop(place))
                 address = ["--port", self.stack.port] if role in ("web", "up") else []
+                self.stack.env["CHAOS_MACHINE"] = "" if role == "up" else str(place)
                 self.started[place] = self.stack.spawn(*COMMANDS.get(role, [role]), *address)
                 self.stack.started = list(self.started.values())
 
@@ -85,12 +92,15 @@ class Installation:
         """All at once, as a power cut would."""
         with self.lock:
             doomed = self.processes()
+            self.record.cut_offs.append(time.monotonic())
             while self.started:
                 _bury(self.started.popitem()[1])
             while any(map(is_alive, doomed)):
                 time.sleep(0.01)
 
     def send(self, process: psutil.Process, number: signal.Signals) -> None:
+        if number in (signal.SIGKILL, signal.SIGTERM) and process in self.processes("sending") + self.processes("up"):
+            self.record.cut_offs.append(time.monotonic())
         try:
             process.send_signal(number)
         except psutil.NoSuchProcess:
@@ -128,6 +138,15 @@ class Installation:
         with self.lock:
             self.roles = []
             self.kill_everything()
+
+
+def _fork_server(cleanup: ExitStack) -> ForkServer | None:
+    """It spares each start the slow imports. macOS's system libraries do not survive a fork."""
+    if sys.platform != "linux":
+        return None
+    server = ForkServer()
+    cleanup.enter_context(server.process)
+    return server
 
 
 def _bury(process: psutil.Popen) -> None:

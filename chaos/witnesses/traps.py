@@ -14,10 +14,16 @@ class Missed(Exception):
     """The fault had nothing to strike, so it does not count."""
 
 
+@dataclass(frozen=True)
+class Caller:
+    port: int
+    # What it is calling about, such as `17/email`, once the server can tell.
+    slot: str = ""
+
+
 @dataclass(eq=False)
 class Trap:
-    # It is given the caller's port.
-    strike: Callable[[int], Reply]
+    strike: Callable[[Caller], Reply]
     sprung: threading.Event = field(default_factory=threading.Event)
     error: Exception | None = None
 
@@ -27,7 +33,7 @@ class Traps:
         self.stop, self.lock = stop, threading.Lock()
         self.armed: dict[str, list[Trap]] = defaultdict(list)
 
-    def catch(self, moment: str, strike: Callable[[int], Reply]) -> None:
+    def catch(self, moment: str, strike: Callable[[Caller], Reply]) -> None:
         """Wait until a caller has reached the moment and been struck."""
         trap = Trap(strike)
         with self.lock:
@@ -40,13 +46,13 @@ class Traps:
         if trap.error:
             raise trap.error
 
-    def reach(self, moment: str, port: int) -> Reply:
+    def reach(self, moment: str, port: int, slot: str = "") -> Reply:
         with self.lock:
             if not self.armed[moment]:
                 return None
             trap = self.armed[moment].pop(0)
         try:
-            return trap.strike(port)
+            return trap.strike(Caller(port, slot))
         except Exception as error:
             trap.error = error
             return None

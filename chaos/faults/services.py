@@ -1,0 +1,103 @@
+"""Faults in the services that Countersign calls, and in those that bring it work."""
+
+import time
+from contextlib import suppress
+from functools import partial
+
+import psutil
+
+from chaos.faults.scene import Deck, Scene
+from chaos.people.api import Unanswered
+from chaos.witnesses.model import TROUBLES
+from chaos.witnesses.traps import DROP, Missed
+from tests.support.smtp import PHASES
+
+REPLIES = [
+    *((f"smtp {phase}", DROP) for phase in PHASES),
+    ("smtp body", "451 Try later"),
+    ("task asked", DROP),
+    ("task asked", "503"),
+    ("task created", DROP),
+    ("task created", "502"),
+    ("tool asked", DROP),
+    ("tool called", DROP),
+    ("tool called", "502"),
+    ("step", "503"),
+    *(("model", trouble) for trouble in TROUBLES),
+]
+
+
+def deck(scene: Scene, embedded: bool) -> Deck:
+    return {
+        **{f"{reply.split()[0]} at {at}": partial(reply_at, scene, at, reply) for at, reply in REPLIES},
+        "flaky model": partial(flaky_model, scene),
+        "restart the mail server": partial(restart_mail, scene),
+        "stall the mail server": partial(stall_mail, scene),
+        "restart the mailbox": partial(restart_mailbox, scene),
+        "renumber the mailbox": partial(renumber_mailbox, scene),
+        "deliver old orders again": partial(deliver_again, scene),
+    }
+
+
+def reply_at(scene: Scene, moment: str, reply: str) -> None:
+    scene.catch(moment, lambda caller: reply)
+
+
+def flaky_model(scene: Scene) -> None:
+    """From one call on, every call fails in one way or another."""
+    model = scene.witnesses.model
+    with scene.alone_with("model"):
+        reply_at(scene, "model", "529")
+        model.is_flaky = True
+        scene.pause_up_to(leases=2)
+        model.is_flaky = False
+
+
+def restart_mail(scene: Scene) -> None:
+    with scene.alone_with("mail"):
+        scene.record.cut_offs.append(time.monotonic())
+        scene.witnesses.mail.stop()
+        scene.pause(scene.dice.uniform(0, 2))
+        scene.witnesses.mail.start()
+
+
+def stall_mail(scene: Scene) -> None:
+    """It takes every call and says nothing, until it has counted how many each sender has made."""
+    mail = scene.witnesses.mail
+    with scene.alone_with("mail"):
+        mail.is_stalled = True
+        scene.outlast_lease()
+        for sender in scene.target.processes("sending"):
+            with suppress(psutil.Error):
+                lines = sender.net_connections("tcp4")
+                scene.record.crowds.append(sum(mail.port in line.raddr for line in lines))
+        mail.is_stalled = False
+
+
+def restart_mailbox(scene: Scene) -> None:
+    entrances = scene.requester.entrances
+    with entrances.mailbox_lock:
+        entrances.dovecot.process.terminate()
+        entrances.dovecot.process.wait()
+        scene.pause_up_to(leases=1)
+        entrances.dovecot.start()
+
+
+def renumber_mailbox(scene: Scene) -> None:
+    """As a move to another server does, after which every message looks new."""
+    entrances = scene.requester.entrances
+    with entrances.mailbox_lock:
+        if not entrances.mailbox.flags():
+            raise Missed
+        entrances.mailbox.renumber()
+
+
+def deliver_again(scene: Scene) -> None:
+    """Some that came in each way, however long ago."""
+    for way in ("api", "webhook", "mailbox"):
+        earlier = [order for order in list(scene.record.orders.values()) if order.way == way]
+        for order in scene.dice.sample(earlier, min(len(earlier), 2)):
+            try:
+                scene.requester.entrances.place(order)
+            except Unanswered:
+                raise Missed from None
