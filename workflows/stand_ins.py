@@ -19,6 +19,10 @@ class _MovedTime:
     def now(cls, zone: tzinfo) -> datetime:
         return datetime.now(zone) + cls.by
 
+    @classmethod
+    def fromtimestamp(cls, seconds: float, zone: tzinfo) -> datetime:
+        return datetime.fromtimestamp(seconds, zone) + cls.by
+
 
 def move_clock(by: timedelta) -> None:
     """Shift this process's clock."""

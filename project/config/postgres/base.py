@@ -4,6 +4,7 @@ A pooler may give each transaction another session. So behind one nothing is lef
 statement, cursor or lock. It is known by the process id that it announces, which is not the server's.
 """
 
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
@@ -14,6 +15,7 @@ from django.db.backends.postgresql import base
 from project.config.own_errors import MarksOwnErrors
 from project.config.postgres import silence
 from project.config.postgres.pipeline import Pipeline
+from workflows.support import clock
 
 MIGRATION_LOCK = 0x436F756E
 LEAST_IDLE_SECONDS = 5
@@ -29,6 +31,25 @@ class DatabaseWrapper(MarksOwnErrors, base.DatabaseWrapper):
     def _idle_limit(self) -> int:
         """A process frozen inside a transaction must not hold a run's lock for longer than it could hold its lease."""
         return 0 if self._is_migrating else int(max(settings.COUNTERSIGN_LEASE_SECONDS, LEAST_IDLE_SECONDS) * 1000)
+
+    def connect(self) -> None:
+        super().connect()
+        with self.wrap_database_errors:
+            self._read_clock()
+
+    def is_usable(self) -> bool:
+        """Asked once in each request, which keeps a web server's clock right at no cost."""
+        if self.connection is None:
+            return False
+        try:
+            self._read_clock()
+        except self.Database.Error:
+            return False
+        return True
+
+    def _read_clock(self) -> None:
+        asked_at = time.monotonic()
+        clock.follow(self.connection.execute("SELECT clock_timestamp()").fetchone()[0], asked_at)
 
     def get_new_connection(self, conn_params: Any) -> Any:
         opened = super().get_new_connection(conn_params)
