@@ -21,6 +21,8 @@ def _broker() -> dict[str, Any]:
                 "socket_timeout": PATIENCE_SECONDS,
                 "socket_connect_timeout": PATIENCE_SECONDS,
                 "socket_keepalive": True,
+                # A worker gives up a connection that has gone silent within about twice this.
+                "health_check_interval": 2 * PATIENCE_SECONDS,
                 "max_retries": 0,
                 "ack_emulation": False,
                 "global_keyprefix": "countersign:",

@@ -1,13 +1,16 @@
 import json
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from queue import Empty
 
 import pytest
 import trustme
 from kombu import Connection
 
+from tests.support.relay import Relay
 from tests.support.servers import Redis, free_port, wait_for
 
 ECHO = """
@@ -113,6 +116,22 @@ def test_publishing_gives_up_on_a_broker_that_does_not_answer(stack, broker):
     published, seconds = said.split()
     assert published == "False"
     assert float(seconds) < 5, said
+
+
+@pytest.mark.once
+def test_a_worker_soon_gives_up_a_connection_to_redis_that_has_gone_silent(stack, own_redis):
+    def hears(number, seconds):
+        stack.shell(f"from my_flows import echo; assert echo.publish({number})")
+        wait_for(lambda: f"{number} " in seen.read_text(), f"job {number}", seconds)
+
+    (seen := stack.folder / "seen").touch()
+    with closing(Relay(own_redis.port)) as relay:
+        stack.write_workflows(ECHO).start("runs", REDIS_URL=f"redis://127.0.0.1:{relay.port}/0")
+        hears(1, seconds=60)
+        relay.go_silent()
+        relay.mend()
+        time.sleep(1.5)  # Until then Redis may still hand a message to the silent connection.
+        hears(2, seconds=12)
 
 
 @pytest.mark.parametrize(
