@@ -41,6 +41,8 @@ class Definition(models.Model):
 
     digest = models.CharField(max_length=32, primary_key=True)
     shape = models.JSONField()
+    # When a run first used it, if that is known.
+    stored_at = models.DateTimeField(null=True)
 
 
 class Run(Spending):

@@ -2,6 +2,7 @@
 
 import pkgutil
 import threading
+import time
 import traceback
 from importlib import import_module
 
@@ -16,6 +17,7 @@ from workflows.support.refusals import Conflict
 
 _workflows: dict[str, Workflow] = {}
 _shipped: set[str] = set()
+_added_at: dict[str, float] = {}
 _loading = threading.RLock()
 _loaded = False
 
@@ -27,7 +29,7 @@ def add(workflow: Workflow, *, replace: bool = False, shipped: bool = False) -> 
             _shipped.remove(workflow.name)
         elif not replace:
             raise DefinitionError(f"Two workflows are named “{workflow.name}”. Rename one of them.")
-    _workflows[workflow.name] = workflow
+    _workflows[workflow.name], _added_at[workflow.name] = workflow, time.monotonic()
     if shipped:
         _shipped.add(workflow.name)
     return workflow
@@ -49,6 +51,11 @@ def load() -> dict[str, Workflow]:
 
 def find(name: str) -> Workflow | None:
     return load().get(name)
+
+
+def seconds_held(name: str) -> float:
+    """How long ago this process loaded it."""
+    return time.monotonic() - _added_at[name]
 
 
 def is_shipped(name: str) -> bool:

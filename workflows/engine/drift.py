@@ -9,16 +9,19 @@ from collections.abc import Iterator
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from workflows.definitions import shapes
+from workflows.definitions import registry, shapes
 from workflows.definitions.workflow import Workflow
 from workflows.models import Attempt, Branch, Definition, Run
-from workflows.support import prepared
+from workflows.support import clock, prepared
 from workflows.support.people import speaking_as
+
+# How long after the first run of new code a deploy is given to reach the workers.
+DEPLOY_SECONDS = 600
 
 
 def stored(workflow: Workflow) -> str:
     if not known(workflow.digest):
-        definition = Definition(digest=workflow.digest, shape=workflow.shape)
+        definition = Definition(digest=workflow.digest, shape=workflow.shape, stored_at=clock.now())
         Definition.objects.bulk_create([definition], ignore_conflicts=True)
     return workflow.digest
 
@@ -26,6 +29,13 @@ def stored(workflow: Workflow) -> str:
 @prepared.query
 def known(digest: str) -> QuerySet[Definition, tuple[str]]:
     return Definition.objects.filter(pk=digest).values_list("pk")
+
+
+def awaits_deploy(run: Run) -> bool:
+    """Whether its definition has just appeared, and since this process loaded its own, which is then the older one."""
+    stored_at = run.definition.stored_at
+    limit = min(registry.seconds_held(run.workflow), DEPLOY_SECONDS)
+    return stored_at is not None and (clock.now() - stored_at).total_seconds() < limit
 
 
 def adopt(run: Run, workflow: Workflow | None) -> str:

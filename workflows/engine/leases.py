@@ -59,8 +59,10 @@ def _is_left_to_others(branch: Branch, workflow: Workflow | None) -> bool:
         time.sleep(PASS_ON_SECONDS)
         JOBS[branches.DRIVE].publish(branch.pk)
         return True
+    if workflow:
+        return drift.awaits_deploy(run)
     # Cancelling must be able to end a run whose workflow is gone for good.
-    return workflow is None and run.ending != Run.Status.CANCELLED
+    return run.ending != Run.Status.CANCELLED
 
 
 @transaction.atomic

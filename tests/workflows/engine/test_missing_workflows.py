@@ -1,11 +1,12 @@
 """Workers may have different workflows, during a deploy or beside a command. None fails a run for lacking one."""
 
+from datetime import timedelta
 from html import unescape
 
 import pytest
 
 from tests.workflows.engine.script import sets
-from workflows import QuestionStep, Workflow
+from workflows import QuestionStep, Workflow, stand_ins
 from workflows.definitions import registry
 from workflows.engine import driver, questions, runs
 from workflows.models import Branch, Process
@@ -101,3 +102,25 @@ def test_real_workers_that_lack_a_workflow_fail_none_of_its_runs(stack):
     stack.write_workflows(FLOW)
 
     assert stack.manage("run_workflow", "nap").stdout.endswith("awake\n")
+
+
+@pytest.mark.parametrize(
+    ("what_next", "status"),
+    [("a new worker", "completed"), ("a worker restarted on the old code", "failed"), ("ten minutes", "failed")],
+)
+def test_a_run_of_code_that_has_reached_no_worker_yet_waits_for_the_deploy(requester, request, what_next, status):
+    old = registry.add(Workflow("deployed", [sets("a")]))
+    request.addfinalizer(lambda: registry.load().pop(old.name))
+    new = Workflow("deployed", [sets("a"), sets("added")])
+    trial = Trial(runs.start(new, requester))  # as a web server would that was replaced first
+    branch = trial.run.branches.get()
+
+    driver.drive(branch.pk)
+    trial.run.refresh_from_db()
+    assert trial.run.status == "queued"
+
+    if what_next == "ten minutes":
+        stand_ins.move_clock(timedelta(minutes=10))
+    else:
+        registry.add(new if what_next == "a new worker" else old, replace=True)
+    assert trial.proceed().status == status
