@@ -2,6 +2,7 @@
 
 import random
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from itertools import cycle, islice
@@ -52,6 +53,9 @@ class Dealer:
 
     def _strike(self, name: str) -> Fault | None:
         while not self.stop.is_set():
+            if self._is_starving_a_run():
+                self.stop.wait(0.5)
+                continue
             try:
                 self.deck[name]()
             except Missed:
@@ -61,6 +65,12 @@ class Dealer:
                 self.say(name)
                 return fault
         return None
+
+    def _is_starving_a_run(self) -> bool:
+        """One fault after another may strike the same run. It gets the second half of its bound in peace."""
+        record, (_to_flow, to_catch_up) = self.record, recovery.bounds(self.plan.lease)
+        moved_at = (record.signs[order][-1] for order in list(record.orders) if order not in record.over)
+        return any(time.monotonic() - at > to_catch_up / 2 for at in moved_at)
 
     def _wait_for_flow(self, since: float) -> None:
         while not (recovery.flowing_again(self.record, since) or self.stop.wait(0.1)):

@@ -1,7 +1,9 @@
 """Makes the broker repeat itself, from inside each Countersign process, so that it works for either broker."""
 
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 from workflows.runtime.jobs import Job
 
@@ -11,13 +13,13 @@ def repeat_messages_while(switch: Path, tally: Path) -> None:
     recent: deque[tuple[Job, int]] = deque(maxlen=50)
     publish = Job.publish
 
-    def publish_and_repeat(job: Job, row_id: int) -> bool:
+    def publish_again(job: Job, row_id: int) -> bool:
         recent.append(message := (job, row_id))
-        is_out = publish(*message)
-        for again in (message, message, recent[0]) if switch.exists() else ():
-            if publish(*again):
-                with tally.open("ab") as count:
+        is_published = publish(*message)
+        for each in (message, message, recent[0]) if switch.exists() else ():
+            if publish(*each):
+                with suppress(OSError), tally.open("ab") as count:  # The disk may be full.
                     count.write(b".")
-        return is_out
+        return is_published
 
-    Job.publish = publish_and_repeat  # type: ignore[method-assign, assignment]
+    mock.patch.object(Job, "publish", publish_again).start()

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
+import trustme
 
 from chaos import skew
 from chaos.record import Freeze, Record
@@ -57,6 +58,9 @@ class Installation:
             self.stack.command = [sys.executable, "-mchaos.sabotage"]
             path = os.pathsep.join([self.stack.env["PYTHONPATH"], str(ROOT)])
             self.stack.env.update(CHAOS_SABOTAGE=sabotage, PYTHONPATH=path)
+        # Each HTTP call would load the machine's certificates, which takes longer than the call. None here uses TLS.
+        trustme.CA().cert_pem.write_to_path(certificates := str(folder / "certificates.pem"))
+        self.stack.env["SSL_CERT_FILE"] = certificates
         self.stack.add_workflows("chaos.flows").env.update(env)
         self.tokens: dict[str, str] = json.loads(self.stack.shell(ADD_PEOPLE))
         self.roles = ["up"] if embedded else SEPARATE

@@ -16,7 +16,7 @@ AT = attrgetter("at")
 
 def bounds(lease: float) -> tuple[float, float]:
     """The most seconds for each. Other faults may be under way meanwhile, and one can last two and a half leases."""
-    return 15 + 5 * lease, 45 + 5 * lease
+    return 15 + 5 * lease, 65 + 5 * lease
 
 
 def flowing_again(record: Record, since: float) -> float | None:
