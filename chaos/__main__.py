@@ -92,7 +92,7 @@ def holds(plan: Plan, folder: Path) -> bool:
 def is_caught(name: str, plan: Plan, folder: Path) -> bool:
     """The round ends at the first breach of the promise that the sabotage should break. No other breach will do."""
     sabotage = SABOTAGES[name]
-    plan = replace(plan, runs=30, faults=12 * len(sabotage.faults), only=sabotage.faults, minutes=5, sabotage=name)
+    plan = replace(plan, runs=30, faults=36 if sabotage.faults else 0, only=sabotage.faults, minutes=5, sabotage=name)
     played = Round(replace(plan, embedded=sabotage.embedded, every_order=sabotage.every_order), folder, say)
     check = PROMISES[sabotage.promise]
     played.play(until=lambda record: any(check(record)))

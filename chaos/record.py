@@ -101,6 +101,8 @@ class Record:
     cut_offs: list[float] = field(default_factory=list)
     # How many lines each sender had open to a mail server that had stopped answering.
     crowds: list[int] = field(default_factory=list)
+    # How many calls the task server got, each time that it had asked to be left alone and had been heard.
+    calls_during_rests: list[int] = field(default_factory=list)
 
     # Order → each time that it was placed, seen to move or seen to wait for a person; and when it was seen to be over.
     signs: dict[int, list[float]] = field(default_factory=lambda: defaultdict(list))

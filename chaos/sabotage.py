@@ -154,6 +154,13 @@ SABOTAGES = {
         ("stall the mail server",),
         {"shape": "batch", "at_one_stroke": True},
     ),
+    "backoff": Sabotage(
+        "approvals.delivery.backoff.note",
+        always(None),
+        "A server that asks for a rest gets it",
+        ("throttle tasks",),
+        {"shape": "task"},
+    ),
 }
 
 if __name__ == "__main__":

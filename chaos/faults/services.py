@@ -9,9 +9,10 @@ import psutil
 from chaos.faults.scene import Deck, Scene
 from chaos.people.api import Unanswered
 from chaos.witnesses.model import TROUBLES
-from chaos.witnesses.traps import DROP, Missed
+from chaos.witnesses.traps import DROP, Caller, Missed
 from tests.support.smtp import PHASES
 
+REST_SECONDS = 5
 REPLIES = [
     *((f"smtp {phase}", DROP) for phase in PHASES),
     ("smtp body", "451 Try later"),
@@ -33,6 +34,7 @@ def deck(scene: Scene, embedded: bool) -> Deck:
         "flaky model": partial(flaky_model, scene),
         "restart the mail server": partial(restart_mail, scene),
         "stall the mail server": partial(stall_mail, scene),
+        "throttle tasks": partial(throttle_tasks, scene),
         "restart the mailbox": partial(restart_mailbox, scene),
         "renumber the mailbox": partial(renumber_mailbox, scene),
         "deliver old orders again": partial(deliver_again, scene),
@@ -72,6 +74,22 @@ def stall_mail(scene: Scene) -> None:
                 lines = sender.net_connections("tcp4")
                 scene.record.crowds.append(sum(mail.port in line.raddr for line in lines))
         mail.is_stalled = False
+
+
+def throttle_tasks(scene: Scene) -> None:
+    """From one call on, it answers 429 and says how long to wait. Those already on their way are not counted."""
+    tasks = scene.witnesses.tasks
+
+    def strike(caller: Caller) -> str:
+        tasks.rests_until = time.monotonic() + REST_SECONDS
+        return "429"
+
+    with scene.alone_with("tasks"):
+        scene.catch("task asked", strike)
+        scene.pause(1)
+        tasks.turned_away = 0
+        scene.pause(REST_SECONDS - 1)
+        scene.record.calls_during_rests.append(tasks.turned_away)
 
 
 def restart_mailbox(scene: Scene) -> None:

@@ -13,6 +13,7 @@ PROMISES: dict[str, Check] = {
     "No effect differs from what was approved": effects.differing,
     "Nothing sent after a cancel": effects.after_cancel,
     "No server holds more than its share of a sender": effects.crowding,
+    "A server that asks for a rest gets it": effects.pestering,
     "No acknowledged decision lost": decisions.lost,
     "Every unknown outcome shown to a person": decisions.unknowns_hidden,
     "No receipt lost": decisions.receipts_lost,

@@ -10,6 +10,8 @@ from chaos.record import Decision, Record, slot_of
 
 # Four single actions, two of batches, and a notice.
 SHARE = 7
+# Two senders' single actions, which may all have been on their way when a server asked for a rest.
+ON_THEIR_WAY = 8
 # How far Countersign's reading of the database's clock may be off.
 CLOCK_SECONDS = 0.25
 
@@ -58,6 +60,12 @@ def crowding(record: Record) -> Iterator[str]:
     for lines in list(record.crowds):
         if lines > SHARE:
             yield f"A mail server that said nothing held {lines} of one sender's threads, and may hold {SHARE}."
+
+
+def pestering(record: Record) -> Iterator[str]:
+    for calls in list(record.calls_during_rests):
+        if calls > ON_THEIR_WAY:
+            yield f"The task server asked for a rest and got {calls} more calls, where {ON_THEIR_WAY} could be excused."
 
 
 def _possible_approvals(record: Record) -> dict[str, list[Decision]]:

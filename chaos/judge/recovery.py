@@ -15,8 +15,8 @@ AT = attrgetter("at")
 
 
 def bounds(lease: float) -> tuple[float, float]:
-    """The most seconds for each. Other faults may be under way meanwhile, and one can last two and a half leases."""
-    return 15 + 5 * lease, 65 + 5 * lease
+    """The most seconds for each. Two other faults may run their course meanwhile, each of up to 2.5 leases."""
+    return 35 + 5 * lease, 65 + 5 * lease
 
 
 def flowing_again(record: Record, since: float) -> float | None:

@@ -1,6 +1,8 @@
 """The task server, which stands in for GitHub Issues. Its moments are `task asked`, `created` and `closed`."""
 
+import math
 import re
+import time
 from urllib.parse import parse_qs, urlsplit
 
 from chaos.orders import number_in
@@ -16,7 +18,12 @@ class TaskServer(JsonServer):
 
     def __init__(self, record: Record, traps: Traps) -> None:
         self.issues: list[tuple[Json, Effect]] = []
+        # Until then it creates nothing, asks callers to wait, and counts them.
+        self.rests_until, self.turned_away = 0.0, 0
         super().__init__(record, traps)
+
+    def headers_for(self, status: str) -> dict[str, str]:
+        return {"Retry-After": str(max(math.ceil(self.rests_until - time.monotonic()), 1))} if status == "429" else {}
 
     def answer(self, method: str, path: str, body: Json, port: int) -> Answer:
         if method == "GET":
@@ -31,6 +38,9 @@ class TaskServer(JsonServer):
             return self.traps.reach("task closed", port, effect.slot) or "200", issue
         slot = body["title"]
         self.record.note_sign(number_in(slot))
+        if time.monotonic() < self.rests_until:
+            self.turned_away += 1
+            return "429", {}
         if refusal := self.traps.reach("task asked", port, slot):
             return refusal, {}
         effect = Effect(slot, {"title": slot, "body": MARKER.sub("", body["body"])}, "tasks")

@@ -25,6 +25,9 @@ class JsonServer(ThreadingHTTPServer):
     def answer(self, method: str, path: str, body: Json, port: int) -> Answer:
         raise NotImplementedError
 
+    def headers_for(self, status: str) -> dict[str, str]:
+        return {}
+
     def stop(self) -> None:
         self.shutdown()
         self.server_close()
@@ -45,7 +48,8 @@ class _Handler(BaseHTTPRequestHandler):
         if status != DROP:
             content = b"" if body is None else json.dumps(body).encode()
             self.send_response(int(status))
-            self.send_header("Content-Type", "application/json")
+            for name, value in {"Content-Type": "application/json", **self.server.headers_for(status)}.items():
+                self.send_header(name, value)
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
             self.wfile.write(content)
