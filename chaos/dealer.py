@@ -14,6 +14,8 @@ from chaos.record import Fault, Record
 from chaos.witnesses.traps import Missed
 
 FAULTS_AT_ONCE = 3
+# Faults and runs may get ahead of each other by this share of the round. In lockstep each would mostly be waiting.
+SLACK = 0.01
 
 
 class Dealer:
@@ -35,7 +37,7 @@ class Dealer:
     @property
     def is_behind(self) -> bool:
         """Whether the runs have got ahead of the faults."""
-        return len(self.record.orders) >= self._share(len(self.record.faults) + FAULTS_AT_ONCE)
+        return len(self.record.orders) >= self._share(len(self.record.faults) + FAULTS_AT_ONCE, SLACK)
 
     def deal(self) -> None:
         """One at a time, each when work has flowed since the last, so that faults can't starve the runs."""
@@ -45,7 +47,7 @@ class Dealer:
                 number, name = self.to_deal.popleft()
             except IndexError:
                 return
-            while len(self.record.orders) < self._share(number) and not self.stop.wait(0.1):
+            while len(self.record.orders) < self._share(number, -SLACK) and not self.stop.wait(0.1):
                 pass
             if fault := self._strike(name):
                 self._wait_for_flow(since=fault.end)
@@ -76,6 +78,6 @@ class Dealer:
         while not (recovery.flowing_again(self.record, since) or self.stop.wait(0.1)):
             pass
 
-    def _share(self, faults: int) -> float:
+    def _share(self, faults: int, slack: float) -> float:
         """How many runs should have been started by then."""
-        return self.plan.runs * min(faults / max(self.plan.faults, 1), 1)
+        return self.plan.runs * min(faults / max(self.plan.faults, 1) + slack, 1)

@@ -28,6 +28,8 @@ VERBS = {"edit": "approve", "only edit": "edit", "completed": "settle", "failed"
 REVIEWERS = ("first", "second")
 # How many leases a receipt is given to turn up late, while Countersign keeps answering.
 RECEIPT_LEASES = 4
+# A reviewer who settled at once would forestall, and so hide, a resend that Countersign had wrongly planned.
+THINKING_SECONDS = 2.5
 
 
 class Reviewers:
@@ -104,7 +106,7 @@ class Reviewers:
         calm_since = max([since, *(freeze.end for freeze in record.freezes if freeze.is_sender)])
         if received := record.received(slot):
             has_waited = now - max(since, self.api.unanswered_at) > RECEIPT_LEASES * record.lease
-            if has_waited or not record.is_receipt_owed(received[0], now):
+            if now - since > THINKING_SECONDS and (has_waited or not record.is_receipt_owed(received[0], now)):
                 self._together(action, ("completed", "completed"))
         elif now - calm_since > record.lease / 2:
             self._together(action, ("failed" if record.is_cancelled(number_in(slot)) else "resend",) * 2)
