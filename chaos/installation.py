@@ -134,9 +134,12 @@ class Installation:
 
     def limit_files(self, size: int) -> None:
         """No process may write past that place in any file, which fails as a full disk does."""
-        for process in self.processes():
+        # Parents first, since a child that starts meanwhile inherits the limit.
+        waiting: list[psutil.Process] = list(self.stack.started)
+        while waiting:
             with suppress(psutil.Error):
-                process.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
+                (process := waiting.pop()).rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
+                waiting += process.children()
 
     def _end(self) -> None:
         with self.lock:

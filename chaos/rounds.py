@@ -59,7 +59,7 @@ class Round:
         self.target = Installation(plan.sabotage, self.folder, plan.embedded, env, record, cleanup)
         self.target.keep_running()
         self.api = Api(self.target.stack.port, self.target.tokens)
-        self.requester = Requester(self.api, Entrances(self.target, self.api, cleanup), record, plan.order)
+        self.requester = Requester(self.api, Entrances(self.target, self.api, witnesses.mailbox), record, plan.order)
         self.target.stack.manage("tools", "add", "shop", "--url", witnesses.tools.url)
         self.reviewers, self.agent = Reviewers(self.api, self.requester, record, plan.seed), Agent(self.api, record)
         cleanup.callback(self.reviewers.pool.shutdown, wait=False, cancel_futures=True)

@@ -93,21 +93,13 @@ def throttle_tasks(scene: Scene) -> None:
 
 
 def restart_mailbox(scene: Scene) -> None:
-    entrances = scene.requester.entrances
-    with entrances.mailbox_lock:
-        entrances.dovecot.process.terminate()
-        entrances.dovecot.process.wait()
+    with scene.witnesses.mailbox.stopped():
         scene.pause_up_to(leases=1)
-        entrances.dovecot.start()
 
 
 def renumber_mailbox(scene: Scene) -> None:
-    """As a move to another server does, after which every message looks new."""
-    entrances = scene.requester.entrances
-    with entrances.mailbox_lock:
-        if not entrances.mailbox.flags():
-            raise Missed
-        entrances.mailbox.renumber()
+    if not scene.witnesses.mailbox.renumber():
+        raise Missed
 
 
 def deliver_again(scene: Scene) -> None:

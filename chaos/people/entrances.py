@@ -1,8 +1,6 @@
 """The ways in which an order reaches Countersign. A webhook's call and a message are each delivered twice."""
 
 import json
-import threading
-from contextlib import ExitStack
 from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import partial
@@ -12,17 +10,15 @@ from standardwebhooks import Webhook
 from chaos.installation import Installation
 from chaos.orders import CUSTOMERS, Order
 from chaos.people.api import Api, together
-from tests.support.imap import Dovecot, Mailbox, letter
+from chaos.witnesses.mailbox import MailboxServer
+from tests.support.imap import letter
 
 
 class Entrances:
-    def __init__(self, target: Installation, api: Api, cleanup: ExitStack) -> None:
-        self.api, self.dovecot = api, Dovecot().start()
-        cleanup.callback(self.dovecot.remove)
-        # The lock is held by whoever uses the mailbox, or has taken it away.
-        self.mailbox, self.mailbox_lock = Mailbox(self.dovecot), threading.Lock()
+    def __init__(self, target: Installation, api: Api, post: MailboxServer) -> None:
+        self.api, self.post = api, post
         add = partial(target.stack.manage, "triggers", "add", "--workflow=order", "--owner=requester", "--json")
-        add("post", "--mailbox", self.mailbox.url, "--every=2", "--hourly-cap=100000")
+        add("post", "--mailbox", post.mailbox.url, "--every=2", "--hourly-cap=100000")
         self.hook = json.loads(add("hook", "--webhook").stdout)
 
     def place(self, order: Order) -> None:
@@ -30,8 +26,7 @@ class Entrances:
         if order.way == "mailbox":
             sender, message_id = f"buyer{order.number}@{CUSTOMERS}", f"<{order.number}@{CUSTOMERS}>"
             message = letter(json.dumps(asdict(order)), f"Order {order.number}", sender, Message_ID=message_id)
-            with self.mailbox_lock:
-                self.mailbox.receive(message, message)
+            self.post.deliver(message, message)
         elif order.way == "webhook":
             together(*[partial(self._call_hook, order)] * 2)
         else:

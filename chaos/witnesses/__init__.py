@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 from chaos.record import Record
 from chaos.witnesses.mail import MailServer
+from chaos.witnesses.mailbox import MailboxServer
 from chaos.witnesses.model import ModelServer
 from chaos.witnesses.steps import StepServer
 from chaos.witnesses.tasks import TaskServer
@@ -17,8 +18,8 @@ class Witnesses:
         self.traps = traps = Traps(stop)
         self.mail, self.model = MailServer(record, traps).start(), ModelServer(record, traps)
         self.tasks, self.tools = TaskServer(record, traps), ToolServer(record, traps)
-        steps = StepServer(record, traps)
-        for server in (self.mail, self.model, self.tasks, self.tools, steps):
+        self.mailbox, steps = MailboxServer(), StepServer(record, traps)
+        for server in (self.mail, self.mailbox, self.model, self.tasks, self.tools, steps):
             cleanup.callback(server.stop)
         # The settings that point Countersign at them.
         self.env: dict[str, str] = {

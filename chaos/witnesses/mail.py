@@ -2,6 +2,7 @@
 
 import asyncio
 import email
+import re
 from typing import Any
 
 from chaos.orders import CUSTOMERS, number_in
@@ -19,6 +20,8 @@ class MailServer(Smtp):
 
     async def handle_RCPT(self, server: Any, session: Any, envelope: Any, address: str, options: Any) -> Any:
         session.is_action = address.endswith(CUSTOMERS)
+        if buyer := re.match(r"buyer(\d+)@", address):
+            self.record.note_sign(int(buyer[1]))
         return await super().handle_RCPT(server, session, envelope, address, options)
 
     async def fault(self, phase: str, server: Any) -> Reply:
