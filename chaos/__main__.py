@@ -66,7 +66,8 @@ def play(name: str, plan: Plan, keep: bool) -> bool:
         if name in SABOTAGES:
             passed = is_caught(name, plan, folder)
         elif name == "short":
-            passed = holds(replace(plan, runs=20, faults=len(SHORT), only=SHORT, minutes=5), folder)
+            short = replace(plan, runs=20, faults=len(SHORT), only=SHORT, minutes=5, most_open=10, fewest_open=6)
+            passed = holds(short, folder)
         else:
             passed = holds(replace(plan, embedded=name == "embedded"), folder)
     finally:

@@ -15,6 +15,9 @@ class Plan:
     minutes: float
     # Deal only these faults. By default, all.
     only: tuple[str, ...] = ()
+    # Runs under way at once; and the few kept going, for faults to strike, when the runs are ahead of them.
+    most_open: int = 40
+    fewest_open: int = 10
     embedded: bool = False
     sabotage: str = ""
     # What every order has in common, in place of what it drew.

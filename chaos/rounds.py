@@ -21,8 +21,6 @@ from chaos.plans import Plan
 from chaos.record import Json, Record
 from chaos.witnesses import Witnesses
 
-# Runs under way at once; and the few that are kept going, for faults to strike, when the runs are ahead of them.
-MOST_OPEN, FEWEST_OPEN = 40, 10
 # With nothing heard for this long, whatever is unfinished is stuck.
 STUCK_SECONDS = 90
 
@@ -99,7 +97,7 @@ class Round:
 
     def _order(self) -> None:
         self.requester.look()
-        room = (FEWEST_OPEN if self.dealer.is_behind else MOST_OPEN) - len(self.requester.open)
+        room = (self.plan.fewest_open if self.dealer.is_behind else self.plan.most_open) - len(self.requester.open)
         for _ in range(max(room, self.requester.is_unsure)):
             if self.stop.is_set() or not self._wants_orders():
                 return
