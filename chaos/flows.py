@@ -99,7 +99,7 @@ def tool_call(state: State) -> ToolCall:
 
 
 def fail(state: State) -> None:
-    raise PermanentError("This order fails on purpose, so that its task is undone.")
+    raise PermanentError(orders.ON_PURPOSE)
 
 
 def close(state: State) -> None:

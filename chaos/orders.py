@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 CUSTOMERS = "customers.example"
+ON_PURPOSE = "This order fails on purpose, so that its task is undone."
 ITEMS = ["a", "b", "c"]
 LETTERS = [f"letter{number}" for number in range(1, 25)]
 

@@ -59,6 +59,8 @@ def astray(record: Record) -> Iterator[str]:
             what = f"Order {number} ({order.shape}, run {run['id']})"
             yield f"{what} is {run['status']}, not {expected}. {run['error']}".strip()
             continue
+        if expected == "failed" and orders.ON_PURPOSE not in run["error"]:
+            yield f"Order {number} (run {run['id']}) was to fail, but not like this: {run['error']}"
         if expected == "completed" and (missing := order.steps - set(run["result"] or {})):
             yield f"Order {number} completed without the work of {sorted(missing)}."
         for slot in slots:

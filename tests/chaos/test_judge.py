@@ -89,6 +89,11 @@ def approve_a_permission(record):
     record.actions.append({"id": "P", "status": "failed", "payload": payload, "history": history})
 
 
+def fail_by_accident(record):
+    record.orders[1] = replace(ORDER, shape="undone")
+    record.runs[0].update(status="failed", error="KeyError")
+
+
 def never_send(record):
     record.effects.clear()
     record.faults.clear()
@@ -157,6 +162,7 @@ BREACHES = [
     (decisions.receipts_lost, "a person had to settle", lambda r: (settle(r), r.cut_offs.append(21))),
     (decisions.unknowns_hidden, "no reviewer", lambda r: vars(r.effects[0]).update(server="tools", confirmed=False)),
     (runs.astray, "is completed, not cancelled", lambda r: r.cancels.update({1: Cancel("R", "acknowledged", 6)})),
+    (runs.astray, "not like this: KeyError", fail_by_accident),
     (runs.started_twice, "2 runs", lambda r: r.executions.append(execution("open", "other", {}, at=4, run="S"))),
     (runs.broken_replies_used, "never finished", lambda r: r.broken_replies.add("kept")),
     (recovery.too_slow, "no work flowed for 58 s", lambda r: setattr(r.effects[0], "at", 59.5)),
