@@ -4,25 +4,26 @@ Between two readings of that it counts the time that has passed, so setting this
 """
 
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
+from time import monotonic
 
 from django.db import connection
+
+READING = "SELECT clock_timestamp()"
 
 # The database's time when the monotonic clock read zero. None on SQLite, which shares the machine's clock.
 _zero: float | None = None
 
 
 def now() -> datetime:
-    return datetime.now(UTC) if _zero is None else datetime.fromtimestamp(_zero + time.monotonic(), UTC)
+    return datetime.now(UTC) if _zero is None else datetime.fromtimestamp(_zero + monotonic(), UTC)
 
 
-def follow(reading: datetime, asked_at: float) -> None:
-    """The database read its clock between `asked_at`, by the monotonic clock, and now. Move only as far as that shows.
-
-    So a slow answer corrects less, and never misleads.
-    """
+def follow(read: Callable[[], datetime]) -> None:
+    """Move only as far as a reading of the database's clock proves, so a slow one corrects less and never misleads."""
     global _zero
-    answered_at, theirs = time.monotonic(), reading.timestamp()
+    asked_at, theirs, answered_at = monotonic(), read().timestamp(), monotonic()
     ours = time.time() - answered_at if _zero is None else _zero
     _zero = min(max(ours, theirs - answered_at), theirs - asked_at)
 
@@ -31,6 +32,4 @@ def sync() -> None:
     """For a process that keeps its connection. A new one, and each test of an old one, reads the clock too."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
-            asked_at = time.monotonic()
-            cursor.execute("SELECT clock_timestamp()")
-            follow(cursor.fetchone()[0], asked_at)
+            follow(lambda: cursor.execute(READING).fetchone()[0])

@@ -4,7 +4,6 @@ A pooler may give each transaction another session. So behind one nothing is lef
 statement, cursor or lock. It is known by the process id that it announces, which is not the server's.
 """
 
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
@@ -48,8 +47,7 @@ class DatabaseWrapper(MarksOwnErrors, base.DatabaseWrapper):
         return True
 
     def _read_clock(self) -> None:
-        asked_at = time.monotonic()
-        clock.follow(self.connection.execute("SELECT clock_timestamp()").fetchone()[0], asked_at)
+        clock.follow(lambda: self.connection.execute(clock.READING).fetchone()[0])
 
     def get_new_connection(self, conn_params: Any) -> Any:
         opened = super().get_new_connection(conn_params)

@@ -45,5 +45,7 @@ def test_any_process_keeps_the_databases_time_whatever_its_machine_says(new_stac
 @pytest.mark.parametrize(("database_is_ahead_by", "moved_by"), [(-3, 0), (240, 240), (-240, -235)])
 def test_a_slow_answer_moves_the_clock_only_as_far_as_it_proves(monkeypatch, database_is_ahead_by, moved_by):
     monkeypatch.setattr(clock, "_zero", None)
-    clock.follow(datetime.now(UTC) + timedelta(seconds=database_is_ahead_by), asked_at=time.monotonic() - 5)
+    with monkeypatch.context() as patched:
+        patched.setattr(clock, "monotonic", iter([time.monotonic() - 5, time.monotonic()]).__next__)
+        clock.follow(lambda: datetime.now(UTC) + timedelta(seconds=database_is_ahead_by))
     assert (clock.now() - datetime.now(UTC)).total_seconds() == pytest.approx(moved_by, abs=0.5)
