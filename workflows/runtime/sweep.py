@@ -33,10 +33,11 @@ def register(function: Pass, *, every: float, apart: bool = False) -> None:
         APART.add(function)
 
 
-def sweep() -> None:
-    """Run every pass once."""
-    for function in PASSES:
-        function()
+def sweep(oftener_than: float = float("inf")) -> None:
+    """Run once every pass that the scheduler repeats within so many seconds."""
+    for function, seconds in PASSES.items():
+        if seconds < oftener_than:
+            function()
 
 
 class Waker:
