@@ -68,6 +68,9 @@ def _signing_key(backup: ZipFile, manifest: dict[str, Any]) -> str:
 
 
 def _clear_unused_database() -> None:
+    schema.require_recent_sqlite()
+    if not connection.introspection.table_names():
+        return
     schema.prepare()
     if User.objects.exists():
         raise Conflict(

@@ -28,10 +28,14 @@ class TooOld(Unusable):
         return _("Use a Python with a newer SQLite, or set DATABASE_URL to a PostgreSQL database.")
 
 
-def prepare() -> None:
+def require_recent_sqlite() -> None:
     if connection.vendor == "sqlite" and sqlite3.sqlite_version_info < OLDEST_SQLITE:
         versions = {"found": sqlite3.sqlite_version, "needed": ".".join(map(str, OLDEST_SQLITE))}
         raise TooOld(_("This Python has SQLite %(found)s, and Countersign needs %(needed)s or later.") % versions)
+
+
+def prepare() -> None:
+    require_recent_sqlite()
     try:
         # Taken before connecting: two processes that switch a new SQLite file to WAL at once make one of them fail.
         with (settings.COUNTERSIGN_HOME / "prepare.lock").open("a") as lock:
