@@ -13,7 +13,7 @@ run: install  ## Start everything. Pass options as in: make run ARGS="--port 808
 install: $(VENV)/installed
 
 test: $(VENV)/installed-dev  ## On SQLite, or on the PostgreSQL server at TEST_DATABASE_URL
-	$(VENV)/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(VENV)/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 chaos: $(VENV)/installed-dev  ## Runs under faults; see docs/explanation/chaos.md. A quick one: make chaos ARGS=short
 	@exec $(VENV)/bin/python -m chaos $(ARGS)

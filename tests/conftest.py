@@ -1,5 +1,6 @@
 import gc
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -23,8 +24,8 @@ OF_FILES |= {"calendars", "documents", "links", "private_columns", "private_mark
 
 
 def pytest_xdist_auto_num_workers():
-    """One more than the processors, since a test of real processes spends much of its time waiting."""
-    return (os.cpu_count() or 1) + 1
+    """Twice the processors, since a test of real processes spends half of its time waiting."""
+    return (os.cpu_count() or 1) * 2
 
 
 @pytest.hookimpl(wrapper=True)
@@ -36,8 +37,11 @@ def pytest_collection_modifyitems(items):
         if item.path.parent.name in ON_THE_PUBLIC_API or item.path.stem.removeprefix("test_") in OF_FILES:
             item.add_marker("once")
     yield
-    # These go first, so that their waiting overlaps other work and is not left for the end.
-    items.sort(key=lambda item: not item.get_closest_marker("stack"))
+    # Workers take whole files in this order. Those that wait most go first, so that the last to end are all short.
+    slow = Counter(
+        item.path for item in items if item.get_closest_marker("stack") or item.get_closest_marker("browser")
+    )
+    items.sort(key=lambda item: -slow[item.path])
 
 
 @pytest.hookimpl(tryfirst=True)

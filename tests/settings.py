@@ -37,5 +37,7 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
     # No test cuts the power to its own process, so none need wait for the disk.
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 
+# Or each test's client would begin by listing every static file.
+WHITENOISE_AUTOREFRESH = True
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 KNOWN_HOSTS = [*KNOWN_HOSTS, "testserver"]

@@ -1,8 +1,9 @@
 """Run workflows in a test: on the real engine and the test database, with no worker and no waiting."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,9 @@ from workflows.support.people import User, speaking_as
 from workflows.support.refusals import Invalid
 
 __all__ = ["Trial", "add_source", "advance", "drain", "reset_clock", "run", "script_claude", "use_tool"]
+
+# Passes that the scheduler makes this seldom only tidy up, and are slow, so they wait for `advance`.
+TIDYING_SECONDS = 30
 
 
 class Trial:
@@ -146,21 +150,22 @@ def add_source(path: str | Path, name: str | None = None, *, user: User | None =
 
 def drain() -> None:
     """Do the work of the scheduler and the workers, here and now, until nothing is due."""
-    tried: set[object] = set()
-    with without_broker(), stand_ins.in_this_process():
-        while True:
-            due = _due(tried) or (sweep() or _due(tried))  # type: ignore[func-returns-value]
-            if not due:
-                return
-            for key in due:
-                tried.add(key)
-                JOBS[key[0]].run(key[1])
+    _work(partial(sweep, TIDYING_SECONDS))
 
 
 def advance(by: float | timedelta) -> None:
     """Move the clock forward, by seconds or a timedelta, and do what has become due."""
     stand_ins.move_clock(by if isinstance(by, timedelta) else timedelta(seconds=by))
-    drain()
+    _work(sweep)
+
+
+def _work(look_around: Callable[[], None]) -> None:
+    tried: set[object] = set()
+    with without_broker(), stand_ins.in_this_process():
+        while due := _due(tried) or look_around() or _due(tried):
+            for key in due:
+                tried.add(key)
+                JOBS[key[0]].run(key[1])
 
 
 def _tester() -> User:

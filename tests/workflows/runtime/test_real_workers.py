@@ -152,7 +152,8 @@ def test_branches_and_items_really_overlap(stack):
 def test_a_deploy_while_runs_wait(stack):
     def deploy(old, new):
         stack.write_workflows((stack.folder / "my_flows.py").read_text().replace(old, new))
-        stack.restart("runs").restart("web")
+        stack.stop("runs")  # A killed worker would count as having the old definition for 15 seconds.
+        stack.start("runs").restart("web")
 
     def answer(run):
         stack.post(f"/questions/{run['questions'][0]['id']}/answer", {"answer": "yes"})
