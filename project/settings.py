@@ -137,6 +137,7 @@ MIDDLEWARE = [
     "project.web.middleware.LoginRequired",
     "project.web.middleware.personal_locale",
     "project.accounts.sign_in.sessions.middleware",
+    "project.web.middleware.confirm_admins",
     "project.web.middleware.ShowRefusals",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",

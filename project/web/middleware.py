@@ -12,10 +12,12 @@ from django.db import DataError
 from django.db import Error as DatabaseError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.request import split_domain_port, validate_host
+from django.urls import reverse
 from django.utils import timezone, translation
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
+from project.accounts.sign_in import sessions
 from project.web import error_pages
 from workflows.runtime import room
 from workflows.support import correlation
@@ -116,6 +118,23 @@ class LoginRequired(LoginRequiredMiddleware):
         if request.headers.get("HX-Request"):
             return HttpResponse(status=401)
         return super().handle_no_permission(request, view_func)
+
+
+def confirm_admins(get_response: Handler) -> Handler:
+    """Offers the second factor before a form is filled in, and refuses the form without it. Pausing never waits."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        user = request.user
+        if not (user.is_authenticated and (part := sessions.part_closed_until_confirmed(user, request.path))):
+            return get_response(request)
+        is_reading = request.method in ("GET", "HEAD")
+        vars(request)["after_confirming"] = request.get_full_path() if is_reading else part
+        if is_reading or (request.path == reverse("policy_switch") and request.POST.get("paused") == "on"):
+            return get_response(request)
+        advice = _("Nothing was changed. Give your second factor, then make the change again.")
+        return error_pages.error(request, 403, _("That can't be done"), advice)
+
+    return middleware
 
 
 class ShowRefusals(MiddlewareMixin):

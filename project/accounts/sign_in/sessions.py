@@ -11,6 +11,7 @@ from django.utils.crypto import constant_time_compare
 from django.utils.http import url_has_allowed_host_and_scheme, urlencode
 from django.utils.translation import gettext as _
 
+from approvals.models import Policy
 from project.accounts.models import SignInRules, User
 from workflows.support import clock
 from workflows.support.people import AFRESH
@@ -73,6 +74,19 @@ def unless_fresh(request: HttpRequest, user: User, then: str) -> HttpResponse | 
     auth.logout(request)
     messages.info(request, _("Sign in again to change how you sign in."))
     return redirect(f"{reverse('login')}?{urlencode({'next': then})}")
+
+
+def part_closed_until_confirmed(user: User, path: str) -> str:
+    """The part of the site, if any, that this admin can change only with a factor that was just given.
+
+    Or whoever found their session open could lift the policy that asks for one, call a tool low in risk so that a rule
+    approves it, or let in a reviewer of their own.
+    """
+    part = next(filter(path.startswith, ("/policy/", "/users/")), "")
+    if not part or not user.is_admin or AFRESH in user.signed_in:
+        return ""
+    is_guarded = (part == "/users/" and user.factors.exists()) or Policy.objects.filter(factor_afresh=True).exists()
+    return part if is_guarded else ""
 
 
 def must_have_a_factor(user: User) -> bool:

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from io import StringIO
+from urllib.parse import quote
 
 import pyotp
 import pytest
@@ -9,7 +10,7 @@ from django.core.management import call_command
 from django.test import Client
 
 from approvals.kinds import registry
-from approvals.models import Action, Decision
+from approvals.models import Action, Decision, Policy, Rule, Switches
 from approvals.policy import policies
 from approvals.review import decisions, inbox_index
 from project.accounts import passwords
@@ -190,3 +191,41 @@ def test_a_reload_of_the_recovery_codes_does_not_begin_another(approver):
     app = App(approver)
     for kind in ("authenticator", "passkey"):
         assert app.client.post(f"/settings/security/{kind}/", {"code": app.code()}).url == "/settings/security/"
+
+
+def test_an_admins_old_session_changes_no_policy_and_no_person_until_it_is_confirmed(admin, approver):
+    def accepted():
+        posts = [("/policy/edit/?kind=email", {"remove": "on"}), ("/policy/switch/", {"just_me": "on"})]
+        posts += [(f"/users/{approver.public_id}/factors/", {}), ("/users/sign-in/", {"factor_required": "on"})]
+        return [app.client.post(*post).status_code < 400 for post in posts]
+
+    app, _theirs = App(admin), App(approver)
+    policies.set_policy(admin, "email", factor_afresh=True)
+    testing.advance(timedelta(minutes=6))
+    before = stored()
+
+    assert accepted() == [False] * 4
+    for address in ("/policy/rules/new/?kind=email", "/policy/tools/", "/policy/endpoints/", "/users/invite/"):
+        assert f"/login/second/?next={quote(address)}" in app.client.get(address).text
+        assert "Give your second factor" in text_of(app.client.post(address, {"paused": "on"}))
+    assert stored() == before
+    stops = [app.client.post("/policy/switch/", {"paused": state}).status_code for state in ("on", "off")]
+    assert (stops, Switches.read().paused) == ([302, 403], True)
+
+    give(app.client, app.code())
+    assert 'id="confirm"' not in app.client.get("/policy/").text
+    assert accepted() == [True] * 4
+    assert (Policy.objects.count(), approver.factors.count()) == (0, 0)
+
+    testing.advance(timedelta(minutes=6))
+    assert accepted() == [True, True, False, False], "With no policy that asks for it, only People is guarded."
+
+
+def test_no_rule_approves_what_the_policy_wants_a_factor_for(admin, propose):
+    policy = policies.set_policy(admin, "email", factor_afresh=True, autonomy="automatic")
+    policies.set_rule(admin, Rule(policy=policy), name="All", effect="automatic", conditions=[], enabled=True)
+    crowd = propose(to=[f"buyer{number}@partner.test" for number in range(30)])
+    assert [(each.risk, each.status) for each in (crowd, propose(to=[admin.email]))] == [
+        ("high", "pending_approval"),
+        ("low", "approved"),
+    ]
