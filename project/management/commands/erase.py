@@ -5,11 +5,15 @@ from dataclasses import asdict
 from itertools import groupby
 from typing import Any
 
+from django.core.management import CommandError
+
 from project.erasure import eraser
 from project.erasure.listing import KINDS, Item
 from workflows.support.commands import PlainCommand
 
 MOST_SHOWN = 20
+# Not 1, which is a refusal, after which nothing has been erased.
+INCOMPLETE = 3
 
 
 class Command(PlainCommand):
@@ -26,6 +30,8 @@ class Command(PlainCommand):
             self.stdout.write(json.dumps(_as_json(report), ensure_ascii=False))
         else:
             self.stdout.write("\n".join(_as_lines(report)))
+            if yes and not report.is_complete:
+                raise CommandError("The erasure is not complete.", returncode=INCOMPLETE)
 
 
 def _as_json(report: eraser.Report) -> dict[str, Any]:

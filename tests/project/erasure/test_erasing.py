@@ -7,7 +7,7 @@ from io import StringIO
 from urllib.parse import quote
 
 import pytest
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 from django.db import connection
 
 from approvals import ActionStep, Email, audit
@@ -124,8 +124,11 @@ def test_it_is_listed_and_then_erased_from_every_table_and_nothing_open_is_sent(
 
 
 def test_other_peoples_letters_stay_and_the_source_is_named_until_its_owner_replaces_it(
-    requester, approver, admin, client_for, add_source
+    requester, approver, admin, client_for, add_source, monkeypatch
 ):
+    monkeypatch.setattr(
+        sqlite_file, "scrub", lambda *args, **kwargs: True
+    )  # which can't be done inside a test's transaction
     others = [[f"customer{number}@partner.test"] for number in range(90)]
     source = add_source("customers.xlsx", workbook(all=[["email"], *others, [HER]]), owner=requester)
     trial = testing.run(mailing, user=requester)
@@ -137,6 +140,9 @@ def test_other_peoples_letters_stay_and_the_source_is_named_until_its_owner_repl
 
     assert [(item.name, item.owner, item.fate) for item in report.remaining] == [("customers", "requester", "replace")]
     assert report.unread == 0
+    with pytest.raises(CommandError, match="not complete") as ending:
+        printed("erase", HER, "--yes")
+    assert (ending.value.returncode, json.loads(printed("erase", HER, "--yes", "--json"))["complete"]) == (3, False)
     assert fresh(source).current_id == source.current_id
     for action in trial.run.actions.all():
         assert action.current.payload["body"] == "Hello"
@@ -147,6 +153,7 @@ def test_other_peoples_letters_stay_and_the_source_is_named_until_its_owner_repl
 
     assert eraser.erase(admin, HER).remaining == []
     assert SourceVersion.objects.count() == 1
+    assert printed("erase", HER, "--yes").startswith("Nothing was erased.")
     assert eraser.look(admin, HER).items == []
     assert tables_that_hold(HER) == []
 
