@@ -57,10 +57,11 @@ def _withheld_from(user: User) -> list[QuerySet[Any]]:
 
 
 def visible_runs(user: User) -> QuerySet[Run]:
+    kept = Run.objects.filter(pruned_at=None)
     if user.reads_everything:
-        return Run.objects.all()
+        return kept
     others = [Q(Exists(rows.filter(run=OuterRef("pk")))) for rows in _grounds(user)]
-    return Run.objects.filter(reduce(or_, others, Q(requester=user)))
+    return kept.filter(reduce(or_, others, Q(requester=user)))
 
 
 def first_visible(user: User, runs: QuerySet[Run], count: int, *, newest: bool) -> list[Run]:
