@@ -22,7 +22,7 @@ RECENT = 8
 
 
 def asked_by(user: User) -> QuerySet[Run]:
-    return user.runs.filter(workflow=ask.name)
+    return user.runs.filter(workflow=ask.name, pruned_at=None)
 
 
 def recent(user: User) -> list[dict[str, Any]]:

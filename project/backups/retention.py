@@ -7,7 +7,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import SET_NULL, ForeignObjectRel, QuerySet
 
 from approvals import audit
 from approvals.models import Action
@@ -71,10 +71,19 @@ def delete_some_runs(before: datetime) -> int | None:
 
 def _delete_a_piece(run_id: int) -> None:
     """The newest rows first, since deleting a fork would take all its branches with it."""
-    Run.objects.filter(pk=run_id, pruned_at=None).update(pruned_at=clock.now())
+    if Run.objects.filter(pk=run_id, pruned_at=None).update(pruned_at=clock.now(), idempotency_key=None):
+        _unlink(run_id)
     forked = Branch.objects.filter(run=run_id).exclude(fork=None, undoes=None)
     if not _delete_newest(forked, ROWS_AT_ONCE // 4):
         _delete_newest(Attempt.objects.filter(run=run_id), ROWS_AT_ONCE)
+
+
+def _unlink(run_id: int) -> None:
+    """Whatever names the run lets go of it now, or its page would lead to one that can't be opened."""
+    Arrival.objects.filter(run=run_id).delete()
+    for link in Run._meta.get_fields(include_hidden=True):
+        if isinstance(link, ForeignObjectRel) and link.on_delete is SET_NULL:
+            link.related_model._base_manager.filter(**{link.field.name: run_id}).update(**{link.field.name: None})
 
 
 def _delete_emails(before: datetime) -> int:

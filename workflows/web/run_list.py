@@ -65,7 +65,9 @@ def run_list(request: Request) -> HttpResponse:
     form = Filters(request)
     context: dict[str, Any] = {"form": form}
     if form.is_valid():
-        runs = form.apply(Run.objects.select_related("requester").defer("input_json", "result_json"))
+        runs = form.apply(
+            Run.objects.filter(pruned_at=None).select_related("requester").defer("input_json", "result_json")
+        )
         context |= _page(request, runs, form.cleaned_data["before"], form.cleaned_data["after"])
     context["filtered"] = form.has_changed()
     return render(request, "workflows/run_list.html", context)

@@ -27,7 +27,7 @@ SHOWN = 6
 def home(request: Request) -> HttpResponse:
     user = request.user
     today = clock.now().astimezone(user.zone).date()
-    mine = user.runs.defer("input_json", "result_json").order_by("-id")
+    mine = user.runs.filter(pruned_at=None).defer("input_json", "result_json").order_by("-id")
     briefs = mine.filter(workflow="daily_brief", created_at__gte=datetime.combine(today, time(), user.zone))
     # A rerun from a later step keeps the time of the brief that it repeats.
     reruns = {run.pk: state_of(run).get("now") for run in briefs.filter(is_rerun=True)}

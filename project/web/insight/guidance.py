@@ -109,4 +109,5 @@ def _reference(workflow: str, step: str) -> str:
 
 def _lately(workflow: str, step: str) -> list[Run]:
     names = [flow.name for flow in (flows.rehearsal, flows.suggest_guidance) if registry.is_shipped(flow.name)]
-    return list(Run.objects.filter(workflow__in=names, reference=_reference(workflow, step)).order_by("-pk")[:5])
+    found = Run.objects.filter(workflow__in=names, reference=_reference(workflow, step), pruned_at=None)
+    return list(found.order_by("-pk")[:5])

@@ -3,10 +3,13 @@ from datetime import timedelta
 import pytest
 from django.core.management import call_command
 
+import approvals.testing
+from approvals import ActionStep, Email
 from approvals.models import Action
 from approvals.review import decisions
 from project.backups import retention
 from tests.project.upgrade.flows import enquiry, invoice
+from tests.support.approvals import LETTER
 from workflows import ForEachStep, Step, Workflow, stand_ins, testing
 from workflows.engine import runs
 from workflows.mail.outbox import SavedMail
@@ -14,6 +17,7 @@ from workflows.models import Attempt, Run
 from workflows.runtime.sweep import sweep
 from workflows.support import clock
 from workflows.support.refusals import Conflict
+from workflows.triggers.schedules import timetable
 
 quick = Workflow("quick", [Step("nothing", lambda state: None)])
 
@@ -65,3 +69,22 @@ def test_a_large_run_goes_in_pieces_and_cannot_be_used_meanwhile(requester, clie
         runs.retry(run, requester)
 
     assert (retention.prune(0).runs, Attempt.objects.count()) == (1, 0)
+
+
+def test_nothing_leads_to_a_run_that_is_half_deleted(requester, approver, admin, client_for, api_for, monkeypatch):
+    monkeypatch.setattr(retention, "ROWS_AT_ONCE", 1)
+    flow = Workflow("telling", [Step("a", print), ActionStep("tell", lambda state: Email(**LETTER))])
+    trial = approvals.testing.run(flow, user=requester, decisions={"tell": approvals.testing.approve()})
+    run, schedule = trial.run, timetable.create(requester, "telling", "0 7 * * *")
+    schedule.ticks.create(run=run, due_at=clock.now(), outcome="started")
+    pages = ["/", "/runs/", schedule.get_absolute_url(), trial.actions[0].get_absolute_url()]
+
+    def mentions():
+        replies = [*map(client_for(requester).get, pages), client_for(admin).get("/runs/")]
+        replies += [api_for(who).get("/runs") for who in (requester, admin)]
+        assert {reply.status_code for reply in replies} == {200}
+        return [run.public_id in reply.text for reply in replies]
+
+    assert mentions() == [True] * 7
+    assert retention.delete_some_runs(clock.now()) == 0
+    assert mentions() == [False] * 7
