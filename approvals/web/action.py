@@ -16,7 +16,7 @@ from approvals.statuses import Status
 from approvals.web import causes
 from approvals.web.batches.views import row_after_deciding
 from approvals.web.payload_form import PayloadForm
-from approvals.web.review import Review
+from approvals.web.review import Review, trouble_for
 from approvals.web.words import PRESET_REASONS, REASONS_FOR_A_CALL
 from workflows.support import clock
 from workflows.support.refusals import Invalid, Refused
@@ -34,7 +34,7 @@ def action_page(request: Request, public_id: str) -> HttpResponse:
 def news(request: Request, public_id: str) -> HttpResponse:
     """Refreshes the status and history. It never swaps the card or a form: nobody should sign what they didn't read."""
     action = get_action(request.user, public_id)
-    if request.GET.get("seen") == str(action.revision):
+    if request.GET.get("seen") == f"{action.revision}{'r' if trouble_for(action) else ''}":
         return HttpResponse(status=204 if action.is_open else HTMX_STOP_POLLING, headers={"HX-Reswap": "none"})
     context = _context(request, action)
     review, shown, offer = context["review"], request.GET.get("shown", ""), request.GET.get("offer", "")

@@ -8,10 +8,10 @@ from django.utils.translation import gettext as _
 
 from approvals import gate
 from approvals.audit import history
-from approvals.delivery import bounces
+from approvals.delivery import bounces, destinations
 from approvals.kinds import addresses, registry
 from approvals.kinds.base import Kind
-from approvals.models import Action, Decision, Delivery, Switches, Version
+from approvals.models import Action, Decision, Delivery, Switches, Trouble, Version
 from approvals.policy.authority import Authority
 from approvals.proposals import diffs, drafts, facts, redrafts
 from approvals.proposals.cautions import cautions_for
@@ -32,6 +32,12 @@ class Edit:
 
     version: Version
     changes: list[diffs.FieldChange]
+
+
+def trouble_for(action: Action) -> Trouble | None:
+    """The resting destination that an approved action waits for."""
+    is_waiting = action.status == Status.APPROVED
+    return Trouble.resting().filter(destination=destinations.of(action)).first() if is_waiting else None
 
 
 class Review:
@@ -155,6 +161,10 @@ class Review:
     @property
     def is_paused(self) -> bool:
         return self.action.status in (Status.PENDING_APPROVAL, Status.APPROVED) and Switches.read().paused
+
+    @cached_property
+    def trouble(self) -> Trouble | None:
+        return trouble_for(self.action)
 
     @cached_property
     def evidence(self) -> list[dict[str, Any]]:

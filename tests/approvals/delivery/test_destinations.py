@@ -1,5 +1,7 @@
 """A destination in trouble holds up nothing but its own actions."""
 
+import html
+import re
 from datetime import timedelta
 
 import pytest
@@ -88,6 +90,30 @@ def test_a_wait_that_the_destination_asks_for_holds_for_all_its_actions(payments
     assert len(bank.calls) == 1
     advance(10)
     assert len(bank.calls) == 3
+
+
+def test_status_and_a_waiting_actions_page_name_a_destination_while_it_rests(payments, task, bank, admin, client_for):
+    client, [_first, waiting] = client_for(admin), payments(2)
+    page = waiting.get_absolute_url()
+
+    def poll_from(reply):
+        return client.get(html.unescape(re.search(r'id="state".*? hx-get="(.*?)"', reply.text)[1]))
+
+    def shown():
+        replies = [client.get(page), client.get("/status/"), client.get("/status/", headers={"HX-Request": "true"})]
+        return ["Sending to “Payment” is resting" in reply.text for reply in replies]
+
+    opened = client.get(page)
+    assert (shown(), poll_from(opened).status_code) == ([False] * 3, 204)
+    bank.script.append(TemporaryError("Slow down", retry_after=60))
+    drain()
+
+    assert shown() == [True] * 3
+    assert "is resting" in (news := poll_from(opened)).text
+    assert poll_from(news).status_code == 204
+    assert "is resting" not in client.get(task().get_absolute_url()).text
+    advance(60)
+    assert shown() == [False] * 3
 
 
 def test_one_action_that_keeps_failing_does_not_rest_its_destination(payments, bank):

@@ -71,7 +71,7 @@ def test_a_refresh_tries_only_our_own_parts(everything, admin, client_for):
 
     refreshed = client_for(admin).get("/status/", headers={"HX-Request": "true"})
 
-    assert re.findall(r'id="(\w+)"', refreshed.text) == ["database", "broker", "workers", "scheduler"]
+    assert re.findall(r'id="(\w+)"', refreshed.text) == ["resting", "database", "broker", "workers", "scheduler"]
     assert "No scheduler is running" in refreshed.text
 
 
