@@ -15,14 +15,14 @@ from workflows.engine.earlier_runs import state_of
 from workflows.models import Run
 from workflows.sources.lookups.queries import TOOLS, run_query
 from workflows.support.refusals import Conflict, Invalid, Refused
-from workflows.triggers.schedules import timetable
+from workflows.triggers.schedules import ticks, timetable
 from workflows.triggers.schedules.models import Schedule
 
 PAGE = "report"
 
 
 def reports() -> QuerySet[Schedule]:
-    return Schedule.objects.filter(managed_at=PAGE).select_related("owner").order_by("-id")
+    return ticks.with_latest(managed_at=PAGE)
 
 
 def from_answer(run: Run, user: User) -> dict[str, Any]:
@@ -56,9 +56,4 @@ def save(user: User, report: Schedule | None, terms: Report, cron: str, time_zon
         except (Refused, TimeoutError) as error:
             raise Invalid(f"{each.heading}: {error}") from error
     fields: dict[str, Any] = {"input": terms.model_dump(), "title": terms.title, "time_zone": time_zone}
-    if report:
-        return timetable.update(report, user, cron=cron, **fields)
-    # One that nobody has approved must not hold up the next.
-    return timetable.create(
-        user, scheduled_report.name, cron, email_result=False, may_overlap=True, managed_at=PAGE, **fields
-    )
+    return timetable.keep(report, user, scheduled_report.name, PAGE, cron=cron, **fields)

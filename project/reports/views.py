@@ -1,10 +1,8 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
-from django.db.models import Prefetch
 from django.http import Http404, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
@@ -13,18 +11,18 @@ from project.reports.forms import ReportForm
 from workflows.engine import access
 from workflows.support.people import Role, require_role
 from workflows.support.refusals import NotAllowed
-from workflows.triggers.schedules import ticks, times, timetable
+from workflows.triggers.schedules import times, timetable
 from workflows.triggers.schedules.forms import ScheduleForm
 from workflows.triggers.schedules.models import Schedule
+from workflows.triggers.schedules.views import about, visible
 from workflows.web.forms import posted
-from workflows.web.request import Request
+from workflows.web.request import Request, paged
 
 
 @require_safe
 def reports(request: Request) -> HttpResponse:
-    listed = roster.reports().filter(**_whose(request))
-    listed = listed.prefetch_related(Prefetch("ticks", ticks.newest_first()[:1], to_attr="latest"))
-    return render(request, "reports/list.html", {"page": Paginator(listed, 25).get_page(request.GET.get("page"))})
+    listed = roster.reports() if request.user.reads_everything else roster.reports().filter(owner=request.user)
+    return render(request, "reports/list.html", {"page": paged(request, listed)})
 
 
 def new(request: Request, public_id: str) -> HttpResponse:
@@ -44,13 +42,7 @@ def edit(request: Request, public_id: str) -> HttpResponse:
 
 @require_safe
 def detail(request: Request, public_id: str) -> HttpResponse:
-    report = _visible(request, public_id)
-    context = {
-        "schedule": report,
-        "ticks": ticks.newest_first().filter(schedule=report)[: ticks.TICKS_KEPT],
-        "is_mine": report.owner == request.user and not request.user.is_auditor,
-    }
-    return render(request, "reports/report.html", context)
+    return render(request, "reports/report.html", about(request, _visible(request, public_id)))
 
 
 @require_POST
@@ -72,9 +64,5 @@ def _form(request: Request, report: Schedule | None, stored: dict[str, Any], tim
     return render(request, "reports/form.html", context, status=max(form.status, when.status))
 
 
-def _whose(request: Request) -> dict[str, Any]:
-    return {} if request.user.reads_everything else {"owner": request.user}
-
-
 def _visible(request: Request, public_id: str) -> Schedule:
-    return get_object_or_404(roster.reports(), public_id=public_id, **_whose(request))
+    return visible(request, public_id, roster.reports())

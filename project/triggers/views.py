@@ -2,7 +2,6 @@
 
 from django.conf import settings
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -19,7 +18,7 @@ from workflows.support.people import Role, require_role
 from workflows.support.refusals import Invalid
 from workflows.triggers import arrivals
 from workflows.triggers.models import Arrival, Trigger
-from workflows.web.request import Request
+from workflows.web.request import Request, paged
 
 
 @require_safe
@@ -31,7 +30,7 @@ def detail(request: Request, public_id: str) -> HttpResponse:
         listed = listed.exclude(outcome__in=[Arrival.Outcome.STARTED, Arrival.Outcome.QUEUED])
     context = {
         "trigger": trigger,
-        "page": Paginator(listed.order_by("-pk"), 25).get_page(request.GET.get("page")),
+        "page": paged(request, listed.order_by("-pk")),
         "only_skipped": only_skipped,
         "is_capped": trigger.is_mailbox and not arrivals.room(trigger),
         "unstarted": trigger.arrivals.filter(outcome=Arrival.Outcome.FAILED).count(),

@@ -25,14 +25,10 @@ def save_watch(user: User, watch: Schedule | None, terms: Terms, cron: str, time
     sample = proposal(terms, terms.title, terms.note)
     drafts.check(sample.kind_name, drafts.dump(sample), user)
     fields: dict[str, Any] = {"input": terms.model_dump(mode="json"), "title": terms.title, "time_zone": time_zone}
-    if watch is None:
-        # Checks go on while a proposal waits, or a failing source would go unreported for as long.
-        return schedules.create(user, "watch", cron, email_result=False, may_overlap=True, managed_at="watch", **fields)
     with transaction.atomic():
-        before = _key(watch)
-        saved = schedules.update(watch, user, cron=cron, **fields)
-        if before != terms.key(watch.public_id):
-            Alert.objects.filter(owner=watch.owner, key=before).delete()
+        saved = schedules.keep(watch, user, "watch", "watch", cron=cron, **fields)
+        if watch and _key(watch) != terms.key(watch.public_id):
+            Alert.objects.filter(owner=watch.owner, key=_key(watch)).delete()
     return saved
 
 

@@ -1,36 +1,30 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from project.watch import health, previews, roster
 from project.watch.forms import CheckForm, WatchForm
-from workflows.runtime import presence
 from workflows.sources import catalog
 from workflows.support.people import Role, require_role
 from workflows.support.refusals import NotAllowed
-from workflows.triggers.schedules import ticks, times
+from workflows.triggers.schedules import times
 from workflows.triggers.schedules.forms import ScheduleForm
 from workflows.triggers.schedules.models import Schedule
+from workflows.triggers.schedules.views import about, listing, visible
 from workflows.web.forms import posted
 from workflows.web.request import Request
 
 
 def watches(request: Request) -> HttpResponse:
-    everyones = request.user.reads_everything and (request.user.is_auditor or request.GET.get("show") == "all")
-    listed = health.watches() if everyones else health.watches().filter(owner=request.user)
-    page = Paginator(listed, 25).get_page(request.GET.get("page"))
-    context = {
-        "page": page,
-        "standings": health.standings(list(page)),
-        "everyones": everyones,
+    context = listing(request, health.watches())
+    context |= {
+        "standings": health.standings(list(context["page"])),
         "pins": request.user.pins.all(),
         "has_tables": catalog.tables_for(request.user).exists(),
-        "no_scheduler": presence.SCHEDULER not in presence.alive(),
     }
     return render(request, "watch/list.html", context)
 
@@ -51,13 +45,7 @@ def edit(request: Request, public_id: str) -> HttpResponse:
 
 def detail(request: Request, public_id: str) -> HttpResponse:
     [stands] = health.standings([watch := _visible(request, public_id)])
-    context = {
-        "schedule": watch,
-        "stands": stands,
-        "ticks": ticks.newest_first().filter(schedule=watch)[: ticks.TICKS_KEPT],
-        "proposals": health.proposals(stands),
-        "is_mine": watch.owner == request.user and not request.user.is_auditor,
-    }
+    context = {**about(request, watch), "stands": stands, "proposals": health.proposals(stands)}
     return render(request, "watch/watch.html", context)
 
 
@@ -73,8 +61,7 @@ def preview(request: Request) -> HttpResponse:
     if form.is_valid():
         context = previews.preview(request.user, form.terms)
     elif request.POST.get("sql", "").strip():
-        named = [f"{field.label}: {field.errors[0]}" for field in form if field.errors]
-        context = {"problems": [*named, *form.non_field_errors()]}
+        context = {"problems": [*form.problems, *form.non_field_errors()]}
     return render(request, "watch/preview.html", context)
 
 
@@ -95,9 +82,8 @@ def _form(request: Request, watch: Schedule | None, initial: dict[str, Any], tim
             messages.success(request, _("The watch was saved."))
             return redirect(saved)
     context = {"watch": watch, "form": form, "when": when, "tables": catalog.tables_for(request.user)[:20]}
-    return render(request, "watch/form.html", context, status=max(form.status, 422 if when.errors else 200))
+    return render(request, "watch/form.html", context, status=max(form.status, when.status))
 
 
 def _visible(request: Request, public_id: str) -> Schedule:
-    whose = {} if request.user.reads_everything else {"owner": request.user}
-    return get_object_or_404(health.watches(), public_id=public_id, **whose)
+    return visible(request, public_id, health.watches())

@@ -1,16 +1,15 @@
 from django.conf import settings
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from workflows.mail.outbox import SavedMail
 from workflows.web.downloads import download
-from workflows.web.request import Request
+from workflows.web.request import Request, paged
 
 
 def outbox(request: Request) -> HttpResponse:
     saved = SavedMail.objects.visible_to(request.user).order_by("-id")
-    page = Paginator(saved, 25).get_page(request.GET.get("page"))
+    page = paged(request, saved)
     return render(request, "notices/outbox.html", {"page": page, "has_server": bool(settings.EMAIL_URL)})
 
 

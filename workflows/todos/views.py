@@ -1,7 +1,6 @@
 from datetime import date
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -21,7 +20,7 @@ from workflows.todos import spreadsheets, todo_list
 from workflows.todos.forms import AnswerForm, EditTodoForm, ImportForm, NewTodoForm
 from workflows.todos.models import Todo
 from workflows.web.forms import posted
-from workflows.web.request import Request
+from workflows.web.request import Request, paged
 
 
 def todos(request: Request) -> HttpResponse:
@@ -36,7 +35,7 @@ def todos(request: Request) -> HttpResponse:
     today, showing_done = timezone.localdate(clock.now()), request.GET.get("show") == "done"
     mine = Todo.objects.filter(owner=request.user).select_related("proposed_by")
     listed = mine.kept().exclude(done_at=None).order_by("-done_at") if showing_done else mine.open().by_urgency(today)
-    page = Paginator(listed, 100).get_page(request.GET.get("page"))
+    page = paged(request, listed, 100)
     just_deleted = request.session.pop("deleted_todo", None)
     context = {
         "form": form,

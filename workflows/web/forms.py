@@ -31,6 +31,11 @@ class Form(forms.Form):
             self.error_status = refusal.status
 
     @property
+    def problems(self) -> list[str]:
+        """For a preview, which stands apart from the fields."""
+        return [f"{field.label}: {field.errors[0]}" for field in self if field.errors]
+
+    @property
     def status(self) -> int:
         """For the page that shows this form."""
         return self.error_status if self.errors else 200

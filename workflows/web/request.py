@@ -1,6 +1,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse
 from django_htmx.middleware import HtmxDetails
 
@@ -17,3 +18,7 @@ class Request(HttpRequest):
     htmx: HtmxDetails
     # The token, on a route of the API.
     auth: Any
+
+
+def paged(request: HttpRequest, rows: Any, size: int = 25) -> Page[Any]:
+    return Paginator(rows, size).get_page(request.GET.get("page"))

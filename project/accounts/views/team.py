@@ -2,7 +2,6 @@
 
 from django.contrib import messages
 from django.contrib.auth.models import Group
-from django.core.paginator import Paginator
 from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -20,7 +19,7 @@ from workflows.support.refusals import Conflict
 from workflows.support.text_search import containing
 from workflows.web.forms import posted
 from workflows.web.replies import done
-from workflows.web.request import Request
+from workflows.web.request import Request, paged
 
 PAGE_SIZE = 50
 
@@ -33,7 +32,7 @@ def everyone(request: Request) -> HttpResponse:
         in_group = User.objects.filter(groups__name=search)
         found = found.filter(containing(search, "username", "email") | Q(pk__in=in_group))
     context = {
-        "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": paged(request, found, PAGE_SIZE),
         "search": search,
         "still_just_me": Switches.read().just_me and User.objects.filter(is_active=True).count() > 1,
     }

@@ -7,7 +7,6 @@ from datetime import date, timedelta
 from statistics import median
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
@@ -23,7 +22,7 @@ from project.web.insight.figures import LATEST, TOP
 from workflows.definitions import outline, registry
 from workflows.models import Guidance
 from workflows.support.redaction import storable, without_keys
-from workflows.web.request import Request
+from workflows.web.request import Request, paged
 
 WEEKS, PAGE, EDITS_MEASURED = 26, 50, 50
 
@@ -95,7 +94,7 @@ def page(request: Request) -> HttpResponse:
         "all": Share(found),
         "weeks": sorted(weeks.items(), reverse=True)[:WEEKS],
         "reasons": reasons.commonest((case.reason for case in found if case.is_corrected), TOP),
-        "page": Paginator(listed, PAGE).get_page(request.GET.get("page")),
+        "page": paged(request, listed, PAGE),
         "is_narrowed": any(wanted.values()),
         "is_sampled": len(found) == LATEST,
         "latest": LATEST,

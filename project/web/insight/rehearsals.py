@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -18,7 +17,7 @@ from workflows.definitions.values import RESULT
 from workflows.engine import access
 from workflows.models import Attempt, Run
 from workflows.support import codec
-from workflows.web.request import Request
+from workflows.web.request import Request, paged
 
 PAGE = 20
 ORDER = ("further", "failed", "closer", "same", "skipped")
@@ -51,9 +50,7 @@ def page(request: Request, public_id: str) -> HttpResponse:
     if request.htmx:
         return render(request, "insight/rehearsal.html#progress", context)
     workflow = registry.find(plan.workflow)
-    listed = Paginator(sorted(results, key=lambda each: ORDER.index(each["verdict"])), PAGE).get_page(
-        request.GET.get("page")
-    )
+    listed = paged(request, sorted(results, key=lambda each: ORDER.index(each["verdict"])), PAGE)
     context |= {"page": listed, "cases": _side_by_side(list(listed)), "proposal": proposal, "tried": _tried(run, plan)}
     context["will_run"] = outline.steps_from(workflow, plan.step) if workflow else []
     return render(request, "insight/rehearsal.html", context)

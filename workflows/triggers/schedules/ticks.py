@@ -6,9 +6,10 @@ schedulers start one run for each time. Times missed while none was running coll
 
 import logging
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import OperationalError, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Prefetch, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from workflows.definitions import registry
@@ -85,6 +86,12 @@ def _start(tick: Tick) -> None:
         reports.report_trouble(schedule, tick.detail, schedule.get_absolute_url())
     else:
         tick.outcome, tick.to_report = Tick.Outcome.STARTED, True
+
+
+def with_latest(**which: Any) -> QuerySet[Schedule]:
+    """The newest schedule first. Each has `latest`, a list of its last tick."""
+    found = Schedule.objects.filter(**which).select_related("owner").order_by("-id")
+    return found.prefetch_related(Prefetch("ticks", newest_first()[:1], to_attr="latest"))
 
 
 def newest_first() -> QuerySet[Tick]:

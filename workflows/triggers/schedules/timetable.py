@@ -71,6 +71,13 @@ def update(schedule: Schedule, user: User, *, input: dict[str, Any] | None = Non
     return schedule
 
 
+def keep(schedule: Schedule | None, user: User, workflow: str, page: str, **fields: Any) -> Schedule:
+    """Add or change a feature's schedule. Its runs propose, and one that waits for approval must not stop the next."""
+    if schedule:
+        return update(schedule, user, **fields)
+    return create(user, workflow, email_result=False, may_overlap=True, managed_at=page, **fields)
+
+
 @transaction.atomic
 def pause(schedule: Schedule, user: User) -> None:
     schedule = _locked(schedule, user)

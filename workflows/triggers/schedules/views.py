@@ -4,8 +4,7 @@ from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.contrib import messages
-from django.core.paginator import Paginator
-from django.db.models import Prefetch
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -16,28 +15,40 @@ from workflows.definitions.workflow import Workflow
 from workflows.engine import access, runs
 from workflows.runtime import presence
 from workflows.support import clock
+from workflows.support.people import User
 from workflows.support.refusals import Conflict
 from workflows.triggers.models import Trigger
 from workflows.triggers.schedules import ticks, times, timetable
 from workflows.triggers.schedules.forms import ScheduleForm
 from workflows.triggers.schedules.models import Schedule
 from workflows.web.forms import posted
-from workflows.web.request import Request
+from workflows.web.request import Request, paged
 from workflows.web.start_form import InputForm
 
 
 def schedules(request: Request) -> HttpResponse:
+    triggers = Trigger.visible_to(request.user).order_by("name")
+    return render(request, "schedules/list.html", {**listing(request, ticks.with_latest()), "triggers": triggers})
+
+
+def listing(request: Request, among: QuerySet[Schedule]) -> dict[str, Any]:
+    """This, `about` and `visible` also serve the pages of a feature that owns schedules."""
     everyones = request.user.reads_everything and (request.user.is_auditor or request.GET.get("show") == "all")
-    listed = Schedule.objects.all() if everyones else Schedule.objects.filter(owner=request.user)
-    latest = Prefetch("ticks", ticks.newest_first()[:1], to_attr="latest")
-    listed = listed.select_related("owner").prefetch_related(latest).order_by("-id")
-    context = {
-        "page": Paginator(listed, 25).get_page(request.GET.get("page")),
-        "triggers": Trigger.visible_to(request.user).order_by("name"),
-        "everyones": everyones,
-        "no_scheduler": presence.SCHEDULER not in presence.alive(),
+    page = paged(request, among if everyones else among.filter(owner=request.user))
+    return {"page": page, "everyones": everyones, "no_scheduler": presence.SCHEDULER not in presence.alive()}
+
+
+def about(request: Request, schedule: Schedule) -> dict[str, Any]:
+    return {
+        "schedule": schedule,
+        "ticks": ticks.newest_first().filter(schedule=schedule)[: ticks.TICKS_KEPT],
+        "is_mine": schedule.owner == request.user and not request.user.is_auditor,
     }
-    return render(request, "schedules/list.html", context)
+
+
+def visible(request: Request, public_id: str, among: QuerySet[Schedule] | None = None) -> Schedule:
+    whose = {} if request.user.reads_everything else {"owner": request.user}
+    return get_object_or_404(Schedule if among is None else among, public_id=public_id, **whose)
 
 
 def new(request: Request) -> HttpResponse:
@@ -53,13 +64,11 @@ def new(request: Request) -> HttpResponse:
 
 
 def detail(request: Request, public_id: str) -> HttpResponse:
-    schedule = _visible(request, public_id)
+    schedule = visible(request, public_id)
     if schedule.managed_at:
         return redirect(schedule)
-    workflow = registry.find(schedule.workflow)
-    context = {"schedule": schedule, "ticks": ticks.newest_first().filter(schedule=schedule)[: ticks.TICKS_KEPT]}
-    editable = schedule.owner == request.user and not request.user.is_auditor
-    if not (editable and workflow):
+    workflow, context = registry.find(schedule.workflow), about(request, schedule)
+    if not (context["is_mine"] and workflow):
         return render(request, "schedules/form.html", context, status=403 if request.method == "POST" else 200)
 
     def update(**terms: Any) -> None:
@@ -76,25 +85,19 @@ def preview(request: Request) -> HttpResponse:
 
 
 @require_POST
-def pause(request: Request, public_id: str) -> HttpResponse:
-    timetable.pause(schedule := _visible(request, public_id), request.user)
-    return redirect(schedule if "stay" in request.POST else "schedules")
-
-
-@require_POST
-def resume(request: Request, public_id: str) -> HttpResponse:
-    timetable.resume(schedule := _visible(request, public_id), request.user)
+def switch(request: Request, public_id: str, change: Callable[[Schedule, User], None]) -> HttpResponse:
+    change(schedule := visible(request, public_id), request.user)
     return redirect(schedule if "stay" in request.POST else "schedules")
 
 
 @require_POST
 def run_now(request: Request, public_id: str) -> HttpResponse:
-    return redirect(timetable.run_now(_visible(request, public_id), request.user))
+    return redirect(timetable.run_now(visible(request, public_id), request.user))
 
 
 @require_POST
 def delete(request: Request, public_id: str) -> HttpResponse:
-    schedule = _visible(request, public_id)
+    schedule = visible(request, public_id)
     if schedule.managed_at:
         raise Conflict(_("This schedule belongs to something else. Open it there to delete it."))
     timetable.delete(schedule, request.user)
@@ -129,11 +132,6 @@ def _form(
 
 def _preview(form: ScheduleForm) -> dict[str, Any]:
     if not form.is_valid():
-        return {"problems": [f"{field.label}: {field.errors[0]}" for field in form if field.errors]}
+        return {"problems": form.problems}
     cron, zone = form.terms["cron"], ZoneInfo(form.terms["time_zone"])
     return {"in_words": times.describe(cron), "zone": zone, "upcoming": times.after(clock.now(), cron, zone, 5)}
-
-
-def _visible(request: Request, public_id: str) -> Schedule:
-    whose = {} if request.user.reads_everything else {"owner": request.user}
-    return get_object_or_404(Schedule, public_id=public_id, **whose)
