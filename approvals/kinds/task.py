@@ -2,9 +2,7 @@ from datetime import date
 from typing import Any, ClassVar, Literal
 
 from django.conf import settings
-from django.contrib.auth import get_user_model
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from pydantic import Field, field_validator
@@ -12,7 +10,7 @@ from pydantic import Field, field_validator
 from approvals.kinds import github
 from approvals.kinds.base import Kind, Sending
 from workflows.support.errors import PermanentError
-from workflows.support.people import Role, User
+from workflows.support.people import User, members
 from workflows.support.refusals import Invalid
 from workflows.todos import todo_list
 from workflows.todos.models import Todo
@@ -128,7 +126,7 @@ class Task(Kind, name="task", label=gettext_lazy("Task"), locked=["op", "target"
     def _editable(self) -> dict[str, list[str] | None]:
         if self.op == "delete":
             return {}
-        people = None if self.tracker == "github" else ["", *assignable().values_list("username", flat=True)]
+        people = None if self.tracker == "github" else ["", *members().values_list("username", flat=True)]
         fields = {"title": None, "assignee": people, "due": None, "priority": None, "notes": None}
         return fields | {"status": None} if self.op == "update" else fields
 
@@ -169,13 +167,8 @@ class Task(Kind, name="task", label=gettext_lazy("Task"), locked=["op", "target"
         return "\n\n".join(filter(None, parts))
 
 
-def assignable() -> "QuerySet[User]":
-    """An auditor changes nothing, so could never tick a task off."""
-    return get_user_model().objects.filter(is_active=True).exclude(role=Role.AUDITOR).order_by("username")
-
-
 def _person(username: str) -> User:
-    if user := assignable().filter(username=username).first():
+    if user := members().filter(username=username).first():
         return user
     raise Invalid(_("Nobody who can be given a task has the username “%(name)s”.") % {"name": username})
 

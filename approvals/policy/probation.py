@@ -3,7 +3,6 @@
 import secrets
 
 from django.conf import settings
-from django.contrib.auth import get_user_model
 from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
@@ -16,7 +15,7 @@ from approvals.policy.terms import name_of
 from approvals.reasons import Reason, translated
 from workflows.notices.sender import notify
 from workflows.support import clock
-from workflows.support.people import Role, speaking_as
+from workflows.support.people import admins, speaking_as
 
 # In a version's grounds: the rule that would have approved it.
 SAMPLE_OF = "sample_of"
@@ -72,7 +71,7 @@ def _switch_off(rules: QuerySet[Rule], why: str) -> None:
         audit.record(
             None, "rule.changed", name_of(rule), reason=why, before={"enabled": True}, after={"enabled": False}
         )
-        for admin in get_user_model().objects.filter(role=Role.ADMIN, is_active=True):
+        for admin in admins():
             with speaking_as(admin):
                 subject = _("The rule “%(name)s” has switched itself off.") % {"name": rule.name}
                 notify(admin, subject, "\n\n".join([translated(why), _link("rule", rule.public_id)]))

@@ -1,7 +1,6 @@
 """Actions that nobody who is here can approve. The admins are told, at most once a day, and their inbox lists them."""
 
 from django.conf import settings
-from django.contrib.auth import get_user_model
 from django.db import transaction
 from django.db.models import Min, QuerySet
 from django.urls import reverse
@@ -12,7 +11,7 @@ from approvals.policy.authority import Authority
 from approvals.statuses import Status
 from workflows.notices.sender import notify
 from workflows.support import clock
-from workflows.support.people import Role, speaking_as
+from workflows.support.people import admins, speaking_as
 
 # Actions that agree in all of these have the same approvers, so the oldest of them answers for the rest.
 ALIKE = ("kind", "workflow", "requester", "group", "fallback_group", "escalated", "revision")
@@ -30,12 +29,10 @@ def look() -> None:
         switches = Switches.locked()
         new, switches.stranded = set(found) - set(switches.stranded), found
         switches.save(update_fields=["stranded"])
-        for admin in get_user_model().objects.filter(role=Role.ADMIN, is_active=True) if new else []:
+        for admin in admins() if new else []:
             with speaking_as(admin):
-                subject, link = (
-                    _("Nobody who is here can approve some actions."),
-                    settings.COUNTERSIGN_URL + reverse("inbox"),
-                )
+                subject = _("Nobody who is here can approve some actions.")
+                link = settings.COUNTERSIGN_URL + reverse("inbox")
                 notify(admin, subject, link, key=f"stranded:{admin.pk}:{clock.now():%F}")
 
 

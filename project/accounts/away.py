@@ -14,7 +14,7 @@ from project.accounts import people
 from project.accounts.models import User
 from workflows.notices.sender import notify
 from workflows.support import clock
-from workflows.support.people import Role, speaking_as
+from workflows.support.people import Role, members, speaking_as
 from workflows.support.refusals import Invalid
 
 LONGEST = timedelta(days=366)
@@ -22,11 +22,7 @@ LONGEST = timedelta(days=366)
 
 def possible_stand_ins(user: User) -> QuerySet[User]:
     """Reviewers alone, or any reviewer could give the right to approve to anyone."""
-    return (
-        User.objects.filter(role__in=[Role.REVIEWER, Role.ADMIN], is_active=True)
-        .exclude(pk=user.pk)
-        .order_by("username")
-    )
+    return members().exclude(role=Role.MEMBER).exclude(pk=user.pk)
 
 
 @transaction.atomic

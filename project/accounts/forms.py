@@ -1,6 +1,4 @@
-from functools import cache
 from typing import Any
-from zoneinfo import available_timezones
 
 from django import forms
 from django.conf import settings
@@ -13,7 +11,7 @@ from project.accounts.models import User
 from project.accounts.tokens import LONGEST_NAME
 from workflows.support.people import Notices, Role
 from workflows.web.edit_form import EditForm
-from workflows.web.forms import Form
+from workflows.web.forms import Form, zones
 from workflows.web.scopes import SCOPE_MEANINGS
 
 ROLES = {
@@ -22,11 +20,6 @@ ROLES = {
     Role.ADMIN: _("Admin: also sees everything, and manages people and policy"),
     Role.AUDITOR: _("Auditor: reads everything and changes nothing"),
 }
-
-
-@cache
-def zones() -> list[tuple[str, str]]:
-    return [(name, name.replace("_", " ")) for name in sorted(available_timezones() - {"localtime", "Factory"})]
 
 
 def _username() -> forms.Field:

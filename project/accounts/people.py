@@ -17,7 +17,7 @@ from approvals.models import Switches
 from project.accounts import tokens
 from project.accounts.models import User
 from workflows.support.ids import new_public_id
-from workflows.support.people import COMMAND_LINE, Role, require_role
+from workflows.support.people import COMMAND_LINE, Role, admins, require_role
 from workflows.support.refusals import Conflict, Invalid
 
 PEOPLE_LOCK = 0x50656F70
@@ -67,9 +67,9 @@ def change(
 ) -> User:
     """Change what an admin decides: `role`, `email`, `is_active` and groups."""
     lock(actor)
-    was_admin = User.objects.filter(pk=user.pk, role=Role.ADMIN, is_active=True).exists()
+    was_admin = admins().filter(pk=user.pk).exists()
     user = _apply(actor, user, fields, groups, reason)
-    if was_admin and not User.objects.filter(role=Role.ADMIN, is_active=True).exists():
+    if was_admin and not admins().exists():
         raise Conflict(_("This is the only admin. Make someone else an admin first."))
     return user
 

@@ -3,14 +3,12 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
-from pydantic import ValidationError
 
 from project.flows.ask.checker import selections
 from project.flows.ask.records import LONGEST_SQL
 from project.flows.report.terms import LONGEST_NAME, Report
-from workflows.support.validation import explain
 from workflows.web.edit_form import EditForm
-from workflows.web.forms import Lines
+from workflows.web.forms import Addresses, Sql
 
 PARTS = ("heading", "sql")
 
@@ -19,20 +17,15 @@ class ReportForm(EditForm):
     terms: Report
 
     title = forms.CharField(label=_("Name"), max_length=LONGEST_NAME)
-    to = forms.CharField(
-        label=pgettext_lazy("email", "To"),
-        max_length=2000,
-        widget=forms.TextInput({"inputmode": "email", "autocapitalize": "off"}),
-    )
+    to = Addresses(label=pgettext_lazy("email", "To"), max_length=2000)
 
     def __init__(self, data: Any, stored: dict[str, Any]) -> None:
         self.queries = stored["queries"]
         parts = {f"{name}{place}": query[name] for place, query in enumerate(self.queries) for name in PARTS}
         super().__init__(data, initial=stored | parts)
-        code = forms.Textarea({"rows": 4, "spellcheck": "false", "autocapitalize": "off", "class": "sql"})
         for place in range(len(self.queries)):
             self.fields[f"heading{place}"] = forms.CharField(label=_("Heading"), max_length=LONGEST_NAME)
-            self.fields[f"sql{place}"] = Lines(label=_("Query"), max_length=LONGEST_SQL, widget=code)
+            self.fields[f"sql{place}"] = Sql(label=_("Query"), max_length=LONGEST_SQL, rows=4)
 
     def parts(self) -> list[tuple[forms.BoundField, forms.BoundField, bool]]:
         """Each query's fields, and whether it names dates, which would be the same in every report."""
@@ -46,8 +39,4 @@ class ReportForm(EditForm):
         queries = [
             query | {name: typed[f"{name}{place}"] for name in PARTS} for place, query in enumerate(self.queries)
         ]
-        try:
-            self.terms = Report(title=typed["title"], to=typed["to"], queries=queries)
-        except ValidationError as error:
-            for problem in error.errors():
-                self.add_error(None, explain(problem))
+        self.terms = self.validated(Report, {"title": typed["title"], "to": typed["to"], "queries": queries})

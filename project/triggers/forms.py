@@ -14,10 +14,11 @@ from project.triggers.roster import RANGES
 from workflows.definitions import registry
 from workflows.mail.oauth import Grant
 from workflows.sources import catalog
-from workflows.support.people import Role
+from workflows.support.people import members
 from workflows.triggers.mailboxes.imap import Account
 from workflows.triggers.models import Trigger
 from workflows.web.edit_form import EditForm
+from workflows.web.forms import Lines
 
 EVERY_ROW, BY_COLUMN = "every row", "by "
 PLACE = ("server", "username", "folder")
@@ -41,7 +42,7 @@ class TriggerForm(EditForm):
     name = forms.CharField(label=_("Name"), max_length=100)
     workflow = forms.ChoiceField(label=_("Workflow"))
     owner = forms.ModelChoiceField(
-        User.objects.filter(is_active=True).exclude(role=Role.AUDITOR).order_by("username"),
+        members(),
         label=_("Runs in the name of"),
         empty_label=None,
         help_text=_("Runs read what this person may read. Someone else approves, unless “Just me” is on."),
@@ -78,7 +79,7 @@ class TriggerForm(EditForm):
         help_text=_("Its name in Authentication-Results. It is filled in for Google and Microsoft 365."),
     )
 
-    instructions = forms.CharField(
+    instructions = Lines(
         label=_("Instructions"),
         required=False,
         max_length=LONGEST_INSTRUCTIONS,
@@ -141,10 +142,8 @@ class TriggerForm(EditForm):
             return found | {"input": typed["input"] or {}}
         used = {name: typed[key] for key, name in self.tables.items() if typed[key]}
         tables = {name: None if how == EVERY_ROW else how.removeprefix(BY_COLUMN) for name, how in used.items()}
-        instructions = typed["instructions"].replace("\r\n", "\n")
-        return found | {
-            "input": {"instructions": instructions, "tables": tables, "documents": typed["documents"] or []}
-        }
+        given = {"instructions": typed["instructions"], "tables": tables, "documents": typed["documents"] or []}
+        return found | {"input": given}
 
     @property
     def sign_in(self) -> dict[str, Any]:

@@ -3,25 +3,18 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
-from pydantic import ValidationError
 
-from project.accounts.models import User
 from project.flows.watch.terms import Check, Terms
-from workflows.support.people import Role
-from workflows.support.validation import explain
+from workflows.support.people import members
 from workflows.web.edit_form import EditForm
-from workflows.web.forms import Lines
+from workflows.web.forms import Addresses, Lines, Sql
 
 COLUMNS = ("figure_column", "period_column", "name_column")
 
 
 class QueryForm(EditForm):
     title = forms.CharField(label=_("Name"), max_length=200)
-    sql = Lines(
-        label=_("Query"),
-        max_length=20_000,
-        widget=forms.Textarea({"rows": 5, "spellcheck": "false", "autocapitalize": "off", "class": "sql"}),
-    )
+    sql = Sql(label=_("Query"), max_length=20_000, rows=5)
 
 
 class CheckForm(QueryForm):
@@ -65,14 +58,9 @@ class CheckForm(QueryForm):
             self.fields[name].widget.attrs |= {"list": "columns", "autocomplete": "off"}
 
     def clean(self) -> None:
-        if self.errors:
-            return
-        given = {name: value for name, value in self.cleaned_data.items() if name in self.model.model_fields}
-        try:
-            self.terms = self.model.model_validate(given)
-        except ValidationError as error:
-            for problem in error.errors():
-                self.add_error(None, explain(problem))
+        if not self.errors:
+            given = {name: value for name, value in self.cleaned_data.items() if name in self.model.model_fields}
+            self.terms = self.validated(self.model, given)
 
 
 class WatchForm(CheckForm):
@@ -81,13 +69,10 @@ class WatchForm(CheckForm):
     propose = forms.ChoiceField(
         label=_("Propose"), initial="email", choices=[("email", _("An email")), ("task", _("A task"))]
     )
-    to = forms.CharField(
-        label=pgettext_lazy("email", "To"),
-        required=False,
-        max_length=2000,
-        widget=forms.TextInput({"inputmode": "email", "autocapitalize": "off"}),
+    to = Addresses(label=pgettext_lazy("email", "To"), required=False, max_length=2000)
+    assignee = forms.ChoiceField(
+        label=_("Assign to"), required=False, choices=lambda: [(one.username, str(one)) for one in members()]
     )
-    assignee = forms.ChoiceField(label=_("Assign to"), required=False, choices=lambda: _people())
     note = Lines(
         label=_("Opening words"),
         required=False,
@@ -95,8 +80,3 @@ class WatchForm(CheckForm):
         help_text=_("Optional. The figures follow them."),
         widget=forms.Textarea({"rows": 2}),
     )
-
-
-def _people() -> list[tuple[str, str]]:
-    people = User.objects.filter(is_active=True).exclude(role=Role.AUDITOR).order_by("username")
-    return [(person.username, str(person)) for person in people]

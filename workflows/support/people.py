@@ -66,6 +66,15 @@ def requester_named(name: str | None) -> User:
     raise Invalid(f"There is no user called “{name}”. Add one with `users add`.")
 
 
+def members() -> models.QuerySet[User]:
+    """Whoever can be given work: an auditor changes nothing, so could not even tick a task off."""
+    return get_user_model().objects.filter(is_active=True, role__in=LADDER).order_by("username")
+
+
+def admins() -> models.QuerySet[User]:
+    return get_user_model().objects.filter(is_active=True, role=Role.ADMIN)
+
+
 def has_role(user: User, role: str) -> bool:
     """Each role on the ladder includes the ones before it. An auditor stands outside it."""
     return (user.is_active or user.username == COMMAND_LINE) and user.role in LADDER[LADDER.index(Role(role)) :]

@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
+from functools import cache
 from typing import Any
+from zoneinfo import available_timezones
 
 from django import forms
 from django.db.models import Q
 from django.http import HttpRequest, QueryDict
 from django.utils import timezone
+from pydantic import BaseModel, ValidationError
 
 from workflows.support.refusals import Conflict, Invalid
+from workflows.support.validation import explain
 
 
 def posted(request: HttpRequest) -> QueryDict | None:
@@ -30,6 +34,14 @@ class Form(forms.Form):
             self.add_error(None, str(refusal))
             self.error_status = refusal.status
 
+    def validated(self, model: type[BaseModel], given: dict[str, Any]) -> Any:
+        """For `clean`. What the model finds wrong becomes the form's errors."""
+        try:
+            return model.model_validate(given)
+        except ValidationError as error:
+            for problem in error.errors():
+                self.add_error(None, explain(problem))
+
     @property
     def problems(self) -> list[str]:
         """For a preview, which stands apart from the fields."""
@@ -45,6 +57,21 @@ class Lines(forms.CharField):
     def to_python(self, value: Any) -> str:
         # Browsers submit every line break as CRLF.
         return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class Sql(Lines):
+    def __init__(self, *, rows: int, **options: Any) -> None:
+        code = forms.Textarea({"rows": rows, "spellcheck": "false", "autocapitalize": "off", "class": "sql"})
+        super().__init__(widget=code, **options)
+
+
+class Addresses(forms.CharField):
+    widget = forms.TextInput({"inputmode": "email", "autocapitalize": "off"})
+
+
+@cache
+def zones() -> list[tuple[str, str]]:
+    return [(name, name.replace("_", " ")) for name in sorted(available_timezones() - {"localtime", "Factory"})]
 
 
 class Day(forms.DateField):

@@ -6,15 +6,13 @@ from django.conf import settings
 
 from project.accounts.models import User
 from project.triggers import roster
+from project.triggers.forms import OAUTH, READING
 from workflows.mail.oauth import Grant
 from workflows.support import vault
 from workflows.support.commands import PlainCommand, add_verbs
 from workflows.support.refusals import Invalid
 from workflows.triggers.mailboxes.imap import Account
 from workflows.triggers.models import Trigger
-
-OAUTH = ("token_url", "client_id", "client_secret", "refresh_token")
-OF_A_MAILBOX = ("every", "hourly_cap", "verified_by")
 
 
 class Command(PlainCommand):
@@ -68,7 +66,7 @@ class Command(PlainCommand):
 def _add(options: dict[str, Any]) -> Trigger:
     if not (owner := User.objects.filter(username=options["owner"]).first()):
         raise Invalid(f"There is no user called “{options['owner']}”.")
-    terms = {name: options[name] for name in OF_A_MAILBOX if options[name] is not None}
+    terms = {name: options[name] for name in READING if options[name] is not None}
     oauth = [options[name] for name in OAUTH]
     if options["webhook"] and (terms or any(oauth)):
         raise Invalid("--every, --hourly-cap, --verified-by and OAuth are for a mailbox.")

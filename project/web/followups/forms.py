@@ -4,9 +4,9 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from approvals.kinds.task import assignable
+from workflows.support.people import members
 from workflows.todos.forms import TodoForm
-from workflows.web.forms import Form
+from workflows.web.forms import Addresses, Form
 
 
 class Followup(Form):
@@ -23,16 +23,14 @@ class EmailForm(Followup):
         help_text=_("Separate addresses with commas."),
         widget=forms.TextInput({"inputmode": "email", "autocapitalize": "off", "autofocus": True}),
     )
-    cc = forms.CharField(
-        label=_("Cc"), required=False, widget=forms.TextInput({"inputmode": "email", "autocapitalize": "off"})
-    )
+    cc = Addresses(label=_("Cc"), required=False)
     subject = forms.CharField(label=_("Subject"), max_length=500)
     body = forms.CharField(label=_("Message"), max_length=200_000, widget=forms.Textarea({"rows": 14}))
 
 
 class TaskForm(Followup, TodoForm):
     assignee = forms.ModelChoiceField(
-        assignable(),
+        members(),
         label=_("Assign to"),
         to_field_name="username",
         empty_label=None,

@@ -1,7 +1,5 @@
 from datetime import time
-from functools import cache
 from typing import Any
-from zoneinfo import available_timezones
 
 from django import forms
 from django.utils.dates import WEEKDAYS_ABBR
@@ -10,11 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from workflows.support.refusals import Invalid
 from workflows.triggers.schedules import times, timetable
 from workflows.web.edit_form import EditForm
-
-
-@cache
-def _zones() -> list[tuple[str, str]]:
-    return [(name, name.replace("_", " ")) for name in sorted(available_timezones() - {"localtime", "Factory"})]
+from workflows.web.forms import zones
 
 
 class ScheduleForm(EditForm):
@@ -56,7 +50,7 @@ class ScheduleForm(EditForm):
         required=False,
         help_text=_("Minute, hour, day, month and weekday."),
     )
-    time_zone = forms.ChoiceField(label=_("Time zone"), choices=_zones)
+    time_zone = forms.ChoiceField(label=_("Time zone"), choices=zones)
     email_result = forms.BooleanField(label=_("Email me the result"), initial=True, required=False)
     may_overlap = forms.BooleanField(label=_("Start even if the run before has not finished"), required=False)
 
