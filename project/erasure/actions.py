@@ -12,7 +12,7 @@ from approvals.models.shared_evidence import stowed
 from approvals.transitions import save
 from project.erasure.needle import Needle
 from project.erasure.open_work import UNSETTLED
-from project.erasure.rewriting import rewrite
+from project.erasure.rows import rewrite
 from project.erasure.search import holds
 from workflows.support import clock
 from workflows.support.people import User

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from approvals.models import AuditEntry, ChatNotice, Reading
 from project.erasure.columns import Table
 from project.erasure.needle import Needle
-from project.erasure.rewriting import rewrite
+from project.erasure.rows import rewrite
 from workflows.engine.locks import lock_run
 from workflows.models import Run
 from workflows.notices.models import Notice

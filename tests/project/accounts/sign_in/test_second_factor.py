@@ -16,7 +16,7 @@ from approvals.review import decisions, inbox_index
 from project.accounts import passwords
 from project.accounts.models import Factor
 from project.accounts.sign_in import rules
-from tests.project.accounts.test_single_sign_on import who, with_password
+from tests.project.accounts.sign_in.test_single_sign_on import who, with_password
 from tests.project.everything.test_access import stored
 from tests.support.approvals import decide, fresh, text_of
 from tests.support.browser import forget_session, sign_in
