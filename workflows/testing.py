@@ -159,7 +159,7 @@ def advance(by: float | timedelta) -> None:
     _work(sweep)
 
 
-def _work(look_around: Callable[[], None]) -> None:
+def _work(look_around: Callable[[], Any]) -> None:
     tried: set[object] = set()
     with without_broker(), stand_ins.in_this_process():
         while due := _due(tried) or look_around() or _due(tried):
