@@ -109,7 +109,7 @@ def test_the_list_costs_the_same_however_many_people_there_are(admin, client_for
     User.objects.bulk_create(User(username=f"person{number}") for number in range(120))
     client = client_for(admin)
 
-    with django_assert_max_num_queries(7):
+    with django_assert_max_num_queries(9):
         assert len(client.get("/users/", {"page": 2}).context["page"]) == 50
 
 

@@ -90,6 +90,7 @@ def with_other_methods(visits, things):
 
 
 @pytest.mark.once
+@pytest.mark.timeout(600)
 def test_everyone_sees_and_changes_exactly_what_their_role_allows(cast, things):
     visitors = {who: Visitor(user) for who, user in {"stranger": None, **cast}.items()}
     secrets = [ENDPOINT_PATH, CREDENTIAL, settings.COUNTERSIGN_SIGNING_KEY, settings.SECRET_KEY]

@@ -35,6 +35,7 @@ def test_a_long_pass_holds_up_no_other(monkeypatch):
     monkeypatch.setattr(sweep, "APART", set())
     monkeypatch.setattr(sweep, "Waker", lambda: stop.set)
     monkeypatch.setattr(sweep.clock, "sync", lambda: None)
+    monkeypatch.setattr(sweep.room, "require", lambda: None)
     monkeypatch.setattr(sweep.presence, "announcing", nullcontext)
     sweep.register(lambda: (begun.set(), stop.wait(10), begun.clear()), every=0, apart=True)
     sweep.register(lambda: overlapped.append(begun.wait(10)), every=0)
