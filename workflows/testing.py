@@ -29,7 +29,7 @@ from workflows.support.refusals import Invalid
 
 __all__ = ["Trial", "add_source", "advance", "drain", "reset_clock", "run", "script_claude", "use_tool"]
 
-# Passes that the scheduler makes this seldom only tidy up, and are slow, so they wait for `advance`.
+# Passes that the scheduler makes this seldom only tidy up, and are slow, so driving one run leaves them out.
 TIDYING_SECONDS = 30
 
 
@@ -94,7 +94,7 @@ class Trial:
     def proceed(self) -> "Trial":
         """Do all that is due, moving the clock past this run's retry delays."""
         while True:
-            drain()
+            _work(partial(sweep, TIDYING_SECONDS))
             due_at = Branch.objects.filter(run=self._id, status=Branch.Status.READY).aggregate(at=Min("due_at"))["at"]
             if due_at is None or (due_at <= clock.now() and not registry.find(self.run.workflow)):
                 self._warn_of_empty_search()
@@ -150,13 +150,13 @@ def add_source(path: str | Path, name: str | None = None, *, user: User | None =
 
 def drain() -> None:
     """Do the work of the scheduler and the workers, here and now, until nothing is due."""
-    _work(partial(sweep, TIDYING_SECONDS))
+    _work(sweep)
 
 
 def advance(by: float | timedelta) -> None:
     """Move the clock forward, by seconds or a timedelta, and do what has become due."""
     stand_ins.move_clock(by if isinstance(by, timedelta) else timedelta(seconds=by))
-    _work(sweep)
+    drain()
 
 
 def _work(look_around: Callable[[], Any]) -> None:

@@ -44,7 +44,7 @@ def adopt(run: Run, workflow: Workflow | None) -> str:
         return ""
     with speaking_as(run.requester):
         if workflow is None:
-            return _("The workflow “%(name)s” is no longer installed.") % {"name": run.workflow}
+            return not_installed(run)
         for problem in problems(run, workflow, ahead=True):
             message = _(
                 "The workflow changed while this run waited. %(problem)s Retry it, or run it again from a step."
@@ -53,6 +53,10 @@ def adopt(run: Run, workflow: Workflow | None) -> str:
     run.definition_id = stored(workflow)
     run.save(update_fields=["definition"])
     return ""
+
+
+def not_installed(run: Run) -> str:
+    return _("The workflow “%(name)s” is no longer installed.") % {"name": run.workflow}
 
 
 def problems(run: Run, workflow: Workflow, *, ahead: bool) -> Iterator[str]:

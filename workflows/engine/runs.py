@@ -110,7 +110,7 @@ def why_not_retry(run: Run) -> str:
         return _("This run's finished work was undone, so it can't be retried. Run it again instead.")
     workflow = registry.find(run.workflow)
     if workflow is None:
-        return _("The workflow “%(name)s” is no longer installed.") % {"name": run.workflow}
+        return drift.not_installed(run)
     for problem in drift.problems(run, workflow, ahead=False):
         return _("%(problem)s Run it again from an earlier step instead.") % {"problem": problem}
     return ""
