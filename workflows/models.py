@@ -76,7 +76,7 @@ class Run(Spending):
     is_rerun = models.BooleanField(default=False)
     # What its foreach items did is shown to nobody.
     is_private = models.BooleanField(default=False)
-    # Rises with every change, so that a page can ask cheaply whether there is news.
+    # Rises with its changes, so that a page can ask cheaply whether there is news: see `engine.progress`.
     revision = models.BigIntegerField(default=0)
     # Someone has its page open, so its work goes first.
     watched_until = models.DateTimeField(null=True)

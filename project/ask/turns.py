@@ -12,7 +12,7 @@ from project.accounts.models import User
 from project.flows.ask import charts, percents, tables
 from project.flows.ask.flow import ask
 from project.flows.ask.records import Answer, Finding, Span
-from workflows.engine import access, questions
+from workflows.engine import access, progress, questions
 from workflows.engine.earlier_runs import state_of
 from workflows.models import Run, Wait
 from workflows.runtime import presence
@@ -45,7 +45,7 @@ def before(run: Run, user: User) -> list[Run]:
 
 def cursor(run: Run) -> str:
     statuses = run.actions.order_by("pk").values_list("status", flat=True)
-    return "-".join([str(run.revision), *statuses, *["stranded"] * is_stranded(run)])
+    return "-".join([progress.of(run), *statuses, *["stranded"] * is_stranded(run)])
 
 
 def is_stranded(run: Run) -> bool:

@@ -20,7 +20,6 @@ from workflows.support import codec, prepared
 STILL_HELD = " AND ".join([*(f"{column} = %(held_{column})s" for column in fences.held_at(0, 0, 0)), "NOT stopping"])
 NEW_ID = "nextval('workflows_attempt_id_seq')"
 
-LOCK_RUN = "UPDATE workflows_run SET revision = revision + 1 WHERE id = %(run)s"
 LOCK_UNCHANGED_RUN = """
     UPDATE workflows_run SET revision = revision + 1, status = %(status)s, started_at = %(started_at)s
     WHERE id = %(run)s AND revision = %(revision)s
@@ -52,7 +51,7 @@ CLAIM = f"""
     SELECT attempt_id FROM leased
 """
 NEXT_STEP = f"""
-    WITH locked AS ({LOCK_RUN} RETURNING id),
+    WITH locked AS (SELECT FROM workflows_run WHERE id = %(run)s FOR NO KEY UPDATE),
     moved AS ({MOVE_BRANCH.format(next=NEW_ID)} AND EXISTS (SELECT FROM locked) RETURNING attempt_id),
     finished AS ({FINISH_ATTEMPT} AND EXISTS (SELECT FROM moved))
     {START_ATTEMPT.format(next="attempt_id")} FROM moved RETURNING id
@@ -111,7 +110,7 @@ def finish_and_start_next(branch: Branch, record: Record, move: Goto, kind: str,
     values = _ending(branch, record, now)
     values |= {"step": move.step, "visit": move.visit, "kind": kind, "number": 1, "queued_at": now}
     if connection.vendor == "sqlite":
-        return _one_by_one(values, None, LOCK_RUN, MOVE_BRANCH, FINISH_ATTEMPT)
+        return _one_by_one(values, None, MOVE_BRANCH, FINISH_ATTEMPT)
     return _at_once(NEXT_STEP, values)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from django.db import connection
 
-from workflows.engine import driver, leases, questions, waits, withdrawals
+from workflows.engine import driver, leases, progress, questions, waits, withdrawals
 from workflows.models import Branch, Run, Wait
 from workflows.runtime import heartbeat
 from workflows.runtime.jobs import without_broker
@@ -31,7 +31,7 @@ def follow(run: Run, on_news: Callable[[Run], None] = lambda run: None, answers:
 
 def _until_it_waits(run: Run, on_news: Callable[[Run], None]) -> Run:
     threads: dict[int, threading.Thread] = {}
-    seen = -1
+    seen = ""
     with without_broker():
         try:
             while True:
@@ -44,8 +44,8 @@ def _until_it_waits(run: Run, on_news: Callable[[Run], None]) -> Run:
                     threads[branch_id] = threading.Thread(target=_drive, args=(branch_id,), daemon=True)
                     threads[branch_id].start()
                 run.refresh_from_db()
-                if run.revision != seen:
-                    seen = run.revision
+                if (mark := progress.of(run)) != seen:
+                    seen = mark
                     on_news(run)
                 if run.is_over or (not threads and _needs_a_person(run)):
                     return run

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import Resolver404, resolve
 from django.utils.crypto import constant_time_compare, salted_hmac
 
-from workflows.engine import watching
+from workflows.engine import progress, watching
 from workflows.models import Run
 from workflows.runtime import presence
 from workflows.support import prepared
@@ -13,9 +13,9 @@ from workflows.support.redaction import storable
 from workflows.web.request import Handler
 
 
-def cursor(public_id: str, revision: int, lacking: str) -> str:
+def cursor(public_id: str, mark: str, lacking: str) -> str:
     """Signed, so that only someone who was shown the run as it is can be told that it is still so."""
-    return salted_hmac(__name__, f"{public_id} {revision} {lacking}", algorithm="sha256").hexdigest()[:20]
+    return salted_hmac(__name__, f"{public_id} {mark} {lacking}", algorithm="sha256").hexdigest()[:20]
 
 
 def no_news(get_response: Handler) -> Handler:
@@ -39,7 +39,8 @@ def _is_current(path: str, seen: str) -> bool:
         return False
     public_id = storable(page.kwargs["public_id"])
     for run_id, workflow, revision, status in _standing(public_id):
-        if constant_time_compare(seen, cursor(public_id, revision, presence.lacking(run_id, workflow, status))):
+        mark, lacking = progress.mark(run_id, revision, status), presence.lacking(run_id, workflow, status)
+        if constant_time_compare(seen, cursor(public_id, mark, lacking)):
             watching.note(run_id, status)
             return True
     return False

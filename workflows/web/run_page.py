@@ -13,7 +13,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 from django_htmx.http import HTMX_STOP_POLLING
 
-from workflows.engine import access, reruns, runs, wait_kinds, watching
+from workflows.engine import access, progress, reruns, runs, wait_kinds, watching
 from workflows.engine.masks import Mask
 from workflows.models import Run, Wait
 from workflows.runtime import presence
@@ -49,14 +49,15 @@ def run_file(request: Request, public_id: str, digest: str) -> HttpResponse:
 
 def _draw(request: Request, run: Run) -> HttpResponse:
     lacking, outline = presence.lacking(run.pk, run.workflow, run.status), not access.sees_values(request.user, run)
+    mark = progress.of(run)
     context = {
         "run": run,
-        "cursor": news.cursor(run.public_id, run.revision, lacking),
+        "cursor": news.cursor(run.public_id, mark, lacking),
         "stalled": presence.why_stalled(lacking, run.workflow),
         "outline": outline,
         **({"result": None, "warning_count": None} if outline else _values(run)),
         **_overview(request, run),
-        **_steps(request, run, outline),
+        **_steps(request, run, mark, outline),
     }
     if request.htmx:
         return render(request, "workflows/run.html#live", context, status=HTMX_STOP_POLLING if run.is_over else 200)
@@ -94,8 +95,8 @@ def _overview(request: Request, run: Run) -> dict[str, Any]:
     }
 
 
-def _steps(request: Request, run: Run, outline: bool) -> dict[str, Any]:
-    steps = run_steps.drawn(request, run, outline)
+def _steps(request: Request, run: Run, mark: str, outline: bool) -> dict[str, Any]:
+    steps = run_steps.drawn(request, run, mark, outline)
     closed = _closed_waits(steps.chosen.attempt.pk) if steps.chosen and not steps.is_private else []
     return {"steps": steps, "closed_waits": [_shown(request, wait, run) for wait in closed]}
 

@@ -34,11 +34,12 @@ class Steps:
     detail: dict[str, Any] | None
 
 
-def drawn(request: HttpRequest, run: Run, outline: bool) -> Steps:
-    return (_shared if "cursor" in request.GET else _draw)(request, run, outline)
+def drawn(request: HttpRequest, run: Run, mark: str, outline: bool) -> Steps:
+    """`mark` is the run's, from `progress`."""
+    return (_shared if "cursor" in request.GET else _draw)(request, run, mark, outline)
 
 
-def _draw(request: HttpRequest, run: Run, outline: bool) -> Steps:
+def _draw(request: HttpRequest, run: Run, _mark: str, outline: bool) -> Steps:
     def number(name: str) -> int | None:
         given = request.GET.get(name, "")
         return int(given) if given.isdecimal() and len(given) < 10 else None
@@ -57,9 +58,9 @@ def _draw(request: HttpRequest, run: Run, outline: bool) -> Steps:
     return Steps(timeline.counts, as_graph, template.template.render(context), chosen, is_private, detail)
 
 
-def _all_that_it_depends_on(request: HttpRequest, run: Run, outline: bool) -> tuple[object, ...]:
+def _all_that_it_depends_on(request: HttpRequest, run: Run, mark: str, outline: bool) -> tuple[object, ...]:
     asked = tuple((name, *values) for name, values in request.GET.lists() if name != "cursor")
-    return run.public_id, run.revision, outline, asked, translation.get_language(), timezone.get_current_timezone_name()
+    return run.public_id, mark, outline, asked, translation.get_language(), timezone.get_current_timezone_name()
 
 
 _shared = cached(TTLCache(MOST_SHARED, SHARED_SECONDS), _all_that_it_depends_on, condition=threading.Condition())(_draw)

@@ -45,6 +45,19 @@ def test_polling_costs_nothing_until_there_is_news_and_stops_at_the_end(client, 
     assert (last.status_code, "hx-trigger" in last.text) == (286, False)
 
 
+def test_each_step_of_an_unbroken_line_is_news(client, requester):
+    seen = []
+
+    def poll(state):
+        url, cursor = state.run.get_absolute_url(), {"cursor": seen[-1] if seen else "none"}
+        seen.append(client.get(url, cursor, headers=HTMX).context["cursor"])
+        state.set("again", client.get(url, {"cursor": seen[-1]}, headers=HTMX).status_code)
+
+    trial = run(Workflow("w", [Step(name, poll) for name in "abc"]), user=requester)
+
+    assert (trial.status, len(set(seen)), trial.state["again"]) == ("completed", 3, 204)
+
+
 def test_a_cursor_tells_nobody_about_another_run_or_shows_them_news(client, requester):
     mine, other = (run(Workflow("w", [QuestionStep("q", "Go?")]), user=requester) for _ in range(2))
     cursor = {"cursor": client.get(mine.run.get_absolute_url()).context["cursor"]}
