@@ -9,6 +9,8 @@ from asgiref.sync import async_to_sync
 def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """What the function gives once all of its code has run. A generator gives a list."""
     value = function(*args, **kwargs)
+    if value is None:
+        return None
     while isinstance(value, Awaitable | AsyncGenerator):
         # Not `asyncio.run`: this way, `sync_to_async` comes back to our thread and its database connection.
         value = async_to_sync(_finish)(value)

@@ -131,26 +131,37 @@ def count_up(model: type[Stored], pk: int, column: str) -> Stored:
 
 
 def _pipeline_of(connection: Any) -> Any:
-    """None on SQLite, and while something is watching the queries that Django makes."""
-    if connection.vendor == "sqlite" or connection.execute_wrappers or connection.queries_logged:
-        return None
+    return connection.pipeline if connection.vendor != "sqlite" and _can_bypass_django(connection) else None
+
+
+def _can_bypass_django(connection: Any) -> bool:
+    """Not while something is watching the queries that it makes. Otherwise this does what its cursor would."""
+    if connection.execute_wrappers or connection.queries_logged:
+        return False
     if connection.needs_rollback:
         connection.validate_no_broken_transaction()
     if not connection.health_check_done:
         connection.close_if_health_check_failed()
     if connection.connection is None:
         connection.ensure_connection()
-    return connection.pipeline
+    return True
 
 
 def _run(connection: Any, sql: str, values: Values, table: str | None = None) -> Rows:
     """`table` is the only one that it changes, if that is known."""
-    if not (pipeline := _pipeline_of(connection)):
+    if not _can_bypass_django(connection):
         with connection.cursor() as cursor:
             return cursor.execute(sql, values).fetchall()
-    pipeline.forget(table)
     with connection.wrap_database_errors:
-        return pipeline.run(sql, values)
+        if connection.vendor == "sqlite":
+            return connection.connection.execute(_with_question_marks(sql), values).fetchall()
+        connection.pipeline.forget(table)
+        return connection.pipeline.run(sql, values)
+
+
+@cache
+def _with_question_marks(sql: str) -> str:
+    return sql % (("?",) * sql.replace("%%", "").count("%s"))
 
 
 def _run_later(connection: Any, sql: str, values: Values, table: str, take: Taker | None = None) -> None:
