@@ -14,7 +14,7 @@ from workflows.definitions.shapes import END
 from workflows.engine import fences
 from workflows.engine.execution import Goto, Record
 from workflows.engine.position import pack
-from workflows.models import Attempt, Branch
+from workflows.models import Attempt, Branch, Run
 from workflows.support import codec, prepared
 
 STILL_HELD = " AND ".join([*(f"{column} = %(held_{column})s" for column in fences.held_at(0, 0, 0)), "NOT stopping"])
@@ -44,6 +44,17 @@ START_ATTEMPT = """
     SELECT {next}, %(run)s, %(branch)s, %(step)s, %(kind)s, %(visit)s, %(number)s, 'running', %(queued_at)s, %(now)s
 """
 
+
+def _insert(model: type[Run | Branch], **instead: str) -> str:
+    names = prepared.new_columns(model)
+    listed, values = (f'"{name}"' for name in names), (instead.get(name, "%s") for name in names)
+    return f"INSERT INTO {model._meta.db_table} ({', '.join(listed)}) SELECT {', '.join(values)}"
+
+
+QUEUE_RUN = f"""
+    WITH run AS ({_insert(Run)} FROM workflows_definition WHERE digest = %s ON CONFLICT DO NOTHING RETURNING id)
+    {_insert(Branch, run_id="run.id")} FROM run RETURNING run_id, id
+"""
 CLAIM = f"""
     WITH locked AS ({LOCK_UNCHANGED_RUN} RETURNING id),
     leased AS ({LEASE_BRANCH.format(next=NEW_ID)} AND EXISTS (SELECT FROM locked) RETURNING attempt_id),
@@ -80,6 +91,20 @@ def columns(record: Record) -> dict[str, Any]:
         "gave_up": record.gave_up,
         "undo_when": record.undo_when,
     }
+
+
+def queue_run(run: Run, main: Branch) -> bool:
+    """False if its definition is not stored yet or its key has been used, and on SQLite."""
+    if connection.vendor == "sqlite":
+        return False
+    of_branch = [value for name, value in prepared.to_insert(main).items() if name != "run_id"]
+    for run_id, branch_id in prepared.execute(
+        QUEUE_RUN, [*prepared.to_insert(run).values(), run.definition_id, *of_branch]
+    ):
+        prepared.mark_as_stored(run, run_id)
+        prepared.mark_as_stored(main, branch_id)
+        return True
+    return False
 
 
 def claim(branch: Branch, attempt: Attempt) -> int | None:

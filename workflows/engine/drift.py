@@ -20,14 +20,14 @@ DEPLOY_SECONDS = 600
 
 
 def stored(workflow: Workflow) -> str:
-    if not known(workflow.digest):
+    if not _known(workflow.digest):
         definition = Definition(digest=workflow.digest, shape=workflow.shape, stored_at=clock.now())
         Definition.objects.bulk_create([definition], ignore_conflicts=True)
     return workflow.digest
 
 
 @prepared.query
-def known(digest: str) -> QuerySet[Definition, tuple[str]]:
+def _known(digest: str) -> QuerySet[Definition, tuple[str]]:
     return Definition.objects.filter(pk=digest).values_list("pk")
 
 

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy
 from workflows.definitions import registry, shapes
 from workflows.definitions.values import INPUT, encode
 from workflows.definitions.workflow import Workflow
-from workflows.engine import access, branches, drift
+from workflows.engine import access, branches, commit_sql, drift
 from workflows.engine.driver import DRIVE
 from workflows.engine.locks import lock_run
 from workflows.models import Branch, Run
@@ -65,14 +65,14 @@ def _computed(workflow: Workflow, given: dict[str, Any]) -> set[str]:
 
 def queue(run: Run, workflow: Workflow, step: str, computed: Iterable[str] = ()) -> tuple[Run, Branch | None]:
     """Store a new run that begins at this step. If its key was used before: that run, and no branch."""
+    run.definition_id, run.is_private = workflow.digest, workflow.private
+    branch = Branch(step=step, due_at=run.created_at)
     try:
-        with transaction.atomic():
-            run.definition_id, run.is_private = workflow.digest, workflow.private
-            drift.known.ahead(workflow.digest)
-            prepared.insert(run)
-            drift.stored(workflow)  # Keys are checked at the commit.
-            branch = prepared.insert(Branch(run=run, step=step, due_at=run.created_at), later=True)
-            transaction.on_commit(lambda: DRIVE.publish(branch.pk))
+        if not commit_sql.queue_run(run, branch):
+            with transaction.atomic():
+                drift.stored(workflow)
+                branch.run = prepared.insert(run)
+                prepared.insert(branch)
     except IntegrityError:
         if run.idempotency_key is None:
             raise
@@ -81,6 +81,8 @@ def queue(run: Run, workflow: Workflow, step: str, computed: Iterable[str] = ())
         if first.workflow != run.workflow or first.input | ignored != run.input | ignored:
             raise Conflict(_("That idempotency key already started a run with another workflow or input.")) from None
         return first, None
+    branch.run = run
+    DRIVE.wake(branch.pk)
     return run, branch
 
 

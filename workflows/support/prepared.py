@@ -87,23 +87,36 @@ def insert(row: Stored, *, if_new: bool = False, later: bool = False) -> Stored:
 
     With `later`, it may not have its id until another statement has been run or the transaction has committed.
     """
-    connection, meta = connections[DEFAULT_DB_ALIAS], row._meta
-    sql, fields = _insert(type(row), if_new)
-    held = vars(row)
-    for field in fields:
-        if type(held[field.attname]) is DatabaseDefault:
-            held[field.attname] = field.db_default
+    connection, sql, table = connections[DEFAULT_DB_ALIAS], _insert(type(row), if_new), row._meta.db_table
 
     def take(rows: Rows) -> None:
         for (pk,) in rows:
-            row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
+            mark_as_stored(row, pk)
 
-    values = [_stored(field, held[field.attname], connection) for field in fields]
+    values = list(to_insert(row).values())
     if later:
-        _run_later(connection, sql, values, meta.db_table, take)
+        _run_later(connection, sql, values, table, take)
     else:
-        take(_run(connection, sql, values, meta.db_table))
+        take(_run(connection, sql, values, table))
     return row
+
+
+def to_insert(row: Model) -> dict[str, Any]:
+    """Its values by column, in the order of `new_columns`."""
+    connection, held, values = connections[DEFAULT_DB_ALIAS], vars(row), {}
+    for field in _new_fields(type(row)):
+        if type(held[field.attname]) is DatabaseDefault:
+            held[field.attname] = field.db_default
+        values[field.column] = _stored(field, held[field.attname], connection)
+    return values
+
+
+def new_columns(model: type[Model]) -> list[str]:
+    return [field.column for field in _new_fields(model)]
+
+
+def mark_as_stored(row: Model, pk: Any) -> None:
+    row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
 
 
 def update(model: type[Model], where: Mapping[str, Any], **values: Any) -> int:
@@ -184,11 +197,16 @@ def _count_up(model: type[Model], column: str) -> "_Select":
 
 
 @cache
-def _insert(model: type[Model], if_new: bool) -> tuple[str, list[Any]]:
-    fields = [field for field in model._meta.fields if field is not model._meta.auto_field]
+def _new_fields(model: type[Model]) -> list[Any]:
+    return [field for field in model._meta.fields if field is not model._meta.auto_field]
+
+
+@cache
+def _insert(model: type[Model], if_new: bool) -> str:
+    fields = _new_fields(model)
     columns, marks = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
     ending = f"{'ON CONFLICT DO NOTHING' if if_new else ''} RETURNING {model._meta.pk.column}"
-    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks}) {ending}", fields
+    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks}) {ending}"
 
 
 def _updating(
