@@ -1,6 +1,7 @@
 """What one item of a foreach costs, in processor time of the worker and its database together."""
 
 import time
+from statistics import median
 
 import psutil
 
@@ -25,7 +26,8 @@ def per_item(stack: Stack) -> None:
         return (_cpu_seconds(stack) - began) * 1000 / count / runs
 
     milliseconds("idle_each", 200), milliseconds("long", LONG)
-    step, item = milliseconds("long", LONG, STEP_RUNS), milliseconds("idle_each", IDLE_ITEMS)
+    laps = [(milliseconds("long", LONG, STEP_RUNS), milliseconds("idle_each", IDLE_ITEMS)) for _ in range(3)]
+    step, item = map(median, zip(*laps, strict=True))
     print(f"CPU for a step: {step:.2f} ms; for an item that does nothing: {item:.2f} ms, or {item / step:.1f} steps")
     milliseconds("proposing_each", 20)
     for count in PROPOSING:

@@ -8,6 +8,10 @@ from functools import partial
 from workflows.engine.branches import DRIVE
 from workflows.engine.turns import Turn
 
+# A thread's first job opens a connection, which costs as much as ten quick jobs. So past the first few threads, a
+# message waits this long for one that has worked before.
+AT_ONCE, WARM_SECONDS = 4, 0.02
+
 
 class Threads:
     """A quarter as many again are spare, so that someone's first steps need not wait for another's slow ones to end.
@@ -17,7 +21,7 @@ class Threads:
 
     def __init__(self, limit: int, run: Callable[[str, int], object]) -> None:
         self.limit, self.spare, self.run = limit, limit // 4, run
-        self.busy = 0
+        self.busy, self._warm = 0, AT_ONCE
         # Set when a branch that went ahead has ended, which has probably made more of its run due.
         self.has_news = threading.Event()
         self._free = [ThreadPoolExecutor(max_workers=1) for _ in range(limit + self.spare)]
@@ -28,6 +32,7 @@ class Threads:
     def start(self, job: str, row_id: int) -> None:
         """Wait for a thread that nothing ahead wants, and begin a message's job on it."""
         with self._changed:
+            self._changed.wait_for(lambda: self.busy < self._warm, WARM_SECONDS)
             self._changed.wait_for(lambda: self.busy < self.limit)
             self._begin(partial(self.run, job, row_id))
 
@@ -47,6 +52,7 @@ class Threads:
 
     def _begin(self, work: Callable[[], object]) -> None:
         self.busy += 1
+        self._warm = max(self._warm, self.busy)
         thread = self._free.pop()
         thread.submit(self._work_on, thread, work)
 

@@ -87,6 +87,8 @@ class Position:
         # An optional step whose failure is not yet stored, so that its own route can see it.
         self.giving_up: str | None = None
         self.forks = ancestry.forks_in(branch.lineage)
+        # Its first attempt, if that is the one in progress: nothing has been noted on this branch until that ends.
+        self._began_at = branch.attempt_id if is_new else 0
         self._fold(is_new)
 
     @property
@@ -152,6 +154,8 @@ class Position:
         if place is None:
             return ancestry.Notes([], []), self._earlier()
         shared = ancestry.noted_before(self.run, self.forks[:place], self.forks[place][0])
+        if self._began_at == self.branch.attempt_id and place == len(self.forks) - 1:
+            return shared, Attempt.objects.none()
         return shared, ancestry.of_item(self.branch, self.forks, place)
 
     def warnings(self) -> list[str]:

@@ -1,5 +1,6 @@
 from queue import Queue
-from threading import Semaphore
+from threading import Barrier, Semaphore, get_ident
+from time import sleep
 
 import pytest
 
@@ -37,3 +38,19 @@ def test_only_a_branch_that_ends_has_the_backlog_counted_again_at_once(job, is_n
     threads.put_ahead([Turn(job, 1)])
     wait_for(lambda: not threads.busy, "it to end")
     assert threads.has_news.is_set() == is_news
+
+
+def test_a_burst_of_quick_jobs_shares_a_few_threads_and_slow_ones_get_them_all(monkeypatch):
+    used, all_begun = set(), Barrier(17)
+    threads = Threads(
+        16, lambda job, pk: all_begun.wait(10) if job == "slow" else used.add(get_ident()) or sleep(0.001)
+    )
+    with monkeypatch.context() as patient:
+        patient.setattr("project.stack.threads.WARM_SECONDS", 10)
+        for pk in range(100):
+            threads.start("quick", pk)
+    assert len(used) <= 4
+
+    for pk in range(16):
+        threads.start("slow", pk)
+    all_begun.wait(10)
