@@ -4,7 +4,7 @@ from datetime import date
 from decimal import Decimal
 
 from approvals import ActionStep, Email
-from workflows import ForEachStep, Parallel, QuestionStep, SleepStep, Step, Workflow
+from workflows import File, ForEachStep, Parallel, QuestionStep, SleepStep, Step, Workflow
 
 
 def gather(state):
@@ -35,5 +35,19 @@ enquiry = Workflow(
         *SUMS,
         Parallel(QuestionStep("ask", "Go on?", choices=["yes", "no"]), SleepStep("nap", 3600)),
         Step("total", total),
+    ],
+)
+
+
+def statement(state):
+    attached = [File(f"{state.item}.txt", f"{state.item} 的對帳單".encode())]
+    return Email(to=[f"{state.item}@example.com"], subject="對帳單", body="Attached.", attachments=attached)
+
+
+statements = Workflow(
+    "statements",
+    [
+        Step("list", lambda state: state.set("names", state.input["names"])),
+        ForEachStep("each", Workflow("statement", [ActionStep("email", statement)]), "names"),
     ],
 )

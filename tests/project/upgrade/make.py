@@ -11,7 +11,7 @@ from project import VERSION
 from tests.support.stack import Stack
 
 FILL = """
-from approvals.review import decisions
+from approvals.review import decisions, intake
 from project.accounts import groups, people
 from workflows import testing
 from workflows.triggers.schedules import timetable as schedules
@@ -28,6 +28,16 @@ action = sent.run.actions.get()
 decisions.approve(action, approver, action.version, "Checked.")
 assert sent.proceed().status == "completed"
 assert testing.run("invoice", user=requester).status == testing.run("enquiry", user=requester).status == "waiting"
+
+batch = testing.run("statements", {"names": ["ann", "bo", "cy"]}, user=requester)
+decisions.approve(batch.run.actions.earliest("pk"), approver, 1)
+permission = intake.propose(requester, "permission", {"tool": "Bash", "arguments": {"command": "make deploy"}})
+decisions.approve(permission, approver, 1)
+guidance = intake.propose(admin, "guidance", {"workflow": "invoice", "step": "total", "text": "請用繁體中文。"})
+decisions.approve(guidance, admin, 1)
+forgotten = intake.propose(requester, "email", {"to": ["gone@example.org"], "subject": "Hi", "body": "Hello"})
+decisions.reject(forgotten, approver, 1, "gone@example.org has left")
+testing.drain()
 """
 SOURCES = {
     "prices.csv": "item,price\n茶,120\ncoffee,80\n",
@@ -41,5 +51,7 @@ if __name__ == "__main__":
         for name, text in SOURCES.items():
             (stack.folder / name).write_text(text)
             stack.manage("sources", "add", name, "--name", Path(name).stem)
+        stack.manage("triggers", "add", "orders", "--workflow", "statements", "--owner", "requester", "--webhook")
+        stack.manage("erase", "gone@example.org", "--yes")
         stack.manage("backup", "backup.zip")
         print(shutil.copyfile(stack.folder / "backup.zip", Path(__file__).with_name(f"{VERSION}.zip")))
