@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from django.db import connection
 
 pytest_plugins = [
     f"tests.support.{path.stem}" for path in sorted(Path(__file__).with_name("support").glob("[a-z]*.py"))
@@ -36,6 +37,8 @@ def pytest_collection_modifyitems(items):
                 item.add_marker(marker)
         if item.path.parent.name in ON_THE_PUBLIC_API or item.path.stem.removeprefix("test_") in OF_FILES:
             item.add_marker("once")
+    if connection.vendor != "postgresql":
+        items[:] = [item for item in items if not item.get_closest_marker("postgres")]
     yield
     # Workers take whole files in this order. Those that wait most go first, so that the last to end are all short.
     slow = Counter(

@@ -7,7 +7,6 @@ from approvals.models import Trouble
 from workflows.support import prepared
 
 pytestmark = pytest.mark.django_db(transaction=True)
-on_postgres = pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has no round trips")
 failures_of = prepared.query(lambda name: Trouble.objects.filter(destination=name).values_list("failures"))
 
 
@@ -58,7 +57,7 @@ def test_a_write_that_fails_at_the_commit_loses_the_transaction_and_tells_nobody
     assert add("a").pk
 
 
-@on_postgres
+@pytest.mark.postgres
 @pytest.mark.parametrize("then", [lambda: None, stored, lambda: failures_of("a"), lambda: add("b")])
 def test_a_late_error_that_someone_else_swallows_is_raised_again_until_the_rollback(then):
     @transaction.atomic
@@ -78,7 +77,7 @@ def test_a_late_error_that_someone_else_swallows_is_raised_again_until_the_rollb
     assert stored() == ["c"]
 
 
-@on_postgres
+@pytest.mark.postgres
 def test_a_transaction_in_which_a_swallowed_query_failed_is_not_said_to_be_committed():
     @transaction.atomic
     def swallow():
@@ -105,7 +104,7 @@ def test_rows_that_were_read_ahead_are_not_used_after_a_write(by):
         assert failures_of("a") == [(2,)]
 
 
-@on_postgres
+@pytest.mark.postgres
 @pytest.mark.parametrize("block", [transaction.atomic, prepared.together])
 def test_rows_that_were_read_ahead_are_used_once_and_end_with_their_block(block):
     add("a"), add("b")

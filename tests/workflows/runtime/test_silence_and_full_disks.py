@@ -82,7 +82,7 @@ def test_a_full_disk_holds_a_receipt_until_there_is_room(new_stack, smtp):
 
 
 @pytest.mark.django_db(transaction=True)
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite is given each write at once")
+@pytest.mark.postgres
 @pytest.mark.parametrize("trouble", ["RAISE disk_full", "PERFORM pg_terminate_backend(pg_backend_pid())"])
 def test_an_outage_just_before_reviewers_are_told_fails_no_run(no_workers, requester, approver, trouble):
     mail = registry.add(Workflow("mail", [ActionStep("send", lambda state: Email(**LETTER))]), replace=True)
