@@ -40,7 +40,9 @@ def _after(number: int) -> QuerySet[AuditEntry]:
     return AuditEntry.objects.filter(number__gt=number).order_by("number")[:AT_ONCE]
 
 
+@transaction.atomic
 def _tell(action: Action, entry: AuditEntry) -> None:
+    """The transaction begins outside the `try`, so that a busy database only puts the notice off."""
     try:
         with speaking_as(action.requester), transaction.atomic():
             subject = announcements.headline(action, Status(entry.status))

@@ -2,9 +2,11 @@
 
 import re
 from datetime import timedelta
+from unittest import mock
 
 import pytest
 import standardwebhooks
+from django.db import OperationalError, connection
 from django.test import Client
 
 from approvals.models import Action, AuditEntry, ChatNotice, Switches
@@ -136,3 +138,20 @@ def test_each_outcome_is_told_once_as_it_was_however_late_and_often_the_trail_is
 
     told = Notice.objects.filter(user=requester).order_by("pk")
     assert [(one.subject[:8], one.body[:8]) for one in told] == [("Rejected", "Too much"), ("Rejected", "Too late")]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_outcome_is_still_told_after_the_database_was_too_busy_to_begin(no_workers, pay, approver, requester):
+    decisions.reject(pay(), approver, 1, "Too much")
+    busy = [OperationalError("database is locked")]
+
+    def begin(*args, real=connection.set_autocommit, **options):
+        if busy:
+            raise busy.pop()
+        real(*args, **options)
+
+    with mock.patch.object(connection, "set_autocommit", begin), pytest.raises(OperationalError):
+        outcomes.tell()
+    outcomes.tell()
+
+    assert Notice.objects.filter(user=requester).count() == 1
