@@ -1,6 +1,5 @@
 """How long work takes to go on after the database goes silent or fills its disk, and what absurd input costs."""
 
-import resource
 import time
 from contextlib import closing
 from statistics import median
@@ -52,10 +51,6 @@ def full_disk(stack: Stack) -> None:
         print("A full disk is measured without --postgres.")
         return
 
-    def allow(size: int) -> None:
-        for process in stack.processes():
-            resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-
     smtp = Smtp().start()
     stack.start("web", "sending", "scheduler", EMAIL_URL=smtp.url)
     action = stack.post("/actions", EMAIL)["id"]
@@ -63,11 +58,11 @@ def full_disk(stack: Stack) -> None:
     smtp.fail("kept", "hang")
     stack.approve(action)
     wait_for(smtp.hanging.is_set, "the message")
-    allow(40_000)
+    stack.limit_files(40_000)
     smtp.release()
     health = httpx2.get(f"{stack.url}/healthz")
     time.sleep(FULL_SECONDS)
-    allow(resource.RLIM_INFINITY)
+    stack.limit_files()
     freed = time.monotonic()
     status = stack.wait_for_action(action, "completed", "outcome_unknown")["status"]
     print(

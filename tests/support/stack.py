@@ -195,6 +195,11 @@ class Stack:
     def thaw(self, name):
         self._signal(name, signal.SIGCONT)
 
+    def limit_files(self, size=-1):
+        """Refuse every write past that many bytes, as a full disk does. With no size, there is room again."""
+        for process in self.processes():
+            process.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
+
     def _signal(self, name, how):
         processes = wait_for(lambda: self.processes(name), f"a process called {name}")
         for process in processes:

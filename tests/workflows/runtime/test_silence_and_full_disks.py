@@ -55,10 +55,6 @@ def test_a_sender_outlives_silent_connections_and_stops_in_time(new_stack, own_p
 @pytest.mark.once
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="Only Linux can limit another process's files")
 def test_a_full_disk_holds_a_receipt_until_there_is_room(new_stack, smtp):
-    def allow(size):
-        for process in stack.processes():
-            resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-
     stack = new_stack(postgres=False)
     stack.start("web", "sending", "scheduler", EMAIL_URL=smtp.url, COUNTERSIGN_LEASE_SECONDS="2")
     action = stack.post("/actions", EMAIL)["id"]
@@ -67,14 +63,14 @@ def test_a_full_disk_holds_a_receipt_until_there_is_room(new_stack, smtp):
     stack.approve(action)
     wait_for(smtp.hanging.is_set, "the message")
 
-    allow(40_000)
+    stack.limit_files(40_000)
     smtp.release()
     health = httpx2.get(f"{stack.url}/healthz")
     assert (health.status_code, health.json()["reason"]) == (503, "disk_full")
     time.sleep(3)  # Longer than the lease.
     assert stack.sql("SELECT status FROM approvals_action") == [("executing",)]
 
-    allow(resource.RLIM_INFINITY)
+    stack.limit_files()
     history = stack.wait_for_action(action, seconds=10)["history"]
     assert [entry["status"] for entry in history][-3:] == ["approved", "executing", "completed"]
     assert len(smtp.to(OPS)) == 1
