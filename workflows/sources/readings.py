@@ -19,6 +19,10 @@ OUTSCORED, OUTSCORED_LATIN = (3, 0.2), (2, 0.45)
 CLEAR_LEAD = 1.5
 # In the terms of `_shape`: a control, two alphabets in a word, a capital after a small letter, a sign inside a word.
 UNLIKE_WRITING = re.compile(r"!|[AaLlH][Xxo]|[Xxo][AaLlH]|[Aa]H+[Aa]|Ha|[al]L|lA|xX|[AaLlXxo]\$+[AaLlXxo]|\$x|[Ll]{5}")
+# What two bytes of UTF-8 are really used for: Western letters in a word, and signs where they belong.
+AT_HOME = re.compile(r"[A-Za-zÀ-ÖØ-öø-ž]{3,}|[£¥§±] ?\d|\d ?[°£½¼¾]|°[CF]|[a-z][²³®]|µ[a-z]|[©×]")
+# Two capitals with accents, as in BANGLADÉŠ, make one of these.
+RARE_CAPITAL = re.compile("[\u0180-\u019f\u01b1-\u0217\u021c-\u02ff]")
 OTHER_ALPHABETS = re.compile("[\u0370-\u1dff]+")
 
 
@@ -67,11 +71,17 @@ def in_doubt(readings: Sequence[Reading]) -> list[Reading]:
 def beside_utf8(sample: bytes, readings: Sequence[Reading]) -> list[Reading]:
     """A few characters can be valid UTF-8 by chance. They then make no word, or are stray letters or signs."""
     own = Reading("utf-8", sample.decode(errors="replace"), 0)
-    count = sum(not each.isascii() for each in own.text)
-    # The common characters of Chinese and Thai are made of these bytes alone.
-    if count <= 5 and "H" not in own.shape and re.fullmatch(rb"[ \xa1-\xff]+", sample):
-        return [each for each in readings if set(each.shape.replace(" ", "")) in ({"H"}, {"o"})]
-    return [each for each in readings if count <= 12 and own.oddities and not each.oddities]
+    characters = set(re.sub("[\0-\x7f]", "", own.text))
+    if len(characters) > 12:
+        return []
+    sound = [each for each in readings if not each.oddities]
+    if own.oddities:
+        return sound
+    shapes = ["[AaLl ]+"] if RARE_CAPITAL.search(own.text) else []
+    if len(characters) <= 5 and max(own.text) < "\u0800" and not AT_HOME.sub("", own.text).isascii():
+        # The common characters of Chinese and Thai have none of these bytes.
+        shapes += ["[AaXx ]+"] if re.search(rb"[\x80-\xa0]", sample) else ["[AaXx ]+", "[AaH ]+", "[Aao ]+"]
+    return [each for each in sound if any(re.fullmatch(shape, each.shape) for shape in shapes)]
 
 
 @cache

@@ -49,7 +49,7 @@ _CODECS = {"big5hkscs": ("cp950", "big5hkscs")}
 def encoding_of(data: bytes, chosen: str = "") -> str:
     """A `chosen` encoding outlives the file that it was chosen for, so it gives way to Unicode, if that is certain."""
     found = likely_encodings(data)
-    if chosen and (chosen in found or not (found and found[0].startswith("utf"))):
+    if chosen and (chosen in found or not (len(found) == 1 and found[0].startswith("utf"))):
         return chosen
     if not found:
         raise not_text()

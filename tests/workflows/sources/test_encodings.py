@@ -4,10 +4,11 @@ from collections import Counter
 
 import pytest
 
-from benchmarks.tiny_files import judge
+from benchmarks.tiny_files import LANGUAGES, judge, words
 from tests.support.sources import carry_out, hits, rows
 from tests.support.tables import read
 from workflows.sources import library
+from workflows.sources.text import fits, likely_encodings
 from workflows.support.refusals import Invalid
 from workflows.testing import drain
 
@@ -65,6 +66,11 @@ def test_no_generated_tiny_file_is_silently_misread_and_most_need_no_question():
         ("cp1251", ["ЛОМБАРДСКИ", "КАРИБСКИ ГУЛДЕН"]),
         ("cp1255", ["גאנדה"]),
         ("gbk", ["莫桑", "莫斯"]),
+        ("gbk", ["A 3元", "B 12元", "C 40元", "D 5元", "E 8元", "F 9元"]),
+        ("gbk", ["3楼"]),
+        ("cp950", ["A羅"]),
+        ("cp1250", ["BANGLADÉŠ"]),
+        ("cp1251", ["ХІТІТІ"]),
     ],
 )
 def test_few_letters_or_capitals_settle_nothing_and_the_answer_is_heeded(encoding, words):
@@ -74,7 +80,22 @@ def test_few_letters_or_capitals_settle_nothing_and_the_answer_is_heeded(encodin
     assert ([row[0] for row in chosen.rows], chosen.doubts) == (words, [])
 
 
-@pytest.mark.parametrize("word", ["Café", "£5 off", "25°C (hot)", "×", "女", "台北", "Москва", "T恤", "✓"])
+def test_no_word_whose_bytes_are_also_utf8_is_read_as_that_without_a_question():
+    twins = {
+        (part, encoding)
+        for encoding, languages in LANGUAGES.items()
+        for language in languages.split()
+        for word in words(language, encoding)
+        for part in (word, word.upper(), word[:1], word[:2], f"12{word[:1]}", f"A{word[:1]}")
+        if not (data := part.encode(encoding, "ignore")).isascii() and data.decode(encoding) == part
+        if fits(data, "utf-8") and not data.decode().startswith(("12½", "12°"))
+    }
+    files = [(listing([word]), listing([word]).encode(encoding)) for word, encoding in twins]
+    assert len(files) > 200
+    assert [text for text, data in files if text not in map(data.decode, likely_encodings(data))] == []
+
+
+@pytest.mark.parametrize("word", ["Mureș", "Bắc", "10 m²", "Café", "£5 off", "25°C (hot)", "×", "女", "台北", "Москва", "T恤", "✓"])
 def test_one_word_in_utf8_raises_no_question(word):
     table = read(listing([word]))
     assert (table.rows[0][0], table.warnings) == (word, [])
