@@ -10,13 +10,17 @@ from project.flows.ask.checker.sentences import LIMITS, PAST, SHORT_OF, THE, F, 
 
 Kind = Literal["rank", "comparison", "trend", "tie", "none", "praise"]
 
+ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
 _THAN = r"(?=[^,;]{0,40}\bthan\b)"
 _OTHERS = r"(?=[^,;]{0,40}\bthan (?:any|all|every|the (?:rest|others)))"
 _MORE, _LESS = r"\b(?:more|higher|greater|larger|bigger|longer|busier)\b", r"\b(?:fewer|less|lower|smaller|shorter)\b"
 _BI = r"(?<![占佔分相])[比較](?![例率重較])[^，；。]{1,40}?"
 # "Billing closed 25, and Login closed fewer" leaves out what it is fewer than.
 _UNSAID = r"(?=[,.;]| \(| at\b| with\b)"
-_PLACED = r"\b(?:rank\w*|c[ao]mes?|is|was) (?:a \w+ |in )?(?:first|second|third)\b(?![ -](?:\w+est|most|quarter))"
+_PLACED = (
+    r"\b(?:rank\w*|c[ao]mes?|is|was) (?:a \w+ |in |the (?=\w+ of ))?"
+    rf"(?:{'|'.join(ORDINALS)})\b(?![ -](?:\w+est|most|quarter))"
+)
 # Each with its sign, and whether that is the sign of "better" rather than of "more". The first to match a word has it.
 WORDS: dict[tuple[Kind, int, bool], str] = {
     (
@@ -33,18 +37,18 @@ WORDS: dict[tuple[Kind, int, bool], str] = {
     ("trend", 1, True): r"\b(?:improv\w+|better|recover\w*)\b|改善|進步|好轉|改進|變好|[更較][好佳]",
     ("trend", -1, True): r"\b(?:wors(?:e|en\w*)|deteriorat\w+)\b|惡化|退步|變差|[更較]差",
     ("rank", 1, False): r"最受歡迎|(?<!\bat )\bmost\b(?! recent| likely| of which)|\bmajority\b|大部分|多數"
-    r"|\b(?:highest|largest|biggest|greatest|longest|busiest|heaviest|slowest|maximum|peak(?:ed|s)?|leader)\b"
+    r"|\b(?:highest|largest|biggest|greatest|longest|busiest|heaviest|slowest|maximum|peak(?:ed|s|ing)?|leader)\b"
     rf"|\b(?:leads|led|leading|the lead|top(?:s|ped)?)\b(?! to\b| {F}| {L})|{_PLACED}"
     r"|\bdominat\w+|\bnumber one\b|\brecord high\b|(?<=\ba )record\b(?! of| low)|ahead of the (?:rest|others)"
-    rf"|{_MORE}{_OTHERS}|最[多高大長久常忙慢]|居[冠首]|第[一二三](?=[名的，。；]|$)"
-    r"|[奪稱之]冠|冠軍|首位|榜首|拔得頭籌|高峰|新高|領先(?=[，。；]|$|其|所)",
+    rf"|{_MORE}{_OTHERS}|最[多高大長久常忙慢]|居[冠首]|第[一二三四五六七八九十](?=[名的，。；]|$)"
+    r"|居次|[奪稱之]冠|冠軍|首位|榜首|拔得頭籌|高峰|新高|領先(?=[，。；]|$|其|所)",
     ("rank", -1, False): r"\b(?:fewest|lowest|smallest|shortest|quietest|lightest|fastest|quickest|cheapest|minimum)\b"
     rf"|(?<!\bat )\bleast\b|\b(?:bottom|record low|(?:rank\w*|c[ao]mes?|is|was) last(?! \w+ed))\b|{_LESS}{_OTHERS}"
     r"|最[少低小短快]|墊底|最後一名|新低",
     ("comparison", 1, False): rf"{_MORE}{_THAN}|\b(?:ahead of|above|beat\w*|exceed\w*|out(?:pac|number|s[eo]l)\w+)\b"
     rf"|{PAST}(?={THE}{LIMITS})"
     rf"|[高多大]於|超過|領先|{_BI}[多高大長]|\bmore{_UNSAID}|[較更][多高]",
-    ("comparison", -1, False): rf"{_LESS}{_THAN}|\b(?:behind|below|trail\w*)\b|[低少小]於|落後|不[如及]"
+    ("comparison", -1, False): rf"{_LESS}{_THAN}|\b(?:behind|below|trail\w*)\b|[低少小]於|落後|次於|不[如及]"
     rf"|{SHORT_OF}(?={THE}{LIMITS})"
     rf"|{_BI}[少低小短]|\b(?:fewer|less){_UNSAID}|[較更][少低]",
     (
@@ -61,7 +65,7 @@ WORDS: dict[tuple[Kind, int, bool], str] = {
 IDIOMS = re.compile(
     r"(?i)\b(?:ma[dk]|add|bre?[ao]k|follow|sum|pick|t[ao]+k|wrap|rack|back|end|sign|set|clear)\w*[ -](?:up|down)\b"
     r"|\bbest(?: regards| wishes| to\b)|^best,? *$|\b(?:all the|at|our|my) best\b|\bto better\b|\btop up\b"
-    r"|\b(?:fall\w*|fell) (?:under|into|within)\b|\bup to date\b"
+    r"|\b(?:fall\w*|fell) (?:under|into|within)\b|\bup (?:to date\b|(?:to|until) \x03)"
 )
 
 
@@ -76,6 +80,8 @@ class Claim:
 
 def claims_in(text: str) -> Iterator[Claim]:
     text = IDIOMS.sub(lambda found: " " * len(found[0]), text)
+    if re.search(r"\bthan\b.*\bbut\b", text):  # "Fewer invoices than Quill, but a higher balance [than Quill]"
+        text = f"{text.rstrip('. ')} than"
     for (kind, sign, judges), pattern in WORDS.items():
         for found in re.finditer(pattern, text, re.IGNORECASE):
             yield Claim(*found.span(), kind, sign, judges)

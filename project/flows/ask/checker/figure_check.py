@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain, pairwise
+from itertools import chain, pairwise, product
 
 from project.flows.ask.checker import figures, judgements, letters, proportions, rows, subjects, vocabulary, wording
 from project.flows.ask.checker.claims import Claim, claims_in
@@ -120,6 +120,7 @@ class Reading:
         self.words = facts.words | vocabulary.keys(" ".join(text[n.start : n.end] for n in chain(*labels.values())))
         backwards = [two for one, two in pairwise(self.figures) if figures.goes_the_wrong_way(text, one, two)]
         bound = {figure: [] if figure in backwards else self._numbers(figure) for figure in self.figures}
+        bound |= {two: [] for one, two in pairwise(self.figures) if self._is_out_of_order(one, two, bound)}
         self.marks += [(each.start, each.end, found[0].origin if found else None) for each, found in bound.items()]
         self._check_particulars()
         self._check_labels(bound)
@@ -169,6 +170,14 @@ class Reading:
             self._report(figure, strangers[0])
         return [each for each, found in zip(fitting, strangers, strict=True) if not found] or fitting
 
+    def _is_out_of_order(self, one: Figure, two: Figure, bound: Bound) -> bool:
+        """As in "went from 41 to 25" and "41 and then 25", where the 25 came first."""
+        between = self.text[one.end : two.start]
+        is_from = any(each.is_earlier(one) for each in self.sentences.values()) and "rang" not in self.text
+        ones, twos = ([entry for each in bound[at] for entry in each.entries[:1]] for at in (one, two))
+        pairs = list(product(ones, twos)) if is_from or re.search(r"\bthen\b|接著|然後", between) else []
+        return bool(pairs) and all(a.labels == b.labels and a.days and a.when > b.when for a, b in pairs)
+
     def _report(self, beside: Figure | Naming, strangers: list[str]) -> None:
         words = "".join(f" {each}" if each.isascii() else each for each in strangers).strip()
         self.unaccounted += [f"{self.text[beside.start : beside.end]} ({words})"] if words else []
@@ -189,7 +198,13 @@ class Reading:
             entries = [entry for each in numbers for entry in each.entries if entry.grid is sentence.grid]
             if not entries or any(each.operation for each in numbers) or any(claims_in(sentence.outline)):
                 continue
-            named = (each for each in sentence.namings if each.axis in sentence.grid.varying and not each.is_rival)
+            axes = [*sentence.grid.varying, *[TIME] * all(each.days for each in entries)]
+            named = [each for each in sentence.namings if each.axis in axes and not each.is_rival]
+            # A column that could have held the figure. Any other, such as a count of rows, may be what it is a part of.
+            kinds = {(each.measure.units, each.measure.percent_scales) for each in entries if each.measure}
+            columns = (each for each in sentence.grid.measures.values() if not each.counts_rows)
+            alike = {each.name for each in columns if (each.units, each.percent_scales) in kinds}
+            named += [each for each in sentence.on(MEASURE) if each.values <= alike and not each.is_weak]
             self.unaccounted += [
                 self.text[each.start : each.end] for each in named if not any(map(each.covers, entries))
             ]

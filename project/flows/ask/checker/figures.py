@@ -45,6 +45,9 @@ class Day(NamedTuple):
 # However it was rounded, a figure in 萬, millions or "about" must be this near to the truth.
 ROUGHEST = Decimal("0.1")
 
+# In the order of a day's grain, which has none for weeks.
+_PERIODS = [r"year|annual|年", r"quarter|季", r"month|月", r"\bda(?:y|ily)|[日天]", r"week|[週周](?![一二三四五六日])"]
+DAYS = 3
 MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October"]
 MONTHS += ["November", "December"]
 DIGITS = dict(zip("零〇一二兩两三四五六七八九", (0, 0, 1, 2, 2, 2, 3, 4, 5, 6, 7, 8, 9), strict=True))
@@ -124,7 +127,7 @@ BOUNDS = {
 }
 A_GAP = re.compile(
     r"\x01 (?:more|fewer|less|(?:over|under|above|below)(?= (?:its |the )?(?:budget|target|plan)))\b"
-    r"|\x01 \w+ (?:more|fewer|less) than|(?<![最至較])[多少高低][了出]? ?\x01"
+    r"|\b(?:mov|chang|edg|tick|inch)\w+ by \x01|\x01 \w+ (?:more|fewer|less) than|(?<![最至較])[多少高低][了出]? ?\x01"
 )
 DIRECTIONS = {
     1: r"\b(?:rose|rise|risen|rising|grew|growth|grown|increased?|up|gain(?:ed)?|climbed|jump(?:ed)?|surged|higher)\b"
@@ -197,6 +200,11 @@ def read(text: str) -> tuple[list[Figure], list[Mention]]:
                 mentions.append(Mention(*found.span(), value, other))
                 text = blank(text, *found.span())
     return list(_figures(text)), mentions
+
+
+def periods_in(text: str) -> set[int]:
+    """The kinds of period that it speaks of, each as a `Day`'s grain."""
+    return {grain for grain, period in enumerate(_PERIODS) if re.search(period, text, re.IGNORECASE)}
 
 
 def whole_day(cell: str) -> Day | None:

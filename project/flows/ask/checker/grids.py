@@ -128,6 +128,10 @@ class Naming:
     is_rival: bool = False
     is_weak: bool = False
 
+    def meets(self, other: "Naming") -> bool:
+        """For two that name dates."""
+        return any(one.agrees_with(two) for one in self.values for two in other.values)
+
     def covers(self, entry: Entry) -> bool:
         if self.axis == MEASURE:
             return not entry.measure or entry.measure.name in self.values
@@ -264,6 +268,10 @@ class Grid:
         cells = (self.rows[row][place] for place in self._naming[:4])
         names = [str(cell).removesuffix("T00:00:00")[:60] for cell in cells if cell is not None]
         return " · ".join([*self.filters.values(), *names])
+
+    @property
+    def is_weekly(self) -> bool:
+        return any(re.search("(?i)week|[週周]", name + selections.expression(self.sql, name)) for name in self.dates)
 
     @cached_property
     def varying(self) -> list[str]:

@@ -8,7 +8,7 @@ from itertools import combinations, product
 from typing import Any
 
 from project.flows.ask.checker import figures, selections, wording
-from project.flows.ask.checker.claims import Claim
+from project.flows.ask.checker.claims import ORDINALS, Claim
 from project.flows.ask.checker.facts import Facts, Number
 from project.flows.ask.checker.figures import Figure
 from project.flows.ask.checker.grids import MEASURE, TIME, Entry, Measure, Naming
@@ -20,7 +20,7 @@ Said = dict[str, list[Naming]]
 
 EVERY_TIME = re.compile(
     r"(?i)\b(?:both|each|every|all)(?: \S+)? (?:day|week|month|quarter|year)|\b(?:always|throughout|consistently)"
-    rf"|\b(?:steadily|again)\b|[每各逐{F}] ?個?[月週季年天]|一路|連續|持續"
+    rf"|\b(?:steadily|again)\b|[每各逐{F}] ?個?[月週季年天]|天天|[年月週季]{{2}}(?![份度])|一路|連續|持續"
 )
 EVERY_LABEL = re.compile(r"(?i)\b(?:both|each|every\w*|all|across the board)\b|[都皆各]|(?<!平)均|全[面部]|所有")
 COMBINED = re.compile(r"(?i)\b(?:combined|together)\b|加起來|總和|合計")
@@ -30,7 +30,8 @@ AN_ADJECTIVE = re.compile(
     r"|(?:most|least) \w+(?:ble|ful|ive|ent|ous|ed))$"
 )
 ONLY = re.compile(rf"(?i)\b(?:the only|only (?:at |in |for )?{L})|{L} alone\b|唯一|[只僅]有? ?{L}")
-PLACES = {"second": 2, "third": 3, "第二": 2, "第三": 3, "次": 2}
+PLACES = {word: place for place, word in enumerate(ORDINALS[1:], 2)} | {"次": 2}
+PLACES |= {f"第{digit}": place for place, digit in enumerate("二三四五六七八九十", 2)}
 OVER_TIME = (
     re.compile(r"(?i)(?:its|their|['’]s) [\w-]*$|\b(?:month|week|day|quarter|year) with the $"),
     re.compile(rf"(?i)(?: [\w{M}]+)? (?:month|week|day|quarter|year)|的(?:一個?)?[月天日週季年]|的是 ?{T}"),
@@ -59,6 +60,10 @@ def holds(claim: Claim, sentence: Sentence, bound: Bound, facts: Facts) -> bool:
     apart = {} if claim.kind in ("rank", "tie") else {axis: said[axis] for axis in named if len(said[axis]) > 1}
     if EVERY_TIME.search(words):
         times = sorted(every(TIME), key=lambda each: min(day.order for day in each.values))
+        if len({each.when for each in grid.entries.values()}) < 2:
+            return False
+        ends = [at for at, each in enumerate(times) if any(one.meets(each) for one in sentence.on(TIME))]
+        times = times[ends[0] : ends[-1] + 1] if len(sentence.on(TIME)) == 2 and ends else times
         apart[TIME] = times[claim.kind == "trend" :]  # A period is judged against the one before it.
     elif claim.kind != "trend" and len(said.get(TIME, [])) > 1 and re.search(rf"{T}(?: and | ?[和與及、] ?){T}", words):
         apart[TIME] = said[TIME]
@@ -80,6 +85,7 @@ class Verdict:
     def __init__(self, claim: Claim, sentence: Sentence, said: Said, bound: Bound, facts: Facts) -> None:
         self.claim, self.sentence, self.said, self.grid, self.facts = claim, sentence, said, sentence.grid, facts
         self.before, self.after = sentence.outline[: claim.start], sentence.outline[claim.end :]
+        self.counts_rows = any(each.is_row_count for numbers in bound.values() for each in numbers)
         self.bound = {
             figure: [each for each in bound[figure] if each.entries and each.entries[0].grid is self.grid]
             for figure in sorted(bound, key=self._distance)
@@ -91,9 +97,8 @@ class Verdict:
 
     def holds(self) -> bool:
         rows = {each.row for each in self._select(self.said)}
-        if any(
-            wording.strangers(self.sentence, self.sentence.clause(self.claim.start), self.facts, rows, wording.DENIALS)
-        ):
+        more = wording.DENIALS | (self.grid.words if self.counts_rows else set())
+        if any(wording.strangers(self.sentence, self.sentence.clause(self.claim.start), self.facts, rows, more)):
             return False
         judge = {"rank": self._ranks, "comparison": self._compares, "trend": self._moves, "tie": self._ties}
         stated = self._stated()
@@ -210,6 +215,8 @@ class Verdict:
     def _compares(self, measure: Measure, sign: int, stated: list[Entry]) -> bool | None:
         sentence, clause = self.sentence, self.sentence.clause(self.claim.start)
         later = [each for each in sentence.namings if each.start in clause and each.start > self.claim.start]
+        if not any(each.is_rival for each in later) and not sentence.figures_in(clause):
+            later[:0] = [each for each in sentence.on_rows if each.is_rival and each.start < clause.start][-1:]
         first = next((each for each in later if each.is_rival), None)
         if not first:
             other = next((each for each in sentence.figures_in(clause) if sentence.is_another(each)), None)
@@ -220,8 +227,7 @@ class Verdict:
             if stated and earlier and not earlier[-1].fits(stated[0].value) and not is_bound:
                 return sign * (stated[0].value - earlier[-1].value) > 0
             # A rival that is given, and is none of the result's, can't be compared with.
-            is_given = re.search(r"\bthan\b|比", sentence.text[self.claim.start : clause.stop])
-            return None if self.claim.judges or (is_given and not sentence.figures_in(clause)) else True
+            return True if sentence.figures_in(clause) and not self.claim.judges else None
         # In "more than Login in March" the month is that of both, unless the subject has its own.
         own = {
             axis: [each for each in namings if each.start < first.start or each.start not in clause] or namings
@@ -292,11 +298,14 @@ class Verdict:
             changes = [each for each in changes if all(naming.covers(each) for naming in self.said.get(TIME, [])[-1:])]
             return all(sign * each.value > 0 for each in changes) if changes else None
         times, clause = sorted(series), sentence.clause(self.claim.start)
-        namings = self.said.get(TIME, []) + [each for each in sentence.on(TIME) if each.start in clause]
+        namings = self.said.get(TIME, [])
+        is_one_of_many = EVERY_TIME.search(sentence.text[clause.start : clause.stop])
+        if not is_one_of_many:
+            namings = namings + [each for each in sentence.on(TIME) if each.start in clause]
         covered = stated[:1] or [each for each in meant if any(naming.covers(each) for naming in namings)]
         named = sorted({each.when for each in covered} & series.keys())
         is_since = re.search(rf"(?i)(?:from|since|than|than in|[比較自從]) ?{T}", sentence.outline)
-        if len(named) == 1 and is_since and not stated:
+        if len(named) == 1 and is_since and not (stated or is_one_of_many):
             named = sorted({*named, times[-1]})
         if len(named) == 1:
             named = times[max(times.index(named[0]) - 1, 0) : times.index(named[0]) + 1]

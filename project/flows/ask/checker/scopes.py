@@ -1,4 +1,4 @@
-"""Words that make a figure stand for something other than its own cell: "in total", "each", "at most", "will", "not".
+"""Words that make a figure stand for something other than its own cell: "in total", "each", "at most", "not".
 
 Each asks something of the figure's column or row, and where the evidence doesn't show that, the figure fails.
 """
@@ -7,14 +7,16 @@ import re
 
 from project.flows.ask.checker import vocabulary
 from project.flows.ask.checker.claims import claims_in
-from project.flows.ask.checker.figures import Figure
+from project.flows.ask.checker.figures import DAYS, Figure, periods_in
 from project.flows.ask.checker.grids import MEASURE, TIME, Entry, Measure, Naming
-from project.flows.ask.checker.sentences import ADDRESSED, F, L, Sentence, T
+from project.flows.ask.checker.sentences import F, L, Sentence, T
 
 Said = dict[str, tuple[list[Naming], bool]]
 
 A_SUM = re.compile(r"(?i)\b(?:total\w*|in all|altogether|combined)\b|[總合累][計共數和]|總額|一共")
 EVERY_ROW = re.compile(rf"(?i){A_SUM.pattern}|\b(?:averag\w+|every|both|each|across|overall)\b|平均|[都皆]|所有|整體")
+EACH_KIND = re.compile(r"(?i)\b(?:every|each|per|all)(?: the| other)? (\w+)|[每各]個?(\w\w)")
+THE_PERIOD = re.compile(r"(?i)\bth(?:e|is) period|期間")
 DENIED = re.compile(r"(?i)(?:\bnot|n['’]t|\bfailed to \w+|不是|並非) ?$")
 PER = re.compile(
     rf"(?i){F}(?: \w+)? (?:each|every|per|an?(?= \w+(?:$|[.,;]| in | for )))\b( \w+)?|每個?(\w).{{0,4}}{F}"
@@ -24,15 +26,10 @@ EXCEPTED = re.compile(rf"(?i)\b(?:other than|except(?: for)?|excluding) {L}[^,;(
 A_LIMIT = re.compile(
     r"(?i)\bat (?:most|least|worst|best)\b|\bor (?:more|less|fewer)\b|\bno \w+ than|至[少多]|頂多|起碼|[以之]內"
 )
-TO_COME = re.compile(r"(?i:\b(?:will|would|could|should|might|must)\b|['’]ll)|\bmay\b|將[會達有為]|可能|應該")
-UP_TO_A_TIME = re.compile(rf"(?i)\b(?:by|since|until|before|after) {T}|{T} ?份?(?:[以之]前|[以之]後|以來|為止)")
-SINCE_AN_EVENT = re.compile(rf"(?i)\bsince (?!{T}|then)")
-# In the order of a date's grain.
-PERIODS = [r"\byear|annual|年", r"quarter|季", r"month|月", r"\bweek|週(?![一二三四五六日])"]
+UP_TO_A_TIME = re.compile(rf"(?i)(?:\b(?:by|since|until|before|after)|[到至]) ?{T}|{T} ?份?(?:[以之][前後來]|為止)")
 SEVERAL = re.compile(r"(?i)\bhalf\b|\b(?:year|quarter|month|week)s\b|[二兩三四五六半]個?[年季月週]")
 RELATIVE = {"earlier", "later"}
 THE_OTHERS = re.compile(r"(?i)\b(?:others?|rest|elsewhere)\b|其[他餘]")
-ONE_OF_THEM = re.compile(r"(?i)\b(?:first|last|latest|single) (?!day|week|month|quarter|year)\w")
 BELOW_NOUGHT = re.compile(
     r"(?i)\b(?:loss|lost|deficit|short\w*|negative|minus|over\w+|refund\w*|credit\w*)\b|[負虧退]|赤字|超支"
 )
@@ -45,29 +42,30 @@ def overreaches(sentence: Sentence, figure: Figure, entry: Entry, said: Said, as
     is_a_bound = figure.bound and figure.value == entry.value
     if DENIED.search(before) or (len(sentence.figures) == 1 and (is_a_bound or EXCEPTED.search(sentence.text))):
         return True
-    if len(sentence.figures_in(clause)) > 1 or sentence.is_another(figure) or sentence.is_earlier(figure):
+    if sentence.is_another(figure) or sentence.is_earlier(figure):
         return False
-    words = sentence.text[sentence.reach(figure).start : clause.stop]
+    # Up to the clause's other figures, each of which answers for the words beside it.
+    others = [each for each in sentence.figures_in(clause) if each != figure]
+    start = max([sentence.reach(figure).start, *(each.extent[1] for each in others if each.start < figure.start)])
+    end = len(sentence.text) if figure == sentence.figures[-1] and not any(claims_in(sentence.outline)) else clause.stop
+    words = sentence.text[start : min([end, *(each.extent[0] for each in others if each.start > figure.start)])]
     if _is_another_statistic(sentence, words, measure) or _is_shared_out(words, entry, said):
-        return True
-    may_be_ahead = ADDRESSED.search(sentence.text) or (measure.words | entry.grid.topic) & vocabulary.AHEAD
-    if TO_COME.search(words) and not may_be_ahead:
         return True
     if any(claims_in(sentence.outline)):
         return False
     if entry.value < 0 and not figure.sign and not BELOW_NOUGHT.search(words):
         return True
-    return _is_of_another_period(words, entry, said, asked) or _is_of_other_rows(words, entry, said)
+    return _is_of_another_period(words, entry, said, asked) or _is_of_other_rows(sentence, words, entry, said)
 
 
 def _is_of_another_period(words: str, entry: Entry, said: Said, asked: set[str]) -> bool:
     """A month's figure is not "for the year" or "by May", nor is this week's column last week's."""
     assert entry.measure
     spoken, times = vocabulary.keys(words), said.get(TIME, ([], False))[0]
-    grains = {grain for grain, period in enumerate(PERIODS) if re.search(period, words, re.IGNORECASE)}
+    grains = periods_in(words) - {DAYS}
     # Where neither the column nor the row says when, the question may.
     own = entry.measure.words & RELATIVE or (asked & RELATIVE if grains and not entry.days else set())
-    if (own and not own & spoken and spoken & RELATIVE) or SINCE_AN_EVENT.search(words):
+    if own and not own & spoken and spoken & RELATIVE:
         return True
     if not entry.days or not entry.measure.adds_up:
         return False
@@ -79,10 +77,17 @@ def _is_of_another_period(words: str, entry: Entry, said: Said, asked: set[str])
     return bool(grains) and not is_its_own and _has_rivals(entry, said)
 
 
-def _is_of_other_rows(words: str, entry: Entry, said: Said) -> bool:
+def _is_of_other_rows(sentence: Sentence, words: str, entry: Entry, said: Said) -> bool:
     """One row's figure is not that of all the rows, of "the others", or of a label that several rows share."""
     labels = [namings for axis, (namings, _is_own) in said.items() if axis in entry.grid.varying and namings]
-    if EVERY_ROW.search(words) or (THE_OTHERS.search(words) and L not in words):
+    kinds = vocabulary.keys(" ".join(entry.grid.varying))
+    named = [each for each in sentence.namings if each.axis in entry.grid.varying]
+    each = EACH_KIND.search(words)
+    if each and len(named) == 1 and kinds & vocabulary.keys(each[1] or each[2]):
+        return True
+    # "41 were closed in April" is said of every team.
+    is_of_all = (not labels and TIME in said and said[TIME][0]) or (THE_PERIOD.search(words) and T not in words)
+    if is_of_all or EVERY_ROW.search(words) or (THE_OTHERS.search(words) and L not in words):
         return _has_rivals(entry, said)
     return bool(labels) and _has_rivals(entry, said, of_other_labels=True)
 
@@ -100,7 +105,7 @@ def _is_another_statistic(sentence: Sentence, words: str, measure: Measure) -> b
         return False
     # It goes unnamed. Then an average must not pass for one of the values, nor the greatest for any other.
     signs = {claim.sign for claim in claims_in(words) if claim.kind == "rank"}
-    if ONE_OF_THEM.search(words) or signs - {{"max": 1, "min": -1}.get(statistic)}:
+    if signs - {{"max": 1, "min": -1}.get(statistic)}:
         return True
     return statistic in ("max", "min") and not any(claims_in(sentence.outline))
 
@@ -115,7 +120,7 @@ def _is_shared_out(words: str, entry: Entry, said: Said) -> bool:
     # An average is so much per ticket, but it is not every ticket's.
     is_averaged = kinds & {"average", "median"} and (not each or "average" in vocabulary.keys(words))
     grain = kinds | vocabulary.keys(" ".join([*grid.dates, *grid.varying]))
-    grain |= vocabulary.keys("day 天 日") if any(day.day for day in entry.days) else set()
+    grain |= vocabulary.keys("day 天 日") if any(day.day for day in entry.days) and not grid.is_weekly else set()
     noun = vocabulary.keys(found[1] or found[2] or "")
     is_a_price = "price" in kinds and noun <= vocabulary.keys("unit item 件")
     return not (is_averaged or "per" in kinds or is_a_price or noun & grain - (kinds if each else set()))

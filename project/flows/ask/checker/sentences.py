@@ -23,7 +23,7 @@ BREAK = re.compile(
 LISTED = re.compile(r"(?: ?[^\x01-\x04 ,，]{0,10})?(?:,? (?:and|or) | ?[、和與及] ?)[ A-Z$]{0,4}")
 COMPARED = (
     r"than|ahead of|behind|above|below|beat\w*|exceed\w*|trail\w*|out(?:pac|perform|number|s[eo]l)\w+|versus|vs\.?"
-    r"|against|compared (?:with|to)|[高低多少大小優]於|超過|領先|落後|不[如及]|(?<![占佔分])[比較](?![例率重較])"
+    r"|against|compared (?:with|to)|[高低多少大小優次]於|超過|領先|落後|不[如及]|(?<![占佔分])[比較](?![例率重較])"
 )
 BEFORE_A_RIVAL = re.compile(
     rf"(?i)(?:{COMPARED})(?:[ 的在於]|\b(?:in|on|the|for|did|its?|their|they|that of|was|were)\b)*$"
@@ -69,7 +69,7 @@ class Sentence:
         # The character after a figure is its measure word, such as 件 or 本.
         counters = {found.end() for found in re.finditer(rf"{F} ?(?=[^ -~])", text)}
         self.terms = [
-            replace(term, is_plain=True) if term.start in counters and term.key == term.text else term
+            replace(term, sort="inert") if term.start in counters and term.key == term.text else term
             for term in vocabulary.terms(text)
         ]
         verbs = {place for found in re.finditer(rf"{PAST}(?={LIMITS})", text) for place in range(*found.span())}
@@ -143,6 +143,10 @@ class Sentence:
 
     def on(self, axis: str) -> list[Naming]:
         return [each for each in self.namings if each.axis == axis]
+
+    @property
+    def on_rows(self) -> list[Naming]:
+        return [each for each in self.namings if each.axis != MEASURE]
 
     @cached_property
     def axes(self) -> list[str]:

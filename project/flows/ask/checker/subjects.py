@@ -79,6 +79,7 @@ def _fits_entry(sentence: Sentence, figure: Figure, entry: Entry, said: scopes.S
         return False
     # "Against 12" may differ in one way that goes unsaid, unless it says how it differs.
     is_described = len(sentence.figures_in(clause)) == 1 and any(is_own for _namings, is_own in said.values())
+    is_described |= any(each.start in clause and each.start > figure.start for each in sentence.on_rows)
     spare = (sentence.is_another(figure) and not is_described) or (bool(shift) and not has_times)
     for axis, (namings, is_own) in said.items():
         if not namings:

@@ -1,70 +1,80 @@
 """Text as terms that can be compared across spellings and across English and Chinese.
 
 No list here needs to be whole. A word that is neither plain nor in the evidence takes its sentence out of the answer,
-so a missing word errs towards removing a true sentence. Add a plain word only if it can't make a true sentence false.
+so a missing word errs towards removing a true sentence. Call a word inert only if it can't make a true sentence false.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Literal
+
+Sort = Literal["inert", "courtesy", "qualifier"]
 
 # What rows are commonly rows of. They say nothing of which row is meant, but may be a row's own name.
 KIND_WORDS = """
 team group category type kind department region area market branch store shop office product segment channel desk site
 location line service support staff data account 團隊 部門 小組 類別 分類 地區 區域 市場 門市 分店 產品 商品 單位 據點
 """
-# Words that say nothing of which row or column is meant: grammar, time, ways to bring in a figure, and courtesies.
-# A word such as "rose" is left out, so that it stands only where it is checked as a claim.
-PLAIN = """
+# Grammar, and ways to bring in a figure. Wherever one is put, a true sentence stays true.
+INERT = """
 a an the this that these those it its itself they their them we our us you your i me my he she his her there here s ve
-ll re m d which who whose whom what when where how why is am are was were be been being has have had having do does did
-done will would can could may should must might shall and or but nor so yet while whilst whereas though although however
-then than as also too just only even still again both each either all any anything else every other another some such
-same own yes of in on at by for from to with within into onto over under between among amongst across through throughout
-during since until after before per via out off up down about around along alongside amid aside beside besides beyond
-despite including inside like near past regarding toward towards unlike upon whether because if unless once hence thus
-therefore moreover furthermore additionally nevertheless nonetheless otherwise meanwhile similarly likewise instead plus
-versus vs against compare comparison contrast rather quite very really actually already merely mere specifically namely
-particularly especially notably notable noticeably separately roughly approximately nearly almost exactly precisely well
-respectively altogether overall together combined total sum whole entire full alone far course indeed simply clearly way
-now current currently present presently moment today yesterday date time period day week month quarter year goods worth
-daily weekly monthly quarterly yearly annual end early earlier later next follow prior previous latest recent recently
-ago first second third fourth fifth last final finally ahead behind above below more less fewer most least many much few
-several lot high higher low lower large larger big bigger small smaller great greater long longer short shorter top
-bottom lead led rank place busy quiet heavy light common frequent popular single fall fell fallen edge move better best
-slight slightly sharp sharply closely steadily modest modestly marginally narrowly significant significantly substantial
-substantially considerably comfortably strong strongly solid healthy impressive clear wide gap pack rest runner point
-figure number count amount value level volume load workload tally result table row record entry item case thing one
-evidence source query answer summary snapshot breakdown detail information system term according based show shown see
-saw seen say said tell told report list log register note find found look turn indicate suggest reflect give gave given
-get got gotten make made take took taken come came go went gone stand stood sit sat reach hit post bring brought hold
-held put represent remain stay mean manage able achieve contribute generate produce perform performance performer finish
-handle deal dealt process receive attract draw drew pull rack clock notch carry run ran work round successful
-successfully interesting interestingly importantly unsurprisingly ticket issue request please kindly hi hello dear thank
-review check confirm let know need attach update fyi good news happy glad pleased delighted sorry afraid apologise
-apologize apology unfortunately appreciate understand patience wait question concern help assist reply contact touch
-email message feel free hesitate hope enjoy assure sure want wish remind reminder ask reference quick quickly choose
-regard mention friendly gentle sincerely warm range span cover consist comprise constitute equal equivalent involve
-relate associate observe measure track land settle tick inch distant narrow main contributor position spot welcome host
-boast experience exist appear seem happen occur calculate correspond translate mark respective relatively fairly
-somewhat consistently easily barely interest highlight key takeaway insight brief basis dataset meantime subsequently
-shortly promptly duly actual exact specific grand complete keep kept eye forward progress status 受 偏 進度 收到 卻 者
-成為 作為 繼 後 前 上 下 光是 單是 這邊 邊 吧 呢 嗎 啊 喔 囉 著 會 能 可 要 應 需 讓 使 給 向 往 跟 同樣 一樣 仍 仍然
-依然 再 亦 即 便 乃 倒是 反而 反觀 並且 以及 儘管 即使 如果 如 若 因 關於 針對 除了 此 該 些 這些 哪 什麼 很 非常 相當
-特別 尤其 主要 其實 確實 實際 已經 曾 正 總 全 整 另 別 左右 之間 為止 的 了 是 為 有 在 於 和 與 及 或 而 但 則 也 都
-各 均 皆 共 計 就 才 僅 只 還 又 已 約 近 達 到 至 從 由 自 以 比 較 之 其 中 內 裡 間 時 這 那 它 他 她 們 我 你 您 個
-件 筆 張 次 項 份 名 位 種 類 數 量 多 少 高 低 大 小 最 更 第 並 且 對 占 佔 居 來 得 過 被 把 將 所 每 同 當 本 年 月
-日 週 周 季 天 度 一 二 三 四 五 六 七 八 九 十 兩 總共 合計 總計 累計 累積 總數 總和 加總 整體 全體 分別 其中 其餘 另外
-此外 同時 方面 目前 現在 現有 今天 截至 期間 這段 月份 年度 大概 接近 剛好 來到 相比 相較 相對 對比 比較 比起 起來 超過
-接著 然後 隨後 先 之後 不過 不僅 不少 不錯 然而 雖然 所以 可見 根據 依據 依照 依序 據 資料 數據 顯示 紀錄 記錄 統計 結果
-查詢 表 表格 報表 系統 數字 數量 數值 來看 來說 而言 看 論 可以 得知 名列 排 表現 組 部 處理 情況 狀況 部分 出現 發生
-創下 創造 締造 帶來 貢獻 吸引 獲得 取得 擁有 持有 進行 完成 繳出 拿下 錄得 維持 保持 變成 單月 最近 最新 十分 可觀 明顯
-顯著 幅 貨品 物品 項目 小幅 略 稍 微 亮眼 順利 成功 一口氣 值得 注意 一提 具體 總體 工單 案件 問題 請 親愛 先生 小姐
-女士 謝謝 感謝 抱歉 不好意思 久等 耐心 等候 等待 放心 安心 留意 參考 見諒 查 經 確認 通知 告知 提醒 說明 回覆 來信 聯繫
-聯絡 歡迎 隨時 任何 疑問 協助 幫 替 高興 好消息 支持 麻煩 以下 如下 尚 好 完畢 祝 愉快 相關 有關 屬於 涉及 位列 緊追
-緊接 遠 足足 數目 人次 水準 規模 成績 持續 繼續 期 初 底 末 進一步 換句話說 簡單 總之 綜合 觀察 發現 指出 代表 意味 等於
-換算 計算 接待 迎來 交出 寫下 站上 突破 逾 不到 不足 未達 差不多 敬請 打擾 這裡 稍候 方便 說 唯一 逐
+re m d which who whose whom what when where how why is am are was were be been being has have had having do does did
+and or but while whilst whereas though although however then than as also too just even of in on at by for from with
+within into between among amongst across during per out about around alongside regarding moreover furthermore
+additionally nevertheless nonetheless meanwhile versus vs against compare comparison contrast really actually merely
+mere specifically namely notably separately roughly approximately nearly almost exactly precisely respectively
+altogether overall total sum indeed simply period goods worth figure number count amount value level volume load
+workload tally result table record entry item case thing evidence source query answer summary snapshot breakdown detail
+information system term according based show shown see saw seen say said report list log register note find found look
+turn indicate give gave given get got gotten make made take took taken come came go went gone stand stood sit sat reach
+hit post bring brought hold held put represent manage achieve contribute generate produce performance finish handle
+deal dealt process receive attract draw drew pull rack clock notch carry run ran work round interesting interestingly
+importantly ticket issue request range span cover consist comprise constitute equivalent involve relate associate
+observe measure track land settle welcome host boast experience exist appear happen occur calculate correspond
+translate mark respective interest highlight takeaway insight brief basis dataset meantime actual exact grand complete
+status concern move edge tick inch point date very quite 很 非常 先 十分 可觀 一共 可見 一口氣 受 進度 收到 卻 者 成為
+作為 光是 單是 這邊 邊 吧 呢 嗎 啊 喔 囉 著 給 向 跟 亦 即 便 乃 倒是 反而 反觀 並且 以及 關於 針對 此 該 些 這些 哪
+什麼 其實 確實 實際 正 總 左右 之間 介於 的 了 是 為 有 在 於 和 與 及 或 而 但 則 也 共 計 就 約 達 到 至 從 由 自 以
+之 其 中 內 裡 間 時 這 那 它 他 她 們 我 你 您 個 件 筆 張 次 項 份 名 位 種 類 數 量 並 且 對 占 佔 來 得 被 把 所
+總共 合計 總計 總數 總和 加總 整體 分別 其中 另外 此外 同時 方面 期間 這段 月份 大概 剛好 來到 相比 相較 相對 對比 比較
+比起 起來 接著 然後 不過 不僅 然而 雖然 根據 依據 依照 據 資料 數據 顯示 紀錄 記錄 統計 結果 查詢 表 表格 報表 系統
+數字 數量 數值 來看 來說 而言 看 論 得知 表現 組 部 處理 情況 狀況 部分 出現 發生 創造 帶來 貢獻 吸引 獲得 取得 擁有
+持有 進行 完成 繳出 拿下 錄得 變成 幅 貨品 物品 項目 值得 注意 一提 具體 總體 工單 案件 問題 相關 有關 屬於 涉及 足足
+數目 人次 水準 規模 成績 換句話說 簡單 總之 綜合 觀察 發現 指出 換算 計算 接待 迎來 交出 寫下 說 經
+"""
+# These are harmless in a letter to someone, and mean something else of a table: "947 tickets waiting for a reply".
+COURTESIES = """
+yes please kindly hi hello dear thank review check confirm let know need attach update fyi good news happy glad pleased
+delighted sorry afraid apologise apologize apology unfortunately appreciate understand patience wait question help
+assist reply contact touch email message feel free hesitate hope enjoy assure sure want wish remind reminder ask
+reference quick quickly choose regard mention friendly gentle sincerely warm shortly promptly duly eye forward progress
+tell told like course way moment place done able successful specific well much via onto off upon 請 親愛 先生 小姐 女士
+謝謝 感謝 抱歉 不好意思 久等 耐心 等候 等待 放心 安心 留意 參考 見諒 查 確認 通知 告知 提醒 說明 回覆 來信 聯繫 聯絡
+歡迎 隨時 任何 疑問 協助 幫 替 高興 好消息 支持 麻煩 以下 如下 好 完畢 祝 愉快 敬請 打擾 這裡 稍候 方便 成功
+"""
+# Each of these says something of the figure. `qualifiers` has where one may stand.
+QUALIFIERS = """
+will would can could may should must might shall ll nor so yet only still again already both each either all any
+anything else every other another some such same own over under through throughout since until after before up down
+along amid aside beside besides beyond despite including inside near past toward towards unlike whether because if
+unless once hence thus therefore otherwise similarly likewise instead plus rather particularly especially notable
+noticeably together combined whole entire full alone far clearly now current currently present presently today
+yesterday day week month quarter year daily weekly monthly quarterly yearly annual end early earlier later next follow
+prior previous latest recent recently ago first second third fourth fifth sixth seventh eighth ninth tenth last final
+finally ahead behind above below more less fewer most least many few several lot high higher low lower large larger big
+bigger small smaller great greater long longer short shorter top bottom lead led rank busy quiet heavy light common
+frequent popular single fall fell fallen better best slight slightly sharp sharply closely steadily modest modestly
+marginally narrowly significant significantly substantial substantially considerably comfortably strong strongly solid
+healthy impressive clear wide gap pack rest runner suggest reflect remain stay mean perform performer equal distant
+narrow main contributor position spot seem relatively fairly somewhat consistently easily barely key subsequently keep
+kept to one row time successfully 順利 以來 其次 偏 繼 後 前 上 下 會 能 可 要 應 需 讓 使 往 同樣 一樣 仍 仍然 依然 再
+儘管 即使 如果 如 若 因 除了 相當 特別 尤其 主要 已經 曾 全 整 另 別 為止 都 各 均 皆 才 僅 只 還 又 已 近 比 較 多 少
+高 低 大 小 最 更 第 居 過 將 每 同 當 本 年 月 日 週 周 季 天 度 一 二 三 四 五 六 七 八 九 十 兩 累計 累積 全體 其餘
+目前 現在 現有 今天 截至 年度 接近 超過 隨後 之後 不少 不錯 所以 依序 可以 名列 排 創下 締造 維持 保持 單月 最近 最新
+明顯 顯著 小幅 略 稍 微 亮眼 尚 位列 緊追 緊接 遠 持續 繼續 期 初 底 末 進一步 代表 意味 等於 站上 突破 逾 不到 不足
+未達 差不多 唯一 逐
 """
 
 # Each line is one thing that a column may measure, under its first word.
@@ -155,7 +165,9 @@ def _root(word: str) -> str:
     return re.sub(r"(?<=\w{3})(?:e|(?<=([bglmnpt]))\1)$", "", word)
 
 
-_PLAIN = set(map(_stem, (PLAIN + KIND_WORDS).split()))
+_SORTS: dict[Sort, str] = {"inert": INERT + KIND_WORDS, "courtesy": COURTESIES, "qualifier": QUALIFIERS}
+_SPELLED = {word: sort for sort, words in _SORTS.items() for word in words.split()}
+_PLAIN = {_stem(word): sort for word, sort in _SPELLED.items()}
 _CONCEPT = {_root(word): line.split()[0] for line in re.split(r"\n(?! )", CONCEPTS) for word in line.split()}
 _CHINESE = sorted((word for word in {*_PLAIN, *_CONCEPT} if not word.isascii()), key=len, reverse=True)
 # Chinese has no spaces, so what is not a known word is taken a character at a time.
@@ -189,7 +201,12 @@ class Term:
     text: str
     root: str
     key: str
-    is_plain: bool
+    sort: Sort | None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it says nothing of which row or column is meant."""
+        return self.sort is not None
 
 
 def terms(text: str) -> Iterator[Term]:
@@ -197,7 +214,8 @@ def terms(text: str) -> Iterator[Term]:
         root = _root(found[0])
         key = _CONCEPT.get(root, root)
         is_demanded = (key == "pay" or found[0] in ("settle", "remit")) and _DEMAND.search(text, 0, found.start())
-        yield Term(*found.span(), found[0], root, "owe" if is_demanded else key, _stem(found[0]) in _PLAIN)
+        sort = _SPELLED.get(found[0].lower()) or _PLAIN.get(_stem(found[0]))
+        yield Term(*found.span(), found[0], root, "owe" if is_demanded else key, sort)
 
 
 def keys(text: str) -> set[str]:

@@ -7,7 +7,7 @@ a word stands only if it is plain or the evidence has it. What can't be accounte
 import re
 from collections.abc import Collection, Iterator
 
-from project.flows.ask.checker import vocabulary
+from project.flows.ask.checker import qualifiers, vocabulary
 from project.flows.ask.checker.claims import claims_in
 from project.flows.ask.checker.facts import Facts, Number
 from project.flows.ask.checker.figures import Figure
@@ -46,6 +46,7 @@ def strangers(sentence: Sentence, stretch: range, facts: Facts, rows: Collection
     barred |= {"opened"} if any(each.unit for each in sentence.figures) else set()  # "We received $49"
     barred |= set() if facts.days or grid.has_times else vocabulary.PERIODS - facts.asked_words
     judged = {place for claim in claims_in(sentence.outline) for place in (claim.start, claim.end - 2, claim.end - 1)}
+    earned, names = qualifiers.earned(sentence, facts), f"{written} {facts.passages if more else ''}"
     for term in (each for each in sentence.terms if each.start in stretch and each.start not in judged):
         is_counted = not term.text[0].isupper() and bool(re.search(rf"{F} ?\w{{0,2}}$", sentence.text[: term.start]))
         asked = facts.asked if is_counted or not unnamed else ""
@@ -64,8 +65,19 @@ def strangers(sentence: Sentence, stretch: range, facts: Facts, rows: Collection
                 term.key in known or term.root in roots or (term.key in vocabulary.WEEKDAYS and term.key in written)
             )
         is_telling = term.key in barred or (len(term.text) > 4 and term.root in doubtful)
-        if not (is_known or (term.is_plain and not is_telling and not _says_more(term, sentence.outline, is_counted))):
+        is_harmless = term.is_plain and (term.sort == "inert" or term.start in earned)
+        if term.sort == "qualifier" and not is_harmless:  # That the question has "each" doesn't make it true here.
+            is_known = is_known and _is_in_a_name(term, sentence.text, names)
+        if not (is_known or (is_harmless and not is_telling and not _says_more(term, sentence.outline, is_counted))):
             yield term.text
+
+
+def _is_in_a_name(term: Term, text: str, names: str) -> bool:
+    """As "first" is in `first_reply_minutes`, and 年 in 年資."""
+    if term.text.isascii() or len(term.text) > 1:
+        return term.root in {each.root for each in vocabulary.terms(names)}
+    pairs = text[max(term.start - 1, 0) : term.end], text[term.start : term.end + 1]
+    return any(A_WORD.fullmatch(two) and two in names for two in pairs)
 
 
 def _says_more(term: Term, outline: str, is_counted: bool) -> bool:
