@@ -56,6 +56,8 @@ class Facts:
     wordings: list[Wording] = field(default_factory=list)
     days: list[tuple[Day, Span]] = field(default_factory=list)
     pages: list[tuple[int, Span]] = field(default_factory=list)
+    # Of each result as a whole.
+    origins: dict[int, Span] = field(default_factory=dict)
     grids: dict[int, Grid] = field(default_factory=dict)
     names: set[str] = field(default_factory=set)
     asked: str = ""
@@ -135,7 +137,7 @@ def _add_rows(facts: Facts, index: int, finding: Finding, evidence: Evidence) ->
                     facts.add_text(value[:CELL_SHOWN], origin, explains=is_cause, grid=grid)
                 elif len(value) <= LONGEST_BUCKET:
                     facts.names.add(value)
-    origin = Span("", evidence.url, evidence.source, index)
+    origin = facts.origins[index] = Span("", evidence.url, evidence.source, index)
     facts.days += [(each.day, origin) for each in grid.measures.values() if each.day]
 
 
@@ -171,8 +173,7 @@ def _add_passages(facts: Facts, evidence: Evidence) -> None:
 
 def _add_query(facts: Facts, index: int, evidence: Evidence, asked: str) -> None:
     """What the query itself settles: how many rows it gave, its dates, and limits that the asker set ("over 100")."""
-    origin = Span("", evidence.url, evidence.source, index)
-    grid = facts.grids[index]
+    origin, grid = facts.origins[index], facts.grids[index]
     # A lone row of totals is not one of anything.
     if not evidence.result["truncated"] and (len(grid.rows) > 1 or len(grid.measures) < len(grid.columns)):
         facts.numbers.append(Number(Decimal(len(evidence.result["rows"])), (), origin, is_row_count=True))

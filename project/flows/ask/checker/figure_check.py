@@ -164,6 +164,9 @@ class Reading:
         for sentence in self.sentences.values() if figure.is_proportion else ():
             numbers += proportions.worked_out(sentence, figure, self.facts)
         fitting = [each for each in numbers if _states(figure, each) and self._bears_out(figure, each)]
+        for part, sentence in self.sentences.items() if not fitting else ():
+            if rows.are_the_first(sentence, figure):
+                fitting.append(Number(figure.value, (), self.facts.origins[part], is_row_count=True))
         fitting.sort(key=lambda each: (bool(figure.bound) and each.plain != figure.value, not each.entries))
         strangers = [wording.beside(self.sentences, figure, each, self.facts, self.words) for each in fitting]
         if fitting and all(strangers):

@@ -180,6 +180,8 @@ class Verdict:
         grid = self.grid
         axes, time = [axis for axis in self.said if axis in grid.varying], self.said.get(TIME)
         has_times = len({each.when for each in grid.entries.values()}) > 1
+        if not has_times and re.search("(?i)record|新[高低]", self.sentence.text[self.claim.start : self.claim.end]):
+            return None
         axis = TIME if has_times and (self._is_over_time() or not axes) and (time or stated) else next(iter(axes), "")
         if not (axis or stated or self.said.keys() - {MEASURE}):
             return True  # It names no row, so it ranks none.
@@ -203,6 +205,8 @@ class Verdict:
             is_listed = grid.is_limited and len(values) > 1 and column != measure.name
             if not (is_picked or is_listed or (len(values) == 1 and PICKS.search(grid.sql))):
                 return None
+        if selections.is_bounded(grid.sql, measure.name, sign) and re.search(r"\ball\b|所有|全", self.sentence.text):
+            return None
         if MAJORITY.match(self.sentence.text, self.claim.start):  # Of all the rest together.
             return bool(own) and not (grid.is_cut or grid.is_limited) and sign * (2 * own[0] - sum(values)) > 0
         words, said = f"(?i)({'|'.join(PLACES)})[ -]?$", self.sentence.text[: self.claim.end]

@@ -18,6 +18,7 @@ PERIOD = r"(?:day|week|month|quarter|year|period|個?[日天週周月季年期])
 HARMLESS = [
     # What `figures` reads with a figure: a bound, a gap or a multiple.
     rf"(?:over|under|above|below|(?:more|less|fewer) than|some|only|barely|another|plus|up|down)(?: by)? ?(?={F})",
+    rf"(?:nearly|almost)(?= [{F}{C}])",
     rf"(?<={F} )(?:more|fewer|less|over|under|above|below|as (?:many|much|high|large|big|long))\b",
     rf"(?<={F} )\w+ (?:more|fewer|less)(?= than)|(?<={F}) ?(?:\w?以上|多)|[比較](?=[^，]*[{C}{F}])",
     rf"(?:超過|突破|不到|不足|未達|接近|將近|還有|[逾近過]|[只僅才][^{F}{L}，]{{0,4}}|[多少高低][了出]?) ?(?={F})",
@@ -31,6 +32,7 @@ HARMLESS = [
     "(?:because|since|after|means?|因)(?=[^\x00]{0,40}\x00)",
     # Idioms.
     r"\b(?:ma[dk]|add|bre?[ao]k|sum|pick|t[ao]+k|rack|sign|set|end)\w* (?:up|down)\b|\b(?:falls?|fell) under",
+    r"\b(?:turn|round|work|c[ao]me|st[ao]+n?d|sen[dt]|pa(?:y|id)|went|carr|check)\w*[ -]out\b|\bout(?= of)",
     r"as (?:follows|well)|\bin all\b(?! \w)|\bin short|\bat last|, yet\b|\bcan see|how (?:many|much)|\balready",
     rf"(?:its|their) own|among all of them|the ones?|\(final\)|(?<!in a )\brows?|(?<=[a-z{M}]{{3}} )time",
     rf"successfully(?= {M})|順利(?![完處，。])|已經?|可以看|若只看|排名|相較之下|一下|[表料]上|之[多一]",
@@ -47,13 +49,14 @@ BORNE_OUT: dict[Callable[[Setting, str], bool], list[str]] = {
     Setting.has_two_times: [rf"\bto(?= {T})|\bthrough"],
     # `scopes` and `judgements` then test these against each row.
     Setting.is_of_its_rows: [
-        r"\b(?:each|every|both|all|any)(?! of (?:it|them|their))(?: other)?(?: of)?(?: the)?"
+        rf"\b(?:each|every|both|(?<!{F} of )all|any)(?! but| of (?:it|them|their))(?: other)?(?: of)?(?: the)?"
         rf"(?:(?: [a-z{C}{L}{M}{T}]+){{1,2}}|(?= {F}+ \w+$)|(?=[,.]))",
         rf"(?<=[{L}s] )(?:each|both)|\bcombined|\btogether",
         rf"[每各逐][^，{F}]{{1,4}}|(?<=[占佔了])全[部體]|全[部體](?=[^，]*{C})",
     ],
     Setting.is_of_several: ["[都皆均]"],
     Setting.counts_its_rows: [rf"\b(?:all|top)(?: of)?(?: the)? (?={F})|前(?= ?{F})"],
+    Setting.is_a_share: [rf"(?<={F} of )all"],
     Setting.is_of_all_time: ["累[計積]"],
     Setting.is_in_order: [rf"follow\w*|\bnext\b(?! {PERIOD})|\bafter(?= {L})|runner.up|依序|其[次後]|緊[追接]\w?\w?"],
     Setting.is_slight: [r"\b(?:slight|modest|marginal|narrow)\w*|somewhat|小幅|[略稍微]"],
@@ -67,15 +70,15 @@ BORNE_OUT: dict[Callable[[Setting, str], bool], list[str]] = {
     Setting.lasts: [r"\b(?:still|remain\w*)|仍然?|依然|[還尚]"],
     Setting.is_ahead: [r"\b(?:will|ll|should|must)\b|[將會應需]"],
     Setting.is_its_period: [
-        r"\b(?:day|week|month|quarter|year)(?:s|ly)?\b|\bdaily|\bannual|單月|年度|一?個?[日天週周月季年]"
+        r"\b(?:day|week|month|quarter|year)(?:s|ly)?\b|\bdaily|\bannual|單月|年度|[本這今一]?個?[日週周月季年]|一?天"
     ],
     Setting.is_another_period: [
         rf"\b(?:previous|prior|next|following|last) {PERIOD}|{PERIOD} (?:earlier|later|before|ago)|since(?= {T})",
-        rf"[前上]一?{PERIOD}|[隨之]後",
+        rf"[前上去]一?{PERIOD}|[隨之]後|[先之]前",
     ],
     Setting.is_asked: [
         r"\b(?:today|yesterday|recent\w*)|\b(?:last|next|past|first) \w+",
-        rf"今天|最近|[本上下]{PERIOD}|前[二三四五六七八九十]",
+        rf"最近|[今去本這上下]{PERIOD}",
     ],
 }
 TO_SOMEONE = re.compile(r"\b(?:I|Hi|Hello|Dear|[Tt]hanks?(?! to)|[Ss]orry|reminder)\b|經查|抱歉|[感謝]謝")

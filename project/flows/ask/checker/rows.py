@@ -1,8 +1,10 @@
-"""Whether what is said of an id or a day is true of one row: "A-17 shipped on March 3", "A-17 was returned"."""
+"""Whether what is said of whole rows is true: "A-17 shipped on March 3", "A-17 was returned", "the top 3"."""
 
+import re
 from collections.abc import Iterator
 
-from project.flows.ask.checker import figures
+from project.flows.ask.checker import figures, selections
+from project.flows.ask.checker.figures import Figure
 from project.flows.ask.checker.grids import MEASURE, TIME, Naming
 from project.flows.ask.checker.sentences import NEGATED, Sentence
 
@@ -35,3 +37,15 @@ def _labelled(sentence: Sentence, naming: Naming, rows: list[int]) -> list[int]:
             labels = {label for each in said for label in each.values}
             rows = [row for row in rows if bool(labels & set(sentence.grid.labels[row].values())) != is_denied]
     return rows
+
+
+def are_the_first(sentence: Sentence, figure: Figure) -> bool:
+    """As in "the top 3 are A, B and C", of a result that has the greatest first."""
+    grid, count = sentence.grid, int(figure.value)
+    column, way = selections.ranking(grid.sql, grid.columns)
+    if not (re.search(r"(?i)(?:\btop|前) ?$", sentence.text[: figure.start]) and way == 1 and count <= len(grid.rows)):
+        return False
+    first = {label for labels in grid.labels[:count] for label in labels.values()}
+    by = sentence.said_of(figure, MEASURE)[0] if MEASURE in sentence.axes else []
+    named = (each for each in sentence.namings if each.axis in grid.varying)
+    return all(each.values & first for each in named) and all(column in each.values for each in by)

@@ -88,3 +88,8 @@ def ranking(sql: str, columns: list[str]) -> tuple[str, int]:
 
 def is_limited(sql: str, rows: int) -> bool:
     return any(int(limit) <= rows for limit in re.findall(r"(?i)\blimit\s+(\d{1,9})", sql))
+
+
+def is_bounded(sql: str, column: str, way: int) -> bool:
+    """Whether it leaves out the column's greatest values, for 1, or its least, for -1."""
+    return bool(re.search(rf'(?i)\b{re.escape(column)}"?\s*{"<" if way > 0 else ">"}=?\s*\d', sql))

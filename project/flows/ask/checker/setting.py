@@ -5,7 +5,7 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import pairwise
 
-from project.flows.ask.checker import vocabulary
+from project.flows.ask.checker import rows, selections, vocabulary
 from project.flows.ask.checker.claims import claims_in
 from project.flows.ask.checker.facts import Facts
 from project.flows.ask.checker.figures import DAYS, periods_in
@@ -88,7 +88,7 @@ class Setting:
         days = [day for days in self.grid.days for day in days]
         days += [day for each in self.sentence.on(TIME) for day in each.values]
         grains = {day.grain for day in days} - ({DAYS} if self.grid.is_weekly else set())
-        written = f"{' '.join(self.grid.columns)} {self.grid.sql} {self.asked}"
+        written = f"{' '.join(self.grid.columns)} {self.asked}"
         return periods_in(phrase) <= grains | periods_in(written)
 
     def is_another_period(self, phrase: str) -> bool:
@@ -104,7 +104,8 @@ class Setting:
 
     def counts_its_rows(self, _phrase: str) -> bool:
         counts = {len({labels[axis] for labels in self.grid.labels}) for axis in self.grid.varying} | {len(self.times)}
-        return any(each.value in counts | {len(self.grid.rows)} for each in self.sentence.figures)
+        counts.add(len(self.grid.rows))
+        return any(each.value in counts or rows.are_the_first(self.sentence, each) for each in self.sentence.figures)
 
     def lasts(self, _phrase: str) -> bool:
         """Whether it is of something that stands until it is dealt with, such as a debt or an open ticket."""
@@ -125,6 +126,12 @@ class Setting:
 
     def is_of_all_time(self, _phrase: str) -> bool:
         return not self.grid.picked_days and len(self.times) < 2
+
+    def is_a_share(self, _phrase: str) -> bool:
+        """Of its whole column. A rate within its row, such as `abandoned_pct`, is not "of all abandoned calls"."""
+        rates = (each.measure for each in self.stated if each.measure and each.measure.percent_scales)
+        made = (selections.expression(self.grid.sql, each.name) for each in rates)
+        return all(not sql or re.search(r"(?i)\b(?:over|select)\b", sql) for sql in made)
 
     def is_ahead(self, _phrase: str) -> bool:
         return any((each.words | self.grid.topic) & vocabulary.AHEAD for each in self.grid.measures.values())

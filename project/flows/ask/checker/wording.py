@@ -64,7 +64,9 @@ def strangers(sentence: Sentence, stretch: range, facts: Facts, rows: Collection
             is_known = (
                 term.key in known or term.root in roots or (term.key in vocabulary.WEEKDAYS and term.key in written)
             )
-        is_telling = term.key in barred or (len(term.text) > 4 and term.root in doubtful)
+        # Where the rows are of no kind, "from offices" picks out a part of what was counted.
+        is_telling = term.key in vocabulary.KINDS and not any(grid.labels) and term.text.endswith("s")
+        is_telling |= term.key in barred or (len(term.text) > 4 and term.root in doubtful)
         is_harmless = term.is_plain and (term.sort == "inert" or term.start in earned)
         if term.sort == "qualifier" and not is_harmless:  # That the question has "each" doesn't make it true here.
             is_known = is_known and _is_in_a_name(term, sentence.text, names)
