@@ -41,10 +41,10 @@ WORDS: dict[tuple[Kind, int, bool], str] = {
     rf"|\b(?:leads|led|leading|the lead|top(?:s|ped)?)\b(?! to\b| {F}| {L})|{_PLACED}"
     r"|\bdominat\w+|\bnumber one\b|\brecord high\b|(?<=\ba )record\b(?! of| low)|ahead of the (?:rest|others)"
     rf"|{_MORE}{_OTHERS}|最[多高大長久常忙慢]|居[冠首]|第[一二三四五六七八九十](?=[名的，。；]|$)"
-    r"|居次|[奪稱之]冠|冠軍|首位|榜首|拔得頭籌|高峰|新高|領先(?=[，。；]|$|其|所)",
+    r"|居次|第[二三四五][高多大長]|[奪稱之]冠|冠軍|首位|榜首|拔得頭籌|高峰|新高|領先(?=[，。；]|$|其|所)",
     ("rank", -1, False): r"\b(?:fewest|lowest|smallest|shortest|quietest|lightest|fastest|quickest|cheapest|minimum)\b"
     rf"|(?<!\bat )\bleast\b|\b(?:bottom|record low|(?:rank\w*|c[ao]mes?|is|was) last(?! \w+ed))\b|{_LESS}{_OTHERS}"
-    r"|最[少低小短快]|墊底|最後一名|新低",
+    r"|(?:最|第[二三四五])[少低小短快]|墊底|最後一名|新低",
     ("comparison", 1, False): rf"{_MORE}{_THAN}|\b(?:ahead of|above|beat\w*|exceed\w*|out(?:pac|number|s[eo]l)\w+)\b"
     rf"|{PAST}(?={THE}{LIMITS})"
     rf"|[高多大]於|超過|領先|{_BI}[多高大長]|\bmore{_UNSAID}|[較更][多高]",

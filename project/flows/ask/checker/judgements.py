@@ -209,7 +209,7 @@ class Verdict:
             return None
         if MAJORITY.match(self.sentence.text, self.claim.start):  # Of all the rest together.
             return bool(own) and not (grid.is_cut or grid.is_limited) and sign * (2 * own[0] - sum(values)) > 0
-        words, said = f"(?i)({'|'.join(PLACES)})[ -]?$", self.sentence.text[: self.claim.end]
+        words, said = f"(?i)({'|'.join(PLACES)})[- 高多大長少低小短快]?$", self.sentence.text[: self.claim.end]
         ordinal = re.search(words, self.before) or re.search(words, said)
         place = PLACES[ordinal[1].lower()] if ordinal else 1
         # Those that are named together, as in "Billing and Login lead", share the first places.

@@ -14,7 +14,7 @@ from project.flows.ask.checker.setting import C, Setting
 
 PERIOD = r"(?:day|week|month|quarter|year|period|個?[日天週周月季年期])"
 
-# These are patterns for the sentence's outline.
+# These are patterns for the sentence's outline. If one has a group, only that part of its phrase may stand.
 HARMLESS = [
     # What `figures` reads with a figure: a bound, a gap or a multiple.
     rf"(?:over|under|above|below|(?:more|less|fewer) than|some|only|barely|another|plus|up|down)(?: by)? ?(?={F})",
@@ -24,7 +24,8 @@ HARMLESS = [
     rf"(?:超過|突破|不到|不足|未達|接近|將近|還有|[逾近過]|[只僅才][^{F}{L}，]{{0,4}}|[多少高低][了出]?) ?(?={F})",
     # What leads to a figure, a row or a claim, which is checked.
     rf"\bto(?= [{F}{L}{C}]| (?:the|its|their|an?|just|only|about|around|roughly|nearly|almost|over|under)\b)",
-    rf"(?:according|compared|managed|related?|went|{C}) to|(?:before|after)(?= (?:{C}|\w+ing)[^,]*{F})",
+    rf"(?:according|compared|managed|related?|went|{C}) to|(?<={F} )to(?= [a-z{M}]+[.,])",
+    rf"(?:before|after)(?= (?:{C}|\w+ing)[^,]*{F})",
     rf"(?:remain|stay)\w*(?= {C})|one(?= of the {C})|(?<={C} the )way|(?:維持|保持|僅)(?={C})",
     rf"(?<={L}) alone|(?:still |[仍還尚]在?)(?={L})|\bsame {PERIOD}|[當同]{PERIOD}|整個(?= ?{T})",
     rf"over(?: the course of)?(?= {T})|over the(?= {F}| period)|the \w+ month(?= of {T})",
@@ -34,7 +35,8 @@ HARMLESS = [
     r"\b(?:ma[dk]|add|bre?[ao]k|sum|pick|t[ao]+k|rack|sign|set|end)\w* (?:up|down)\b|\b(?:falls?|fell) under",
     r"\b(?:turn|round|work|c[ao]me|st[ao]+n?d|sen[dt]|pa(?:y|id)|went|carr|check)\w*[ -]out\b|\bout(?= of)",
     r"as (?:follows|well)|\bin all\b(?! \w)|\bin short|\bat last|, yet\b|\bcan see|how (?:many|much)|\balready",
-    rf"(?:its|their) own|among all of them|the ones?|\(final\)|(?<!in a )\brows?|(?<=[a-z{M}]{{3}} )time",
+    rf"(?:its|their) own|among all of them|the ones?|\(final\)",
+    rf"(?<!in a )\brows?|(?<={F} )times|(?<=[a-z{M}]{{3}} )time",
     rf"successfully(?= {M})|順利(?![完處，。])|已經?|可以看|若只看|排名|相較之下|一下|[表料]上|之[多一]",
     "由[多高大]到[少低小]|由[少低小]到[多高大]",
 ]
@@ -49,10 +51,10 @@ BORNE_OUT: dict[Callable[[Setting, str], bool], list[str]] = {
     Setting.has_two_times: [rf"\bto(?= {T})|\bthrough"],
     # `scopes` and `judgements` then test these against each row.
     Setting.is_of_its_rows: [
-        rf"\b(?:each|every|both|(?<!{F} of )all|any)(?! but| of (?:it|them|their))(?: other)?(?: of)?(?: the)?"
+        rf"\b((?:each|every|both|(?<!{F} of )all|any)(?! but| of (?:it|them|their))(?: other)?)(?: of)?(?: the)?"
         rf"(?:(?: [a-z{C}{L}{M}{T}]+){{1,2}}|(?= {F}+ \w+$)|(?=[,.]))",
         rf"(?<=[{L}s] )(?:each|both)|\bcombined|\btogether",
-        rf"[每各逐][^，{F}]{{1,4}}|(?<=[占佔了])全[部體]|全[部體](?=[^，]*{C})",
+        rf"(所有|[每各逐])[^，{F}]{{1,4}}|(?<=[占佔了])全[部體]|全[部體](?=[^，]*{C})",
     ],
     Setting.is_of_several: ["[都皆均]"],
     Setting.counts_its_rows: [rf"\b(?:all|top)(?: of)?(?: the)? (?={F})|前(?= ?{F})"],
@@ -94,12 +96,12 @@ def earned(sentence: Sentence, facts: Facts) -> set[int]:
     """The places in the sentence at which a qualifier or a courtesy may stand."""
     setting = Setting(sentence, facts)
 
-    def spans(patterns: list[str]) -> list[tuple[int, int]]:
-        return [found.span() for each in patterns for found in re.finditer(each, setting.outline, re.IGNORECASE)]
+    def phrases(patterns: list[str]) -> list[re.Match[str]]:
+        return [found for each in patterns for found in re.finditer(each, setting.outline, re.IGNORECASE)]
 
-    found = spans([f"[{C}{M}]+", *HARMLESS])
+    is_a_letter = bool(ADDRESSED.search(sentence.text) or TO_SOMEONE.search(sentence.text))
+    found = phrases([f"[{C}{M}]+", *HARMLESS, *IN_A_LETTER * is_a_letter])
     for holds, patterns in BORNE_OUT.items():
-        found += [(start, end) for start, end in spans(patterns) if holds(setting, sentence.text[start:end])]
-    if ADDRESSED.search(sentence.text) or TO_SOMEONE.search(sentence.text):
-        found += [*spans(IN_A_LETTER), *((each.start, each.end) for each in sentence.terms if each.sort == "courtesy")]
-    return {place for span in found for place in range(*span)}
+        found += [each for each in phrases(patterns) if holds(setting, sentence.text[each.start() : each.end()])]
+    places = {place for each in found for place in range(*each.span(each.lastindex or 0))}
+    return places | {each.start for each in sentence.terms if is_a_letter and each.sort == "courtesy"}

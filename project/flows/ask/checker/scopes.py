@@ -16,12 +16,13 @@ Said = dict[str, tuple[list[Naming], bool]]
 A_SUM = re.compile(r"(?i)\b(?:total\w*|in all|altogether|combined)\b|[總合累][計共數和]|總額|一共")
 EVERY_ROW = re.compile(rf"(?i){A_SUM.pattern}|\b(?:averag\w+|every|both|each|across|overall)\b|平均|[都皆]|所有|整體")
 EACH_KIND = re.compile(r"(?i)\b(?:every|each|per|all)(?: the| other)? (\w+)|[每各]個?(\w\w)")
+JOINTLY = re.compile(rf"(?i){A_SUM.pattern}|between them|together")
 THE_PERIOD = re.compile(r"(?i)\bth(?:e|is) period|期間")
 DENIED = re.compile(r"(?i)(?:\bnot|n['’]t|\bfailed to \w+|不是|並非) ?$")
 PER = re.compile(
     rf"(?i){F}(?: \w+)? (?:each|every|per|an?(?= \w+(?:$|[.,;]| in | for )))\b( \w+)?|每個?(\w).{{0,4}}{F}"
 )
-EACH = re.compile(rf"(?i)\b(?:each|every)(?: {L}+)? (?!of\b)([a-z]+)[^{F}]*{F}|每[個位名筆件張次]([^\s{F}]{{1,2}})")
+EACH = re.compile(rf"(?i)\b(?:each|every)(?: {L}+)* (?!of\b)([a-z]+)[^{F}]*{F}|每[個位名筆件張次]([^\s{F}]{{1,2}})")
 EXCEPTED = re.compile(rf"(?i)\b(?:other than|except(?: for)?|excluding) {L}[^,;(]*{F}|{L} ?[以之]外的")
 A_LIMIT = re.compile(
     r"(?i)\bat (?:most|least|worst|best)\b|\bor (?:more|less|fewer)\b|\bno \w+ than|至[少多]|頂多|起碼|[以之]內"
@@ -70,7 +71,8 @@ def _is_of_another_period(words: str, entry: Entry, said: Said, asked: set[str])
     if not entry.days or not entry.measure.adds_up:
         return False
     if times:
-        return len(times) == 1 and not entry.days[0].day and bool(UP_TO_A_TIME.search(words))
+        is_running = A_SUM.search(words) and re.search(f"as of {T}", words)
+        return len(times) == 1 and not entry.days[0].day and bool(UP_TO_A_TIME.search(words) or is_running)
     # "This month", with no date, can only be the latest of monthly rows.
     is_latest = entry.when == max(each.when for each in entry.grid.entries.values()) and not entry.days[0].day
     is_its_own = grains == {entry.days[0].grain} and is_latest and not SEVERAL.search(words)
@@ -80,6 +82,8 @@ def _is_of_another_period(words: str, entry: Entry, said: Said, asked: set[str])
 def _is_of_other_rows(sentence: Sentence, words: str, entry: Entry, said: Said) -> bool:
     """One row's figure is not that of all the rows, of "the others", or of a label that several rows share."""
     labels = [namings for axis, (namings, _is_own) in said.items() if axis in entry.grid.varying and namings]
+    if any(len(namings) > 1 for namings in labels) and JOINTLY.search(words):
+        return True
     kinds = vocabulary.keys(" ".join(entry.grid.varying))
     named = [each for each in sentence.namings if each.axis in entry.grid.varying]
     each = EACH_KIND.search(words)

@@ -332,7 +332,8 @@ def labels_in(text: str, grid: Grid) -> list[Naming]:
         for place in pattern.finditer(text) if form.split()[0].replace("臺", "台") in lowered else ():
             # With a team called Sales, "sales" is still the column.
             if place[0] in label or not vocabulary.keys(place[0]) <= measured or re.search(r"\d", place[0]):
-                found.append(Naming(*place.span(), column, frozenset([label])))
+                marks = int(text[max(place.start() - 1, 0)] + text[place.end() : place.end() + 1] in ("《》", "「」"))
+                found.append(Naming(place.start() - marks, place.end() + marks, column, frozenset([label])))
                 text = figures.blank(text, *place.span())
     # A status may be given in other words: "resolved" or 結案 for “closed”.
     short = ((column, label) for *_rest, column, label in grid.spellings if len(label) <= 12 and column in grid.varying)

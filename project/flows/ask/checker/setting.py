@@ -100,7 +100,9 @@ class Setting:
         """Words such as "all" and "each" may speak of the result's rows, but not of what its query left out."""
         distinct = re.findall(r"(?i)distinct\s+\"?(\w+)", self.grid.sql)
         others = [name.lower().removesuffix("_id") for name in [*self.grid.filters, *distinct]]
-        return not any(name in phrase.lower() for name in others) and self.is_its_period(phrase)
+        kinds = vocabulary.keys(phrase) & vocabulary.KINDS - self.grid.words if self.grid.filters else ()
+        is_left_out = any(name.removesuffix("y") in phrase.lower() for name in others)
+        return not (kinds or is_left_out) and self.is_its_period(phrase)
 
     def counts_its_rows(self, _phrase: str) -> bool:
         counts = {len({labels[axis] for labels in self.grid.labels}) for axis in self.grid.varying} | {len(self.times)}

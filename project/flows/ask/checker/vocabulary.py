@@ -34,10 +34,10 @@ attract draw drew pull rack clock notch carry run ran work round interesting int
 request range span cover consist comprise constitute equivalent involve relate associate observe measure track land
 settle welcome host boast experience exist appear happen occur calculate correspond translate mark respective interest
 highlight takeaway insight brief basis dataset meantime actual exact grand complete status concern move edge tick inch
-point date very quite 很 非常 先 十分 可觀 一共 幾 可見 一口氣 受 進度 收到 卻 者 成為 作為 光是 單是 這邊 邊 吧 呢 嗎
-啊 喔 囉 著 給 向 跟 亦 即 便 乃 倒是 反而 反觀 並且 以及 關於 針對 此 該 些 這些 哪 什麼 其實 確實 實際 正 總 左右
-之間 介於 的 了 是 為 有 在 於 和 與 及 或 而 但 則 也 共 計 就 約 達 到 至 從 由 自 以 之 其 中 內 裡 間 時 這 那 它
-他 她 們 我 你 您 個 件 筆 張 次 項 份 名 位 種 類 數 量 並 且 對 占 佔 來 得 被 把 所 總共 合計 總計 總數 總和 加總
+point date very quite 不等 很 非常 先 十分 可觀 一共 幾 可見 一口氣 受 進度 收到 卻 者 成為 作為 光是 單是 這邊 邊 吧
+呢 嗎 啊 喔 囉 著 給 向 跟 亦 即 便 乃 倒是 反而 反觀 並且 以及 關於 針對 此 該 些 這些 哪 什麼 其實 確實 實際 正 總
+左右 之間 介於 的 了 是 為 有 在 於 和 與 及 或 而 但 則 也 共 計 就 約 達 到 至 從 由 自 以 之 其 中 內 裡 間 時 這 那
+它 他 她 們 我 你 您 個 件 筆 張 次 項 份 名 位 種 類 數 量 並 且 對 占 佔 來 得 被 把 所 總共 合計 總計 總數 總和 加總
 整體 分別 其中 另外 此外 同時 方面 期間 這段 月份 大概 剛好 來到 相比 相較 相對 對比 比較 比起 起來 接著 然後 不過 不僅
 然而 雖然 根據 依據 依照 據 資料 數據 顯示 紀錄 記錄 統計 結果 查詢 表 表格 報表 系統 數字 數量 數值 來看 來說 而言 看
 論 得知 表現 組 部 處理 情況 狀況 部分 出現 發生 創造 帶來 貢獻 吸引 獲得 取得 擁有 持有 進行 完成 繳出 拿下 錄得 變成
@@ -56,7 +56,7 @@ tell told like course way moment place done able successful specific well much v
 """
 # Each of these says something of the figure. `qualifiers` has where one may stand.
 QUALIFIERS = """
-out nearly almost will would can could may should must might shall ll nor so yet only still again already both each
+add out nearly almost will would can could may should must might shall ll nor so yet only still again already both each
 either all any anything else every other another some such same own over under through throughout since until after
 before up down along amid aside beside besides beyond despite including inside near past toward towards unlike whether
 because if unless once hence thus therefore otherwise similarly likewise instead plus rather particularly especially
@@ -69,12 +69,12 @@ frequent popular single fall fell fallen better best slight slightly sharp sharp
 marginally narrowly significant significantly substantial substantially considerably comfortably strong strongly solid
 healthy impressive clear wide gap pack rest runner suggest reflect remain stay mean perform performer equal distant
 narrow main contributor position spot seem relatively fairly somewhat consistently easily barely key subsequently keep
-kept to one row time successfully 上月 上個月 上週 上季 去年 前期 先前 之前 本月 這個月 本週 本季 今年 本期 順利 以來
-其次 偏 繼 後 前 上 下 會 能 可 要 應 需 讓 使 往 同樣 一樣 仍 仍然 依然 再 儘管 即使 如果 如 若 因 除了 相當 特別 尤其
-主要 已經 曾 全 整 另 別 為止 都 各 均 皆 才 僅 只 還 又 已 近 比 較 多 少 高 低 大 小 最 更 第 居 過 將 每 同 當 本 年
-月 日 週 周 季 天 度 一 二 三 四 五 六 七 八 九 十 兩 累計 累積 全體 其餘 目前 現在 現有 今天 截至 年度 接近 超過 隨後
-之後 不少 不錯 所以 依序 可以 名列 排 創下 締造 維持 保持 單月 最近 最新 明顯 顯著 小幅 略 稍 微 亮眼 尚 位列 緊追 緊接
-遠 持續 繼續 期 初 底 末 進一步 代表 意味 等於 站上 突破 逾 不到 不足 未達 差不多 唯一 逐
+kept to one row time successfully 所有 上月 上個月 上週 上季 去年 前期 先前 之前 本月 這個月 本週 本季 今年 本期 順利
+以來 其次 偏 繼 後 前 上 下 會 能 可 要 應 需 讓 使 往 同樣 一樣 仍 仍然 依然 再 儘管 即使 如果 如 若 因 除了 相當 特別
+尤其 主要 已經 曾 全 整 另 別 為止 都 各 均 皆 才 僅 只 還 又 已 近 比 較 多 少 高 低 大 小 最 更 第 居 過 將 每 同 當
+本 年 月 日 週 周 季 天 度 一 二 三 四 五 六 七 八 九 十 兩 累計 累積 全體 其餘 目前 現在 現有 今天 截至 年度 接近 超過
+隨後 之後 不少 不錯 所以 依序 可以 名列 排 創下 締造 維持 保持 單月 最近 最新 明顯 顯著 小幅 略 稍 微 亮眼 尚 位列 緊追
+緊接 遠 持續 繼續 期 初 底 末 進一步 代表 意味 等於 站上 突破 逾 不到 不足 未達 差不多 唯一 逐
 """
 
 # Each line is one thing that a column may measure, under its first word.
@@ -129,7 +129,7 @@ CONCEPTS += "".join(f"{day} 週{n} 周{n} 星期{n} 禮拜{n}\n" for day, n in z
 MONEY = {"revenue", "cost", "profit", "price", "pay", "money", "budget", "refund", "owe"}
 # Words that go without saying, given the first.
 IMPLIED = {"price": {"cost"}, "cost": {"price"}, "revenue": {"money"}, "stock": {"unit"}, "not": {"no"}}
-PEOPLE = {"people", "customer", "visit", "patient", "student", "guest", "passenger", *"人客員生者患民"}
+PEOPLE = {"people", "customer", "visit", "patient", "student", "guest", "passenger", *"人客員生者患民家戶"}
 # Whether more of it is better. Of anything else, the evidence can't say.
 GOOD = dict.fromkeys(["revenue", "profit", "conversion", "satisfaction"], 1)
 GOOD |= dict.fromkeys(["cost", "fault", "complaint", "churn", "delay", "pending"], -1)

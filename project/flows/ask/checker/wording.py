@@ -83,9 +83,10 @@ def _is_in_a_name(term: Term, text: str, names: str) -> bool:
 
 
 def _says_more(term: Term, outline: str, is_counted: bool) -> bool:
-    """A plain word may yet name a row ("Marketing has 12") or what is counted ("12 reviews", "12 large orders")."""
+    """A plain word may yet name a row ("Marketing has 12") or what is counted ("12 reviews", "12 evening visits")."""
     is_plural = term.key not in vocabulary.ANY_ROW and bool(re.search(r"\w\w[^siu]s$", term.text))
-    is_specific = is_plural or term.key in vocabulary.SIZES
+    is_a_modifier = term.text.endswith("ing") and not re.match(r" (?:in|on|at|from|to|for)\b", outline[term.end :])
+    is_specific = is_plural or is_a_modifier or term.key in vocabulary.SIZES
     may_name = (term.key in vocabulary.KINDS or term.text.endswith("ing")) and not term.text.islower()
     is_a_name = may_name and not re.search(rf"[{L}該這個的此各] ?$", outline[: term.start])
     is_capitalised = (
