@@ -35,7 +35,7 @@ HARMLESS = [
     r"\b(?:ma[dk]|add|bre?[ao]k|sum|pick|t[ao]+k|rack|sign|set|end)\w* (?:up|down)\b|\b(?:falls?|fell) under",
     r"\b(?:turn|round|work|c[ao]me|st[ao]+n?d|sen[dt]|pa(?:y|id)|went|carr|check)\w*[ -]out\b|\bout(?= of)",
     r"as (?:follows|well)|\bin all\b(?! \w)|\bin short|\bat last|, yet\b|\bcan see|how (?:many|much)|\balready",
-    rf"(?:its|their) own|among all of them|the ones?|\(final\)",
+    r"(?:its|their) own|among all of them|the ones?|\(final\)",
     rf"(?<!in a )\brows?|(?<={F} )times|(?<=[a-z{M}]{{3}} )time",
     rf"successfully(?= {M})|順利(?![完處，。])|已經?|可以看|若只看|排名|相較之下|一下|[表料]上|之[多一]",
     "由[多高大]到[少低小]|由[少低小]到[多高大]",

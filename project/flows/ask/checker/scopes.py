@@ -48,14 +48,14 @@ def overreaches(sentence: Sentence, figure: Figure, entry: Entry, said: Said, as
     # Up to the clause's other figures, each of which answers for the words beside it.
     others = [each for each in sentence.figures_in(clause) if each != figure]
     start = max([sentence.reach(figure).start, *(each.extent[1] for each in others if each.start < figure.start)])
-    end = len(sentence.text) if figure == sentence.figures[-1] and not any(claims_in(sentence.outline)) else clause.stop
-    words = sentence.text[start : min([end, *(each.extent[0] for each in others if each.start > figure.start)])]
+    words = sentence.text[start : min([clause.stop, *(each.extent[0] for each in others if each.start > figure.start)])]
     if _is_another_statistic(sentence, words, measure) or _is_shared_out(words, entry, said):
         return True
     if any(claims_in(sentence.outline)):
         return False
     if entry.value < 0 and not figure.sign and not BELOW_NOUGHT.search(words):
         return True
+    words += sentence.text[clause.stop :] if figure == sentence.figures[-1] else ""
     return _is_of_another_period(words, entry, said, asked) or _is_of_other_rows(sentence, words, entry, said)
 
 
