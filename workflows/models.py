@@ -193,13 +193,11 @@ class Branch(models.Model):
         indexes = [
             models.Index(fields=["run", "status"], name="branches_by_run"),
             models.Index(fields=["fork", "status", "index"], name="branches_by_fork"),
-            models.Index(fields=["status", "due_at"], name="branches_by_status"),
+            # Only a query that names the time can use these. One for a run's or a fork's branches would otherwise be
+            # tempted to, whenever PostgreSQL's statistics are older than a backlog, and would read everyone's.
+            models.Index(fields=["status", "due_at"], condition=Q(due_at__isnull=False), name="branches_due"),
+            models.Index(fields=["status"], condition=Q(lease_until__isnull=False), name="branches_leased"),
             models.Index(fields=["run", "id"], condition=Q(stop_asked_at__isnull=False), name="branches_to_stop"),
-        ]
-        constraints = [
-            models.CheckConstraint(
-                condition=~Q(status="running") | Q(lease_until__isnull=False), name="running_branches_have_a_lease"
-            )
         ]
 
     @property
@@ -224,7 +222,8 @@ class Attempt(Spending):
         # Copied from the run that this one repeats.
         KEPT = "kept", _("Kept")
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="attempts")
+    # Its branch's constraint already ties it to a run, and each one more costs every step.
+    run = models.ForeignKey(Run, models.CASCADE, related_name="attempts", db_constraint=False)
     branch = models.ForeignKey(Branch, models.CASCADE, related_name="attempts")
     step = models.CharField(max_length=200)
     kind = models.CharField(max_length=16)

@@ -18,7 +18,7 @@ from workflows.support import clock
 def delete(days: float) -> int:
     """Of those that were last given more than so many days ago."""
     # A step that is under way may have stored a file that its result, not yet committed, is about to name.
-    running = Branch.objects.filter(status=Branch.Status.RUNNING).values("attempt")
+    running = Branch.objects.filter(status=Branch.Status.RUNNING, lease_until__isnull=False).values("attempt")
     began = Attempt.objects.filter(pk__in=running).aggregate(at=Min("started_at"))["at"]
     return store.delete_unmentioned(min(clock.now() - timedelta(days=days), began or clock.now()), _stored_text())
 

@@ -69,14 +69,10 @@ def fork(run: Run, parent: Branch, attempt: Attempt, plan: Fork) -> None:
     _advance(run, attempt)
 
 
-def close(branch: Branch, status: str, error: str, spares: bool) -> None:
-    branch.status, branch.error, branch.spares, branch.lease_until = status, error, spares, None
-    _save(branch)
-
-
 def end(run: Run, branch: Branch, status: str, error: str = "", spares: bool = False) -> None:
     """Close it, and do what follows from that."""
-    close(branch, status, error, spares)
+    branch.status, branch.error, branch.spares, branch.lease_until = status, error, spares, None
+    _save(branch)
     if branch.undoes_id:
         _undo_next(run)
     elif branch.fork_id is None:

@@ -17,7 +17,8 @@ from workflows.engine.position import pack
 from workflows.models import Attempt, Branch, Run
 from workflows.support import codec, prepared
 
-STILL_HELD = " AND ".join([*(f"{column} = %(held_{column})s" for column in fences.held_at(0, 0, 0)), "NOT stopping"])
+_HELD = {column: f"held_{column}" for column in fences.held_at(0, 0, 0)}
+STILL_HELD = prepared.found_by_id({column: f"%({name})s" for column, name in _HELD.items()}) + " AND NOT stopping"
 NEW_ID = "nextval('workflows_attempt_id_seq')"
 
 LOCK_UNCHANGED_RUN = """
@@ -36,12 +37,12 @@ MOVE_BRANCH = f"""
 FINISH_ATTEMPT = """
     UPDATE workflows_attempt SET status = %(status)s, output_json = %(output_json)s, warnings_json = %(warnings_json)s,
         evidence_json = %(evidence_json)s, reasons_json = %(reasons_json)s, error = %(error)s, gave_up = %(gave_up)s,
-        undo_when = %(undo_when)s, went_to = %(step)s, finished_at = %(now)s
+        undo_when = %(undo_when)s, went_to = %(went_to)s, finished_at = %(finished_at)s
     WHERE id = %(attempt)s
 """
 START_ATTEMPT = """
     INSERT INTO workflows_attempt (id, run_id, branch_id, step, kind, visit, number, status, queued_at, started_at)
-    SELECT {next}, %(run)s, %(branch)s, %(step)s, %(kind)s, %(visit)s, %(number)s, 'running', %(queued_at)s, %(now)s
+    SELECT {next}, %(run)s, {branch}, %(step)s, %(kind)s, %(visit)s, %(number)s, 'running', %(queued_at)s, %(now)s
 """
 
 
@@ -58,14 +59,16 @@ QUEUE_RUN = f"""
 CLAIM = f"""
     WITH locked AS ({LOCK_UNCHANGED_RUN} RETURNING id),
     leased AS ({LEASE_BRANCH.format(next=NEW_ID)} AND EXISTS (SELECT FROM locked) RETURNING attempt_id),
-    started AS ({START_ATTEMPT.format(next="attempt_id")} FROM leased WHERE %(is_new)s)
+    started AS ({START_ATTEMPT.format(next="attempt_id", branch="%(branch)s")} FROM leased WHERE %(is_new)s)
     SELECT attempt_id FROM leased
 """
 NEXT_STEP = f"""
-    WITH locked AS (SELECT FROM workflows_run WHERE id = %(run)s FOR NO KEY UPDATE),
-    moved AS ({MOVE_BRANCH.format(next=NEW_ID)} AND EXISTS (SELECT FROM locked) RETURNING attempt_id),
+    WITH moved AS (
+        {MOVE_BRANCH.format(next=NEW_ID)} AND EXISTS (SELECT FROM workflows_run WHERE id = %(run)s FOR NO KEY UPDATE)
+        RETURNING id, attempt_id
+    ),
     finished AS ({FINISH_ATTEMPT} AND EXISTS (SELECT FROM moved))
-    {START_ATTEMPT.format(next="attempt_id")} FROM moved RETURNING id
+    {START_ATTEMPT.format(next="attempt_id", branch="id")} FROM moved RETURNING id
 """
 COMPLETE_RUN = f"""
     WITH locked AS (SELECT FROM workflows_run WHERE id = %(run)s AND ending = '' FOR NO KEY UPDATE),
@@ -132,8 +135,7 @@ def claim(branch: Branch, attempt: Attempt) -> int | None:
 
 def finish_and_start_next(branch: Branch, record: Record, move: Goto, kind: str, now: datetime) -> int | None:
     """The new attempt's id, or None if the lease is lost or the branch has been told to stop."""
-    values = _ending(branch, record, now)
-    values |= {"step": move.step, "visit": move.visit, "kind": kind, "number": 1, "queued_at": now}
+    values = ending(branch, record, move.step, now) | starting(move.step, kind, move.visit, now)
     if connection.vendor == "sqlite":
         return _one_by_one(values, None, MOVE_BRANCH, FINISH_ATTEMPT)
     return _at_once(NEXT_STEP, values)
@@ -141,14 +143,22 @@ def finish_and_start_next(branch: Branch, record: Record, move: Goto, kind: str,
 
 def complete_run(main: Branch, record: Record, result_json: str, now: datetime) -> bool:
     """Finish the main line's last step. SQLite has no round trips to save, so there this is left to the caller."""
-    values = _ending(main, record, now) | {"step": END, "result_json": result_json}
+    values = ending(main, record, END, now) | {"result_json": result_json}
     return connection.vendor != "sqlite" and bool(_at_once(COMPLETE_RUN, values))
 
 
-def _ending(branch: Branch, record: Record, now: datetime) -> dict[str, Any]:
-    held = fences.held_at(branch.pk, branch.fence, branch.attempt_id)
-    place = {"run": branch.run_id, "attempt": branch.attempt_id, "branch": branch.pk, "now": now}
-    return columns(record) | place | {f"held_{column}": value for column, value in held.items()}
+def ending(branch: Branch, record: Record, went_to: str, now: datetime) -> dict[str, Any]:
+    """The values for `STILL_HELD` and `FINISH_ATTEMPT`."""
+    values, pk, attempt_id = columns(record), branch.id, branch.attempt_id
+    values.update(zip(_HELD.values(), fences.held_at(pk, branch.fence, attempt_id).values(), strict=True))
+    finished_at = None if values["status"] == "waiting" else now
+    values.update(run=branch.run_id, branch=pk, attempt=attempt_id, went_to=went_to, now=now, finished_at=finished_at)
+    return values
+
+
+def starting(step: str, kind: str, visit: int, now: datetime) -> dict[str, Any]:
+    """The rest of those for `START_ATTEMPT`."""
+    return {"step": step, "kind": kind, "visit": visit, "number": 1, "queued_at": now}
 
 
 def _at_once(sql: str, values: dict[str, Any]) -> int | None:
@@ -158,15 +168,10 @@ def _at_once(sql: str, values: dict[str, Any]) -> int | None:
 @transaction.atomic
 def _one_by_one(values: dict[str, Any], attempt_id: int | None, *updates: str) -> int | None:
     """Start an attempt, if none is given, and make every update or none."""
-    adapt = connection.ops.adapt_datetimefield_value
-    values = {name: adapt(value) if isinstance(value, datetime) else value for name, value in values.items()}
-    with connection.cursor() as cursor:
-        if attempt_id is None:
-            cursor.execute(START_ATTEMPT.format(next="NULL") + "RETURNING id", values)
-            [(attempt_id,)] = cursor.fetchall()
-        for sql in updates:
-            cursor.execute(sql.format(next="%(next)s"), values | {"next": attempt_id})
-            if not cursor.rowcount:
-                transaction.set_rollback(True)
-                return None
+    if attempt_id is None:
+        attempt_id = _at_once(START_ATTEMPT.format(next="NULL", branch="%(branch)s") + "RETURNING id", values)
+    for sql in updates:
+        if not _at_once(sql.format(next="%(next)s") + "RETURNING id", values | {"next": attempt_id}):
+            transaction.set_rollback(True)
+            return None
     return attempt_id

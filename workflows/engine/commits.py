@@ -12,7 +12,7 @@ from workflows.definitions.shapes import END
 from workflows.definitions.values import RESULT
 from workflows.engine import branches, commit_sql, fences, handover, wait_kinds
 from workflows.engine.execution import End, Goto, Halt, OpenWait, Record, Retry
-from workflows.engine.leases import Claim, LeaseLost
+from workflows.engine.leases import LeaseLost
 from workflows.engine.locks import lock_run
 from workflows.engine.position import Position
 from workflows.models import Attempt, Branch, Run, Wait
@@ -21,14 +21,30 @@ from workflows.support import clock, codec, prepared
 Status = Branch.Status
 
 
-def finish(position: Position, record: Record, resumed: Attempt | None, *, may_go_on: bool = False) -> Claim | None:
+def finish(position: Position, record: Record, resumed: Attempt | None, *, may_go_on: bool = False) -> Branch | None:
     """Commit the record and give up the lease. With `may_go_on`, a foreach's item may be exchanged for the next."""
     branch, record = position.branch, with_earlier_notes(record, resumed) if resumed else record
     is_last = branch.is_main_line and record.move == End(Status.DONE)
     if is_last and commit_sql.complete_run(branch, record, _result(position, record), clock.now()):
         return None
-    leaves_room = isinstance(record.move, End | OpenWait) and position.is_an_item
-    return _finish(position, record, resumed, may_go_on and leaves_room)
+    if may_go_on and position.is_an_item and (successor := _hand_over(position, record)):
+        return successor
+    _finish(position, record, resumed)
+    return None
+
+
+def _hand_over(position: Position, record: Record) -> Branch | None:
+    if not isinstance(move := record.move, OpenWait):
+        return handover.claim_next(position, record) if isinstance(move, End) else None
+    with transaction.atomic():
+        if successor := handover.claim_next(position, record):
+            _open_wait(position.run, position.branch.attempt_id, move)
+    return successor
+
+
+def _open_wait(run: Run, attempt_id: int | None, move: OpenWait) -> None:
+    wait = Wait(run=run, attempt_id=attempt_id, kind=move.kind, data_json=move.data_json, due_at=move.due_at)
+    wait_kinds.KINDS[move.kind].open(prepared.insert(wait))
 
 
 def _result(position: Position, record: Record) -> str:
@@ -36,12 +52,10 @@ def _result(position: Position, record: Record) -> str:
 
 
 @transaction.atomic
-def _finish(position: Position, record: Record, resumed: Attempt | None, hand_over: bool) -> Claim | None:
+def _finish(position: Position, record: Record, resumed: Attempt | None) -> None:
     claimed, move = position.branch, record.move
     held = claimed.pk, claimed.fence, claimed.attempt_id
     _still_held.ahead(*held)
-    if hand_over:
-        handover.read_ahead(claimed)
     run = lock_run(claimed.run_id)
     branch = next(iter(_still_held(*held)), None)
     if branch is None:
@@ -49,7 +63,6 @@ def _finish(position: Position, record: Record, resumed: Attempt | None, hand_ov
     attempt_id = claimed.attempt_id
     assert attempt_id
 
-    successor = handover.claim_next(position, run) if hand_over and not branch.stopping else None
     if isinstance(move, OpenWait | Fork) and branch.stopping:
         record = Record(Attempt.Status.CANCELLED, move := End(Status.STOPPED))
         record = with_earlier_notes(record, resumed) if resumed else record
@@ -67,8 +80,6 @@ def _finish(position: Position, record: Record, resumed: Attempt | None, hand_ov
         case Retry(seconds):
             branch.failures += 1
             _go_on(run, branch, after=seconds)
-        case End(status, error, spares) if successor:
-            branches.close(branch, status, error, spares)
         case End(status, error, spares):
             branches.end(run, branch, status, error, spares)
         case Halt(error):
@@ -76,21 +87,15 @@ def _finish(position: Position, record: Record, resumed: Attempt | None, hand_ov
             branches.fail_run(run, branch, error, undo=True)
         case Fork():
             branches.fork(run, branch, Attempt.objects.get(pk=attempt_id), move)
-        case OpenWait(kind, data_json, due_at):
-            if successor:
-                branches.make_waiting(branch)
-            else:
-                branches.suspend(run, branch)
-            wait = Wait(run=run, attempt_id=attempt_id, kind=kind, data_json=data_json, due_at=due_at)
-            wait_kinds.KINDS[kind].open(prepared.insert(wait))
-    if not successor:
-        branches.update_status(run)
-    return successor
+        case OpenWait():
+            branches.suspend(run, branch)
+            _open_wait(run, attempt_id, move)
+    branches.update_status(run)
 
 
 @prepared.query
 def _still_held(branch_id: int, fence: int, attempt_id: int | None) -> QuerySet[Branch]:
-    return Branch.objects.filter(**fences.held_at(branch_id, fence, attempt_id))
+    return prepared.by_id(Branch.objects.all(), **fences.held_at(branch_id, fence, attempt_id))
 
 
 def _go_on(run: Run, branch: Branch, *, after: float | None = None, refused: str = "") -> None:

@@ -3,7 +3,6 @@
 import logging
 import time
 from datetime import datetime
-from typing import Final, Literal
 
 from django.conf import settings
 from django.db import OperationalError, connection
@@ -26,28 +25,27 @@ log = logging.getLogger(__name__)
 SLICE_SECONDS = 5
 # One crash may be anyone's fault. After two, the step is a suspect and runs where it can hurt only itself.
 SUSPECT_AFTER = 2
-NEXT_STEP: Final = True
-Following = leases.Claim | Literal[True] | None
 
 
 @prepared.together()
 def drive(branch_id: int) -> None:
-    claimed = None if heartbeat.stopping.is_set() else leases.claim(branch_id)
+    if claimed := None if heartbeat.stopping.is_set() else leases.claim(branch_id):
+        run, branch, attempt = claimed
+        with speaking_as(run.requester), correlation.using(run.public_id):
+            _drive(run, branch, attempt if attempt.status == Attempt.Status.WAITING else None)
+
+
+def _drive(run: Run, branch: Branch, waiting: Attempt | None) -> None:
+    """In a foreach, `branch` is each item in turn."""
     slice_ends = time.monotonic() + SLICE_SECONDS
-    while claimed:
-        claimed = _drive(*claimed, slice_ends)
-
-
-def _drive(run: Run, branch: Branch, attempt: Attempt, slice_ends: float) -> leases.Claim | None:
-    """Returns the next item of its foreach, if that was claimed as this one ended."""
-    with (
-        heartbeat.holding(lambda: leases.held(branch), lambda: leases.release(branch, crashed=False)),
-        speaking_as(run.requester),
-        correlation.using(run.public_id),
-    ):
+    with heartbeat.holding(lambda: leases.held(branch), lambda: leases.release(branch, crashed=False)):
         try:
             position = Position(run, branch, registry.find(run.workflow), is_new=is_first_claim(branch))
-            return _run_steps(position, attempt if attempt.status == Attempt.Status.WAITING else None, slice_ends)
+            while following := _take_step(position, waiting, slice_ends):
+                if following is not branch:
+                    branch = following
+                    position = Position(run, branch, position.root, is_new=is_first_claim(branch))
+                waiting = None
         except leases.LeaseLost:
             log.info("Dropped the result of %s: the run was cancelled, or another worker has taken over", branch.step)
             # Or else a commit went through and its answer was lost, which leaves the next step in our hands.
@@ -60,31 +58,27 @@ def _drive(run: Run, branch: Branch, attempt: Attempt, slice_ends: float) -> lea
                 _hand_back_after_outage(branch)
             else:
                 outages.outlast(lambda: leases.release(branch, crashed=True))
-    return None
 
 
 def _hand_back_after_outage(branch: Branch) -> None:
     outages.outlast(lambda: leases.release(branch, crashed=False, why=_("The database could not be reached.")))
 
 
-def _run_steps(position: Position, waiting: Attempt | None, slice_ends: float) -> leases.Claim | None:
-    while True:
-        execution = Execution(position, waiting)
-        isolate = (execution.step.timeout and not waiting) or position.branch.recoveries >= SUSPECT_AFTER
-        record = child_process.run(execution) if isolate else execution.run()
-        may_go_on = time.monotonic() < slice_ends and not heartbeat.stopping.is_set()
-        if (following := _commit(execution, record, may_go_on)) is not NEXT_STEP:
-            return following
-        waiting = None
+def _take_step(position: Position, waiting: Attempt | None, slice_ends: float) -> Branch | None:
+    """Returns the branch whose step its commit has started: this one, a foreach's next item, or none."""
+    execution = Execution(position, waiting)
+    isolate = (execution.step.timeout and not waiting) or position.branch.recoveries >= SUSPECT_AFTER
+    record = child_process.run(execution) if isolate else execution.run()
+    return _commit(execution, record, may_go_on=time.monotonic() < slice_ends and not heartbeat.stopping.is_set())
 
 
-def _commit(execution: Execution, record: Record, may_go_on: bool) -> Following:
-    """Store the record, through a database restart if need be, and say what has been started in its place."""
+def _commit(execution: Execution, record: Record, *, may_go_on: bool) -> Branch | None:
+    """Store the record, through a database restart if need be."""
 
-    def store() -> Following:
+    def store() -> Branch | None:
         # If a try that was cut off did go through, the branch has moved on and this one finds its lease lost.
         if may_go_on and _start_next(execution, record):
-            return NEXT_STEP
+            return execution.branch
         return commits.finish(execution.position, record, execution.waiting, may_go_on=may_go_on)
 
     give_up_at = time.monotonic() + settings.COUNTERSIGN_LEASE_SECONDS

@@ -34,7 +34,7 @@ class LeaseLost(Exception):
 
 def held(branch: Branch) -> QuerySet[Branch]:
     """The branch's row, for as long as this claim on it stands."""
-    return Branch.objects.filter(**fences.held(branch.pk, branch.fence))
+    return prepared.by_id(Branch.objects.all(), **fences.held(branch.pk, branch.fence))
 
 
 def claim(branch_id: int) -> Claim | None:
@@ -45,7 +45,7 @@ def claim(branch_id: int) -> Claim | None:
         is_current = workflow and workflow.digest == branch.run.definition_id
         if not is_current and _is_left_to_others(branch, workflow):
             return None
-        return (lease(branch, workflow) if is_current else None) or _claim_under_lock(branch, workflow)
+        return (_lease(branch, workflow) if is_current else None) or _claim_under_lock(branch, workflow)
     return None
 
 
@@ -75,17 +75,17 @@ def _claim_under_lock(seen: Branch, workflow: Workflow | None) -> Claim | None:
             branches.fail_run(run, branch, problem, undo=False)
             branches.update_status(run)
             return None
-        return lease(branch, workflow)
+        return _lease(branch, workflow)
     return None
 
 
 @prepared.query
 def _due(branch_id: int, now: datetime) -> QuerySet[Branch]:
-    due = Branch.objects.filter(pk=branch_id, status=Status.READY, due_at__lte=now)
+    due = prepared.by_id(Branch.objects.all(), id=branch_id, status=Status.READY, due_at__lte=now)
     return due.select_related("attempt", "run__requester")
 
 
-def lease(branch: Branch, workflow: Workflow | None) -> Claim | None:
+def _lease(branch: Branch, workflow: Workflow | None) -> Claim | None:
     """None if anything in the run has changed since the branch was read."""
     run, step = branch.run, workflow.find(branch.scope, branch.step) if workflow else None
     attempt = branch.attempt or _new_attempt(branch, "undo" if branch.undoes_id or not step else step.kind)

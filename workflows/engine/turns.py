@@ -96,5 +96,6 @@ def _any_due(by: datetime) -> QuerySet[Branch, tuple[int]]:
 
 @prepared.query
 def _census(now: datetime) -> QuerySet[Branch, tuple[int, datetime | None, str, int]]:
-    at_work = Branch.objects.filter(Q(status=Status.RUNNING) | Q(status=Status.READY, due_at__lte=now))
+    leased = Q(status=Status.RUNNING, lease_until__isnull=False)
+    at_work = Branch.objects.filter(leased | Q(status=Status.READY, due_at__lte=now))
     return at_work.values_list("run__requester", "run__watched_until", "status").annotate(Count("pk"))

@@ -35,7 +35,7 @@ def read_ahead(wait_id: int) -> None:
 
 @prepared.query
 def _if_open(wait_id: int) -> QuerySet[Wait, tuple[int, int, str]]:
-    still_open = Wait.objects.filter(pk=wait_id, status=Wait.Status.OPEN)
+    still_open = prepared.by_id(Wait.objects.all(), id=wait_id, status=Wait.Status.OPEN)
     return still_open.values_list("run", "attempt__branch", "attempt__branch__lineage")
 
 

@@ -7,16 +7,17 @@ On PostgreSQL they also share round trips. In a transaction, a write that return
 or the commit, so its error may be raised there. And `ahead` has a query go with the next statement too.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
 from enum import Enum
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, Generic, TypeVar, TypeVarTuple, cast
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Expression, JSONField, Model, QuerySet
+from django.db.models import BooleanField, Expression, Func, JSONField, Model, Q, QuerySet
 from django.db.models.base import ModelState
 from django.db.models.expressions import DatabaseDefault
 
@@ -33,6 +34,23 @@ _is_together = ContextVar("is_together", default=False)
 def execute(sql: str, values: Values) -> Rows:
     """The rows of a statement that returns some."""
     return _run(connections[DEFAULT_DB_ALIAS], sql, values)
+
+
+def found_by_id(conditions: Mapping[str, str]) -> str:
+    """SQL for columns that equal these placeholders. Beside an id, no other is given to an index.
+
+    PostgreSQL's statistics lag behind a burst of work. It would then take a status for rare, look the row up by that,
+    and read the whole backlog each time.
+    """
+    terms = {column: f'"{column}" = {value}' for column, value in conditions.items()}
+    others = " AND ".join(term for column, term in terms.items() if column != "id")
+    return f"{terms['id']} AND ({others}) IS TRUE" if "id" in terms and others else " AND ".join(terms.values())
+
+
+def by_id(rows: QuerySet[Stored], *, id: int, **conditions: Any) -> QuerySet[Stored]:
+    """A filter, of which the same is true."""
+    others = [Func(Q(**conditions), template="(%(expressions)s) IS TRUE", output_field=BooleanField())]
+    return rows.filter(*others * bool(conditions), id=id)
 
 
 class Query(Generic[*Arguments, Row]):
@@ -162,6 +180,9 @@ def _can_bypass_django(connection: Any) -> bool:
 
 def _run(connection: Any, sql: str, values: Values, table: str | None = None) -> Rows:
     """`table` is the only one that it changes, if that is known."""
+    if isinstance(values, dict) and connection.vendor == "sqlite":
+        values = [_plain(values[key], connection) for key in _keys_in(sql)]
+        sql = _without_keys(sql)
     if not _can_bypass_django(connection):
         with connection.cursor() as cursor:
             return cursor.execute(sql, values).fetchall()
@@ -170,6 +191,10 @@ def _run(connection: Any, sql: str, values: Values, table: str | None = None) ->
             return connection.connection.execute(_with_question_marks(sql), values).fetchall()
         connection.pipeline.forget(table)
         return connection.pipeline.run(sql, values)
+
+
+_KEY = re.compile(r"%\((\w+)\)s")
+_keys_in, _without_keys = cache(_KEY.findall), cache(partial(_KEY.sub, "%s"))
 
 
 @cache
@@ -220,8 +245,9 @@ def _updating(
 @cache
 def _update(model: type[Model], names: tuple[str, ...], keys: tuple[str, ...]) -> tuple[str, list[Any]]:
     fields: list[Any] = [model._meta.get_field(name) for name in names + keys]
-    terms = [f'"{field.column}" = %s' for field in fields]
-    changes, conditions = ", ".join(terms[: len(names)]), " AND ".join(terms[len(names) :])
+    assert "id" not in keys[1:], "the id must come first"
+    changes = ", ".join(f'"{field.column}" = %s' for field in fields[: len(names)])
+    conditions = found_by_id({field.column: "%s" for field in fields[len(names) :]})
     return f"UPDATE {model._meta.db_table} SET {changes} WHERE {conditions} RETURNING 1", fields
 
 

@@ -95,7 +95,9 @@ def test_no_word_whose_bytes_are_also_utf8_is_read_as_that_without_a_question():
     assert [text for text, data in files if text not in map(data.decode, likely_encodings(data))] == []
 
 
-@pytest.mark.parametrize("word", ["Mureș", "Bắc", "10 m²", "Café", "£5 off", "25°C (hot)", "×", "女", "台北", "Москва", "T恤", "✓"])
+@pytest.mark.parametrize(
+    "word", ["Mureș", "Bắc", "10 m²", "Café", "£5 off", "25°C (hot)", "×", "女", "台北", "Москва", "T恤", "✓"]
+)
 def test_one_word_in_utf8_raises_no_question(word):
     table = read(listing([word]))
     assert (table.rows[0][0], table.warnings) == (word, [])
