@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from django.utils.translation import gettext as _
 
 from approvals.kinds.base import OutcomeUnknown
-from workflows.support import correlation, retry_after
+from workflows.support import correlation, retry_after, tls
 from workflows.support.errors import PermanentError, TemporaryError
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def request(method: str, url: str, *, read_reply: bool = True, **options: Any) -
     if trace := correlation.current():
         options["headers"] = {**options.get("headers", {}), "X-Correlation-ID": trace}
     try:
-        with httpx2.stream(method, url, timeout=TIMEOUT_SECONDS, **options) as response:
+        with httpx2.stream(method, url, timeout=TIMEOUT_SECONDS, verify=tls.for_http(), **options) as response:
             if read_reply:
                 response.read()
             return response

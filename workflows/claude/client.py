@@ -1,17 +1,15 @@
 """One streamed request, and its failures in the engine's terms. The SDK is large, so it loads on first use."""
 
 import json
-import ssl
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from workflows.support import correlation, retry_after
+from workflows.support import correlation, retry_after, tls
 from workflows.support.cutoff import Cutoff
 from workflows.support.errors import PermanentError, TemporaryError
 from workflows.support.redaction import redact, storable
@@ -142,15 +140,8 @@ def _client(cutoff: Cutoff) -> "Anthropic":
         default_headers={name: value for name, value in headers.items() if value},
         max_retries=0,
         timeout=Timeout(SILENCE_SECONDS, connect=min(CONNECT_SECONDS, cutoff.seconds_left)),
-        http_client=DefaultHttpxClient(event_hooks=cutoff.hooks, verify=_tls()),
+        http_client=DefaultHttpxClient(event_hooks=cutoff.hooks, verify=tls.for_http()),
     )
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    import httpx2
-
-    return httpx2.create_ssl_context()
 
 
 def _by_class(error: "APIStatusError") -> Exception:

@@ -10,13 +10,12 @@ from typing import Any
 from django.db import connection, transaction
 
 from workflows.definitions.shapes import END
-from workflows.engine import branches, commit_sql
+from workflows.engine import branches, commit_sql, turns
 from workflows.engine.commit_sql import FINISH_ATTEMPT, NEW_ID, START_ATTEMPT, STILL_HELD
 from workflows.engine.execution import End, Record
 from workflows.engine.position import Position
 from workflows.models import Branch
-from workflows.runtime import heartbeat
-from workflows.runtime.jobs import JOBS
+from workflows.runtime import heartbeat, jobs
 from workflows.support import clock, prepared
 
 Status = Branch.Status
@@ -24,7 +23,7 @@ Status = Branch.Status
 OWN = ("id", "attempt_id", "index", "lineage", "item_json", "label", "rows_json")
 
 FIRST = """
-    SELECT id, fence = 0 AND NOT stopping AND step = %(step)s AS is_fresh FROM workflows_branch
+    SELECT id, due_at, fence = 0 AND NOT stopping AND step = %(step)s AS is_fresh FROM workflows_branch
     WHERE fork_id = %(fork)s AND status = %({status})s {more} ORDER BY "index" LIMIT 1
 """
 LOCK_IF_ONE_IS_HELD = f"""
@@ -44,11 +43,15 @@ LEASE = """
 """
 _ITS_OWN = "RETURNING " + ", ".join(f'"{name}"' for name in OWN)
 _LOCKED, _GONE = "AND EXISTS (SELECT FROM locked)", "AND EXISTS (SELECT FROM gone)"
-# Items begin in order, so one that is in the queue is taken first, and the held one takes its place there.
+# So that items begin in order, one that is left in the queue is taken first, and the held one takes its place there.
+# One that has only just been queued is not: a worker is on its way, and would be sent for again with every item.
+_LATE = "AND due_at <= %(late)s"
 HAND_OVER = f"""
     WITH locked AS ({LOCK_IF_ONE_IS_HELD}),
     held AS ({FIRST.format(status="held", more=_LOCKED)} FOR NO KEY UPDATE),
-    queued AS (SELECT id FROM ({FIRST.format(status="ready", more=_LOCKED)} FOR NO KEY UPDATE) AS first WHERE is_fresh),
+    queued AS (
+        SELECT id FROM ({FIRST.format(status="ready", more=_LOCKED)} FOR NO KEY UPDATE) AS first WHERE is_fresh {_LATE}
+    ),
     gone AS ({LEAVE} AND EXISTS (SELECT FROM held WHERE is_fresh) RETURNING id),
     finished AS ({FINISH_ATTEMPT} {_GONE}),
     let_in AS ({LET_IN.format(held="(SELECT held.id FROM held, queued)")} {_GONE} RETURNING id),
@@ -71,12 +74,13 @@ def claim_next(position: Position, record: Record) -> Branch | None:
         "why": ended.error if ended else "",
         "spares": bool(ended and ended.spares),
         "waits_in": None if ended else leaving.attempt_id,
+        "late": now - turns.LATE if jobs.is_publishing() else now,
         "lease_until": heartbeat.lease_until(),
         **commit_sql.starting(first.name, first.kind, 1, now),
     }
     for let_in, *own in _one_by_one(values) if connection.vendor == "sqlite" else prepared.execute(HAND_OVER, values):
         if let_in:
-            JOBS[branches.DRIVE].wake(let_in)
+            jobs.JOBS[branches.DRIVE].wake(let_in)
         item = copy(leaving)
         vars(item).update(zip(OWN, own, strict=True), step=first.name, visit=1, fence=1, failures=0, recoveries=0)
         item._state.fields_cache = {"run": position.run}
@@ -92,8 +96,9 @@ def _one_by_one(values: dict[str, Any]) -> list[tuple[Any, ...]]:
     if not (execute(LOCK_IF_ONE_IS_HELD) and execute(f"{LEAVE} RETURNING id")):
         return []
     execute(f"{FINISH_ATTEMPT} RETURNING id")
-    [(held, _is_fresh)] = execute(FIRST.format(status="held", more=""))
-    queued = next((pk for pk, is_fresh in execute(FIRST.format(status="ready", more="")) if is_fresh), None)
+    [(held, *_rest)] = execute(FIRST.format(status="held", more=""))
+    late = execute(f"SELECT id FROM ({FIRST.format(status='ready', more='')}) WHERE is_fresh {_LATE}")
+    queued = late[0][0] if late else None
     if queued:
         execute(LET_IN.format(held="%(item)s RETURNING id"), item=held)
     [(started,)] = execute(START_ATTEMPT.format(next="NULL", branch="%(item)s") + "RETURNING id", item=queued or held)

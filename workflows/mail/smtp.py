@@ -7,7 +7,6 @@ from "the server may have it", so this never calls `sendmail`, which hides the p
 import re
 import smtplib
 import socket
-import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -19,6 +18,7 @@ from django.utils.translation import gettext as _
 from workflows.mail.addresses import THIS_MACHINE, wire_address, wire_domain
 from workflows.mail.message import Mail, Outcome, Receipt
 from workflows.mail.oauth import Grant
+from workflows.support import tls
 from workflows.support.redaction import redact, storable
 from workflows.support.refusals import Invalid
 
@@ -140,13 +140,12 @@ def _begin(server: Server, return_path: str, opened: list[smtplib.SMTP]) -> smtp
     name = _own_name(return_path)
     line: smtplib.SMTP
     if server.implicit_tls:
-        tls = ssl.create_default_context()
-        line = smtplib.SMTP_SSL(server.host, server.port, name, timeout=TIMEOUT_SECONDS, context=tls)
+        line = smtplib.SMTP_SSL(server.host, server.port, name, timeout=TIMEOUT_SECONDS, context=tls.for_mail())
     else:
         line = smtplib.SMTP(server.host, server.port, name, timeout=TIMEOUT_SECONDS)
     opened.append(line)
     if server.starttls:
-        line.starttls(context=ssl.create_default_context())
+        line.starttls(context=tls.for_mail())
     line.ehlo_or_helo_if_needed()
     if server.grant:
         _sign_in_by_token(line, server.username, server.grant)

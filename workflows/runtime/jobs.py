@@ -89,6 +89,10 @@ def run_job(name: str, row_id: int) -> None:
     outages.outlast(partial(JOBS[name].run, row_id))
 
 
+def is_publishing() -> bool:
+    return _publishing
+
+
 @contextmanager
 def without_broker() -> Iterator[None]:
     """Publish nothing, for a process that does the due work itself."""

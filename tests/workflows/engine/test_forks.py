@@ -1,14 +1,20 @@
 import operator
+from datetime import timedelta
 
 import pytest
+from django.forms import model_to_dict
 
 from tests.workflows.engine.script import Script, attempts, fails, sets
-from workflows import END, ForEachStep, MissingInput, Parallel, QuestionStep, SleepStep, Step, Workflow
+from workflows import END, ForEachStep, MissingInput, Parallel, QuestionStep, SleepStep, Step, Workflow, stand_ins
 from workflows.definitions import registry
-from workflows.engine import leases, questions, runs
+from workflows.engine import commits, driver, leases, questions, runs, turns
+from workflows.engine.execution import Execution
+from workflows.engine.position import Position
+from workflows.runtime import jobs
 from workflows.testing import advance, run
 
 pytestmark = pytest.mark.django_db
+TIMES = ["due_at", "lease_until"]
 
 
 def items(values):
@@ -103,6 +109,28 @@ def test_items_begin_in_order_and_one_worker_takes_them_in_turn(concurrency, mon
 
     assert begun == list(range(30))
     assert len(claims) == concurrency + 2
+
+
+@pytest.mark.parametrize(("waited", "next_item", "messages"), [(0, 2, 0), (1, 1, 1)])
+def test_an_item_is_taken_from_the_queue_only_if_no_worker_has_come_for_it(
+    requester, no_workers, monkeypatch, django_capture_on_commit_callbacks, waited, next_item, messages
+):
+    each = ForEachStep("e", lambda item, state: None, "items", concurrency=2)
+    started = runs.start(registry.add(Workflow("w", [items([0, 1, 2, 3]), each]), replace=True), requester)
+    driver.drive(started.branches.get().pk)
+    monkeypatch.setattr(jobs, "is_publishing", lambda: True)
+    monkeypatch.setattr(turns, "LATE", timedelta(seconds=30))
+    stand_ins.move_clock(timedelta(minutes=waited))
+    claimed, branch, _attempt = leases.claim(started.branches.get(item_json="0").pk)
+    position = Position(claimed, branch, registry.find("w"), is_new=True)
+
+    with django_capture_on_commit_callbacks() as sent:
+        successor = commits.finish(position, Execution(position, None).run(), None, may_go_on=True)
+
+    stored = started.branches.get(status="running")
+    assert (successor.index, len(sent)) == (next_item, messages)
+    assert model_to_dict(successor, exclude=TIMES) == model_to_dict(stored, exclude=TIMES)
+    assert started.branches.filter(status="ready").count() == 1
 
 
 def test_items_that_wait_for_a_person_make_room_for_the_rest():

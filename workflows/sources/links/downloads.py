@@ -15,6 +15,7 @@ from workflows.sources.files import too_large
 from workflows.sources.links.addresses import Route, Unreachable, route_to
 from workflows.support.cutoff import Cutoff
 from workflows.support.refusals import Invalid
+from workflows.support.tls import for_http
 
 MOST_REDIRECTS = 5
 CONNECT_SECONDS = 10
@@ -87,7 +88,7 @@ def _get(
 
 
 def _client(route: Route, headers: dict[str, str], cutoff: Cutoff) -> httpx2.Client:
-    tls = httpx2.create_ssl_context()
+    tls = for_http()
     try:
         # The route has chosen the proxy, so the client must not choose one for itself.
         return httpx2.Client(trust_env=False, proxy=route.proxy, verify=tls, headers=headers, event_hooks=cutoff.hooks)

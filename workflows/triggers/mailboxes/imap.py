@@ -1,7 +1,6 @@
 """Looking into a mailbox over IMAP. It is opened read-only, so nothing there is marked, moved or deleted."""
 
 import json
-import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
@@ -16,6 +15,7 @@ from workflows.mail.addresses import THIS_MACHINE
 from workflows.mail.oauth import Grant, NoToken
 from workflows.support import clock, vault
 from workflows.support.refusals import Invalid
+from workflows.support.tls import for_mail
 
 PORTS = {"imaps": 993, "imap+tls": 143, "imap": 143}
 TIMEOUT_SECONDS = 20
@@ -123,7 +123,7 @@ def opened(account: Account) -> Iterator[Folder]:
     """Any failure to talk to the server, then or later, is raised as `Invalid` with the reason."""
     from imapclient import IMAPClient
 
-    tls, client = None if account.scheme == "imap" else ssl.create_default_context(), None
+    tls, client = None if account.scheme == "imap" else for_mail(), None
     problem = _("The connection to the mail server failed: %(reason)s")
     try:
         is_implicit = account.scheme == "imaps"
