@@ -25,6 +25,8 @@ def _broker() -> dict[str, Any]:
                 "health_check_interval": 2 * PATIENCE_SECONDS,
                 "max_retries": 0,
                 "ack_emulation": False,
+                # One list for each queue, where there would be four to watch.
+                "priority_steps": [0],
                 "global_keyprefix": "countersign:",
             },
         }

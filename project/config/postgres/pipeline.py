@@ -116,10 +116,15 @@ class Pipeline:
             line = self.connection.pgconn
             if not self.connection.autocommit and line.transaction_status == TransactionStatus.IDLE:
                 statements.insert(0, ("BEGIN", (), None))
+            # One statement needs no pipeline, which would hold the interpreter's lock while it was sent.
+            is_alone = len(statements) == 1 and _numbered(statements[0][0])[0] in self._prepared
             try:
-                line.enter_pipeline_mode()
+                if not is_alone:
+                    line.enter_pipeline_mode()
                 takers = self._write(statements)
-                results = self.connection.wait(self._results())
+                if not is_alone:
+                    line.pipeline_sync()
+                results = self.connection.wait(self._results(is_alone))
                 line.exit_pipeline_mode()
             except BaseException:
                 line.finish()  # Half way through an exchange, it is no use to anyone.
@@ -147,13 +152,12 @@ class Pipeline:
                     takers.append(partial(self._note_prepared, name))
                 line.send_query_prepared(name, values)
             takers.append(take)
-        line.pipeline_sync()
         return takers
 
     def _note_prepared(self, name: bytes, _rows: Rows) -> None:
         self._prepared.add(name)
 
-    def _results(self) -> Generator[Wait, Any, list[Any]]:
+    def _results(self, is_alone: bool) -> Generator[Wait, Any, list[Any]]:
         """One for each thing sent. It yields what it waits for, as `Connection.wait` expects."""
         line, results = self.connection.pgconn, list[Any]()
         while line.flush():
@@ -166,6 +170,8 @@ class Pipeline:
             if (result := line.get_result()) is None:
                 if self.connection.closed:
                     raise psycopg.OperationalError("the connection to the database was lost")
+                if is_alone:
+                    return results
             elif result.status == ExecStatus.PIPELINE_SYNC:
                 return results
             else:
