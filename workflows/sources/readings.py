@@ -20,7 +20,10 @@ CLEAR_LEAD = 1.5
 # In the terms of `_shape`: a control, two alphabets in a word, a capital after a small letter, a sign inside a word.
 UNLIKE_WRITING = re.compile(r"!|[AaLlH][Xxo]|[Xxo][AaLlH]|[Aa]H+[Aa]|Ha|[al]L|lA|xX|[AaLlXxo]\$+[AaLlXxo]|\$x|[Ll]{5}")
 # What two bytes of UTF-8 are really used for: Western letters in a word, and signs where they belong.
-AT_HOME = re.compile(r"[A-Za-zÀ-ÖØ-öø-ž]{3,}|[£¥§±] ?\d|\d ?[°£½¼¾]|°[CF]|[a-z][²³®]|µ[a-z]|[©×]")
+AT_HOME = re.compile(
+    r"[A-Za-zÀ-ÖØ-öø-ž]{3,}|[a-z][à-ÿ²³]|[à-ÿ][a-z]|[àèé] [A-Za-z]|[À-ßà\xa0\xad£°©®±§µºª¿]|«[^»]*»"
+    r"|(?<!\d)¥|[½¼¾](?= \w)|(?<=\d)[½¼¾]|(?<=.)· ?\w|μ[a-z]|[\dkM] ?Ω"
+)
 # Two capitals with accents, as in BANGLADÉŠ, make one of these.
 RARE_CAPITAL = re.compile("[\u0180-\u019f\u01b1-\u0217\u021c-\u02ff]")
 OTHER_ALPHABETS = re.compile("[\u0370-\u1dff]+")

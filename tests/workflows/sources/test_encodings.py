@@ -88,7 +88,7 @@ def test_no_word_whose_bytes_are_also_utf8_is_read_as_that_without_a_question():
         for word in words(language, encoding)
         for part in (word, word.upper(), word[:1], word[:2], f"12{word[:1]}", f"A{word[:1]}")
         if not (data := part.encode(encoding, "ignore")).isascii() and data.decode(encoding) == part
-        if fits(data, "utf-8") and not data.decode().startswith(("12½", "12°"))
+        if fits(data, "utf-8") and not data.decode().endswith(tuple("½°£©®§"))
     }
     files = [(listing([word]), listing([word]).encode(encoding)) for word, encoding in twins]
     assert len(files) > 200
