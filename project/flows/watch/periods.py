@@ -14,13 +14,12 @@ MONTH = re.compile(r"(\d{4})[-/](\d{1,2})")
 QUARTER = re.compile(r"(\d{4})[- ]?Q([1-4])", re.IGNORECASE)
 WEEK = re.compile(r"\d{4}-W\d\d")
 AN_END = re.compile(
-    r"(?i)(?<![a-z])(?:end(?:ing|ed|s)?|w/?e|eo[wmq]|thr(?:u|ough)|until|last_day|as.of)(?![a-z])"
+    r"(?i)(?<![a-z])(?:(?:week|wk|month|quarter|period)?end(?:ing|ed|s)?|w/?e|eo[wmq]|thr(?:u|ough)|until|last_day|as.of)(?![a-z])"
     r"|[週周月季期][末底]|結束|截[至止]|迄"
 )
 A_START = re.compile(
     r"(?i)(?<![a-z])(?:start|begin|commenc|date_trunc|time_bucket|w/?c(?![a-z]))|[週周月季期]初|開始|起"
 )
-FRIDAY = 4
 
 
 @dataclass(frozen=True, order=True)
@@ -82,12 +81,14 @@ def marked_by(periods: list[Period], column: str, sql: str) -> Literal["start", 
         return "start"
     if AN_END.search(name) or all(map(_ends_a_month, dates)):
         return "end"
-    if not step.days or step.days % 7 or dates[-1].weekday() == 0:
+    is_monday = step.days and not step.days % 7 and dates[-1].weekday() == 0
+    is_first = (step.months or step.years) and dates[-1].day == 1
+    if is_monday or is_first or not (step.years or step.months or step.days >= 7):
         return "start"
     if AN_END.search(re.sub(r"(?is)\bcase\b.*?\bend\b", "", sql)):
         return "end"
-    # Weeks are reported as ending on a Friday, a Saturday or a Sunday, and as starting on the last two as well.
-    return "either" if dates[-1].weekday() >= FRIDAY else "start"
+    # A pay week may end on any day, and a month on its 25th or its last working day.
+    return "either"
 
 
 def bounds(period: Period, step: relativedelta, is_an_end: bool) -> tuple[datetime, datetime]:

@@ -140,6 +140,10 @@ def test_numbers_are_written_for_people():
         ("quarter", "2026-06-30 2026-09-30 2026-12-31", {}, "over"),
         ("week", "02-16 02-23 03-02", {"dates_mark": "end"}, "over"),
         ("week", "02-21 02-28 03-07", {}, "unsure"),
+        ("week", "02-18 02-25 03-04", {}, "unsure"),
+        ("weekending", "02-16 02-23 03-02", {}, "over"),
+        ("month", "2026-12-25 01-25 02-25", {}, "unsure"),
+        ("month", "2026-12-31 01-29 02-26", {}, "unsure"),
     ],
 )
 def test_a_fall_in_a_period_that_its_date_ends_is_found(column, dates, terms, progress, finished_only):
