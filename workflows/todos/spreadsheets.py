@@ -13,7 +13,7 @@ from workflows.sources import sandbox
 from workflows.sources.notes import Note
 from workflows.sources.tables.cells import is_placeholder
 from workflows.sources.tables.lists import Cells, read_cells, read_dates
-from workflows.sources.tables.schema import Reading
+from workflows.sources.tables.schema import Reading, column_letters
 from workflows.support import clock
 from workflows.support.people import User
 from workflows.support.refusals import Invalid
@@ -69,6 +69,7 @@ def import_todos(owner: User, data: bytes, filename: str, order: Reading = "date
     }
     if len(sheet.rows) - at - 1 > MOST_ROWS:
         raise Invalid(_("This file has more than %(rows)s rows. Split it.") % {"rows": f"{MOST_ROWS:,}"})
+    _refuse_split_cells(sheet, at)
     written = {line: row.get("due", "") for line, row in rows.items()}
     dates, notes = read_dates(written, header[columns.get("due", 0)], sheet.epoch, order)
     _ask_first(notes, "day_or_month", "order_assumed")
@@ -77,9 +78,7 @@ def import_todos(owner: User, data: bytes, filename: str, order: Reading = "date
         try:
             todos.append(_todo(owner, row, dates.get(line)))
         except Invalid as error:
-            raise Invalid(
-                _("Nothing was imported. Line %(line)s: %(problem)s") % {"line": line, "problem": error}
-            ) from error
+            raise _not_imported(line, error) from error
 
     with transaction.atomic():
         # Two uploads of one file must not both find it new.
@@ -89,7 +88,8 @@ def import_todos(owner: User, data: bytes, filename: str, order: Reading = "date
     warnings = [str(each) for each in sheet.notes]
     if len(sheets) > 1:
         warnings.append(_("The file has several sheets. Only the first with a title column was read."))
-    if unused := [name for index, name in enumerate(header) if name and index not in columns.values()]:
+    filled = [index for index in range(len(header)) if any(cells[index] for _line, cells in sheet.rows[at:])]
+    if unused := [header[index] or column_letters(index) for index in filled if index not in columns.values()]:
         warnings.append(_("These columns were not used: %(names)s.") % {"names": ", ".join(unused)})
     return Imported(len(added), len(todos) - len(added), warnings)
 
@@ -97,6 +97,22 @@ def import_todos(owner: User, data: bytes, filename: str, order: Reading = "date
 def _ask_first(notes: list[Note], *codes: str) -> None:
     if note := next((each for each in notes if each.code in codes), None):
         raise Unclear(note)
+
+
+def _refuse_split_cells(sheet: Cells, at: int) -> None:
+    """A separator that was typed in a title or a note would cut it short."""
+    width = max(index + 1 for index, name in enumerate(sheet.rows[at][1]) if name)
+    long = [line for line, cells in sheet.rows[at + 1 :] if any(cells[width:])]
+    if long and sheet.separator:
+        problem = _(
+            "It has more cells than the header. Name every column, "
+            "and put quotation marks round a cell that has “%(mark)s” in it."
+        )
+        raise _not_imported(long[0], problem % {"mark": sheet.separator})
+
+
+def _not_imported(line: int, problem: object) -> Invalid:
+    return Invalid(_("Nothing was imported. Line %(line)s: %(problem)s") % {"line": line, "problem": problem})
 
 
 def _find_header(sheets: list[Cells]) -> tuple[Cells, int]:

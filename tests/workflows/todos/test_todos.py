@@ -155,8 +155,10 @@ def test_a_single_column_of_titles_keeps_its_commas_and_totals(client):
         ("title,priority\nA,high\n,low\n", "Line 3: Title"),
         ("what,when\nA,2027-03-04\n", "needs a column called “title”"),
         ("title\n" + "Chore\n" * 2001, "2,000"),
+        ("title,notes\nA,x\nPay,$1,200.50\n", "Line 3: It has more cells than the header"),
+        ("title\nBuy milk, eggs\nCall Bo\nPay rent\n", "Line 2: It has more cells than the header"),
     ],
-    ids=["date", "priority", "no title", "no heading", "too many"],
+    ids=["date", "priority", "no title", "no heading", "too many", "split note", "split title"],
 )
 def test_one_bad_row_imports_nothing_and_is_named(client, text, words):
     assert words in upload(client, text).text

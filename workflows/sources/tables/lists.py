@@ -24,6 +24,7 @@ class Cells:
     rows: list[Row]
     epoch: date
     notes: list[Note]
+    separator: str
 
 
 def read_cells(data: bytes, filename: str, max_rows: int, encoding: str = "") -> list[Cells]:
@@ -32,7 +33,7 @@ def read_cells(data: bytes, filename: str, max_rows: int, encoding: str = "") ->
         sheets = []
         for sheet in sheets_of(folder / "original", filename, "", Correction(encoding=encoding)):
             if grid := grids.load(db, sheet, folder):
-                sheets.append(Cells(grid.rows(1, grid.last, max_rows), sheet.epoch, sheet.notes))
+                sheets.append(Cells(grid.rows(1, grid.last, max_rows), sheet.epoch, sheet.notes, sheet.separator))
     if not sheets:
         raise Invalid(_("This file is empty. Export or save it again."))
     return sheets
