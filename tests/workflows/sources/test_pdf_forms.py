@@ -61,3 +61,11 @@ def test_what_a_viewer_hides_is_left_out_and_a_scanned_form_keeps_its_answers(tm
     ]
 
     assert form(tmp_path / "a.pdf", [], fields) == ["city: Leeds"]
+
+
+def test_an_answer_goes_with_the_caption_under_its_line(tmp_path):
+    labels = [(40, 686, "Name"), (300, 686, "Date"), (40, 646, "Employer"), (300, 646, "Salary")]
+    answers = [(40, 700, "Ann"), (300, 700, "3 May"), (40, 660, "Acme"), (300, 660, "500")]
+    fields = [(x, y, 150, text(value, f"({value})")) for x, y, value in answers]
+
+    assert form(tmp_path / "a.pdf", labels, fields) == ["Name Ann Date 3 May", "Employer Acme Salary 500"]

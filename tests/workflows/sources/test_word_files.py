@@ -144,3 +144,37 @@ def test_a_file_with_no_stored_page_break_is_cited_by_heading(add_source, reques
     for page in (client.get(evidence.url).text, client.get("/sources/search/", {"q": "trains"}).text):
         assert "trains" in page
         assert "page 1" not in page.lower()
+
+
+def test_a_heading_is_whatever_is_in_words_outline(tmp_path):
+    document = docx.Document()
+    own, child, grandchild = (document.styles.add_style(name, 1) for name in ("Clause", "Child", "Grandchild"))
+    child.base_style, grandchild.base_style = document.styles["Heading 1"], child
+    direct, body = document.add_paragraph("Leave"), document.add_paragraph("Body", "Heading 1")
+    for element, level in ((own.element, 1), (direct._p, 0), (body._p, 9)):
+        element.get_or_add_pPr().append(parse_xml(f'<w:outlineLvl {W} w:val="{level}"/>'))
+    for text, style in (("Pay", own), ("Travel", grandchild), ("Plain", None)):
+        document.add_paragraph(text, style)
+    document.save(path := tmp_path / "a.docx")
+
+    assert [each.text for page in read_docx(path) for each in page if each.heading] == ["Leave", "Pay", "Travel"]
+
+
+def test_figures_that_word_shows_apart_stay_apart_and_hidden_text_is_left_out(read):
+    document = docx.Document()
+    paragraph = document.add_paragraph("The fee is $500")
+    paragraph.add_run("1").font.superscript = True
+    paragraph.add_run(" (we would take $300)").font.hidden = True
+    footer = document.sections[0].footer.paragraphs[0]
+    footer._p.append(parse_xml(f"<w:r {W}><w:t>HR-1</w:t><w:ptab/><w:t>2026</w:t><w:cr/><w:t>5 May</w:t></w:r>"))
+
+    assert [text.split() for text in read(document)[0]] == [["The", "fee", "is", "$500¹"], ["HR-1", "2026", "5", "May"]]
+
+
+def test_a_tables_cell_may_hold_only_its_automatic_number(read):
+    document = with_scheme(CLAUSES)
+    first, second = document.add_table(1, 2).rows[0].cells
+    number(first.paragraphs[0])
+    second.text = "Scope"
+
+    assert read(document) == [["1. | Scope"]]

@@ -53,7 +53,7 @@ def text_with_answers(page: Any) -> str:
 
 
 def _placed(answer: Answer, labels: list[Label], length: int) -> tuple[int, str]:
-    """A box to tick goes before the words on its right; any other answer, after the words on its left or above it."""
+    """A box to tick goes before the words on its right; any other answer, after those on its left, above or below."""
     box, is_tick = answer.box, answer.text in (TICKED, UNTICKED)
 
     def distance(label: Label) -> float:
@@ -61,8 +61,11 @@ def _placed(answer: Answer, labels: list[Label], length: int) -> tuple[int, str]
         is_level = box.bottom <= (label.box.bottom + label.box.top) / 2 <= box.top
         if is_level and (label.box.left >= box.left) == is_tick:
             return across / 30  # A label may stand far along its line, and still be nearer than the line above.
-        is_above = not across and label.box.bottom >= box.bottom
-        return down + 8 if is_above and not is_tick else 1000 + math.hypot(across, 10 * down)
+        is_above = label.box.bottom >= box.bottom
+        is_caption = label.box.top <= (box.bottom + box.top) / 2 and down < label.box.top - label.box.bottom
+        if not across and not is_tick and (is_above or is_caption):
+            return down + (8 if is_above else 15)
+        return 1000 + math.hypot(across, 10 * down)
 
     label = min(labels, key=distance, default=None)
     if label is None:

@@ -13,6 +13,9 @@ from workflows.sources.text import clean
 
 ID = f"{W}id"
 PAGE_NUMBER = re.compile(r"\W*\d{0,4}\W*")
+RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+AFTER = {"lastRenderedPageBreak": "\f", "noBreakHyphen": "-", "p": " ", "tc": "| "}
+AFTER |= {"br": "\n", "cr": "\n", "tab": "\t", "ptab": "\t"}
 
 
 def read_docx(path: Path) -> Iterator[Page]:
@@ -27,7 +30,6 @@ def read_docx(path: Path) -> Iterator[Page]:
         )
     except Exception as error:  # The library passes on whatever the zip or XML reader raised.
         raise archives.broken(type(error).__name__) from error
-    headings = {style.style_id for style in document.styles if _is_heading(style)}
     body = document.element.body
     # Word records where its pages began. A file from elsewhere has only the breaks that were typed.
     rendered = bool(body.xpath("(.//w:lastRenderedPageBreak)[1]"))
@@ -35,7 +37,7 @@ def read_docx(path: Path) -> Iterator[Page]:
     page: Page = []
     margins = Margins(document)
     for block in _blocks(body):
-        heading = _tag(block) == "p" and block.style in headings
+        heading = _tag(block) == "p" and _is_heading(numbering.formats(block))
         for index, text in enumerate(_words(block, rendered, numbering).split("\f")):
             if index:
                 yield page
@@ -74,9 +76,14 @@ class Margins:
         return [Paragraph(text, in_margin=True) for text in new]
 
 
-def _is_heading(style: Any) -> bool:
-    names = (each.name or "" for each in (style, getattr(style, "base_style", None)) if each is not None)
-    return any(re.match("(?i)heading|title", name) for name in names)
+def _is_heading(formats: Iterator[Any]) -> bool:
+    """As in Word's own outline, where level 9 is body text. The nearest format that says anything decides."""
+    for each in formats:
+        if (level := each.find(f"{W}pPr/{W}outlineLvl")) is not None:
+            return bool(level.get(f"{W}val") != "9")
+        if (name := each.find(f"{W}name")) is not None and re.match("(?i)heading|title", name.get(f"{W}val", "")):
+            return True
+    return False
 
 
 def _notes(document: Any) -> dict[tuple[str, str], str]:
@@ -125,10 +132,22 @@ def _words(element: Any, rendered: bool, numbering: Numbering | None = None) -> 
     inner = "".join(_words(child, rendered, numbering) for child in element)
     if number and (words := inner.lstrip()):  # After any break that puts it on a new page.
         inner = f"{inner.removesuffix(words)}{number} {words}"
+    elif number and _tag(element.getparent()) == "tc":  # A column of row numbers has nothing else in it.
+        inner += number
+    if tag == "r":
+        inner = _as_shown(element, inner)
     if tag == "tr" and "\f" in inner:  # Word marks the new page in every cell of the row.
         return "\f" + inner.replace("\f", "")
-    after = {"lastRenderedPageBreak": "\f", "br": "\n", "tab": "\t", "noBreakHyphen": "-", "p": " ", "tc": "| "}
-    return inner + after.get(tag, "")
+    return inner + AFTER.get(tag, "")
+
+
+def _as_shown(run: Any, text: str) -> str:
+    """Hidden text is left out, and a raised digit does not join the number before it."""
+    hidden = run.find(f"{W}rPr/{W}vanish")
+    if hidden is not None and hidden.get(f"{W}val") not in ("0", "false", "off"):
+        return "\f" * text.count("\f")
+    is_raised = run.find(f"{W}rPr/{W}vertAlign[@{W}val='superscript']") is not None
+    return text.translate(RAISED) if is_raised else text
 
 
 def _tag(element: Any) -> str:

@@ -21,7 +21,7 @@ class Numbering:
         self.restarted: set[tuple[str, int]] = set()
 
     def next(self, paragraph: Any) -> str:
-        formats = list(self._formats(paragraph))
+        formats = list(self.formats(paragraph))
         list_id = _first(formats, "pPr/numPr/numId")
         if list_id not in self.lists or paragraph.find(_path("pPr/rPr/del")) is not None:
             return ""
@@ -56,7 +56,7 @@ class Numbering:
                 counts.pop(deeper, None)
         return counts
 
-    def _formats(self, paragraph: Any) -> Iterator[Any]:
+    def formats(self, paragraph: Any) -> Iterator[Any]:
         """The paragraph, its style, and the styles that that is based on."""
         yield paragraph
         name, seen = _value(paragraph, "pPr/pStyle"), set()
