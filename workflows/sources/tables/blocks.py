@@ -40,6 +40,8 @@ def read_block(grid: Grid, sheet: Sheet, block: Block, number: int, correction: 
         candidates = _consider(body, sheet, names, correction)
     if short := body.undecided(ragged.short_lines(grid, body, candidates)):
         notes.append(note("short_rows", row=short[0], count=len(short), text=body.text_of(short[0])).about(short))
+    if long := body.undecided(ragged.overrun_lines(grid, body)):
+        notes.append(note("long_rows", row=long[0], count=len(long)).about(long))
     notes += _about_lost_cells(sheet, body, names)
     put_back = {QUOTING.get(row.reason) for row in body.listed if row.kept}
     notes = [each for each in notes if each.code not in put_back]
@@ -170,7 +172,19 @@ def _typed(sheet: Sheet, candidates: dict[int, Candidate], notes: list[Note]) ->
     for index, candidate in candidates.items():
         misfits_name = unique(f"{candidate.name} (text)", names)
         typed = decide(candidate, settled, sheet.separator, index in sheet.numeric, misfits_name)
-        typed.selected[0][0].letter = column_letters(index)
+        column = typed.selected[0][0]
+        column.letter = column_letters(index)
+        if candidate.holds("number") and column.type != "VARCHAR" and not column.unit:
+            notes += _give_unit(column, sheet.units.get(index, set()))
         selected += typed.selected
         notes += typed.notes
     return selected
+
+
+def _give_unit(column: Column, shown: set[str]) -> list[Note]:
+    """From the units in its cells' formats. An amount may lack its sign, but a percentage may not."""
+    units = sorted(shown if "%" in shown else shown - {""})
+    if len(units) > 1:
+        return [note("mixed_units", column.name, units=", ".join(unit or "–" for unit in units))]
+    column.unit = "".join(units)
+    return []

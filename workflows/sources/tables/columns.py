@@ -14,7 +14,9 @@ from workflows.sources.tables.shapes import Shapes
 # A column is typed when this share of its values fit. Below it, but above a half, the user is told why not.
 TYPED_SHARE = 0.9
 # Numbers that would be dates in these years may have been dates.
-LIKELY_YEARS = (1990, 2040)
+LIKELY_YEARS = (1950, 2040)
+# What exports write for “no date”, and for “never”: the last day that a spreadsheet has.
+NO_DATES = "('0', '2958465', '99991231', '99999999')"
 
 
 @dataclass
@@ -61,7 +63,7 @@ def consider(name: str, shapes: Shapes, reading: Reading | None, epoch: date, st
         return Candidate(name, shapes, best if winner.fitting else best[:1], forced=True)
     if winner.fitting * 2 <= shapes.values or _is_code(suggested, shapes, winner, stored_as_numbers):
         return Candidate(name, shapes, [])
-    tied = winner.reading.startswith("number") and not suggested
+    tied = winner.reading.startswith("number") and suggested in ("", "date")
     return Candidate(name, shapes, best, question=_other_meaning(name, shapes, epoch) if tied else None)
 
 
@@ -83,17 +85,20 @@ def _other_meaning(name: str, shapes: Shapes, epoch: date) -> Note | None:
     """A question, if numbers could as well be dates that lost their format, or codes that start like a currency."""
     if _all_like(shapes, "[A-Z]{3}9+"):
         return note("number_or_code", name, **shapes.first(shapes.having(shapes.written)))
-    if not _all_like(shapes, r"9{5}(\.9+)?|9{7,8}"):
+    long = [shape for shape in shapes.written if re.fullmatch(r"9{5}([.,]9+)?|9{7,8}", shape.pattern)]
+    others = sum(shape.count for shape in shapes.written if shape not in long and shape.example != "0")
+    if not long or others > shapes.values * (1 - TYPED_SHARE):
         return None
     dates = as_dates(shapes, None, name, epoch)[0]
-    first, last, round_figures = shapes.one(
-        f"year(min({dates.sql})), year(max({dates.sql})), bool_and({shapes.cell} LIKE '%00')",
-        shapes.having(shapes.written),
+    likely = f"year({dates.sql}) BETWEEN {LIKELY_YEARS[0]} AND {LIKELY_YEARS[1]}"
+    meant = f"{shapes.having(shapes.written)} AND {shapes.cell} NOT IN {NO_DATES}"
+    count, fitting, round_figures = shapes.one(
+        f"count(*), count_if({likely}), bool_and({shapes.cell} LIKE '%00')", meant
     )
-    if dates.fitting < shapes.values or round_figures or not LIKELY_YEARS[0] <= first <= last <= LIKELY_YEARS[1]:
+    if not fitting or fitting < count * TYPED_SHARE or round_figures:
         return None
-    [result] = shapes.one(f"arg_min({dates.sql}, n)::DATE::VARCHAR")
-    return note("number_or_date", name, result=result, **shapes.first(shapes.having(shapes.written)))
+    [result] = shapes.one(f"arg_min({dates.sql}, n)::DATE::VARCHAR", f"{meant} AND {likely}")
+    return note("number_or_date", name, result=result, **shapes.first(f"{meant} AND {likely}"))
 
 
 def decide(candidate: Candidate, settled: set[Reading], separator: str, numeric: bool, misfits_name: str) -> Typed:

@@ -63,9 +63,9 @@ def date_form(text: str, order: str, compact: bool, epoch: date | None = None) -
     if compact:
         if match := _COMPACT.fullmatch(text) or (order == "date-roc" and _SHORT_COMPACT.fullmatch(text)) or None:
             return _form(match, "year", "month", "day", roc=order == "date-roc" and len(match["year"]) < 4)
-        if epoch and re.fullmatch(r"[2-5]\d{4}(\.\d+)?", text):
-            seconds = "round({0}::DOUBLE * 86400)"
-            return DateForm(f"TIMESTAMP '{epoch}' + to_seconds({seconds})", timed="." in text, notable=True)
+        if epoch and re.fullmatch(r"[1-5]\d{4}([.,]\d+)?", text):
+            seconds = "round(replace({0}, ',', '.')::DOUBLE * 86400)"
+            return DateForm(f"TIMESTAMP '{epoch}' + to_seconds({seconds})", timed=not text.isdigit(), notable=True)
     return None
 
 

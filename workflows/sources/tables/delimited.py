@@ -19,7 +19,9 @@ from workflows.support.refusals import Invalid
 
 # It starts with markup, as a mail archive does, or with a title and then a table.
 WEB_PAGE = re.compile(
-    r"\s*(?=<).*?(<(!doctype|\?xml|html|table)\b|</\w+>\s*<)|\s*mime-version:|[^,;\t]*<table\b[^>]*>\s*<", re.I | re.S
+    r"\s*(?=<).*?(<(!doctype|\?xml|html|head|meta|style|script|table)\b|</\w+>\s*<)|\s*mime-version:"
+    r'|([^,;\t]*|[^"]*\n\s*)<table\b[^>]*>\s*<',
+    re.I | re.S,
 )
 
 

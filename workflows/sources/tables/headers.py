@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from workflows.sources.tables.cells import kind_of
 from workflows.sources.tables.sheets import Row
 
 NAMING_WORDS = re.compile(
@@ -23,14 +24,32 @@ def is_like_data(cells: list[str], body: list[Row]) -> bool:
 
 
 def stands_out(cells: list[str], body: list[Row]) -> bool:
-    named = sum(bool(NAMING_WORDS.search(cell)) for cell in cells)
+    named = sum(_names(cell, [row[index] for _number, row in body]) for index, cell in enumerate(cells))
     unlike = sum(_usual_style(below) not in (None, _style(cell)) for cell, below in _columns(cells, body))
     recurring = sum(cell in below for cell, below in _columns(cells, body))
     coded = any(
         all(re.search(r"[@\d]", each) for each in below) and not re.search(r"[@\d]", cell)
         for cell, below in _columns(cells, body)
     )
-    return coded or (max(named, unlike) * 2 >= sum(map(bool, cells)) and max(named, unlike) > recurring)
+    filled = sum(map(bool, cells))
+    return coded or ((named * 2 >= filled or unlike * 2 > filled) and max(named, unlike) > recurring)
+
+
+def is_unproved(cells: list[str], typed: dict[int, str], body: list[Row]) -> bool:
+    """Above the numbers and dates it has no word: at most a mark such as “n/a”, or one amount that could be a year."""
+    kinds = [kind_of(cells[index]) for index in typed if cells[index]]
+    others = [cell for index, cell in enumerate(cells) if cell and index not in typed]
+    if set(kinds) - {"empty", "year"} or kinds.count("year") > 1 or (typed and not (kinds and others)):
+        return False
+    return not stands_out(["" if index in typed else cell for index, cell in enumerate(cells)], body)
+
+
+def _names(cell: str, below: list[str]) -> float:
+    """“Mexico City” only ends in such a word, and so does each of a column of departments."""
+    word = NAMING_WORDS.search(cell)
+    if not word or not word.start():
+        return bool(word)
+    return 0 if any(each.endswith(word[0]) for each in below) else 0.5
 
 
 def _columns(cells: list[str], body: list[Row]) -> Iterator[tuple[str, list[str]]]:

@@ -99,7 +99,7 @@ def _block(grid: Grid, start: int, end: int) -> Block:
     else:
         above = rows[at - 1][1] if at and rows[at - 1][0] == number - 1 else []
         block.header_row, block.header = number, _with_groups(cells, above)
-        if only_words and body and not headers.stands_out(cells, body):
+        if body and headers.is_unproved(cells, _typed_columns(body), body):
             block.notes.append(note("header_unsure", row=number))
         if body and _is_second_header(body[0][1], body[1:]):
             block.top = body[0][0] + 1
@@ -216,6 +216,8 @@ def _heads(cells: list[str], body: list[Row]) -> bool:
 def _is_second_header(cells: list[str], body: list[Row]) -> bool:
     if _filled(cells) > 1 and all(RULE.fullmatch(cell) for cell in cells if cell):
         return True
+    if cells[0] and sum(kind_of(cell) == "number" for cell in cells) in (3, 4):
+        return False  # A record's few figures may happen to be 1, 2 and 3.
     like, unlike = _likeness(cells, body)
     if like or not unlike or any(re.match(TOTAL, cell) for cell in cells):
         return False

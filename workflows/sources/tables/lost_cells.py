@@ -2,7 +2,7 @@
 
 It reads errors and formulas without a result as empty cells, and it reserves memory for the whole
 rectangle in use, so one stray value in a far corner would end the process. Nor does it know the
-formats in which 7 is shown as 007, or say from which day a date without a format counts.
+formats in which 7 is shown as 007 or 7 Dr, or say from which day a date without a format counts.
 """
 
 import re
@@ -15,6 +15,7 @@ from xml.etree import ElementTree
 from django.utils.translation import gettext as _
 
 from workflows.sources import archives, limits
+from workflows.sources.tables.number_formats import Format, formats_in
 from workflows.sources.tables.schema import column_index
 from workflows.sources.tables.sheets import EPOCH_1904, Sheet
 from workflows.support.refusals import Invalid
@@ -26,6 +27,8 @@ ERROR = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]* t="e"[^>]*>(?:<f[^>]*/>|<f[^>]*>
 UNSAVED = re.compile(
     rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*>(?:<f[^>]*/>|<f[^>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
 )
+NUMBER_STYLE = re.compile(rb'<c r="([A-Z]+)\d+"(?: s="(\d{1,9})")?(?: t="n")?>')
+STYLES = "xl/styles.xml"
 FILLED_COLUMN = re.compile(rb'<c r="([A-Z]+)\d+"[^>]*(?<!/)>')
 FILLED_ROW = re.compile(rb'(?s:.*)<c r="[A-Z]+(\d+)"[^>]*(?<!/)>')
 
@@ -36,10 +39,9 @@ def inspect_sheet(path: Path, name: str) -> Sheet:
     if _counts_from_1904(path):
         sheet.epoch = EPOCH_1904
     width = height = 0
-    for xml, padding in _pieces(path, name):
-        for style, digits in padding.items():
-            for letters in set(re.findall(rb'<c r="([A-Z]+)\d+" s="%d"[^>]*(?<!/)>' % style, xml)):
-                sheet.digits[column_index(letters.decode())] = digits
+    for xml, formats in _pieces(path, name):
+        if formats:
+            _read_formats(sheet, xml, formats)
         for letters, row, shown in ERROR.findall(xml) if b't="e"' in xml else []:
             sheet.lose("error_cells", column_index(letters.decode()), int(row), shown.decode())
         for letters, row in UNSAVED.findall(xml) if b"<f" in xml else []:
@@ -65,32 +67,33 @@ def _counts_from_1904(path: Path) -> bool:
     return False
 
 
-def _pieces(path: Path, name: str) -> Iterator[tuple[bytes, dict[int, int]]]:
-    """The sheet's XML, in pieces that end between rows, each with the workbook's padding."""
+def _pieces(path: Path, name: str) -> Iterator[tuple[bytes, dict[int, Format]]]:
+    """The sheet's XML, in pieces that end between rows, each with the workbook's formats."""
     if not zipfile.is_zipfile(path):
         return
     try:
         with zipfile.ZipFile(path) as archive:
             if "xl/workbook.xml" not in archive.namelist():
                 return
-            padding = _padding(archive)
+            formats = formats_in(archive.read(STYLES)) if STYLES in archive.namelist() else {}
             with archive.open(_member(archive, name)) as file:
                 rest = b""
                 while piece := file.read(4 * limits.MEGABYTE):
                     whole, _end, rest = (rest + piece).rpartition(b"</row>")
-                    yield whole, padding
+                    yield whole, formats
     except (zipfile.BadZipFile, zlib.error, KeyError, ElementTree.ParseError) as error:
         raise archives.broken(error) from error
 
 
-def _padding(archive: zipfile.ZipFile) -> dict[int, int]:
-    """The styles that add leading zeros, each with the number of digits that it shows."""
-    if "xl/styles.xml" not in archive.namelist():
-        return {}
-    styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
-    codes = {each.get("numFmtId"): each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/*")}
-    formats = [codes.get(each.get("numFmtId"), "") for each in styles.iterfind("{*}cellXfs/*")]
-    return {style: len(code) for style, code in enumerate(formats) if re.fullmatch("0{2,20}", code)}
+def _read_formats(sheet: Sheet, xml: bytes, formats: dict[int, Format]) -> None:
+    for letters, style in set(NUMBER_STYLE.findall(xml)):
+        column, shown = column_index(letters.decode()), formats.get(int(style or 0), Format())
+        sheet.units.setdefault(column, set()).add(shown.unit)
+        if shown.digits:
+            sheet.digits[column] = shown.digits
+        if shown.side:
+            for row in re.findall(rb'<c r="%s(\d+)" s="%s"' % (letters, style), xml):
+                sheet.sides.setdefault(int(row), {})[column] = shown.side
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> str:

@@ -24,7 +24,8 @@ SCALES = {"%": -2, "‰": -3, "千": 3, "萬": 4, "万": 4, "億": 8, "亿": 8}
 AROUND_DIGITS = re.compile(
     r"(?:(?P<side_before>(?i:dr|cr))\.? )?"
     rf"(?P<open>\()?(?P<sign>[-+])? ?(?P<before>{CURRENCY})? ?(?P<late>[-+(])?"
-    r"(?P<digits>[.,]?\d(?:[\d.,'’ ]*\d)?\.?)(?P<exponent>[eE][-+]?\d{1,3})?"
+    r"(?P<digits>[.,]?\d(?:[\d.,'’ ]*\d)?(?:\.(?!-))?)(?P<exponent>[eE][-+]?\d{1,3})?"
+    r"(?P<no_cents>[.,/]--?)?"  # The dash of “50.–” is no minus.
     rf" ?(?P<scale>[千萬万億亿])?(?P<after>{CURRENCY}|{MEASURE})?(?P<close>[-)])?"
     rf"(?:(?<=[-)]) ?(?P<outside>{CURRENCY}))?"
     r"(?: ?\(?(?P<side>(?i:dr|cr))\.?\)?)?"
@@ -50,7 +51,7 @@ class NumberForm:
     power: int
     unit: str
     exponent: bool
-    abbreviated: bool
+    abbreviated: bool  # a mark in it, as in “Rs.” or “50,-”, is no decimal mark
     code: bool  # 007, a telephone number or a card number: digits, but not a quantity
     side: str  # "dr" or "cr", on a bank statement
 
@@ -59,8 +60,7 @@ class NumberForm:
             if self.exponent:
                 value = f"regexp_extract({value}, '[0-9.,]+[eE][-+]?[0-9]+')"
             else:
-                # The full stop of “Rs.” is no decimal point.
-                unwanted = rf"\pL\.|[^0-9{self.mark}]" if self.abbreviated else f"[^0-9{self.mark}]+"
+                unwanted = rf"\pL\.|[.,]-|[^0-9{self.mark}]" if self.abbreviated else f"[^0-9{self.mark}]+"
                 value = f"regexp_replace({value}, '{unwanted}', '', 'g')"
             value = f"replace({value}, ',', '.')" if self.mark == "," else value
             value = f"'-' || {value}" if self.negative else value
@@ -95,12 +95,19 @@ def is_currency(unit: str) -> bool:
     return bool(re.fullmatch(CURRENCY, unit))
 
 
+def currency_in(words: list[str]) -> str:
+    known = (word for word in words if is_currency(word) and (word in _codes() or not re.fullmatch("[A-Z]{3}", word)))
+    return next(known, "")
+
+
 def number_form(text: str, reading: str) -> NumberForm | None:
     parts = AROUND_DIGITS.fullmatch(text)
     digits = DIGITS[reading].fullmatch(parts["digits"]) if parts else None
     if not parts or not digits:
         return None
     units = [each for each in parts.group("before", "after", "outside") if each]
+    # In “$10 CAD”, the code says which dollar it is.
+    units.sort(key=lambda each: not re.fullmatch("[A-Z]{3}", each))
     unit, side = next(iter(units), ""), (parts["side"] or parts["side_before"] or "").lower()
     if any(re.fullmatch("[A-Z]{3}", each) and each not in _codes() for each in units):
         return None
@@ -120,7 +127,7 @@ def number_form(text: str, reading: str) -> NumberForm | None:
         unit=unit,
         side=side,
         exponent=bool(parts["exponent"]),
-        abbreviated=bool(re.search(r"[^\W\d]\.", text)),
+        abbreviated=bool(parts["no_cents"] or re.search(r"[^\W\d]\.", text)),
         code=bool(
             (whole and re.match(r"0\d", integer))
             or (whole and integer.isdigit() and len(integer) > EXACT_DIGITS)

@@ -21,6 +21,10 @@ class Sheet:
     numeric: set[int] = field(default_factory=set)
     # Columns whose whole numbers are shown with leading zeros, up to this many digits.
     digits: dict[int, int] = field(default_factory=dict)
+    # The units that each column's numbers are shown with, such as % and €. It is "" for those with none.
+    units: dict[int, set[str]] = field(default_factory=dict)
+    # By row and column, the Dr or Cr that only a number's format shows.
+    sides: dict[int, dict[int, str]] = field(default_factory=dict)
     epoch: date = EPOCH_1900
     # Cells that give no value: by the note's code and the column, each one's row and what it shows.
     lost: dict[tuple[str, int], list[tuple[int, str]]] = field(default_factory=dict)

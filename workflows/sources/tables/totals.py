@@ -27,7 +27,7 @@ def find(looks: Looks) -> Totals:
         _by_position(looks, found)
         _by_kind(looks, found)
         found.doubtful |= _balances(looks, found)
-        found.doubtful |= _by_label(looks, found) | _unproved(looks, found)
+        found.doubtful |= _by_label(looks, found) | _recap(looks, found) | _unproved(looks, found)
     else:  # With no figures to add up, a total counts the rows.
         found.doubtful |= _where(looks.says_total) & {len(looks.lines) - 1}
     return Totals(*({int(looks.lines[row]) for row in rows} for rows in (found.sure, found.doubtful - found.sure)))
@@ -168,6 +168,25 @@ def _by_label(looks: Looks, found: Totals) -> set[int]:
         if bits.max() >= (SURE if kinds == 3 else OBVIOUS):
             rows.update(rest[labels == bits.argmax()].tolist())
     return rows
+
+
+def _recap(looks: Looks, found: Totals) -> set[int]:
+    """A few rows at one end, such as four quarters under twelve months, add up to the same as the many others."""
+    figures = looks.figures
+    rest = np.delete(np.arange(len(looks.lines)), list(found.sure))
+    for rows in (rest, rest[::-1]):
+        for column, step in zip(figures.values.T, figures.steps, strict=True):
+            values = column[rows]
+            running, whole = np.cumsum(values[: len(rows) // 2]), values.sum()
+            # The outermost row may be their grand total, which counts everything a third time.
+            for grand in (0, 1) if whole and values[0] * 3 == whole else (0,):
+                own = running - grand * values[:1]
+                for last in np.flatnonzero((own * (2 + grand) == whole) & (own != 0))[:1]:
+                    few, many = last + 1 - grand, len(rows) - last - 1
+                    is_telling = chance_bits(own[last] / max(few, 1), step) >= WORTH_ASKING + MARKED
+                    if 1 < few <= many / 2 and is_telling and not looks.dated[rows[: last + 1]].any():
+                        return set(rows[: last + 1].tolist())
+    return set()
 
 
 def _balances(looks: Looks, found: Totals) -> set[int]:

@@ -98,4 +98,8 @@ def _rows(sheet: Sheet, cells: Any) -> Iterator[Row]:
             # A merged number is not repeated: a sum would count it once for each row.
             if column < len(values) and values[column] != "" and not isinstance(values[column], int | float):
                 labels[column] = (merged[index, column], values[column])
-        yield index + 1, sheet.written(values)
+        written = sheet.written(values)
+        for column, side in sheet.sides.get(index + 1, {}).items():
+            if column < len(values) and isinstance(values[column], int | float) and values[column] > 0:
+                written[column] += f" {side}"
+        yield index + 1, written
