@@ -105,11 +105,11 @@ def test_a_web_page_is_refused_whatever_stands_before_its_table(start):
         read(start + "<table border=1>\n<tr><td>a</td></tr>\n<tr><td>1,200</td></tr></table>")
 
 
-def formatted(*cells):
+def formatted(*cells, last="last item"):
     book = openpyxl.Workbook()
     book.active.append(["name", "figure"])
     for row, (value, code) in enumerate(cells, 2):
-        book.active.append([f"item {row}", value])
+        book.active.append([f"item {row}" if row <= len(cells) else last, value])
         book.active.cell(row, 2).number_format = code
     book.save(file := io.BytesIO())
     return read(file.getvalue())
@@ -139,3 +139,8 @@ def test_dr_and_cr_count_where_only_the_format_shows_them(cells, numbers):
 def test_a_format_gives_a_column_its_unit(codes, unit, doubts):
     table = formatted(*zip([0.12, 0.5], codes, strict=True))
     assert ([row[1] for row in table.rows], table.table.columns[1].unit, table.doubts) == ([0.12, 0.5], unit, doubts)
+
+
+def test_the_format_of_a_row_that_is_left_out_does_not_count():
+    table = formatted((0.12, "0%"), (0.53, "0%"), (0.21, "0%"), (0.86, "General"), last="Total")
+    assert (table.left_out, table.table.columns[1].unit, table.doubts) == ([5], "%", [])

@@ -48,7 +48,7 @@ def read_block(grid: Grid, sheet: Sheet, block: Block, number: int, correction: 
     present = {name.casefold() for name in names.values()}
     notes += [note("correction_unused", name=name) for name in correction.types if name.casefold() not in present]
 
-    selected = _typed(sheet, candidates, notes)
+    selected = _typed(sheet, body, candidates, notes)
     columns = [column for column, _sql in selected]
     expressions = ", ".join(f"{sql} AS {identifier(column.name)}" for column, sql in selected)
     [(count,)] = db.execute(f"COPY (SELECT {expressions} FROM body) TO {literal(path)} (FORMAT parquet)").fetchall()
@@ -166,7 +166,7 @@ def _about_lost_cells(sheet: Sheet, body: Body, names: dict[int, str]) -> list[N
     return notes
 
 
-def _typed(sheet: Sheet, candidates: dict[int, Candidate], notes: list[Note]) -> list[tuple[Column, str]]:
+def _typed(sheet: Sheet, body: Body, candidates: dict[int, Candidate], notes: list[Note]) -> list[tuple[Column, str]]:
     settled = {each.best[0].reading for each in candidates.values() if len(each.best) == 1}
     names, selected = [each.name for each in candidates.values()], []
     for index, candidate in candidates.items():
@@ -175,7 +175,8 @@ def _typed(sheet: Sheet, candidates: dict[int, Candidate], notes: list[Note]) ->
         column = typed.selected[0][0]
         column.letter = column_letters(index)
         if candidate.holds("number") and column.type != "VARCHAR" and not column.unit:
-            notes += _give_unit(column, sheet.units.get(index, set()))
+            shown = {unit for unit, lines in sheet.units.get(index, {}).items() if body.has_any(lines)}
+            notes += _give_unit(column, shown)
         selected += typed.selected
         notes += typed.notes
     return selected

@@ -37,6 +37,11 @@ class Body:
     def lines(self, where: str) -> list[int]:
         return [line for (line,) in self.db.execute(f"SELECT n FROM body WHERE {where} ORDER BY n").fetchall()]
 
+    def has_any(self, lines: Iterable[int]) -> bool:
+        """Of these rows, whether one is in the table and has not been left out."""
+        gone = self.settled - {row.line for row in self.listed if row.kept}
+        return any(self.block.top <= line <= self.block.bottom and line not in gone for line in lines)
+
     def read(self, lines: Collection[int]) -> list[tuple[int, list[str]]]:
         select = f"SELECT n, {', '.join(self.cells)} FROM body WHERE {among(lines)} ORDER BY n"
         found = self.db.execute(select).fetchall() if lines else []

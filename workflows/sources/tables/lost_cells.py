@@ -8,6 +8,8 @@ formats in which 7 is shown as 007 or 7 Dr, or say from which day a date without
 import re
 import zipfile
 import zlib
+from array import array
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
@@ -15,7 +17,7 @@ from xml.etree import ElementTree
 from django.utils.translation import gettext as _
 
 from workflows.sources import archives, limits
-from workflows.sources.tables.number_formats import Format, formats_in
+from workflows.sources.tables.number_formats import PLAIN, Format, formats_in
 from workflows.sources.tables.schema import column_index
 from workflows.sources.tables.sheets import EPOCH_1904, Sheet
 from workflows.support.refusals import Invalid
@@ -27,7 +29,8 @@ ERROR = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]* t="e"[^>]*>(?:<f[^>]*/>|<f[^>]*>
 UNSAVED = re.compile(
     rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*>(?:<f[^>]*/>|<f[^>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
 )
-NUMBER_STYLE = re.compile(rb'<c r="([A-Z]+)\d+"(?: s="(\d{1,9})")?(?: t="n")?>')
+# The rest of the tag of a cell that holds a number.
+OF_A_NUMBER = rb'(?![^>]* t="[^n])[^>]*(?<!/)><[vf]'
 STYLES = "xl/styles.xml"
 FILLED_COLUMN = re.compile(rb'<c r="([A-Z]+)\d+"[^>]*(?<!/)>')
 FILLED_ROW = re.compile(rb'(?s:.*)<c r="[A-Z]+(\d+)"[^>]*(?<!/)>')
@@ -86,13 +89,17 @@ def _pieces(path: Path, name: str) -> Iterator[tuple[bytes, dict[int, Format]]]:
 
 
 def _read_formats(sheet: Sheet, xml: bytes, formats: dict[int, Format]) -> None:
-    for letters, style in set(NUMBER_STYLE.findall(xml)):
-        column, shown = column_index(letters.decode()), formats.get(int(style or 0), Format())
-        sheet.units.setdefault(column, set()).add(shown.unit)
-        if shown.digits:
-            sheet.digits[column] = shown.digits
-        if shown.side:
-            for row in re.findall(rb'<c r="%s(\d+)" s="%s"' % (letters, style), xml):
+    """Only the columns that have a telling format are gone through cell by cell."""
+    found = set(re.findall(rb'<c r="([A-Z]+)\d+" s="(\d{1,9})"' + OF_A_NUMBER, xml))
+    for letters in {letters for letters, style in found if int(style) in formats}:
+        column = column_index(letters.decode())
+        units = sheet.units.setdefault(column, defaultdict(lambda: array("i")))
+        for row, style in re.findall(rb'<c r="%s(\d{1,9})"(?: s="(\d{1,9})")?' % letters + OF_A_NUMBER, xml):
+            shown = formats.get(int(style or 0), PLAIN)
+            units[shown.unit].append(int(row))
+            if shown.digits:
+                sheet.digits[column] = shown.digits
+            if shown.side:
                 sheet.sides.setdefault(int(row), {})[column] = shown.side
 
 

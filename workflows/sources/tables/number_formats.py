@@ -18,6 +18,9 @@ class Format:
     side: str = ""
 
 
+PLAIN = Format()
+
+
 def formats_in(styles_xml: bytes) -> dict[int, Format]:
     """By their style's number, those that show any of these."""
     styles = ElementTree.fromstring(styles_xml)
@@ -25,7 +28,7 @@ def formats_in(styles_xml: bytes) -> dict[int, Format]:
         each.get("numFmtId", ""): each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/*")
     }
     formats = (_format(codes.get(each.get("numFmtId", ""), "")) for each in styles.iterfind("{*}cellXfs/*"))
-    return {style: each for style, each in enumerate(formats) if each != Format()}
+    return {style: each for style, each in enumerate(formats) if each != PLAIN}
 
 
 def _format(code: str) -> Format:

@@ -1,5 +1,6 @@
 """Every format arrives here as sheets of numbered rows of text, so that one set of rules types them all."""
 
+from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
@@ -21,8 +22,8 @@ class Sheet:
     numeric: set[int] = field(default_factory=set)
     # Columns whose whole numbers are shown with leading zeros, up to this many digits.
     digits: dict[int, int] = field(default_factory=dict)
-    # The units that each column's numbers are shown with, such as % and €. It is "" for those with none.
-    units: dict[int, set[str]] = field(default_factory=dict)
+    # By column, the rows whose numbers are shown with each unit, such as % or €, and under "" those with none.
+    units: dict[int, dict[str, "array[int]"]] = field(default_factory=dict)
     # By row and column, the Dr or Cr that only a number's format shows.
     sides: dict[int, dict[int, str]] = field(default_factory=dict)
     epoch: date = EPOCH_1900
