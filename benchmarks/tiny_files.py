@@ -28,8 +28,9 @@ LANGUAGES = {
     "cp1255": "he",
     "cp1256": "ar",
     "cp874": "th",
+    "mac-roman": "fr de es pt sv",
 }
-SHARES = [4, 4, 3, 2, 2, 2, 1, 1, 1, 1, 1]
+SHARES = [4, 4, 3, 2, 2, 2, 1, 1, 1, 1, 1, 1]
 WITH_SIGNS = ["£5", "€12", "25°C", "½ kg", "10 m²", "it’s", "“Tea”", "9–5", "© Acme", "§ 4", "5 µg", "±2", "Acme™"]
 
 
@@ -38,8 +39,8 @@ def words(language: str, encoding: str) -> list[str]:
     locale = Locale.parse(language)
     found = [*locale.territories.values(), *locale.languages.values(), *locale.currencies.values()]
     found += [*locale.months["format"]["wide"].values(), *(zone.get("city", "") for zone in locale.time_zones.values())]
-    fit = {each for each in found if not each.isascii() and each.encode(encoding, "ignore").decode(encoding) == each}
-    return sorted(fit) + WITH_SIGNS * (language == "en")
+    found = [*sorted(set(found)), *WITH_SIGNS * (language == "en")]
+    return [each for each in found if not each.isascii() and each.encode(encoding, "ignore").decode(encoding) == each]
 
 
 def tiny(seed: int) -> tuple[str, str]:

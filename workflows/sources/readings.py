@@ -22,8 +22,10 @@ UNLIKE_WRITING = re.compile(r"!|[AaLlH][Xxo]|[Xxo][AaLlH]|[Aa]H+[Aa]|Ha|[al]L|lA
 # What two bytes of UTF-8 are really used for: Western letters in a word, and signs where they belong.
 AT_HOME = re.compile(
     r"[A-Za-zÀ-ÖØ-öø-ž]{3,}|[a-z][à-ÿ²³]|[à-ÿ][a-z]|[àèé] [A-Za-z]|[À-ßà\xa0\xad£°©®±§µºª¿]|«[^»]*»"
-    r"|(?<!\d)¥|[½¼¾](?= \w)|(?<=\d)[½¼¾]|(?<=.)· ?\w|μ[a-z]|[\dkM] ?Ω"
+    r"|(?<!\d)¥|[½¼¾](?= \w)|(?<=\d)[½¼¾]|(?<=.)· ?\w|[\dkM] ?Ω"
+    r"|\d ?[а-яء-ي][а-яء-ي.]+|[а-яء-ي][а-яء-ي.]+ ?\d"
 )
+MICRO = re.compile("μ(?=[a-z])")
 # Two capitals with accents, as in BANGLADÉŠ, make one of these.
 RARE_CAPITAL = re.compile("[\u0180-\u019f\u01b1-\u0217\u021c-\u02ff]")
 OTHER_ALPHABETS = re.compile("[\u0370-\u1dff]+")
@@ -73,7 +75,7 @@ def in_doubt(readings: Sequence[Reading]) -> list[Reading]:
 
 def beside_utf8(sample: bytes, readings: Sequence[Reading]) -> list[Reading]:
     """A few characters can be valid UTF-8 by chance. They then make no word, or are stray letters or signs."""
-    own = Reading("utf-8", sample.decode(errors="replace"), 0)
+    own = Reading("utf-8", MICRO.sub("µ", sample.decode(errors="replace")), 0)
     characters = set(re.sub("[\0-\x7f]", "", own.text))
     if len(characters) > 12:
         return []

@@ -16,6 +16,7 @@ SHORT = [
     ("cp1252", "Windows-1252", ["Café crème", "Größe"]),
     ("cp1252", "Windows-1252", ["Può", "Lunedì", "perchè"]),
     ("cp1250", "Windows-1250", ["Třebíč", "České Budějovice", "Přerov"]),
+    ("mac-roman", "Mac Roman", ["Zürich", "Genève"]),
     ("cp1251", "Windows-1251", ["Казань", "Самара"]),
     ("cp1251", "Windows-1251", ["я", "звязок"]),
     ("gbk", "GBK", ["张三", "广州"]),
@@ -96,11 +97,16 @@ def test_no_word_whose_bytes_are_also_utf8_is_read_as_that_without_a_question():
 
 
 @pytest.mark.parametrize(
-    "word", ["Mureș", "Bắc", "10 m²", "Café", "£5 off", "25°C (hot)", "×", "女", "台北", "Москва", "T恤", "✓"]
+    "word",
+    [
+        *["Café", "Mureș", "Bắc", "på", "à la carte", "女", "台北", "Москва", "T恤"],
+        *["£5 off", "Price (£)", "£", "¥", "about 10 лв", "1\xa0200 in all", "25°C (hot)", "10 m²", "5 μg each"],
+        *["×", "✓", "Ø12", "A · B", "«Tea»"],
+    ],
 )
 def test_one_word_in_utf8_raises_no_question(word):
     table = read(listing([word]))
-    assert (table.rows[0][0], table.warnings) == (word, [])
+    assert (table.rows[0][0], table.warnings) == (word.replace("\xa0", " "), [])
 
 
 def test_the_question_quotes_the_word_that_differs_however_long_its_cell():
