@@ -25,16 +25,21 @@ MOST_ROWS = 2000
 HEADER_WITHIN = 20
 MOST_BYTES = 5_000_000
 HEADINGS = {
-    "title": "title task taskname todo name subject content 標題 任務 事項 待辦 待辦事項 名稱 主旨",
-    "notes": "notes note description details 備註 說明 描述",
+    "title": "title task taskname todo name subject content 標題 任務 事項 待辦 待辦事項 名稱 主旨 "
+    "标题 任务 事项 待办 待办事项 名称",
+    "notes": "notes note description details 備註 說明 描述 备注 说明",
     "due": "due duedate deadline date 到期 到期日 期限 截止日 截止日期 日期",
-    "priority": "priority 優先 優先順序 優先度 優先級",
-    "done": "done completed status 完成 已完成 狀態",
+    "priority": "priority 優先 優先順序 優先度 優先級 优先 优先级",
+    "done": "done completed status 完成 已完成 狀態 状态",
 }
-PRIORITIES = {"high": "high urgent 1 p1 高 緊急", "normal": "normal medium 2 p2 中 一般 普通", "low": "low 3 p3 低"}
+PRIORITIES = {
+    "high": "high urgent 1 p1 高 緊急 紧急",
+    "normal": "normal medium 2 p2 中 一般 普通",
+    "low": "low 3 p3 低",
+}
 DONE = {
     "yes": "yes y true 1 x done complete completed closed 是 完成 已完成",
-    "no": "no n false 0 open todo pending notstarted inprogress 否 未完成 待辦 進行中",
+    "no": "no n false 0 open todo pending notstarted inprogress 否 未完成 待辦 進行中 待办 进行中",
 }
 
 
@@ -118,11 +123,19 @@ def _not_imported(line: int, problem: object) -> Invalid:
 def _find_header(sheets: list[Cells]) -> tuple[Cells, int]:
     """The row that names the most fields, a title among them. A list may be headed “Todo” above its real header."""
     for sheet in sheets:
-        named = [_columns(cells) for _line, cells in sheet.rows[:HEADER_WITHIN]]
+        rows = [cells for _line, cells in sheet.rows[:HEADER_WITHIN]]
+        named = [{} if _is_a_record(cells, rows[:at]) else _columns(cells) for at, cells in enumerate(rows)]
         if titled := [at for at, columns in enumerate(named) if "title" in columns]:
             return sheet, max(titled, key=lambda at: min(len(named[at]), 2))
     names = ", ".join(filter(None, sheets[0].rows[0][1]))
     raise Invalid(_("The first row needs a column called “title”. It has: %(names)s.") % {"names": names})
+
+
+def _is_a_record(cells: list[str], above: list[list[str]]) -> bool:
+    """“Milk, To do” names a title only by chance: it begins with other words, and a row above heads all its cells."""
+    filled = [index for index, cell in enumerate(cells) if cell]
+    is_headed = any(all(row[index] for index in filled) and not row[filled[0]].endswith((":", "：")) for row in above)
+    return is_headed and filled[0] not in _columns(cells).values()
 
 
 def _columns(header: list[str]) -> dict[str, int]:

@@ -163,3 +163,21 @@ def test_a_single_column_of_titles_keeps_its_commas_and_totals(client):
 def test_one_bad_row_imports_nothing_and_is_named(client, text, words):
     assert words in upload(client, text).text
     assert not Todo.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "titles"),
+    [
+        ("Item,Status\nMilk,To do\nRent,Done\n", []),
+        ("工作項目,狀態\n寫報告,待辦\n繳費,完成\n", []),
+        ("Task,Type,State\nFix,Task,Done\nShip,Bug,Open\n", ["Fix", "Ship"]),
+        ("Owner:,Ann\nNo,Task\n1,Fix\n", ["Fix"]),
+        ("Project,Apollo\nTask,Who\nFix,Ann\n", ["Fix"]),
+        ("标题,备注,状态\n写报告,好,进行中\n", ["写报告"]),
+    ],
+)
+def test_the_header_is_told_from_a_record_whose_status_or_type_sounds_like_one(client, text, titles):
+    page = upload(client, text).text
+
+    assert [todo.title for todo in Todo.objects.order_by("id")] == titles
+    assert ("needs a column called" in page) == (not titles)
