@@ -70,7 +70,13 @@ def _hours(event: dict[str, Any], today: date) -> str:
     if event["all_day"]:
         return _("All day:")
     moments = dict.fromkeys(datetime.fromisoformat(event[edge]) for edge in ("start", "end"))
-    return "–".join(f"{at:%H:%M}" if at.date() == today else f"{_day(at.date(), today)} {at:%H:%M}" for at in moments)
+    return "–".join(_time(at, today) for at in moments)
+
+
+def _time(at: datetime, today: date) -> str:
+    if at.year > today.year + 100:  # How a calendar says that an event has no end.
+        return "…"
+    return f"{at:%H:%M}" if at.date() == today else f"{_day(at.date(), today)} {at:%H:%M}"
 
 
 def todos(open_todos: list[dict[str, Any]], today: date) -> list[Section]:

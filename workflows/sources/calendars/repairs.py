@@ -11,6 +11,8 @@ _LINES = [
     (r';TZID=("[^"\n]*"|[^";:\n]*)(?=(;VALUE=DATE)?:\d{8}(,|$))', ""),
     (r"^(RRULE|EXDATE|RDATE|DTEND)(;[^:\n]*)?:\n", ""),
 ]
+# Past the last day that can be asked for. An event with no end is often given one in 9999, which overflows.
+NEVER = 2202
 
 
 def mend_text(text: str) -> str:
@@ -23,6 +25,8 @@ def mend_text(text: str) -> str:
 def mend_events(events: list[Any]) -> None:
     starts: dict[tuple[str, str], object] = {}
     for number, event in enumerate(events):
+        if isinstance(until := moment(event.get("DTEND")), date) and until.year > NEVER:
+            event["DTEND"].dt = until.replace(NEVER, 1, 1)
         if "RECURRENCE-ID" in event:
             event.setdefault("DTSTART", event["RECURRENCE-ID"])
             continue

@@ -53,3 +53,13 @@ def test_an_old_copy_of_a_linked_calendar_is_said_to_be_one(requester, add_sourc
     assert "All day: Stocktake" in text
     assert "Your calendar may be out of date. “work” could not be fetched again." in text
     assert "Its copy of 2027-03-04 09:00 is used." in text
+
+
+def test_an_event_with_no_end_is_shown_on_each_day(reader, add_source):
+    endless = ics(
+        "DTSTART;VALUE=DATE:20260101\nDTEND;VALUE=DATE:99991231\nSUMMARY:Secondment",
+        "DTSTART:20270301T010000Z\nDTEND:99991231T235959Z\nSUMMARY:On call",
+    )
+    add_source("work.ics", endless, owner=reader)
+
+    assert "- All day: Secondment\n- 1 Mar 09:00–… On call\n" in testing.run("daily_brief", user=reader).result
