@@ -22,6 +22,13 @@ class Box:
         across = max(self.left - other.right, other.left - self.right, 0)
         return across, max(self.bottom - other.top, other.bottom - self.top, 0)
 
+    def holds(self, x: float, y: float) -> bool:
+        return self.left <= x <= self.right and self.bottom <= y <= self.top
+
+    def turned(self, degrees: int) -> "Box":
+        """As it is seen on a page that is shown turned clockwise."""
+        return Box(self.bottom, -self.right, self.top, -self.left).turned(degrees - 90) if degrees > 0 else self
+
 
 @dataclass
 class Answer:
@@ -44,7 +51,7 @@ def text_with_answers(page: Any) -> str:
     answers = sorted(_answers(page), key=lambda answer: (-round(answer.box.top), answer.box.left))
     if not answers:
         return str(printed.get_text_range())
-    labels, length = _labels(printed), printed.count_chars()
+    labels, length = _labels(printed, [answer.box for answer in answers], page.get_rotation()), printed.count_chars()
     text, done = "", 0
     for at, words in sorted((_placed(answer, labels, length) for answer in answers), key=lambda pair: pair[0]):
         text += (printed.get_text_range(done, at - done) if at > done else "") + words
@@ -75,7 +82,8 @@ def _placed(answer: Answer, labels: list[Label], length: int) -> tuple[int, str]
     return label.end, f" {answer.text}"
 
 
-def _labels(printed: Any) -> list[Label]:
+def _labels(printed: Any, fields: list[Box], rotation: int) -> list[Label]:
+    """A field ends a label, and so does a box or a row of dots that is printed under it."""
     labels: list[Label] = []
     is_apart = True
     for index in range(printed.count_chars()):
@@ -83,7 +91,13 @@ def _labels(printed: Any) -> list[Label]:
         if character.isspace() or character == "_":
             is_apart |= character in "\n_"
             continue
-        box = Box(*printed.get_charbox(index, loose=True))
+        box = Box(*printed.get_charbox(index, loose=True)).turned(rotation)
+        x, y = (box.left + box.right) / 2, (box.bottom + box.top) / 2
+        level = [field for field in fields if field.bottom <= y <= field.top]
+        if not character.isalnum() and any(field.holds(x, y) for field in level):
+            is_apart = True
+            continue
+        is_apart = is_apart or any(labels[-1].box.right < (field.left + field.right) / 2 < box.left for field in level)
         if is_apart or max(box.gaps(labels[-1].box)) > box.top - box.bottom:
             labels.append(Label(index, index + 1, box))
         else:
@@ -105,7 +119,7 @@ def _answers(page: Any) -> Iterator[Answer]:
         raw.FPDFPage_CloseAnnot(mark)
         if text.strip() and not is_hidden:
             (left, right), (bottom, top) = sorted([area.left, area.right]), sorted([area.bottom, area.top])
-            yield Answer(" ".join(text.split()), Box(left, bottom, right, top), name)
+            yield Answer(" ".join(text.split()), Box(left, bottom, right, top).turned(page.get_rotation()), name)
 
 
 def _filled_in(form: Any, field: Any) -> str:
