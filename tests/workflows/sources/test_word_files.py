@@ -178,3 +178,67 @@ def test_a_tables_cell_may_hold_only_its_automatic_number(read):
     second.text = "Scope"
 
     assert read(document) == [["1. | Scope"]]
+
+
+def with_xml(*paragraphs):
+    document = with_scheme(CLAUSES)
+    spaces = f'{ns.nsdecls("w", "m", "a")} xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006"'
+    for each in paragraphs:
+        document.element.body.sectPr.addprevious(parse_xml(f"<w:p {spaces}>{each}</w:p>"))
+    return document
+
+
+def run(text):
+    return f"<w:r><w:t>{text}</w:t></w:r>"
+
+
+def test_a_text_box_is_read_once_and_does_not_break_into_its_paragraph(read):
+    box = f"<w:txbxContent><w:p>{run('30 days')}</w:p></w:txbxContent>"
+    both = f"<w:r><mc:AlternateContent><mc:Choice>{box}</mc:Choice><mc:Fallback>{box}</mc:Fallback>"
+    document = with_xml(f"{run('Pay $500')}{both}</mc:AlternateContent></w:r>{run(' now')}")
+
+    assert read(document) == [["Pay $500 now", "30 days"]]
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ('<w:r><w:sym w:font="Wingdings" w:char="F0FE"/></w:r>', "☑5"),
+        ('<w:r><w:sym w:font="Symbol" w:char="F02D"/></w:r>', "−5"),
+        ('<w:ffData><w:checkBox><w:default w:val="0"/><w:checked/></w:checkBox></w:ffData>', "☑5"),
+        ('<w:ffData><w:checkBox><w:default w:val="1"/><w:checked w:val="0"/></w:checkBox></w:ffData>', "☐5"),
+        (
+            '<w:ffData><w:ddList><w:result w:val="1"/><w:listEntry w:val="£"/><w:listEntry w:val="€"/>'
+            "</w:ddList></w:ffData>",
+            "€5",
+        ),
+        ("<m:f><m:num><m:t>1</m:t></m:num><m:den><m:t>2</m:t></m:den></m:f>", "1/2 5"),
+        (f"<w:r><w:ruby><w:rt>{run('ㄌㄧㄣ')}</w:rt><w:rubyBase>{run('林')}</w:rubyBase></w:ruby></w:r>", "林5"),
+        ("<w:r><a:pPr/></w:r>", "5"),
+    ],
+)
+def test_ticks_choices_signs_and_fractions_are_read_as_shown(read, written, shown):
+    assert read(with_xml(written + run("5"))) == [[shown]]
+
+
+def test_a_clause_that_was_moved_is_counted_only_where_it_went(read):
+    numbered = '<w:numPr><w:numId w:val="50"/></w:numPr>'
+    moved = f"<w:pPr>{numbered}<w:rPr><w:moveFrom/></w:rPr></w:pPr><w:moveFrom>{run('Old')}</w:moveFrom>"
+
+    assert read(with_xml(moved, f"<w:pPr>{numbered}</w:pPr>{run('Fees')}")) == [["1. Fees"]]
+
+
+@pytest.mark.parametrize(
+    ("levels", "texts", "cited"),
+    [
+        ([("taiwaneseCountingThousand", "第%1條")], ["目的", "請假，應先申請。", "加班，應給 overtime。"], "第三條"),
+        ([("decimal", "2.%1")], ["Definitions", "Fees are due monthly.", "We pay overtime, if agreed."], "2.3"),
+    ],
+)
+def test_a_clause_is_not_cited_under_the_title_of_the_one_before(add_source, levels, texts, cited):
+    document = with_scheme(levels)
+    for text in texts:
+        number(document.add_paragraph(text))
+    add_source("rules.docx", saved(document))
+
+    assert hits("overtime")[0]["heading"] == cited

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from workflows.sources.documents import search_terms
-from workflows.sources.documents.pages import Page
+from workflows.sources.documents.pages import Page, next_clause
 from workflows.sources.text import shorten
 
 # Sizes in bytes of UTF-8, which weighs a Chinese character about as much as it says.
@@ -29,6 +29,10 @@ def cut(pages: list[Page]) -> Iterator[Cut]:
     for number, paragraphs in enumerate(pages, 1):
         text, only_headings = "", True
         for paragraph in (each for each in paragraphs if not each.in_margin):
+            if paragraph.may_open_a_clause and (clause := next_clause(heading, paragraph.text)):
+                if text:
+                    yield Cut(number, heading, text)
+                text, only_headings, heading = "", True, clause
             for piece in _pieces(paragraph.text):
                 if not only_headings and (paragraph.heading or len(text.encode()) >= SHORTEST):
                     yield Cut(number, heading, text)

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from functools import partial
+from itertools import pairwise, takewhile
+from operator import is_not
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,16 @@ from workflows.sources.documents.pages import NUMBERED_HEADING, Page, Paragraph
 from workflows.sources.documents.word_numbers import Numbering, W
 from workflows.sources.text import clean
 
-ID = f"{W}id"
+ID, BOX = f"{W}id", f"{W}txbxContent"
+# Not part of the paragraph that holds them: removed text, a second copy, a text box, a character's phonetics.
+APART = ("del", "moveFrom", "Fallback", "txbxContent", "rt")
+IN_A_FORMULA = {"num": " %s/", "den": "%s ", "sup": "^%s", "sub": "_%s"}
+# Boxes, marks and signs, by font and code.
+SYMBOLS = {
+    "Wingdings": {"6F": "☐", "71": "☐", "72": "☐", "A8": "☐", "FE": "☑", "FD": "☒", "78": "☒", "FC": "✓", "FB": "✗"},
+    "Wingdings 2": {"A3": "☐", "52": "☑", "53": "☒", "54": "☒", "50": "✓", "4F": "✗"},
+    "Symbol": {"2D": "−", "B1": "±", "A3": "≤", "B3": "≥", "B4": "×", "B0": "°", "6D": "μ"},
+}
 PAGE_NUMBER = re.compile(r"\W*\d{0,4}\W*")
 RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 AFTER = {"lastRenderedPageBreak": "\f", "noBreakHyphen": "-", "p": " ", "tc": "| "}
@@ -43,7 +54,8 @@ def read_docx(path: Path) -> Iterator[Page]:
                 yield page
                 page = []
             if text := clean(text).strip(" |\n\t"):
-                page.append(Paragraph(text, heading or bool(NUMBERED_HEADING.fullmatch(text))))
+                is_heading = heading or bool(NUMBERED_HEADING.fullmatch(text))
+                page.append(Paragraph(text, is_heading, may_open_a_clause=True))
         for mark in block.iter("{*}footnoteReference", "{*}endnoteReference"):
             if text := notes.get((_tag(mark).removesuffix("Reference"), mark.get(ID)), ""):
                 page.append(Paragraph(text))
@@ -112,9 +124,14 @@ def _sections_before_a_new_page(body: Any) -> list[Any]:
 
 
 def _blocks(element: Any) -> Iterator[Any]:
+    """Paragraphs and table rows. A text box's follow the one that it is anchored to."""
     for child in filter(len, element):
         if _tag(child) in ("p", "tr"):
             yield child
+            for box in child.iter(BOX):
+                between = takewhile(partial(is_not, child), box.iterancestors())
+                if not any(_tag(each) in APART for each in between):
+                    yield from _blocks(box)
         else:
             yield from _blocks(child)
 
@@ -126,19 +143,36 @@ def _words(element: Any, rendered: bool, numbering: Numbering | None = None) -> 
         return element.text or ""
     if tag == "br" and "page" in element.attrib.values():
         return "\n" if rendered else "\f"
-    if tag in ("del", "moveFrom", "Fallback", "pPr"):
-        return "\f" if tag == "pPr" and not rendered and element.pageBreakBefore_val else ""
+    if tag in (*APART, "pPr"):
+        return "\f" if element.tag == f"{W}pPr" and not rendered and element.pageBreakBefore_val else ""
+    if tag == "sym":
+        return SYMBOLS.get(element.get(f"{W}font"), {}).get(element.get(f"{W}char", "")[-2:].upper(), " ")
+    if tag == "ffData":
+        return _chosen(element)
     number = numbering.next(element) if numbering and tag == "p" else ""
     inner = "".join(_words(child, rendered, numbering) for child in element)
     if number and (words := inner.lstrip()):  # After any break that puts it on a new page.
         inner = f"{inner.removesuffix(words)}{number} {words}"
     elif number and _tag(element.getparent()) == "tc":  # A column of row numbers has nothing else in it.
         inner += number
+    if tag in IN_A_FORMULA:
+        inner = IN_A_FORMULA[tag] % (inner if inner.isalnum() else f"({inner})") if inner else ""
     if tag == "r":
         inner = _as_shown(element, inner)
     if tag == "tr" and "\f" in inner:  # Word marks the new page in every cell of the row.
         return "\f" + inner.replace("\f", "")
     return inner + AFTER.get(tag, "")
+
+
+def _chosen(field: Any) -> str:
+    """What a form's check box or drop-down list shows. A typed answer is ordinary text."""
+    for kind in field.iterchildren(f"{W}checkBox", f"{W}ddList"):
+        states = (kind.find(f"{W}{name}") for name in ("checked", "result", "default"))
+        state = next((each.get(f"{W}val", "1") for each in states if each is not None), "0")
+        if _tag(kind) == "checkBox":
+            return "☐" if state in ("0", "false", "off") else "☑"
+        return {str(at): each.get(f"{W}val", "") for at, each in enumerate(kind.iter(f"{W}listEntry"))}.get(state, "")
+    return ""
 
 
 def _as_shown(run: Any, text: str) -> str:

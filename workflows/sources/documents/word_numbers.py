@@ -23,7 +23,8 @@ class Numbering:
     def next(self, paragraph: Any) -> str:
         formats = list(self.formats(paragraph))
         list_id = _first(formats, "pPr/numPr/numId")
-        if list_id not in self.lists or paragraph.find(_path("pPr/rPr/del")) is not None:
+        is_gone = any(paragraph.find(_path(f"pPr/rPr/{change}")) is not None for change in ("del", "moveFrom"))
+        if list_id not in self.lists or is_gone:
             return ""
         levels, scheme = self._levels(list_id)
         depth = _depth(formats, levels)
