@@ -68,13 +68,12 @@ def preview(user: User, check: Check) -> dict[str, Any]:
         return shown | {"problems": problems}
     met = verdict.where(True)
     findings = [*met, *verdict.where(None), *verdict.where(False)]
+    notes = (sentences.gaps, sentences.ahead, sentences.unfinished, sentences.left_out)
     return shown | {
         "verdict": verdict,
         "headline": sentences.subject(check, verdict, met) if met else "",
-        "has_gaps": bool(verdict.where(None)),
-        "notes": list(
-            filter(None, [sentences.gaps(verdict), sentences.unfinished(verdict), sentences.left_out(verdict)])
-        ),
+        "has_gaps": bool(verdict.where(None) or verdict.ahead),
+        "notes": [text for note in notes if (text := note(verdict))],
         "compared": verdict.periods[-2:],
         "rows": [_row(verdict, finding) for finding in findings[:SHOWN]],
         "more": len(findings[SHOWN:]),

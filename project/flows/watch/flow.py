@@ -48,6 +48,8 @@ def read(state: State) -> None:
 def verify(state: State) -> None:
     with _reporting_bad_data(state):
         verdict = _verdict(state)
+    if ahead := sentences.ahead(verdict):
+        state.warn(ahead)
     if gaps := sentences.gaps(verdict):
         state.warn(gaps)
         _tell_owner(state, "gaps", _("Your watch “%(title)s” could be checked only in part"), gaps)

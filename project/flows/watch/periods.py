@@ -5,6 +5,7 @@ from calendar import monthrange
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from itertools import pairwise
+from statistics import mode
 from typing import Any, Literal
 
 from dateutil.relativedelta import relativedelta
@@ -61,7 +62,7 @@ def read(cell: Any, zone: tzinfo | None) -> Period | None:
 
 
 def length(periods: list[Period]) -> relativedelta:
-    """Of dated periods in order: the shortest step between two. A date that stands alone is a day."""
+    """Of dated periods in order: the step from one to the next. A date that stands alone is a day."""
     if periods[-1].stated:
         return periods[-1].stated
     starts = [period.place for period in periods]
@@ -69,7 +70,15 @@ def length(periods: list[Period]) -> relativedelta:
         return DAY
     if len({(start.day, start.time()) for start in starts}) == 1 or all(map(_ends_a_month, starts)):
         return relativedelta(months=min((b.year - a.year) * 12 + b.month - a.month for a, b in pairwise(starts)))
-    step: timedelta = min(b - a for a, b in pairwise(starts))
+    steps: list[timedelta] = sorted(b - a for a, b in pairwise(starts))
+    # A holiday moves a week's date by a day, and a year's end cuts one week short.
+    steps = [timedelta(7) if abs(each.days - 7) == 1 else each for each in steps]
+    step, usual = steps[0], mode(steps)
+    is_only_gaps = usual.days < 7 or (step.days >= 7 and not usual % step)
+    if 2 * steps.count(usual) >= len(steps) and not is_only_gaps:
+        step = usual
+    if step.days > 12:  # Fiscal months have four or five weeks, and none is sure to be over before the longest.
+        step = max(each for each in steps if each <= step * 1.25)
     return relativedelta(days=step.days, seconds=step.seconds)
 
 

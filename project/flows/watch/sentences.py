@@ -88,6 +88,13 @@ def left_out(verdict: Verdict) -> str:
     return words % {"period": verdict.left_out.label} if verdict.left_out else ""
 
 
+def ahead(verdict: Verdict) -> str:
+    if not verdict.ahead:
+        return ""
+    words = _("%(later)s has figures, but by the calendar it has not begun, so %(period)s was judged.")
+    return words % {"later": verdict.ahead.label, "period": verdict.periods[-1].label}
+
+
 def gaps(verdict: Verdict) -> str:
     names = shortened([finding.name for finding in verdict.where(None)], 10)
     joined = pgettext("between items of a list", ", ").join(names)

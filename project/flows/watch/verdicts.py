@@ -20,6 +20,8 @@ UNDATED_DAYS = 7
 # So that a weekend with no new rows is not reported.
 GRACE = timedelta(days=2)
 ONE_ROW = re.compile(r"(?i)\blimit\s+1[\s;]*$")
+AGGREGATE = re.compile(r"(?i)\b(?:count|sum|avg|min|max|median)\s*\(")
+MAY_GIVE_MORE = re.compile(r"(?is)\b(?:group\s+by|over|union|unnest|(?:un)?pivot|select\b.*\bselect)\b")
 
 # "unsure": the period is over if its date is its end, and not if that is its start. It is judged, with a warning.
 Progress = Literal["over", "unfinished", "unsure"]
@@ -48,6 +50,8 @@ class Verdict:
     left_out: Period | None
     # The figures are a table's percentages, in which 12% is 0.12.
     in_shares: bool
+    # The latest period that has figures though it has not begun, as when fiscal quarters run ahead of the calendar's.
+    ahead: Period | None
 
     def where(self, holds: bool | None) -> list[Finding]:
         return [finding for finding in self.findings if finding.holds is holds]
@@ -74,7 +78,7 @@ def judge(
     if result["truncated"]:
         raise Unjudgeable(_("The query gives too many rows to judge. Add them up with GROUP BY."))
     table, today = arrange(check, result, now.tzinfo), periods.wall_clock(now)
-    if check.compares_periods and ONE_ROW.search(check.sql):
+    if check.compares_periods and len(result["rows"]) <= 1 and _gives_one_row(check.sql):
         raise Unjudgeable(_("A change needs a column of periods, such as dates, with at least two of them."))
     if not result["rows"]:
         raise NotToday(_("The query gave no rows. To watch for rows appearing, count them."))
@@ -87,7 +91,8 @@ def judge(
             day = f"{updated_at.astimezone(now.tzinfo):%Y-%m-%d}"
             raise NotToday(_("The data is stale: it was last updated on %(day)s.") % {"day": day})
 
-    left_out = None
+    filled = _filled(table)
+    left_out, ahead = None, max((when for when in filled if when > begun[-1]), default=None)
     if latest == "unfinished" and check.finished_only:
         begun, left_out, latest = begun[:-1], begun[-1], "over"
         if not begun:
@@ -101,15 +106,23 @@ def judge(
         findings.append(Finding(name, value, before, _holds(check, value, before)))
     if all(finding.holds is None for finding in findings):
         raise NotToday(_("The figure to judge is empty in “%(column)s”.") % {"column": table.figure_column})
-    return Verdict(table, begun, latest, findings, left_out, table.figure_column in shares)
+    return Verdict(table, begun, latest, findings, left_out, table.figure_column in shares, ahead)
+
+
+def _gives_one_row(sql: str) -> bool:
+    return bool(ONE_ROW.search(sql) or (AGGREGATE.search(sql) and not MAY_GIVE_MORE.search(sql)))
+
+
+def _filled(table: Table) -> set[Period]:
+    return {when for figures in table.series.values() for when, value in figures.items() if when and value}
 
 
 def _begun(check: Check, table: Table, every: list[Period], today: datetime) -> tuple[list[Period], Progress]:
     """The dated periods that can be judged, and how far the latest has got. Raises `NotToday` if it is too old."""
     step = periods.length(every)
     mark = check.dates_mark or periods.marked_by(every, table.period_column, check.sql)
-    filled = {when for figures in table.series.values() for when, value in figures.items() if value}
-    if mark == "either" and any(today < when.place <= today + step for when in filled if when):
+    filled = _filled(table)
+    if mark == "either" and any(today < when.place <= today + step for when in filled):
         mark = "end"  # A week that had yet to begin would have no figures.
 
     def has_begun(period: Period) -> bool:

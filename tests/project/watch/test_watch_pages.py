@@ -194,3 +194,27 @@ def test_a_percent_column_is_told_in_percents_and_a_limit_a_hundred_times_too_hi
     client.post(NEW, below | {"threshold": "0.05"})
     check_now(client)
     assert "conversion rate is 4.4%, below 5%" in client.get(Action.objects.get().get_absolute_url()).text
+
+
+def test_fiscal_quarters_that_run_ahead_of_the_calendar_are_not_all_clear(client, add_source):
+    add_source("fiscal.csv", "quarter,sales\n2026-Q4,100\n2027-Q1,104\n2027-Q2,111\n2027-Q3,70\n")
+    typed = TYPED | {"sql": "SELECT quarter, sales FROM fiscal"}
+    client.post(NEW, typed)
+
+    for page in (client.post(reverse("watch_preview"), typed).text, check_now(client)):
+        assert "2027-Q3 has figures, but by the calendar it has not begun" in page
+        assert "All clear" not in page
+
+
+@pytest.mark.parametrize(
+    ("sql", "is_saved"),
+    [
+        ("SELECT max(week) AS week, sum(conversion_rate) FROM rates", False),
+        ("SELECT current_date, count(*) FROM rates", False),
+        ("SELECT week, count(*) FROM rates WHERE week >= '2027-03-01' GROUP BY 1", True),
+    ],
+)
+def test_a_change_in_a_query_that_can_give_only_one_row_is_not_saved(client, sql, is_saved):
+    client.post(NEW, TYPED | {"sql": sql})
+
+    assert Schedule.objects.exists() == is_saved

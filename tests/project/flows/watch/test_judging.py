@@ -169,3 +169,20 @@ def test_a_week_whose_row_is_not_filled_in_yet_leaves_the_last_one_to_be_judged(
 def test_data_goes_stale_from_the_date_that_ends_its_period():
     with pytest.raises(Unjudgeable, match="stale"):
         found("week_ending n", [["2027-02-14", 100], ["2027-02-21", 70]])
+
+
+@pytest.mark.parametrize(
+    ("column", "dates", "terms", "progress"),
+    [
+        ("week", "02-19 02-25 03-05", {}, "unsure"),
+        ("week", "02-12 02-19 02-26 02-28 03-05", {"dates_mark": "end"}, "over"),
+        ("week_ending", "02-05 02-12 02-19 02-26 02-28", {}, "over"),
+        ("period_start", "2026-11-09 2026-12-14 01-11 02-08", {}, "unfinished"),
+        ("period_end", "2026-11-03 2026-12-08 01-05 02-02", {}, "over"),
+        ("week_start", "01-25 02-08 02-22 03-01", {}, "over"),
+    ],
+)
+def test_periods_of_uneven_length_are_not_all_taken_for_the_shortest(column, dates, terms, progress):
+    rows = [[f"2027-{day}"[-10:], 100] for day in dates.split()]
+
+    assert found(f"{column} n", rows, **terms)[1].latest == progress
