@@ -97,3 +97,12 @@ def test_an_answer_in_the_middle_of_a_printed_line_stays_there(tmp_path):
     lines = [" ".join(re.sub(r"[][.]", "", line).split()) for line in form(tmp_path / "a.pdf", labels, fields)]
 
     assert lines == ["☐ Yes ☑ No", "I Ann owe 500 dollars", "☐ Car ☑ Bus"]
+
+
+def test_a_blank_keeps_an_answer_in_its_column_and_a_box_may_be_ticked_by_its_value_alone(tmp_path):
+    labels = [(150, 700, "Debit"), (260, 700, "Credit"), (40, 680, "Rent"), (40, 660, "Sales"), (60, 630, "Insured")]
+    cells = [(150, 680, "500"), (260, 680, ""), (150, 660, ""), (260, 660, "900")]
+    fields = [(x, y, 100, text(f"{x}-{y}", f"({value})")) for x, y, value in cells]
+    fields.append((44, 630, 12, tick("i", "Yes").replace("/AS/Yes", "")))
+
+    assert form(tmp_path / "a.pdf", labels, fields) == ["Debit Credit", "Rent 500", "Sales ___ 900", "☑ Insured"]

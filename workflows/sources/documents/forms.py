@@ -2,13 +2,16 @@
 
 import ctypes
 import math
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from pypdfium2 import raw
 
-TICKED, UNTICKED = "☑", "☐"
+TICKED, UNTICKED, BLANK = "☑", "☐", "___"
 
 
 @dataclass
@@ -49,11 +52,14 @@ class Label:
 def text_with_answers(page: Any) -> str:
     printed = page.get_textpage()
     answers = sorted(_answers(page), key=lambda answer: (-round(answer.box.top), answer.box.left))
-    if not answers:
+    if not any(answer.text for answer in answers):
         return str(printed.get_text_range())
     labels, length = _labels(printed, [answer.box for answer in answers], page.get_rotation()), printed.count_chars()
     text, done = "", 0
-    for at, words in sorted((_placed(answer, labels, length) for answer in answers), key=lambda pair: pair[0]):
+    placed = sorted((_placed(answer, labels, length) for answer in answers if answer.text or labels), key=itemgetter(0))
+    for at, group in groupby(placed, itemgetter(0)):
+        # In a row of fields, the blanks before an answer say which column it is in.
+        words = re.sub(f"( {BLANK})+$", "", "".join(each for _at, each in group))
         text += (printed.get_text_range(done, at - done) if at > done else "") + words
         done = at
     return text + (printed.get_text_range(done) if done < length else "")
@@ -79,7 +85,7 @@ def _placed(answer: Answer, labels: list[Label], length: int) -> tuple[int, str]
         return length, f"\n{answer.name}: {answer.text}" if answer.name else f"\n{answer.text}"
     if is_tick and label.box.left >= box.left:
         return label.start, f"{answer.text} "
-    return label.end, f" {answer.text}"
+    return label.end, f" {answer.text or BLANK}"
 
 
 def _labels(printed: Any, fields: list[Box], rotation: int) -> list[Label]:
@@ -109,32 +115,36 @@ def _labels(printed: Any, fields: list[Box], rotation: int) -> list[Label]:
 def _answers(page: Any) -> Iterator[Answer]:
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         mark, area = raw.FPDFPage_GetAnnot(page, index), raw.FS_RECTF()
-        kind, text, name = raw.FPDFAnnot_GetSubtype(mark), "", ""
+        kind, name = raw.FPDFAnnot_GetSubtype(mark), ""
+        text: str | None = None
         if kind == raw.FPDF_ANNOT_FREETEXT:  # How a form with no fields is filled in.
-            text = _string(raw.FPDFAnnot_GetStringValue, mark, b"Contents")
+            text = _string(raw.FPDFAnnot_GetStringValue, mark, b"Contents").strip() or None
         elif kind == raw.FPDF_ANNOT_WIDGET and (form := page.formenv):
             text, name = _filled_in(form, mark), _string(raw.FPDFAnnot_GetFormFieldName, form, mark)
         is_hidden = raw.FPDFAnnot_GetFlags(mark) & (raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW)
         raw.FPDFAnnot_GetRect(mark, area)
         raw.FPDFPage_CloseAnnot(mark)
-        if text.strip() and not is_hidden:
+        if text is not None and not is_hidden:
             (left, right), (bottom, top) = sorted([area.left, area.right]), sorted([area.bottom, area.top])
             yield Answer(" ".join(text.split()), Box(left, bottom, right, top).turned(page.get_rotation()), name)
 
 
-def _filled_in(form: Any, field: Any) -> str:
-    """As a viewer shows it."""
+def _filled_in(form: Any, field: Any) -> str | None:
+    """As a viewer shows it. None for what takes no answer, such as a button."""
     value = _string(raw.FPDFAnnot_GetFormFieldValue, form, field)
     match raw.FPDFAnnot_GetFormFieldType(form, field):
         case raw.FPDF_FORMFIELD_CHECKBOX | raw.FPDF_FORMFIELD_RADIOBUTTON:
-            return TICKED if raw.FPDFAnnot_IsChecked(form, field) else UNTICKED
+            # Some programs fill in a box's value, and leave its look to the viewer.
+            own = _string(raw.FPDFAnnot_GetStringValue, field, b"V").lstrip("/")
+            is_set = own and own == _string(raw.FPDFAnnot_GetFormFieldExportValue, form, field)
+            return TICKED if is_set or raw.FPDFAnnot_IsChecked(form, field) else UNTICKED
         case raw.FPDF_FORMFIELD_COMBOBOX | raw.FPDF_FORMFIELD_LISTBOX:
             options = range(raw.FPDFAnnot_GetOptionCount(form, field))
             chosen = [at for at in options if raw.FPDFAnnot_IsOptionSelected(form, field, at)]
             return ", ".join(_string(raw.FPDFAnnot_GetOptionLabel, form, field, at) for at in chosen) or value
         case raw.FPDF_FORMFIELD_TEXTFIELD:
             return "" if raw.FPDFAnnot_GetFormFieldFlags(form, field) & raw.FPDF_FORMFLAG_TEXT_PASSWORD else value
-    return ""
+    return None
 
 
 def _string(getter: Callable[..., int], *of: Any) -> str:
