@@ -14,6 +14,7 @@ from workflows.sources.notes import Note
 from workflows.sources.tables.cells import is_placeholder
 from workflows.sources.tables.lists import Cells, read_cells, read_dates
 from workflows.sources.tables.schema import Reading, column_letters
+from workflows.sources.text import shorten
 from workflows.support import clock
 from workflows.support.people import User
 from workflows.support.refusals import Invalid
@@ -150,7 +151,7 @@ def _columns(header: list[str]) -> dict[str, int]:
 def _todo(owner: User, cells: dict[str, str], due: date | None) -> Todo:
     if not due and cells.get("due") and not is_placeholder(cells["due"]):
         message = _("“%(value)s” is not a clear date. Write it year first, such as 2027-03-04.")
-        raise Invalid(message % {"value": cells["due"]})
+        raise Invalid(message % {"value": shorten(cells["due"])})
     priority = _choice(cells.get("priority"), PRIORITIES, _("“%(value)s” is not a priority. Use high, normal or low."))
     done = _choice(cells.get("done"), DONE, _("“%(value)s” does not say whether it is done. Use yes or no."))
     return checked(
@@ -171,7 +172,7 @@ def _choice(cell: Any, choices: dict[str, str], complaint: str) -> str:
     for choice, words in choices.items():
         if _word(cell) in words.split():
             return choice
-    raise Invalid(complaint % {"value": cell})
+    raise Invalid(complaint % {"value": shorten(cell)})
 
 
 def _text(cell: Any) -> str:
