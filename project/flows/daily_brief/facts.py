@@ -69,14 +69,15 @@ def calendar(events: list[dict[str, Any]], today: date) -> Section:
 def _hours(event: dict[str, Any], today: date) -> str:
     if event["all_day"]:
         return _("All day:")
-    moments = dict.fromkeys(datetime.fromisoformat(event[edge]) for edge in ("start", "end"))
-    return "–".join(_time(at, today) for at in moments)
+    start, end = (datetime.fromisoformat(event[edge]) for edge in ("start", "end"))
+    # A time with no date is read as on the date before it.
+    return "–".join(_time(at, today, at.date() == start.date() == today) for at in dict.fromkeys([start, end]))
 
 
-def _time(at: datetime, today: date) -> str:
+def _time(at: datetime, today: date, is_bare: bool) -> str:
     if at.year > today.year + 100:  # How a calendar says that an event has no end.
         return "…"
-    return f"{at:%H:%M}" if at.date() == today else f"{_day(at.date(), today)} {at:%H:%M}"
+    return f"{at:%H:%M}" if is_bare else f"{_day(at.date(), today)} {at:%H:%M}"
 
 
 def todos(open_todos: list[dict[str, Any]], today: date) -> list[Section]:

@@ -141,6 +141,6 @@ def test_two_calendars_may_define_one_zone_name_differently():
 def test_an_event_of_several_days_says_which_days_its_hours_are_on(add_source, requester, client_for):
     source = add_source("a.ics", ics("SUMMARY:Fair|DTSTART:20270301T140000Z|DTEND:20270303T110000Z"))
     client = client_for(requester)
-    for day, hours in {1: "14:00–3 Mar, 11:00", 2: "1 Mar, 14:00–3 Mar, 11:00", 3: "1 Mar, 14:00–11:00"}.items():
+    for day, hours in {1: "14:00–3 Mar, 11:00", 2: "1 Mar, 14:00–3 Mar, 11:00", 3: "1 Mar, 14:00–3 Mar, 11:00"}.items():
         page = client.get(source.get_absolute_url(), {"date": f"2027-03-0{day}"}).text
         assert hours in map(str.strip, strip_tags(page).splitlines())

@@ -151,7 +151,8 @@ def _broken(events: list[Any]) -> list[Any]:
         try:
             recurring_ical_events.of(alone)
             usable = all(
-                each.start and each.end and not re.search("SECONDLY|MINUTELY", str(each.get("RRULE", "")))
+                each.end.year - each.start.year < 1000
+                and not re.search("SECONDLY|MINUTELY", str(each.get("RRULE", "")))
                 for each in members
             )
         except Exception:  # As above.

@@ -27,6 +27,7 @@ def mend_events(events: list[Any]) -> None:
     for number, event in enumerate(events):
         if isinstance(until := moment(event.get("DTEND")), date) and until.year > NEVER:
             event["DTEND"].dt = until.replace(NEVER, 1, 1)
+        _end_in_the_zone_of_its_start(event)
         if "RECURRENCE-ID" in event:
             event.setdefault("DTSTART", event["RECURRENCE-ID"])
             continue
@@ -39,6 +40,13 @@ def mend_events(events: list[Any]) -> None:
             # A series of meetings that runs until a day includes that day's.
             end = datetime.combine(last, time(23, 59, 59), start.tzinfo)
             rule["UNTIL"] = [end.astimezone(UTC) if start.tzinfo and last.year < 9999 else end]
+
+
+def _end_in_the_zone_of_its_start(event: Any) -> None:
+    """Its length is added on the start's wall clock, which would be an hour out if that clock changed meanwhile."""
+    start, end = (moment(event.get(name)) for name in ("DTSTART", "DTEND"))
+    if all(isinstance(each, datetime) and each.tzinfo for each in (start, end)) and 1 < end.year < NEVER:
+        event["DTEND"].dt = end.astimezone(start.tzinfo)
 
 
 def moment(value: Any) -> Any:

@@ -63,3 +63,21 @@ def test_an_event_with_no_end_is_shown_on_each_day(reader, add_source):
     add_source("work.ics", endless, owner=reader)
 
     assert "- All day: Secondment\n- 1 Mar 09:00–… On call\n" in testing.run("daily_brief", user=reader).result
+
+
+@pytest.mark.parametrize(
+    ("day", "hours"), [(13, "03:00–15 Mar 19:00"), (14, "13 Mar 03:00–15 Mar 19:00"), (15, "13 Mar 03:00–15 Mar 19:00")]
+)
+def test_an_event_of_three_days_says_when_it_ends_on_each(reader, add_source, set_clock, day, hours):
+    trip = "DTSTART;TZID=America/New_York:20270312T140000\nDTEND;TZID=Europe/London:20270315T110000\nSUMMARY:Trip"
+    add_source("work.ics", ics(trip), owner=reader)
+    set_clock(f"2027-03-{day}T01:00Z")
+
+    assert f"- {hours} Trip\n" in testing.run("daily_brief", user=reader).result
+
+
+def test_an_event_of_a_thousand_years_does_not_cost_the_calendar(reader, add_source):
+    events = ics("DTSTART:20200101T000000Z\nDURATION:P999999D\nSUMMARY:Odd", "DTSTART:20270305T010000Z\nSUMMARY:Call")
+    add_source("work.ics", events, owner=reader)
+
+    assert "- 09:00 Call\n" in testing.run("daily_brief", user=reader).result
