@@ -154,4 +154,7 @@ def _condition(column: Column, test: str, text: str) -> tuple[str, str]:
         )
         value = in_full(number.scaleb(-2) if column.unit == "%" else number)
         text = in_full(number) + "%" * (column.unit == "%" or digits != text)
+    elif test == "has" and column.type == "DOUBLE":  # As it is shown: 0.573 as 57.3%, and 7e-05 as 0.00007.
+        scale, sign = (" * 100", " || '%'") if column.unit == "%" else ("", "")
+        name = f"(rtrim(rtrim(printf('%.8f', {name}{scale}), '0'), '.'){sign})"
     return template.format(column=name, value=value), words % {"column": column.name, "value": text}

@@ -5,9 +5,11 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from project.flows.daily_brief import pins
+from project.flows.watch.verdicts import shares_in
 from project.watch import previews, roster
 from project.watch.forms import QueryForm
 from workflows.sources import catalog
+from workflows.sources.lookups.descriptions import describe
 from workflows.support.people import Role, require_role
 from workflows.support.refusals import Invalid
 from workflows.web.forms import posted
@@ -33,7 +35,9 @@ def preview(request: Request) -> HttpResponse:
     context = {}
     if sql := request.POST.get("sql", "").strip():
         try:
-            context["text"] = pins.written(request.POST.get("title", ""), *previews.ask(request.user, sql))
+            result, warnings = previews.ask(request.user, sql)
+            shares = shares_in(sql, result, describe(request.user, for_claude=False))
+            context["text"] = pins.written(request.POST.get("title", ""), result, warnings, shares)
         except Invalid as error:
             context["problem"] = str(error)
     return render(request, "watch/pin.html#preview", context)

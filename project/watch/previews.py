@@ -41,7 +41,7 @@ def require_judgeable(user: User, check: Check) -> None:
 
 def _verdict(user: User, check: Check, result: dict[str, Any]) -> Verdict:
     described, now = describe(user, for_claude=False), clock.now().astimezone(user.zone)
-    verdict = judge(check, result, last_updated(result, described), now, shares_in(check, result, described))
+    verdict = judge(check, result, last_updated(result, described), now, shares_in(check.sql, result, described))
     # Against shares such as 0.052, a limit of 5 would be met always or never.
     if verdict.in_shares and not check.compares_periods and abs(check.threshold) >= 1:
         values = (value for figures in verdict.table.series.values() for value in figures.values() if value is not None)

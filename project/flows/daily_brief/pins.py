@@ -6,8 +6,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from project.accounts.models import User
-from project.flows.phrases import as_text, number
-from project.flows.watch.verdicts import last_updated
+from project.flows.phrases import as_percent, as_text, number
+from project.flows.watch.verdicts import last_updated, shares_in
 from workflows import State, describe_sources, query
 
 MOST_ROWS = 10
@@ -29,13 +29,20 @@ def gather(state: State, reader: User) -> None:
             doubts = result.get("doubts", [])
             problems = [text for text in state.warnings[known:] if text not in doubts]
             notes = [*doubts, *(problems or _age(last_updated(result, described), state.get("now")))]
-            figures.append(written(pin.title, result, notes))
+            figures.append(written(pin.title, result, notes, shares_in(pin.sql, result, described)))
     state.set("figures", figures)
     state.set("figures_missing", failures)
 
 
-def written(title: str, result: dict[str, Any], notes: list[str]) -> str:
-    rows, columns = result["rows"], result["columns"]
+def written(title: str, result: dict[str, Any], notes: list[str], shares: list[str]) -> str:
+    columns = result["columns"]
+    rows = [
+        [
+            as_percent(cell) if name in shares and type(cell) in (int, float) else cell
+            for name, cell in zip(columns, row, strict=True)
+        ]
+        for row in result["rows"]
+    ]
     if not rows:
         body = _("The query gave no rows.")
     elif len(rows) == len(columns) == 1:

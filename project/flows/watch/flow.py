@@ -38,7 +38,7 @@ def read(state: State) -> None:
         if (causes := state.warnings[known:]) and not evidence.result["truncated"]:
             raise Unjudgeable(_("The data is stale. %(cause)s") % {"cause": " ".join(causes)})
     result, described = evidence.result, describe_sources(state, for_claude=False).result
-    updated_at, shares = last_updated(result, described), shares_in(_terms(state), result, described)
+    updated_at, shares = last_updated(result, described), shares_in(_terms(state).sql, result, described)
     state.set("reading", {"result": result, "updated_at": updated_at, "now": state.now, "shares": shares})
     state.add_evidence(evidence)
     for doubt in result.get("doubts", []):

@@ -63,10 +63,10 @@ def last_updated(result: dict[str, Any], described: dict[str, Any]) -> datetime 
     return max((datetime.fromisoformat(table["as_of"]) for table in read), default=None)
 
 
-def shares_in(check: Check, result: dict[str, Any], described: dict[str, Any]) -> list[str]:
+def shares_in(sql: str, result: dict[str, Any], described: dict[str, Any]) -> list[str]:
     read = [table for table in described["tables"] if table["name"] in result["tables"]]
     units = {column["name"]: column["unit"] for table in read for column in table["columns"]}
-    return sorted(percents.shares(check.sql, result["columns"], units))
+    return sorted(percents.shares(sql, result["columns"], units))
 
 
 def judge(

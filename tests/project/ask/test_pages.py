@@ -11,7 +11,7 @@ from project.flows.ask.charts import chart
 from tests.support.ask import BY_CATEGORY, DEFINITION, data, documents, draft, plan
 from workflows.engine.earlier_runs import state_of
 from workflows.models import Run
-from workflows.testing import drain
+from workflows.testing import drain, run
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 
@@ -215,3 +215,14 @@ def test_a_unit_stands_only_if_the_cells_were_written_with_it(ask, claude, add_s
     claude.default = draft("North took €120. South took $80. North is at 12%. South is at 0.04%.")
 
     assert ask("How did the shops do?").state["answer"].text.strip() == "North took €120. North is at 12%."
+
+
+def test_a_figure_is_found_and_printed_as_people_write_it(browsing, add_source, requester):
+    source = add_source("r.csv", "shop,rate,dose\na,57.3%,0.00007\nb,10%,20.5\n")
+    requester.pins.create(title="Rates", sql="SELECT shop, rate FROM r")
+
+    for column, value in (("rate", "57.3%"), ("dose", "0.00007")):
+        page = asked(browsing, "builder", table="r", measure="rows", column1=column, test1="has", value1=value)
+        assert [row[0] for row in rows(page)] == ["a"]
+    assert ">0.00007<" in browsing.get(source.get_absolute_url()).text
+    assert "| a | 57.3% |" in run("daily_brief", user=requester).result

@@ -2,6 +2,7 @@
 
 import json
 import re
+from decimal import Decimal
 from typing import Any
 
 from django.http import Http404, HttpResponse
@@ -32,7 +33,9 @@ def drawn(result: dict[str, Any]) -> dict[str, Any]:
             return ""
         if isinstance(cell, str):
             return cell.replace("T", " ") if kind.startswith("TIMESTAMP") else clean(cell)
-        return json.dumps(cell, ensure_ascii=False).removesuffix(".0")
+        if isinstance(cell, float):
+            return f"{Decimal(str(cell)):f}".removesuffix(".0")
+        return json.dumps(cell, ensure_ascii=False)
 
     return {
         "columns": list(zip(result["columns"], numeric, strict=True)),
