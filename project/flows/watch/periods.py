@@ -8,11 +8,13 @@ from itertools import pairwise
 from statistics import mode
 from typing import Any, Literal
 
+from dateutil.parser import parserinfo
 from dateutil.relativedelta import relativedelta
 
 DAY = relativedelta(days=1)
-MONTH = re.compile(r"(\d{4})[-/](\d{1,2})")
-QUARTER = re.compile(r"(\d{4})[- ]?Q([1-4])", re.IGNORECASE)
+YEAR = re.compile(r"((?:19|20)\d\d) ?(?:年度?)?")
+MONTH = re.compile(r"(\d{4}) ?[-/年] ?(\d{1,2}) ?月?")
+QUARTER = re.compile(r"(\d{4}) ?[-年]? ?[Q第] ?([1-4]) ?季?", re.IGNORECASE)
 WEEK = re.compile(r"\d{4}-W\d\d")
 AN_END = re.compile(
     r"(?i)(?<![a-z])(?:(?:week|wk|month|quarter|period)?end(?:ing|ed|s)?|w/?e|eo[wmq]|thr(?:u|ough)|until|last_day|as.of)(?![a-z])"
@@ -43,12 +45,15 @@ def wall_clock(moment: datetime) -> datetime:
 
 def read(cell: Any, zone: tzinfo | None) -> Period | None:
     text = str(cell).strip()
+    year_first = re.sub(r"(?i)^(Q\d)[- ]?(\d{4})$", r"\2 \1", text)
+    if (named := re.fullmatch(r"([A-Za-z]+)\.?[- ](\d{4})", text)) and (month := parserinfo().month(named[1])):
+        year_first = f"{named[2]}-{month}"
     try:
-        if re.fullmatch(r"(19|20)\d\d", text):
-            return Period(datetime(int(text), 1, 1, tzinfo=UTC), text, relativedelta(years=1))
-        if found := MONTH.fullmatch(text):
+        if found := YEAR.fullmatch(text):
+            return Period(datetime(int(found[1]), 1, 1, tzinfo=UTC), text, relativedelta(years=1))
+        if found := MONTH.fullmatch(year_first):
             return Period(datetime(int(found[1]), int(found[2]), 1, tzinfo=UTC), text, relativedelta(months=1))
-        if found := QUARTER.fullmatch(text):
+        if found := QUARTER.fullmatch(year_first):
             return Period(datetime(int(found[1]), int(found[2]) * 3 - 2, 1, tzinfo=UTC), text, relativedelta(months=3))
         if type(cell) in (int, float):
             return Period(cell, text)

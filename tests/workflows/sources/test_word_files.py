@@ -242,3 +242,17 @@ def test_a_clause_is_not_cited_under_the_title_of_the_one_before(add_source, lev
     add_source("rules.docx", saved(document))
 
     assert hits("overtime")[0]["heading"] == cited
+
+
+@pytest.mark.parametrize(("clauses", "pages"), [(20, 2), (200, 1)])
+def test_typed_page_breaks_give_pages_only_if_they_can_be_all_the_breaks(clauses, pages):
+    document = docx.Document()
+    document.sections[0].header.add_paragraph("2027")
+    for _ in range(clauses):
+        document.add_paragraph("The supplier shall deliver on time.")
+    document.add_page_break()
+    document.add_paragraph("Annex")
+
+    found = read(document)
+
+    assert (len(found), found[-1][-2:]) == (pages, ["Annex", "2027"])

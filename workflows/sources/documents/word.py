@@ -23,7 +23,9 @@ SYMBOLS = {
     "Wingdings 2": {"A3": "☐", "52": "☑", "53": "☒", "54": "☒", "50": "✓", "4F": "✗"},
     "Symbol": {"2D": "−", "B1": "±", "A3": "≤", "B3": "≥", "B4": "×", "B0": "°", "6D": "μ"},
 }
-PAGE_NUMBER = re.compile(r"\W*\d{0,4}\W*")
+PAGE_NUMBER = re.compile(r"\W*\d{0,3}\W*")
+# No page holds more lines than this, of so many bytes each.
+MOST_LINES, LINE_BYTES = 65, 120
 RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 AFTER = {"lastRenderedPageBreak": "\f", "noBreakHyphen": "-", "p": " ", "tc": "| "}
 AFTER |= {"br": "\n", "cr": "\n", "tab": "\t", "ptab": "\t"}
@@ -41,9 +43,20 @@ def read_docx(path: Path) -> Iterator[Page]:
         )
     except Exception as error:  # The library passes on whatever the zip or XML reader raised.
         raise archives.broken(type(error).__name__) from error
-    body = document.element.body
     # Word records where its pages began. A file from elsewhere has only the breaks that were typed.
-    rendered = bool(body.xpath("(.//w:lastRenderedPageBreak)[1]"))
+    rendered = bool(document.element.body.xpath("(.//w:lastRenderedPageBreak)[1]"))
+    pages = list(_pages(document, notes, numbering, rendered))
+    if not rendered and any(map(_overflows, pages)):  # Then they are not all the breaks, and would give wrong pages.
+        pages = [[paragraph for page in pages for paragraph in page]]
+    return iter(pages)
+
+
+def _overflows(page: Page) -> bool:
+    return sum(len(each.text.encode()) // LINE_BYTES + 1 for each in page if not each.in_margin) > MOST_LINES
+
+
+def _pages(document: Any, notes: dict[tuple[str, str], str], numbering: Numbering, rendered: bool) -> Iterator[Page]:
+    body = document.element.body
     section_ends = [] if rendered else _sections_before_a_new_page(body)
     page: Page = []
     margins = Margins(document)

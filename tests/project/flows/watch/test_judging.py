@@ -186,3 +186,13 @@ def test_periods_of_uneven_length_are_not_all_taken_for_the_shortest(column, dat
     rows = [[f"2027-{day}"[-10:], 100] for day in dates.split()]
 
     assert found(f"{column} n", rows, **terms)[1].latest == progress
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [("Q4 2026", "Q1 2027"), ("Dec 2026", "February 2027"), ("2027年1月", "2027年2月"), ("2026年第4季", "2027年第1季")],
+)
+def test_periods_as_people_write_them_are_put_in_order_and_not_taken_for_names(earlier, later):
+    lines, verdict = found("period n", [[later, 5], [earlier, 50]], "above")
+
+    assert (lines, [each.label for each in verdict.periods]) == ([], [earlier, later])
