@@ -42,6 +42,13 @@ WORDING: dict[str, tuple[Level, str | Promise]] = {
             "It counts as an amount until you set the column's type."
         ),
     ),
+    "credit_or_crore": (
+        "question",
+        _(
+            "In “%(column)s”, does the Cr of %(value)s (row %(row)s) mean a credit, or crore (ten million)? "
+            "It counts as a credit until you set the column's type."
+        ),
+    ),
     "header_unsure": (
         "question",
         _("Is row %(row)s the header, or the first row of data? It counts as the header until you set the header row."),
@@ -97,6 +104,11 @@ WORDING: dict[str, tuple[Level, str | Promise]] = {
         ),
     ),
     "mixed_units": ("warning", _("“%(column)s” mixes units (%(units)s), so its values may not be comparable.")),
+    "unsigned": (
+        "warning",
+        _("“%(column)s” has no signs. A sum that ignores “%(sides)s” adds debits and credits together."),
+    ),
+    "hidden_rows": ("info", _("Rows that are hidden or filtered out in the sheet are counted (%(count)s in all).")),
     "placeholders": ("info", _("In “%(column)s”, cells that say %(values)s count as empty (%(count)s in all).")),
     "converted": ("info", _("In “%(column)s”, %(value)s is read as %(result)s, and the rest likewise.")),
     "order_assumed": (

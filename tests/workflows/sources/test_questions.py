@@ -58,6 +58,9 @@ QUESTIONS = {
     "sections": ("item,n\na,5\nb,7\n\nSouth\nitem,n\nc,1\nd,9\n", "Separate tables", [["a", 5], ["b", 7]]),
     "codes": ("List,n\nTOP10,1\nTOP20,2\n", "Text", [["TOP10", 1], ["TOP20", 2]]),
     "units": ("item,n\na,$5\nb,€7\n", "It is right as it is", [["a", 5], ["b", 7]]),
+    "crore": ("item,n\na,₹12 Cr\nb,500\n", "Number, with Cr for crore", [["a", 120_000_000], ["b", 500]]),
+    "credit": ("item,n\na,₹12 Cr\nb,500\n", "It means a credit", [["a", -12], ["b", 500]]),
+    "a letter between": ("nameþcity\nAnnþHue\nBoþAyr\n", "It separates the cells", [["Ann", "Hue"], ["Bo", "Ayr"]]),
     "separator": ("item@n\nTea@5\nOil@7\n", "It separates the cells", [["Tea", 5], ["Oil", 7]]),
     "letters": ("name,n\nGyőr,1\n".encode("cp1250"), "Windows-1250", [["Győr", 1]]),
 }
@@ -159,3 +162,18 @@ def test_the_command_warns_on_a_result_and_takes_the_answer(tmp_path):
     sources("add", str(path), "--encoding", "windows-1250", "--missing-cell", "B3")
     expected = {"columns": ["name", "city", "team"], "rows": [["Ann", "Győr", "Ops"], ["Bo", None, "IT"]]}
     assert sources("query", "FROM t") == expected
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "item,amount,side\na,500,Dr\nb,120,Cr\nc,75,Dr\n",
+        "side,amount,left\n收入,500,1500\n支出,120,1380\n支出,75,1305\n收入,31,1336\n",
+    ],
+    ids=["marks", "running balance"],
+)
+def test_unsigned_amounts_warn_on_results_that_ignore_their_side(add_source, content):
+    add_source("t.csv", content)
+    [warning] = warnings_on("SELECT sum(amount) FROM t")
+    assert "adds debits and credits together" in warning
+    assert warnings_on("SELECT side, sum(amount) FROM t GROUP BY 1") == []

@@ -144,3 +144,66 @@ def test_a_format_gives_a_column_its_unit(codes, unit, doubts):
 def test_the_format_of_a_row_that_is_left_out_does_not_count():
     table = formatted((0.12, "0%"), (0.53, "0%"), (0.21, "0%"), (0.86, "General"), last="Total")
     assert (table.left_out, table.table.columns[1].unit, table.doubts) == ([5], "%", [])
+
+
+@pytest.mark.parametrize(
+    ("written", "numbers"),
+    [
+        (["₹12 Cr", "₹5 Lakh", "₹70,000"], [120_000_000, 500_000, 70_000]),
+        (["1.5 crore", "2 lakhs", "Rs. 3 L", "₹4.5L"], [15_000_000, 200_000, 300_000, 450_000]),
+        (["12 Cr", "5 L"], [120_000_000, 500_000]),
+        (["12 L", "5 L"], [12, 5]),
+        (["0.00", "500.00 Cr", "70.00 Cr"], [0, 500, 70]),
+        (["$5 m", "$7 m"], ["$5 m", "$7 m"]),
+    ],
+)
+def test_letters_after_an_amount_are_read_by_the_rest_of_its_column(written, numbers):
+    assert column("Amount", written)[0] == numbers
+
+
+def test_an_amount_that_is_due_is_not_a_date():
+    assert column("Rent due", ["15000", "22000", "18500"])[0] == [15000, 22000, 18500]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ann,Pending|Bo,2024-01-02|Cy,2024-02-03",
+        "Ann,pending,12|Bo,2024-01-02,15|Cy,2024-02-03,7",
+        "A-100,Open|A-101,51|A-102,72",
+        "Ann,absent|Bo,51|Cy,72",
+        "Opening,Ann,120|2024-01-02,Bo,15|2024-01-05,Cy,33",
+    ],
+)
+def test_a_first_record_with_a_word_for_a_date_or_a_number_is_asked_about(text):
+    assert read(lines(text)).doubts == ["header_unsure"]
+    assert len(read(lines(text), header_row=0).rows) == 3
+
+
+@pytest.mark.parametrize("header", ["Name,Joined", "Task,Due", "who,when"])
+def test_a_header_above_dates_is_not_asked_about(header):
+    assert read(lines(f"{header}|Bo,2024-01-02|Cy,2024-02-03")).doubts == []
+
+
+@pytest.mark.parametrize("row", ["{}þ{}", "{}ÿ{}", "{}\x1c{}", "{}\x1d{}", "þ{}þ\x14þ{}þ"])
+def test_an_odd_separator_is_read(row):
+    table = read("\n".join(row.format(*cells) for cells in [("name", "n"), ("Lee, Ann", 12), ("Bo", 30)]))
+    assert (table.header, table.rows) == (["name", "n"], [["Lee, Ann", 12], ["Bo", 30]])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("SYLK", 'ID;PWXL;N;E|P;PGeneral|C;Y1;X1;K"name"|E|'),
+        ("SYLK", 'ID;PCALCOOO32|C;X1;Y1;K"name"|E|'),
+        ("DIF", 'TABLE|0,1|"EXCEL"|VECTORS|0,2|'),
+        ("JSON", '[|{"a":1,"b":2},|{"a":3,"b":4}|]'),
+    ],
+)
+def test_another_format_is_refused_by_name(name, text):
+    with pytest.raises(Invalid, match=f"in {name} format"):
+        read(text.replace("|", "\r\n"))
+
+
+def test_a_table_that_starts_as_sylk_does_is_read():
+    assert read(lines("ID;Price|C;12|F;30")).rows == [["C", 12], ["F", 30]]

@@ -17,6 +17,7 @@ def on_result(user: User | None, table: Table, named: set[str] | None, for_claud
         for note in _readable(table, for_claude)
         if note.level != "info"
         and (not note.column or named is None or note.column.casefold() in named or note.column in originals)
+        and not (note.code == "unsigned" and named and str(note.values["sides"]).casefold() in named)
     ]
     return [f"{table.name}: {note}" for note in notes + _namesakes(user, table)]
 

@@ -15,6 +15,7 @@ TYPE_LABELS = {
     "number": gettext_lazy("Number"),
     "number-point": gettext_lazy("Number, like 1,234.5"),
     "number-comma": gettext_lazy("Number, like 1.234,5"),
+    "number-crore": gettext_lazy("Number, with Cr for crore"),
     "date": gettext_lazy("Date"),
     "date-dmy": gettext_lazy("Date, day first"),
     "date-mdy": gettext_lazy("Date, month first"),
@@ -55,6 +56,8 @@ def answers_to(note: Note, columns: list[Column]) -> list[Answer]:
             return types(
                 *(("date-dmy", "date-mdy", "date-ymd", "date-roc") if dated else ("number-point", "number-comma"))
             )
+        case "credit_or_crore":
+            return [Answer(_("It means a credit"), {"types": {note.column: "number-point"}}), *types("number-crore")]
         case "mixed_values":
             return types(*filter(None, [str(note.values.get("reading", "")), "text"]))
         case "misfits" | "mixed_units":

@@ -1,14 +1,17 @@
 """From one block of a sheet to a typed Parquet file."""
 
+import re
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 from django.utils.translation import gettext as _
 
 from workflows.sources.notes import Note, note
 from workflows.sources.sql.literals import identifier, literal
-from workflows.sources.tables import ragged
+from workflows.sources.tables import ragged, sides
 from workflows.sources.tables.body import Body, among
+from workflows.sources.tables.cells import TOTAL_HINT, kind_of
 from workflows.sources.tables.columns import Candidate, consider, decide
 from workflows.sources.tables.grid import Grid
 from workflows.sources.tables.layout import Block
@@ -35,7 +38,7 @@ def read_block(grid: Grid, sheet: Sheet, block: Block, number: int, correction: 
 
     candidates = _consider(body, sheet, names, correction)
     if count := body.count:
-        notes += _leave_out_summaries(body, [_likeliest(each, sheet) for each in candidates.values()])
+        notes += _leave_out_summaries(body, sheet, [_likeliest(each, sheet) for each in candidates.values()])
     if body.count < count:
         candidates = _consider(body, sheet, names, correction)
     if short := body.undecided(ragged.short_lines(grid, body, candidates)):
@@ -43,6 +46,8 @@ def read_block(grid: Grid, sheet: Sheet, block: Block, number: int, correction: 
     if long := body.undecided(ragged.overrun_lines(grid, body)):
         notes.append(note("long_rows", row=long[0], count=len(long)).about(long))
     notes += _about_lost_cells(sheet, body, names)
+    if hidden := body.lines(among(sheet.hidden_rows)):
+        notes.append(note("hidden_rows", count=len(hidden)))
     put_back = {QUOTING.get(row.reason) for row in body.listed if row.kept}
     notes = [each for each in notes if each.code not in put_back]
     present = {name.casefold() for name in names.values()}
@@ -53,6 +58,7 @@ def read_block(grid: Grid, sheet: Sheet, block: Block, number: int, correction: 
     expressions = ", ".join(f"{sql} AS {identifier(column.name)}" for column, sql in selected)
     [(count,)] = db.execute(f"COPY (SELECT {expressions} FROM body) TO {literal(path)} (FORMAT parquet)").fetchall()
     notes += profile(db, path, columns) if count else [note("no_rows")]
+    notes += sides.unsigned_amounts(db, path, columns)
     top = CellRange.parse(correction.range).top if correction.range else block.header_row or block.top
     return ReadTable(
         sheet=sheet.name,
@@ -118,12 +124,16 @@ def _likeliest(column: Candidate, sheet: Sheet) -> Candidate:
     return replace(column, best=whole) if whole and sheet.separator == ";" else column
 
 
-def _leave_out_summaries(body: Body, columns: list[Candidate]) -> list[Note]:
+def _leave_out_summaries(body: Body, sheet: Sheet, columns: list[Candidate]) -> list[Note]:
     """Totals, and the headings and remarks between a report's groups."""
     from workflows.sources.tables import looks, totals  # They load numpy.
 
     choice = body.correction.totals
-    found = totals.Totals() if choice == "keep" else totals.find(looks.look_at(body.db, columns, body.count))
+    found = totals.Totals()
+    if choice != "keep":
+        found = totals.find(looks.look_at(body.db, columns, body.count), sheet.hidden_rows)
+    shared = _beside_records(body, found.sure)
+    found = totals.Totals(found.sure - shared, found.doubtful | shared)
     remarks, headings = _lone_cells(body, columns, found.sure | found.doubtful)
     notes = body.leave_out(remarks, "note", "remarks_left_out")
     notes += body.leave_out(found.sure | found.doubtful if choice == "drop" else found.sure, "total", "totals_left_out")
@@ -131,6 +141,22 @@ def _leave_out_summaries(body: Body, columns: list[Candidate]) -> list[Note]:
         if asked := body.undecided(lines):
             notes.append(note(code, rows=body.quote(asked)).about(asked))
     return notes
+
+
+def _beside_records(body: Body, totals: set[int]) -> set[int]:
+    """Where an empty column parts two tables, the total of one may share its row with a record of the other."""
+    gaps = [at for at, (left, right) in enumerate(pairwise(body.cells), 1) if int(right[1:]) > int(left[1:]) + 1]
+
+    def is_record(cells: list[str]) -> bool:
+        kinds = set(map(kind_of, cells))
+        return "number" in kinds and not kinds.isdisjoint(("text", "date"))
+
+    return {
+        line
+        for line, cells in (body.read(totals) if gaps else [])
+        for halves in ((cells[:gap], cells[gap:]) for gap in gaps)
+        if all(map(is_record, halves)) and not all(any(re.search(TOTAL_HINT, cell) for cell in each) for each in halves)
+    }
 
 
 def _lone_cells(body: Body, columns: list[Candidate], totals: set[int]) -> tuple[list[int], list[int]]:

@@ -7,7 +7,7 @@ from datetime import date
 from workflows.sources.notes import Note, note
 from workflows.sources.tables.conversions import Conversion, as_boolean, as_dates, as_numbers
 from workflows.sources.tables.names import suggested_by
-from workflows.sources.tables.numbers import is_currency
+from workflows.sources.tables.numbers import RUPEE, is_currency
 from workflows.sources.tables.schema import Column, Reading
 from workflows.sources.tables.shapes import Shapes
 
@@ -63,6 +63,9 @@ def consider(name: str, shapes: Shapes, reading: Reading | None, epoch: date, st
         return Candidate(name, shapes, best if winner.fitting else best[:1], forced=True)
     if winner.fitting * 2 <= shapes.values or _is_code(suggested, shapes, winner, stored_as_numbers):
         return Candidate(name, shapes, [])
+    if _may_be_crores(name, shapes, winner):
+        question = note("credit_or_crore", name, **shapes.first(shapes.having(winner.credits)))
+        return Candidate(name, shapes, best, question=question)
     tied = winner.reading.startswith("number") and suggested in ("", "date")
     return Candidate(name, shapes, best, question=_other_meaning(name, shapes, epoch) if tied else None)
 
@@ -75,6 +78,18 @@ def _is_code(suggested: str, shapes: Shapes, winner: Conversion, stored_as_numbe
         return bool(shapes.one("count(*)", rf"regexp_matches({shapes.cell}, '\.\d*[1-9]')")[0])
     lettered = any(re.search(r"9[^\W\d]|[^\W\d]-?9", shape.pattern) for shape in shapes.written)
     return suggested == "code" and lettered and _all_like(shapes, r"[\w/ -]+")
+
+
+def _may_be_crores(name: str, shapes: Shapes, winner: Conversion) -> bool:
+    """Cr with no Dr, on amounts that may be rupees, and that are not plainly a statement's."""
+    if not winner.credits or not all(RUPEE.match(unit) for unit in winner.units):
+        return False
+    marked = [shape.pattern for shape in winner.credits]
+    plain = [shape.pattern for shape in shapes.written if shape not in winner.credits]
+    if winner.units or RUPEE.search(name) or any("9,99,999" in each for each in plain):
+        return bool(plain) or not any("9,999.99" in each for each in marked)
+    most_digits = [max((each.partition(".")[0].count("9") for each in some), default=0) for some in (marked, plain)]
+    return most_digits[0] <= 3 and most_digits[1] >= 6
 
 
 def _all_like(shapes: Shapes, pattern: str) -> bool:

@@ -20,6 +20,8 @@ class Conversion:
     debatable: list[Shape] = field(default_factory=list)
     notable: list[Shape] = field(default_factory=list)
     units: list[str] = field(default_factory=list)
+    # The shapes that are marked Cr, if none is marked Dr.
+    credits: list[Shape] = field(default_factory=list)
     codes: bool = False
     to_utc: bool = False
     assumed: bool = False
@@ -41,9 +43,9 @@ def as_numbers(shapes: Shapes, only: Reading | None) -> list[Conversion]:
     readings: list[Reading] = [only] if only else ["number-point", "number-comma"] if debatable else ["number"]
     found = []
     for reading in readings:
-        mark = "number-point" if reading == "number" else reading
+        mark = "number-comma" if reading == "number-comma" else "number-point"
         forms = {shape: form for shape in shapes.written if (form := numbers.number_form(shape.example, mark))}
-        forms = _with_sides(forms)
+        forms = _with_crores(forms) if reading == "number-crore" or _has_lakhs(forms) else _with_sides(shapes, forms)
         kind = "BIGINT" if all(form.whole for form in forms.values()) else "DOUBLE"
         common = numbers.common_sql({shape.example: form for shape, form in forms.items()}, shapes.value)
         text = shapes.switch({shape: common or form.sql(shapes.value) for shape, form in forms.items()})
@@ -56,15 +58,39 @@ def as_numbers(shapes: Shapes, only: Reading | None) -> list[Conversion]:
                 debatable=debatable,
                 notable=[shape for shape, form in forms.items() if _is_notable(shape, form)],
                 units=sorted({form.unit for form in forms.values() if form.unit or _bare_beside_percent(forms)}),
+                credits=_only_credits(forms),
                 codes=any(form.code for form in forms.values()),
             )
         )
     return found
 
 
-def _with_sides(forms: dict[Shape, numbers.NumberForm]) -> dict[Shape, numbers.NumberForm]:
+def _only_credits(forms: dict[Shape, numbers.NumberForm]) -> list[Shape]:
+    marked = [shape for shape, form in forms.items() if form.side]
+    return marked if all(forms[shape].side == "cr" for shape in marked) else []
+
+
+def _has_lakhs(forms: dict[Shape, numbers.NumberForm]) -> bool:
+    """Beside lakhs, and with no debit, Cr is short for crore."""
+    scaled = any(form.power in (numbers.LAKH, numbers.CRORE) or form.unit == "L" for form in forms.values())
+    return scaled and bool(_only_credits(forms))
+
+
+def _with_crores(forms: dict[Shape, numbers.NumberForm]) -> dict[Shape, numbers.NumberForm]:
+    lakhs = {shape: replace(form, unit="", power=numbers.LAKH) for shape, form in forms.items() if form.unit == "L"}
+    crores = {shape: replace(form, side="", power=numbers.CRORE) for shape, form in forms.items() if form.side == "cr"}
+    return {
+        shape: replace(form, negative=True) if form.side else form for shape, form in (forms | lakhs | crores).items()
+    }
+
+
+def _with_sides(shapes: Shapes, forms: dict[Shape, numbers.NumberForm]) -> dict[Shape, numbers.NumberForm]:
     """Debits are negative. A card statement marks only its credits, which then oppose the unmarked charges."""
-    negative = "cr" if {form.side for form in forms.values()} == {"", "cr"} else "dr"
+    negative = "dr"
+    if _only_credits(forms) and (unmarked := [shape for shape, form in forms.items() if not form.side]):
+        # A balance of nothing is on neither side.
+        charges = f"{shapes.having(unmarked)} AND regexp_matches({shapes.value}, '[1-9]')"
+        negative = "cr" if shapes.one("count(*)", charges)[0] else "dr"
     return {shape: replace(form, negative=True) if form.side == negative else form for shape, form in forms.items()}
 
 

@@ -12,7 +12,7 @@ from workflows.sources import limits
 from workflows.sources.notes import Note, encoding_notes, note
 from workflows.sources.tables.cells import kind_of
 from workflows.sources.tables.schema import Correction
-from workflows.sources.tables.separators import doubtful_mark, separator_of
+from workflows.sources.tables.separators import doubtful_mark, quote_of, separator_of
 from workflows.sources.tables.sheets import Row, Sheet
 from workflows.sources.text import encoding_of, not_text
 from workflows.support.refusals import Invalid
@@ -23,6 +23,14 @@ WEB_PAGE = re.compile(
     r'|([^,;\t]*|[^"]*\n\s*)<table\b[^>]*>\s*<',
     re.I | re.S,
 )
+# Formats that are text, and are often given a table's suffix.
+OTHER_FORMATS = {
+    "SYLK": re.compile(r"ID;P.*\n(?:[A-Z]{1,2};.*\n)*?(?:P;P(?:General|0)|[BCF];(?:.*;)?[XY]\d+;)"),
+    "DIF": re.compile(r'TABLE\s*\n0,1\s*\n"'),
+    "JSON": re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*\[\s*["\d]'),
+    "RTF": re.compile(r"\{\\rtf"),
+    "PDF": re.compile(r"%PDF-\d"),
+}
 
 
 def read_delimited(path: Path, correction: Correction) -> Sheet:
@@ -37,7 +45,8 @@ def read_delimited(path: Path, correction: Correction) -> Sheet:
     lines = _lines(path, encoding)
     if len(separator) > 1:
         lines = (line.replace(separator, "\x1f") for line in lines)
-    rows = _rows(lines, separator if len(separator) == 1 else "\x1f", skip=1 if declared else 0)
+    quote = quote_of("".join(head[:1]), separator)
+    rows = _rows(lines, separator if len(separator) == 1 else "\x1f", quote, skip=1 if declared else 0)
     return Sheet("", rows, separator, notes=notes)
 
 
@@ -49,6 +58,10 @@ def _encoding(path: Path, chosen: str) -> tuple[str, list[Note]]:
 
 def _check_is_table(head: list[str], separator: str) -> None:
     start = "".join(head)[:4000]
+    if name := next((name for name, pattern in OTHER_FORMATS.items() if pattern.match(start)), ""):
+        raise Invalid(
+            _("This file is in %(format)s format, which can't be read as a table. Save it as CSV or XLSX.") % {"format": name}
+        )
     if re.search("[\x01-\x08]", start.replace(separator, "")):
         raise Invalid(_("This file is not text. Save it as CSV or XLSX and try again."))
     if WEB_PAGE.match(start):
@@ -79,7 +92,7 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
         raise not_text() from error
 
 
-def _rows(lines: Iterator[str], separator: str, skip: int) -> Iterator[Row]:
+def _rows(lines: Iterator[str], separator: str, quote: str, skip: int) -> Iterator[Row]:
     last = ""
 
     def remembering() -> Iterator[str]:
@@ -89,7 +102,7 @@ def _rows(lines: Iterator[str], separator: str, skip: int) -> Iterator[Row]:
             yield line
 
     # Strict, because a lenient reader lets one stray quotation mark swallow the rows after it.
-    reader = csv.reader(remembering(), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(remembering(), delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
     number = 0
     while True:
         number += 1
@@ -101,7 +114,7 @@ def _rows(lines: Iterator[str], separator: str, skip: int) -> Iterator[Row]:
         except csv.Error as error:
             if reader.line_num > first_line or "expected after" not in str(error):
                 raise _unreadable(first_line) from error
-            cells = next(csv.reader([last], delimiter=separator, skipinitialspace=True))
+            cells = next(csv.reader([last], delimiter=separator, quotechar=quote, skipinitialspace=True))
         if '="' in last:  # Exports write ="007" to stop Excel from dropping the zeros.
             cells = [re.sub(r'^="(.*)"$', r"\1", cell) for cell in cells]
         if number > skip and not (len(cells) == 1 and cells[0].startswith("```")):

@@ -1,10 +1,11 @@
-"""Whether the first row is a header, in a table that has no numbers or dates to tell by."""
+"""Whether the first row is a header, where the numbers and dates below it don't settle that."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 
 from workflows.sources.tables.cells import kind_of
+from workflows.sources.tables.names import suggested_by
 from workflows.sources.tables.sheets import Row
 
 NAMING_WORDS = re.compile(
@@ -42,6 +43,22 @@ def is_unproved(cells: list[str], typed: dict[int, str], body: list[Row]) -> boo
     if set(kinds) - {"empty", "year"} or kinds.count("year") > 1 or (typed and not (kinds and others)):
         return False
     return not stands_out(["" if index in typed else cell for index, cell in enumerate(cells)], body)
+
+
+def may_be_record(cells: list[str], typed: dict[int, str], body: list[Row]) -> bool:
+    """A record may have a word such as “pending” in place of a date or a number. Its other cells then give it away."""
+    if not typed or any(_names(cell, []) == 1 for cell in cells):
+        return False
+    if any(kind_of(cells[index]) == kind != "year" for index, kind in typed.items()):
+        return True
+    words = [cells[index] for index in typed if kind_of(cells[index]) == "text"]
+    others = ["" if index in typed else cell for index, cell in enumerate(cells)]
+    body = [row for row in body if row[1] != cells]
+    if not words or not any(others) or stands_out(others, body) or any(map(suggested_by, cells)):
+        return False
+    recurs = any(cell in below for cell, below in _columns(cells, body))
+    lower_case = all(map(str.islower, words)) and all(cell.istitle() for cell in others if cell)
+    return recurs or lower_case or is_like_data(others, body) or set(typed.values()) == {"date"}
 
 
 def _names(cell: str, below: list[str]) -> float:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 LASTING = {
     *("day_or_month", "decimal_or_thousands", "number_or_date", "number_or_code", "order_assumed", "mixed_values"),
     *("misfits", "mixed_units", "error_cells", "unsaved_formulas", "header_unsure", "no_header", "beyond_header"),
+    *("credit_or_crore", "unsigned"),
 }
 # Notes on the rows of one file, each of which has its own answer.
 OF_ONE_FILE = {"totals", "headings", "short_rows", "long_rows", "same_header", "which_encoding", "which_separator"}

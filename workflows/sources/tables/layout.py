@@ -99,7 +99,8 @@ def _block(grid: Grid, start: int, end: int) -> Block:
     else:
         above = rows[at - 1][1] if at and rows[at - 1][0] == number - 1 else []
         block.header_row, block.header = number, _with_groups(cells, above)
-        if body and headers.is_unproved(cells, _typed_columns(body), body):
+        typed = _typed_columns(body)
+        if body and (headers.is_unproved(cells, typed, body) or headers.may_be_record(cells, typed, body)):
             block.notes.append(note("header_unsure", row=number))
         if body and _is_second_header(body[0][1], body[1:]):
             block.top = body[0][0] + 1

@@ -1,6 +1,6 @@
 """How each row of a table looks beside the others: its figures, its words and its empty cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,6 +34,12 @@ class Looks:
     outlines: np.ndarray
     # For each of the first columns of text, the same number for rows that have the same label.
     groupings: list[np.ndarray]
+
+    def only(self, rows: np.ndarray) -> "Looks":
+        """As if the other rows were not in the sheet, and had left no gaps."""
+        figures = replace(self.figures.only(rows), breaks=np.searchsorted(rows, self.figures.breaks))
+        by_row = {name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        return Looks(figures=figures, groupings=[each[rows] for each in self.groupings], **by_row)
 
 
 def look_at(db: "DuckDBPyConnection", columns: list[Candidate], count: int) -> Looks:

@@ -2,7 +2,7 @@
 
 It reads errors and formulas without a result as empty cells, and it reserves memory for the whole
 rectangle in use, so one stray value in a far corner would end the process. Nor does it know the
-formats in which 7 is shown as 007 or 7 Dr, or say from which day a date without a format counts.
+formats in which 7 is shown as 007 or 7 Dr, which rows are hidden, or from which day a date without a format counts.
 """
 
 import re
@@ -31,6 +31,7 @@ UNSAVED = re.compile(
 )
 # The rest of the tag of a cell that holds a number.
 OF_A_NUMBER = rb'(?![^>]* t="[^n])[^>]*(?<!/)><[vf]'
+HIDDEN_ROW = re.compile(rb'<row (?=[^>]*\bhidden="(?:1|true)")[^>]*?\br="(\d{1,9})"')
 STYLES = "xl/styles.xml"
 FILLED_COLUMN = re.compile(rb'<c r="([A-Z]+)\d+"[^>]*(?<!/)>')
 FILLED_ROW = re.compile(rb'(?s:.*)<c r="[A-Z]+(\d+)"[^>]*(?<!/)>')
@@ -49,6 +50,7 @@ def inspect_sheet(path: Path, name: str) -> Sheet:
             sheet.lose("error_cells", column_index(letters.decode()), int(row), shown.decode())
         for letters, row in UNSAVED.findall(xml) if b"<f" in xml else []:
             sheet.lose("unsaved_formulas", column_index(letters.decode()), int(row))
+        sheet.hidden_rows.extend(map(int, HIDDEN_ROW.findall(xml) if b"hidden=" in xml else []))
         if last := FILLED_ROW.match(xml):
             height = max(height, int(last[1]))
             width = max(width, *(column_index(letters.decode()) + 1 for letters in set(FILLED_COLUMN.findall(xml))))

@@ -14,7 +14,8 @@ SUGGESTIONS = [
     ),
     # In "Code coverage" and "No shows" the word only says what kind of thing is measured.
     ("code", r"(?:id|no|code|sku|ref|zip|postcode|phone)(?: (?:number|num|no))?$", r"[號碼号码]$"),
-    ("date", r"(?<!per )day|due", r"(?<![每単單])日$|時間"),
+    # "Rent due" and "Best day" may as well be amounts.
+    ("date", r"^(?:day|due)$|due (?:on|by)", r"(?<![每単單])日$|時間"),
 ]
 
 

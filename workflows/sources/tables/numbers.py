@@ -17,16 +17,19 @@ CURRENCY = (
 UNOFFICIAL_CODES = {"NTD", "RMB", "NIS"}
 MEASURE = (
     r"[%‰元円件人次個筆台張股天]|美元|小時|分鐘|公[斤里尺噸頃]|kg|mg|km|cm|mm|ml|ms|min|pcs|lbs?|kWh|°[CF]|℃|[KMGT]B"
-    r"|(?<= )(?:[gmhstlL]|days?|hours?|units?)"
+    r"|(?<= )(?:[gmhstl]|days?|hours?|units?)"
 )
 SCALES = {"%": -2, "‰": -3, "千": 3, "萬": 4, "万": 4, "億": 8, "亿": 8}
+LAKH, CRORE = 5, 7
+RUPEE = re.compile(r"[₹₨৳]|\b(Rs|INR|PKR|NPR|BDT|LKR)(?![A-Za-z])")
 
 AROUND_DIGITS = re.compile(
     r"(?:(?P<side_before>(?i:dr|cr))\.? )?"
     rf"(?P<open>\()?(?P<sign>[-+])? ?(?P<before>{CURRENCY})? ?(?P<late>[-+(])?"
     r"(?P<digits>[.,]?\d(?:[\d.,'’ ]*\d)?(?:\.(?!-))?)(?P<exponent>[eE][-+]?\d{1,3})?"
     r"(?P<no_cents>[.,/]--?)?"  # The dash of “50.–” is no minus.
-    rf" ?(?P<scale>[千萬万億亿])?(?P<after>{CURRENCY}|{MEASURE})?(?P<close>[-)])?"
+    r" ?(?P<scale>[千萬万億亿])?(?:(?P<indian>(?i:la(?:kh|c)s?|crores?|crs)|L(?![A-Za-z]))\.? ?)?"
+    rf"(?P<after>{CURRENCY}|{MEASURE})?(?P<close>[-)])?"
     rf"(?:(?<=[-)]) ?(?P<outside>{CURRENCY}))?"
     r"(?: ?\(?(?P<side>(?i:dr|cr))\.?\)?)?"
 )
@@ -111,9 +114,17 @@ def number_form(text: str, reading: str) -> NumberForm | None:
     unit, side = next(iter(units), ""), (parts["side"] or parts["side_before"] or "").lower()
     if any(re.fullmatch("[A-Z]{3}", each) and each not in _codes() for each in units):
         return None
+    if parts["before"] and parts["after"] and re.fullmatch("[a-z]", parts["after"]):
+        return None  # The m of “$5 m” is no metre.
+    indian = (parts["indian"] or "").lower()
+    if indian == "l" and not RUPEE.match(unit):
+        if unit or " L" not in text:
+            return None
+        indian, unit = "", "L"  # Litres.
     bracket = "(" in (parts["open"], parts["late"])
     minuses = [parts["sign"], parts["late"], parts["close"]].count("-")
     power = SCALES.get(parts["scale"], 0) + SCALES.get(parts["after"], 0)
+    power += {"l": LAKH, "c": CRORE}.get(indian[:1], 0)
     if bracket != (parts["close"] == ")") or bracket + minuses + bool(side) > 1 or (parts["exponent"] and power):
         return None
     integer = digits["whole"]

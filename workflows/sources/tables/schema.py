@@ -12,7 +12,17 @@ from workflows.sources.notes import Note
 from workflows.support.refusals import Invalid
 
 Reading = Literal[
-    "text", "number", "number-point", "number-comma", "date", "date-dmy", "date-mdy", "date-ymd", "date-roc", "boolean"
+    "text",
+    "number",
+    "number-point",
+    "number-comma",
+    "number-crore",
+    "date",
+    "date-dmy",
+    "date-mdy",
+    "date-ymd",
+    "date-roc",
+    "boolean",
 ]
 READINGS: tuple[Reading, ...] = get_args(Reading)
 

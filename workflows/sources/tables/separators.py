@@ -5,12 +5,13 @@ import re
 from collections import Counter
 
 from workflows.sources.tables.cells import kind_of
+from workflows.sources.text import HAN
 
 # On a tie the earlier one wins: commas also turn up inside numbers and sentences.
 SEPARATORS = "\t;|,"
 
 # Any other mark may be a separator too, except those that stand inside names, numbers and dates.
-OTHER_SEPARATOR = re.compile(r"[^\w\s\"'’.,;/@+()\[\]（）%$€£¥<>&?-]+|[\x1e\x1f]")
+OTHER_SEPARATOR = re.compile(r"[^\w\s\"'’.,;/@+()\[\]（）%$€£¥<>&?-]+|[\x1c-\x1f]")
 
 # Each of these is one value, whatever marks it has in it.
 ADDRESS_OR_TIME = re.compile(
@@ -36,7 +37,7 @@ def doubtful_mark(head: list[str], separator: str) -> str:
     for at, header in enumerate(lines[:-1][:10]):
         if separator in header or kind_of(header) != "text" or ADDRESS_OR_TIME.fullmatch(header.strip('"')):
             break
-        for mark, _times in Counter(MARK.findall(header)).most_common():
+        for mark in [*_odd_letters(lines[at:]), *dict(Counter(MARK.findall(header)).most_common())]:
             if _could_split(mark, header, lines[at + 1 :], separator, under_title=at > 0):
                 return mark
     return ""
@@ -68,6 +69,7 @@ def _likeliest(head: list[str]) -> str:
         return ";"
     scores = {}
     others = _other_separators([name, *values])
+    others += [letter for letter in _odd_letters([name, *values]) if not others and _parts_figures(letter, values)]
     for separator in [*(each for each in others if len(each) > 1), *SEPARATORS, *others]:
         lines = [line.replace(separator, "\x1f") for line in head[:50]]
         widths = [len(row) for row in csv.reader(lines, delimiter="\x1f", skipinitialspace=True) if row]
@@ -88,6 +90,29 @@ def _other_separators(lines: list[str]) -> list[str]:
         and (mark in ("~", "^") or any(line.count(mark) == times and _is_names(line) for line in lines))
         and (mark not in (":", "：", "、", "，", "!") or lines[0].count(mark) == times)
     ]
+
+
+def _odd_letters(lines: list[str]) -> list[str]:
+    """Letters such as þ, which are chosen because the text lacks them: nearly every line has one equally often."""
+    found = []
+    for letter, times in Counter(each for each in lines[0] if each.isalpha() and not each.isascii()).items():
+        rest = "".join(lines).replace(letter, "")
+        is_foreign = len(rest.encode("ascii", "ignore")) >= len(rest) * 0.8 and not re.match(f"[{HAN}]", letter)
+        if (is_foreign or letter in "þÿ丨") and sum(each.count(letter) == times for each in lines) >= len(lines) * 0.8:
+            found.append(letter)
+    return found
+
+
+def _parts_figures(letter: str, rows: list[str]) -> bool:
+    figures = [row for row in rows if letter in row and {*map(kind_of, row.split(letter))} - {"text", "empty"}]
+    return len(figures) >= max(len(rows) * 0.6, 2) and all(kind_of(row) == "text" for row in figures)
+
+
+def quote_of(header: str, separator: str) -> str:
+    """A letter such as þ may stand round every cell in place of quotation marks."""
+    mark, cells = header[:1], header.strip().split(separator)
+    wraps = len(cells) > 1 and all(len(cell) > 1 and cell[0] == cell[-1] == mark for cell in cells)
+    return mark if wraps and not mark.isascii() else '"'
 
 
 def _repeats(run: str) -> list[str]:

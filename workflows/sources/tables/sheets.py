@@ -26,6 +26,8 @@ class Sheet:
     units: dict[int, dict[str, "array[int]"]] = field(default_factory=dict)
     # By row and column, the Dr or Cr that only a number's format shows.
     sides: dict[int, dict[int, str]] = field(default_factory=dict)
+    # The rows of an XLSX sheet that a filter or a person has hidden.
+    hidden_rows: "array[int]" = field(default_factory=lambda: array("i"))
     epoch: date = EPOCH_1900
     # Cells that give no value: by the note's code and the column, each one's row and what it shows.
     lost: dict[tuple[str, int], list[tuple[int, str]]] = field(default_factory=dict)

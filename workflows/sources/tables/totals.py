@@ -1,16 +1,16 @@
 """Which rows add up other rows, and so would be counted twice. Arithmetic finds them; looks only weigh in."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import log2
 
 import numpy as np
 
+from workflows.sources.tables import closing_rows
+from workflows.sources.tables.closing_rows import SUMMARY_ROWS
 from workflows.sources.tables.looks import Looks
 from workflows.sources.tables.sums import MARKED, OBVIOUS, SURE, WORTH_ASKING, Figures, Match, Search, chance_bits
-
-# A table's closing summary may have this many rows after its total: an average, a tax, a balance.
-SUMMARY_ROWS = 5
 
 
 @dataclass
@@ -19,15 +19,20 @@ class Totals:
     doubtful: set[int] = field(default_factory=set)
 
 
-def find(looks: Looks) -> Totals:
-    """The totals, and the rows that may be totals, by their numbers in the sheet."""
+def find(looks: Looks, hidden: Sequence[int]) -> Totals:
+    """The totals, and the rows that may be totals, by their numbers in the sheet, as the `hidden` rows are given."""
     found = Totals()
     found.sure |= _where(looks.says_total & looks.bare & ~looks.has_figures)
     if looks.figures.values.size:
         _by_position(looks, found)
+        _under_filter(looks, np.isin(looks.lines, hidden), found)
         _by_kind(looks, found)
+        rest = np.delete(np.arange(len(looks.lines)), list(found.sure))
+        of_labels = closing_rows.of_labels(looks, rest)
+        found.doubtful |= closing_rows.negations(looks, rest) | of_labels
+        found.doubtful |= closing_rows.statistics(looks, rest[~np.isin(rest, list(found.doubtful))], found.sure)
         found.doubtful |= _balances(looks, found)
-        found.doubtful |= _by_label(looks, found) | _recap(looks, found) | _unproved(looks, found)
+        found.doubtful |= _by_label(looks, found.sure | of_labels) | _recap(looks, found) | _unproved(looks, found)
     else:  # With no figures to add up, a total counts the rows.
         found.doubtful |= _where(looks.says_total) & {len(looks.lines) - 1}
     return Totals(*({int(looks.lines[row]) for row in rows} for rows in (found.sure, found.doubtful - found.sure)))
@@ -54,6 +59,16 @@ def _by_position(looks: Looks, found: Totals) -> None:
         if len(within) == 1 and not looks.says_total[min(within)]:
             found.sure -= within
             found.doubtful |= within
+
+
+def _under_filter(looks: Looks, is_hidden: np.ndarray, found: Totals) -> None:
+    """A sheet's total may add up only the rows that it shows."""
+    rows = np.setdiff1d(np.flatnonzero(~is_hidden), list(found.sure))
+    if is_hidden.any() and len(rows) > 1:
+        _by_position(looks.only(rows), shown := Totals())
+        found.sure.update(rows[list(shown.sure)].tolist())
+        found.doubtful.update(rows[list(shown.doubtful)].tolist())
+        found.doubtful |= set() if shown.sure else closing_rows.of_the_visible(looks, rows)
 
 
 def _search(figures: Figures, below: bool) -> tuple[Figures, list[Match]]:
@@ -102,7 +117,8 @@ def _judge(figures: Figures, matches: list[Match], rows: np.ndarray, looks: Look
                 # A row that looks like any record may come near a sum by chance, whatever its family does.
                 by_chance = match.is_rough and support <= 0 and not closing
                 # So may one small figure of a record that has lost its name.
-                by_chance |= bool(match.unexplained and match.bits < OBVIOUS and not looks.says_total[row])
+                slight = match.bits < OBVIOUS if match.unexplained else match.bits < MARKED and len(matches) == 1
+                by_chance |= bool(slight and (match.unexplained or not closing) and not looks.says_total[row])
                 (found.doubtful if named or by_chance else found.sure).add(row)
             elif telling or (usual and (proofs or support >= MARKED)):
                 found.doubtful.add(row)
@@ -148,10 +164,10 @@ def _by_kind(looks: Looks, found: Totals) -> None:
             (found.sure if sure else found.doubtful).update(_where(family))
 
 
-def _by_label(looks: Looks, found: Totals) -> set[int]:
+def _by_label(looks: Looks, totals: set[int]) -> set[int]:
     """The rows of a label such as “Both sexes” add up to the same as all the others, wherever sorting has put them."""
     figures = looks.figures
-    rest = np.delete(np.arange(len(looks.lines)), list(found.sure))
+    rest = np.delete(np.arange(len(looks.lines)), list(totals))
     rows: set[int] = set()
     for grouping in looks.groupings:
         labels = grouping[rest]
