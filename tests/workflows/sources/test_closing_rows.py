@@ -78,3 +78,8 @@ def test_ordinary_last_records_raise_no_question(text):
 def test_a_row_that_may_hold_a_record_is_not_left_out_unasked(text):
     table = read(text.replace("|", "\n"))
     assert (table.left_out, table.doubts) == ([], ["totals"])
+
+
+def test_prices_that_come_again_in_the_last_rows_are_no_statistics():
+    prices = [9.99, 29.97, 4.5, 29.97, 4.5, 4.5, 29.97, 4.5]
+    assert read("item,price\n" + "".join(f"item {at},{price}\n" for at, price in enumerate(prices))).doubts == []

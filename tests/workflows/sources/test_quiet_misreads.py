@@ -180,7 +180,7 @@ def test_a_first_record_with_a_word_for_a_date_or_a_number_is_asked_about(text):
     assert len(read(lines(text), header_row=0).rows) == 3
 
 
-@pytest.mark.parametrize("header", ["Name,Joined", "Task,Due", "who,when"])
+@pytest.mark.parametrize("header", ["Name,Joined", "Task,Due", "who,when", "Customer,Joined"])
 def test_a_header_above_dates_is_not_asked_about(header):
     assert read(lines(f"{header}|Bo,2024-01-02|Cy,2024-02-03")).doubts == []
 

@@ -12,6 +12,8 @@ from workflows.sources.tables.sums import MARKED, OBVIOUS, SURE, WORTH_ASKING, c
 
 # A table's closing summary may have this many rows after its total: an average, a tax, a balance.
 SUMMARY_ROWS = 5
+# The most bits that a figure is worth when a record has it too.
+REPEATED = 6
 
 
 def negations(looks: Looks, rows: np.ndarray) -> set[int]:
@@ -75,33 +77,36 @@ def statistics(looks: Looks, rows: np.ndarray, totals: set[int]) -> set[int]:
         records, last = rows[:-count], rows[-count:]
         if looks.dated[last].any():
             continue
-        bits = np.zeros((count, len(figures.steps)))
-        for index, column in enumerate(figures.values.T):
-            bits[:, index] = _statistic_bits(column[last], column[records], figures.steps[index])
-        explained, written = np.count_nonzero(bits, axis=1), np.count_nonzero(figures.values[last], axis=1)
-        if not (explained.all() and (explained * 2 >= written).all()):
+        # By row, statistic and column.
+        columns = zip(figures.values.T, figures.steps, strict=True)
+        bits = np.stack([_statistic_bits(column[last], column[records], step) for column, step in columns], axis=2)
+        explained, written = np.count_nonzero(bits, axis=2), np.count_nonzero(figures.values[last], axis=1)[:, None]
+        worth = ((bits.sum(axis=2) + bits.max(axis=2)) / 2 - (written - explained)) * (explained * 2 >= written)
+        if worth.max(axis=1).min() <= 0 or len(set(worth.argmax(axis=1))) < count:
             continue
-        beside_total = records[-1] < max(totals, default=0) < last[-1]
-        evidence = (bits.sum() + bits.max(axis=1).sum()) / 2 + figures.support[last].max() + OBVIOUS * beside_total
-        if evidence >= OBVIOUS + (written - explained).max():
+        after_total = records[-1] < max(totals, default=0) < last[-1]
+        evidence = worth.max(axis=1).sum() + figures.support[last].max() + OBVIOUS * after_total
+        if evidence >= OBVIOUS + WORTH_ASKING * (count - 1):
             return set(last.tolist())
     return set()
 
 
-def _statistic_bits(own: np.ndarray, records: np.ndarray, step: float) -> list[float]:
-    filled = records[records != 0]
+def _statistic_bits(own: np.ndarray, records: np.ndarray, step: float) -> np.ndarray:
+    """How telling it is that each figure is the mean, the median, the least, the greatest or the count."""
+    filled, bits = records[records != 0], np.zeros((len(own), 5))
     if len(filled) < 3:
-        return [0] * len(own)
-    middles = np.array([filled.mean(), records.mean(), np.median(filled)])
-    spread, found = 2.5 * filled.std(), []
-    for at, value in enumerate(own):
+        return bits
+    spread = 2.5 * filled.std()
+    for at in np.flatnonzero(own):
+        value = own[at]
         # It may be shown with fewer decimals than the records have.
         grain = max(each for each in (1, 10, 100) if value % each == 0)
-        errors = np.abs(middles - value).min()
-        bits = chance_bits(spread, max(step, 1 if errors <= 0.5 else grain)) if errors <= grain / 2 else 0
-        if value in (filled.min(), filled.max()) or value in len(records) * 10.0 ** np.arange(7):
-            bits = max(bits, min(chance_bits(spread, step), MARKED))
-        if (alike := np.count_nonzero(filled == value)) > 1:
-            bits = min(bits, chance_bits(len(filled), alike))
-        found.append(bits if value and value not in own[:at] else min(bits, 0.5) * bool(value))
-    return found
+        mean = min(abs(filled.mean() - value), abs(records.mean() - value))
+        for kind, error in enumerate((mean, abs(np.median(filled) - value))):
+            bits[at, kind] = chance_bits(spread, max(step, 1 if error <= 0.5 else grain)) * (error <= grain / 2)
+        bits[at, 2:4] = chance_bits(spread, step) * (value == np.array([filled.min(), filled.max()]))
+        if alike := np.count_nonzero(filled == value):  # Records repeat one another, as prices do.
+            repeats = len(np.unique(filled[:200])) < len(filled[:200]) * 0.9
+            bits[at] = bits[at].clip(max=0.5 if repeats or alike > 1 else min(REPEATED, log2(len(filled)) + 3))
+        bits[at, 4] = MARKED * (value in len(records) * 10.0 ** np.arange(7))
+    return bits

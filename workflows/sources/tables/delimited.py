@@ -60,7 +60,8 @@ def _check_is_table(head: list[str], separator: str) -> None:
     start = "".join(head)[:4000]
     if name := next((name for name, pattern in OTHER_FORMATS.items() if pattern.match(start)), ""):
         raise Invalid(
-            _("This file is in %(format)s format, which can't be read as a table. Save it as CSV or XLSX.") % {"format": name}
+            _("This file is in %(format)s format, which can't be read as a table. Save it as CSV or XLSX.")
+            % {"format": name}
         )
     if re.search("[\x01-\x08]", start.replace(separator, "")):
         raise Invalid(_("This file is not text. Save it as CSV or XLSX and try again."))

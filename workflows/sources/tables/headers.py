@@ -58,7 +58,13 @@ def may_be_record(cells: list[str], typed: dict[int, str], body: list[Row]) -> b
         return False
     recurs = any(cell in below for cell, below in _columns(cells, body))
     lower_case = all(map(str.islower, words)) and all(cell.istitle() for cell in others if cell)
-    return recurs or lower_case or is_like_data(others, body) or set(typed.values()) == {"date"}
+    one_date = list(typed.values()) == ["date"] and all(_is_as_long(*each) for each in _columns(others, body))
+    return recurs or lower_case or one_date or is_like_data(others, body)
+
+
+def _is_as_long(cell: str, below: list[str]) -> bool:
+    lengths = [len(each) for each in below]
+    return min(lengths) - 2 <= len(cell) <= max(lengths) + 2 and cell.count(" ") in {each.count(" ") for each in below}
 
 
 def _names(cell: str, below: list[str]) -> float:

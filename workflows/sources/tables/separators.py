@@ -21,6 +21,7 @@ ADDRESS_OR_TIME = re.compile(
     | \d\d?(:\d\d){1,2}""",
     re.VERBOSE,
 )
+SEPARATING_LETTERS = "þÿ丨"
 MARK = re.compile(r"[^\w\s\"]|_")
 
 
@@ -37,7 +38,9 @@ def doubtful_mark(head: list[str], separator: str) -> str:
     for at, header in enumerate(lines[:-1][:10]):
         if separator in header or kind_of(header) != "text" or ADDRESS_OR_TIME.fullmatch(header.strip('"')):
             break
-        for mark in [*_odd_letters(lines[at:]), *dict(Counter(MARK.findall(header)).most_common())]:
+        # A few names may each have one é.
+        letters = [each for each in _odd_letters(lines[at:]) if each in SEPARATING_LETTERS or header.count(each) > 1]
+        for mark in [*letters, *dict(Counter(MARK.findall(header)).most_common())]:
             if _could_split(mark, header, lines[at + 1 :], separator, under_title=at > 0):
                 return mark
     return ""
@@ -98,7 +101,9 @@ def _odd_letters(lines: list[str]) -> list[str]:
     for letter, times in Counter(each for each in lines[0] if each.isalpha() and not each.isascii()).items():
         rest = "".join(lines).replace(letter, "")
         is_foreign = len(rest.encode("ascii", "ignore")) >= len(rest) * 0.8 and not re.match(f"[{HAN}]", letter)
-        if (is_foreign or letter in "þÿ丨") and sum(each.count(letter) == times for each in lines) >= len(lines) * 0.8:
+        if (is_foreign or letter in SEPARATING_LETTERS) and sum(each.count(letter) == times for each in lines) >= len(
+            lines
+        ) * 0.8:
             found.append(letter)
     return found
 

@@ -207,6 +207,8 @@ class Search:
                 Match(row, start, most, 0, True, unexplained) if anchored and (exactly or support >= OBVIOUS) else None
             )
         together -= min(2 * unexplained, 4) if support < OBVIOUS else 0
+        if support < MARKED and unexplained > 3 * len(bits):  # Of many columns, one may add up by chance.
+            together -= log2(unexplained / len(bits))
         match = Match(row, start, most, together, anchored, unexplained, is_rough=bool(errors[list(bits)].all()))
         return match if together + support >= WORTH_ASKING else None
 
