@@ -75,7 +75,7 @@ def statistics(looks: Looks, rows: np.ndarray, totals: set[int]) -> set[int]:
     rows = rows[looks.has_figures[rows]]
     for count in range(min(SUMMARY_ROWS, len(rows) - 3), 0, -1):
         records, last = rows[:-count], rows[-count:]
-        if looks.dated[last].any():
+        if looks.dated[last].any() or max(totals, default=0) > last[-1]:
             continue
         # By row, statistic and column.
         columns = zip(figures.values.T, figures.steps, strict=True)
@@ -85,7 +85,9 @@ def statistics(looks: Looks, rows: np.ndarray, totals: set[int]) -> set[int]:
         if worth.max(axis=1).min() <= 0 or len(set(worth.argmax(axis=1))) < count:
             continue
         after_total = records[-1] < max(totals, default=0) < last[-1]
-        evidence = worth.max(axis=1).sum() + figures.support[last].max() + OBVIOUS * after_total
+        support = figures.support[last]
+        support = np.where(np.isin(figures.looks[last], figures.looks[records]), support.clip(max=0), support)
+        evidence = worth.max(axis=1).sum() + support.max() + OBVIOUS * after_total
         if evidence >= OBVIOUS + WORTH_ASKING * (count - 1):
             return set(last.tolist())
     return set()
