@@ -245,7 +245,7 @@ def test_a_clause_is_not_cited_under_the_title_of_the_one_before(add_source, lev
 
 
 @pytest.mark.parametrize(("clauses", "pages"), [(20, 2), (200, 1)])
-def test_typed_page_breaks_give_pages_only_if_they_can_be_all_the_breaks(clauses, pages):
+def test_typed_page_breaks_give_pages_only_if_they_can_be_all_the_breaks(read, clauses, pages):
     document = docx.Document()
     document.sections[0].header.add_paragraph("2027")
     for _ in range(clauses):

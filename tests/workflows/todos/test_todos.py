@@ -1,5 +1,7 @@
+import io
 from datetime import date
 
+import openpyxl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
@@ -181,3 +183,16 @@ def test_the_header_is_told_from_a_record_whose_status_or_type_sounds_like_one(c
 
     assert [todo.title for todo in Todo.objects.order_by("id")] == titles
     assert ("needs a column called" in page) == (not titles)
+
+
+def test_a_workbooks_notes_keep_the_unit_that_they_were_typed_with(requester):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["title", "notes"])
+    for title, note, shown in [("Tip", 0.15, "0%"), ("Fee", 85, '"$"0'), ("Rate", 0.00007, "General")]:
+        book.active.append([title, note])
+        book.active.cell(book.active.max_row, 2).number_format = shown
+    book.save(file)
+
+    import_todos(requester, file.getvalue(), "todos.xlsx")
+
+    assert dict(Todo.objects.values_list("title", "notes")) == {"Tip": "15%", "Fee": "$85", "Rate": "0.00007"}

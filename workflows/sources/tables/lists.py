@@ -1,8 +1,10 @@
 """A short list, such as todos, read with nothing left out and every cell as it was typed."""
 
+import re
 import tempfile
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
 from django.utils.translation import gettext as _
@@ -33,10 +35,22 @@ def read_cells(data: bytes, filename: str, max_rows: int, encoding: str = "") ->
         sheets = []
         for sheet in sheets_of(folder / "original", filename, "", Correction(encoding=encoding)):
             if grid := grids.load(db, sheet, folder):
-                sheets.append(Cells(grid.rows(1, grid.last, max_rows), sheet.epoch, sheet.notes, sheet.separator))
+                rows = _with_units(grid.rows(1, grid.last, max_rows), sheet)
+                sheets.append(Cells(rows, sheet.epoch, sheet.notes, sheet.separator))
     if not sheets:
         raise Invalid(_("This file is empty. Export or save it again."))
     return sheets
+
+
+def _with_units(rows: list[Row], sheet: Sheet) -> list[Row]:
+    """A workbook keeps a typed 15% or $85 as a bare number and a format."""
+    by_line = dict(rows)
+    for column, units in sheet.units.items():
+        for unit, lines in units.items():
+            for cells in (by_line[line] for line in lines if unit and line in by_line):
+                if re.fullmatch(r"-?\d+(\.\d+)?", cell := "".join(cells[column : column + 1])):
+                    cells[column] = f"{(Decimal(cell) * 100).normalize():f}%" if unit == "%" else f"{unit}{cell}"
+    return rows
 
 
 def read_dates(

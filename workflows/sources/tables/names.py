@@ -4,7 +4,7 @@ import re
 
 # The first that fits wins: "Amount due" is a quantity, and "Sales date" a date.
 SUGGESTIONS = [
-    ("quantity", r"\w+ to date", r"迄今"),
+    ("quantity", r"\w+ (?:to|per|by) date", r"迄今"),
     ("date", r"date|dt|dob|datum|fecha|ymd|yyyymmdd|birthday|deadline", r"日期|年月日|日付"),
     ("version", r"version|ver", r"版本$|年月$|月份$|^month$"),
     (
@@ -14,8 +14,8 @@ SUGGESTIONS = [
     ),
     # In "Code coverage" and "No shows" the word only says what kind of thing is measured.
     ("code", r"(?:id|no|code|sku|ref|zip|postcode|phone)(?: (?:number|num|no))?$", r"[號碼号码]$"),
-    # "Rent due" and "Best day" may as well be amounts.
-    ("date", r"^(?:day|due)$|due (?:on|by)", r"(?<![每単單])日$|時間"),
+    # "Due" and "Day" by themselves may as well head amounts.
+    ("date", r"due (?:on|by)", r"(?<![每単單])日$|時間"),
 ]
 
 

@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 
 from workflows.sources.notes import Note
 
@@ -44,7 +45,8 @@ class Sheet:
             if value.is_integer() and abs(value) < 1e21:
                 return str(int(value)).zfill(self.digits.get(index, 0))
             self.numeric.add(index)
-            return f"{value:.15g}"
+            text = f"{value:.15g}"
+            return f"{Decimal(text):f}" if "e-" in text and abs(value) > 1e-15 else text
         if isinstance(value, bool):
             return str(value).upper()
         if isinstance(value, datetime) and value.time() == time():
