@@ -186,7 +186,8 @@ class Branch(models.Model):
         "Attempt", models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False
     )
     fence = models.IntegerField(default=0)
-    due_at = models.DateTimeField(default=clock.now)
+    # None until a forked branch is first ready.
+    due_at = models.DateTimeField(default=clock.now, null=True)
     lease_until = models.DateTimeField(null=True)
 
     class Meta:

@@ -64,6 +64,7 @@ def fork(run: Run, parent: Branch, attempt: Attempt, plan: Fork) -> None:
             rows_json=codec.as_text([*rows, [attempt.pk, start.row]]) if start.row else parent.rows_json,
             step=start.step,
             status=Status.HELD,
+            due_at=None,
         )
         prepared.insert(branch, later=True)
     _advance(run, attempt)

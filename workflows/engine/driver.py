@@ -119,7 +119,7 @@ def _due() -> list[tuple[int, datetime]]:
     # Runs that no worker can take would otherwise fill the list for ever.
     runnable = list(presence.workflows() or registry.load())
     ready = ready.filter(Q(run__workflow__in=runnable) | Q(run__ending=Run.Status.CANCELLED))
-    return list(ready.order_by("due_at").values_list("pk", "due_at")[:200])
+    return [(pk, at) for pk, at in ready.order_by("due_at").values_list("pk", "due_at")[:200] if at]
 
 
 DRIVE = Job(branches.DRIVE, RUNS, drive, _due)

@@ -110,7 +110,7 @@ def _new_attempt(branch: Branch, kind: str) -> Attempt:
         visit=branch.visit,
         number=earlier + 1,
         status=Attempt.Status.RUNNING,
-        queued_at=branch.due_at,
+        queued_at=branch.due_at or clock.now(),
         started_at=clock.now(),
     )
 

@@ -74,9 +74,9 @@ def _keep(original: Run, before: int, into: Branch) -> None:
                 went_to=attempt.went_to,
                 gave_up=attempt.gave_up,
                 error=attempt.error if attempt.gave_up else "",
-                queued_at=into.due_at,
-                started_at=into.due_at,
-                finished_at=into.due_at,
+                queued_at=into.run.created_at,
+                started_at=into.run.created_at,
+                finished_at=into.run.created_at,
             )
         )
     Attempt.objects.bulk_create(kept)

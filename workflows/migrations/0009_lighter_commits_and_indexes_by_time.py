@@ -1,4 +1,5 @@
 import django.db.models.deletion
+import workflows.support.clock
 from django.db import migrations, models
 
 
@@ -21,6 +22,11 @@ class Migration(migrations.Migration):
             model_name='attempt',
             name='run',
             field=models.ForeignKey(db_constraint=False, on_delete=django.db.models.deletion.CASCADE, related_name='attempts', to='workflows.run'),
+        ),
+        migrations.AlterField(
+            model_name='branch',
+            name='due_at',
+            field=models.DateTimeField(default=workflows.support.clock.now, null=True),
         ),
         migrations.AddIndex(
             model_name='branch',

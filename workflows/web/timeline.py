@@ -137,7 +137,7 @@ class Timeline:
             is_latest = self._by_branch[branch.pk][-1] == row.entry
             if step and is_latest and attempt.status == Status.FAILED and branch.status == "ready" and branch.failures:
                 retries = max(step.retries, LEAST_RETRIES) if branch.undoes_id else step.retries
-                row.retry = (retries - branch.failures + 1, branch.due_at)
+                row.retry = (retries - branch.failures + 1, branch.due_at or clock.now())
 
     def _label(self, attempt: Attempt, step: Step | None) -> str:
         label = str(step.label) if step else attempt.step

@@ -10,6 +10,7 @@ from tests.support.brief import change
 from workflows.support.refusals import Invalid
 from workflows.todos import todo_list
 from workflows.todos.models import Todo
+from workflows.todos.spreadsheets import import_todos
 
 LIST = "/todos/"
 

@@ -10,7 +10,7 @@ from workflows.sources.tables.sheets import Row
 
 NAMING_WORDS = re.compile(
     r"(?i)(?<![a-z])(name|title|id|key|code|type|status|category|description|notes?|e-?mail|phone|address|city|country"
-    r"|region|team|department|owner|role|item|label|value|question|answer|summary|subject|date|amount)$"
+    r"|region|team|department|owner|role|item|label|value|question|answer|summary|subject|date|due|day|amount)$"
     r"|(名稱|名称|姓名|標題|編號|類別|狀態|說明|備註|地址|電話|部門|地區|項目|日期|金額)$"
 )
 

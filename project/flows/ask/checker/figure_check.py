@@ -203,11 +203,8 @@ class Reading:
                 continue
             axes = [*sentence.grid.varying, *[TIME] * all(each.days for each in entries)]
             named = [each for each in sentence.namings if each.axis in axes and not each.is_rival]
-            # A column that could have held the figure. Any other, such as a count of rows, may be what it is a part of.
-            kinds = {(each.measure.units, each.measure.percent_scales) for each in entries if each.measure}
-            columns = (each for each in sentence.grid.measures.values() if not each.counts_rows)
-            alike = {each.name for each in columns if (each.units, each.percent_scales) in kinds}
-            named += [each for each in sentence.on(MEASURE) if each.values <= alike and not each.is_weak]
+            if not any(each.written_for for each in numbers):  # `letters` has the rule for those.
+                named += subjects.columns_like(sentence, entries)
             self.unaccounted += [
                 self.text[each.start : each.end] for each in named if not any(map(each.covers, entries))
             ]

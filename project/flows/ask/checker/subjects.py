@@ -57,6 +57,14 @@ def bears_out(sentence: Sentence, figure: Figure, number: Number, facts: Facts) 
     return fits
 
 
+def columns_like(sentence: Sentence, entries: Sequence[Entry]) -> list[Naming]:
+    """Where it names one that could have held them. Another, such as a count of rows, may be their whole."""
+    kinds = {(each.measure.units, each.measure.percent_scales) for each in entries if each.measure}
+    columns = (each for each in sentence.grid.measures.values() if not each.counts_rows)
+    alike = {each.name for each in columns if (each.units, each.percent_scales) in kinds}
+    return [each for each in sentence.on(MEASURE) if each.values <= alike and not each.is_weak]
+
+
 def _is_of_something_else(sentence: Sentence, figure: Figure, measure: Measure, namings: Sequence[Naming]) -> bool:
     """Whether a column that is named, and can't have the figure's unit, is passed off as the figure's all the same."""
     if not (figure.is_percent or figure.is_change):  # "$900 from 20 orders" names the other figure's.
