@@ -207,3 +207,11 @@ def test_another_format_is_refused_by_name(name, text):
 
 def test_a_table_that_starts_as_sylk_does_is_read():
     assert read(lines("ID;Price|C;12|F;30")).rows == [["C", 12], ["F", 30]]
+
+
+@pytest.mark.parametrize("first", ["South,1937,1937", "East,1937,2011", "South,2019,2020"])
+def test_a_record_after_a_blank_row_starts_no_table_though_two_of_its_amounts_look_like_years(first):
+    table = read(
+        f"region,price,amount\nNorth,310,620\nNorth,45,90\nNorth,7,70\n\n{first}\nSouth,12,48\nSouth,530,1590\n"
+    )
+    assert (len(table.rows), table.doubts) == (6, [])

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from workflows.sources import limits
 from workflows.sources.notes import Note, note
@@ -152,10 +152,18 @@ def _starts_table(grid: Grid, row: int, previous: int) -> bool:
     if pairs and (len(before) == 2 < _filled(header) or not _heads(before[0][1], before[1:])):
         return False  # Only "Exported: Monday" lines so far.
     # An amount such as 1928 is no year, unless this sheet has years for headers.
-    years_across = any(sum(kind_of(cell) == "year" for cell in cells) > 1 for cells in (header, before[0][1]))
+    years_across = any(_are_years_across(cells, [*before[1:], *body]) for cells in (header, before[0][1]))
     if not years_across and _fits([re.sub(r"^\d{4}$", "1", cell) for cell in header], before[1:]):
         return repeated
     return repeated or _heads(header, body)
+
+
+def _are_years_across(cells: list[str], records: list[Row]) -> bool:
+    """Two amounts may look like years too. They then repeat, lie far apart, or stand beside a record's own words."""
+    years = {int(found[0]) for cell in cells if kind_of(cell) == "year" and (found := re.search(r"\d+", cell))}
+    words = {(index, cell) for index, cell in enumerate(cells) if kind_of(cell) == "text"}
+    recurs = any(words & set(enumerate(each)) for _number, each in records if each != cells)
+    return len(years) > 1 and all(two - one <= 10 for one, two in pairwise(sorted(years))) and not recurs
 
 
 def _trim_footnotes(grid: Grid, block: Block, width: int, typed: dict[int, str]) -> None:
