@@ -10,7 +10,6 @@ from project.flows.ask.checker.sentences import LIMITS, PAST, SHORT_OF, THE, F, 
 
 Kind = Literal["rank", "comparison", "trend", "tie", "none", "praise"]
 
-ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
 _THAN = r"(?=[^,;]{0,40}\bthan\b)"
 _OTHERS = r"(?=[^,;]{0,40}\bthan (?:any|all|every|the (?:rest|others)))"
 _MORE, _LESS = r"\b(?:more|higher|greater|larger|bigger|longer|busier)\b", r"\b(?:fewer|less|lower|smaller|shorter)\b"
@@ -19,7 +18,7 @@ _BI = r"(?<![占佔分相])[比較](?![例率重較])[^，；。]{1,40}?"
 _UNSAID = r"(?=[,.;]| \(| at\b| with\b)"
 _PLACED = (
     r"\b(?:rank\w*|c[ao]mes?|is|was) (?:a \w+ |in |the (?=\w+ of ))?"
-    rf"(?:{'|'.join(ORDINALS)})\b(?![ -](?:\w+est|most|quarter))"
+    rf"(?:{'|'.join(figures.ORDINALS)})\b(?![ -](?:\w+est|most|quarter))"
 )
 # Each with its sign, and whether that is the sign of "better" rather than of "more". The first to match a word has it.
 WORDS: dict[tuple[Kind, int, bool], str] = {

@@ -67,14 +67,14 @@ _DAY = r"(?P<d>\d{1,2})(?:st|nd|rd|th)?(?!\d|[.,]\d|\s?%)"
 _YEAR = r"(?P<y>(?:19|20)\d\d)(?!\d)"
 _START = r"(?<![A-Za-z\d.,])"
 _HAN = "[一二三四五六七八九十]"
-_ORDINALS = ["first", "second", "third", "fourth"]
+ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
 # These are read before codes, which they look like.
 QUARTERS = [
     re.compile(pattern, re.ASCII)
     for pattern in (
         rf"(?<![\w/.@=-])(?:{_YEAR}(?: ?年)?[- ]?)?Q(?P<q>[1-4])"
         r"(?:(?: of |[-, ] ?)(?P<y2>(?:19|20)\d\d))?(?![\w@]|[-.]\d)",
-        rf"(?i)\b(?P<q>{'|'.join(_ORDINALS)})[ -]quarter(?:(?: of|,)? {_YEAR})?",
+        rf"(?i)\b(?P<q>{'|'.join(ORDINALS[:4])})[ -]quarter(?:(?: of|,)? {_YEAR})?",
         rf"(?:{_YEAR} ?年 ?)?第 ?(?P<q>[1-4一二三四]) ?季度?",
     )
 ]
@@ -218,7 +218,7 @@ def whole_day(cell: str) -> Day | None:
 def _day(parts: dict[str, str | None]) -> Day | None:
     def number(key: str) -> int | None:
         given = (parts.get(key) or "").lower()
-        return _ORDINALS.index(given) + 1 if given in _ORDINALS else int(_chinese(given)[0]) if given else None
+        return ORDINALS.index(given) + 1 if given in ORDINALS else int(_chinese(given)[0]) if given else None
 
     year, month, day = number("y") or number("y2"), number("m"), number("d")
     for key, since in (("roc", 1911), ("yy", 2000)):

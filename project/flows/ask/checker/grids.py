@@ -269,7 +269,7 @@ class Grid:
         names = [str(cell).removesuffix("T00:00:00")[:60] for cell in cells if cell is not None]
         return " · ".join([*self.filters.values(), *names])
 
-    @property
+    @cached_property
     def is_weekly(self) -> bool:
         return any(re.search("(?i)week|[週周]", name + selections.expression(self.sql, name)) for name in self.dates)
 

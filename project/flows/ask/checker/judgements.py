@@ -8,7 +8,7 @@ from itertools import combinations, product
 from typing import Any
 
 from project.flows.ask.checker import figures, selections, wording
-from project.flows.ask.checker.claims import ORDINALS, Claim
+from project.flows.ask.checker.claims import Claim
 from project.flows.ask.checker.facts import Facts, Number
 from project.flows.ask.checker.figures import Figure
 from project.flows.ask.checker.grids import MEASURE, TIME, Entry, Measure, Naming
@@ -30,7 +30,7 @@ AN_ADJECTIVE = re.compile(
     r"|(?:most|least) \w+(?:ble|ful|ive|ent|ous|ed))$"
 )
 ONLY = re.compile(rf"(?i)\b(?:the only|only (?:at |in |for )?{L})|{L} alone\b|唯一|[只僅]有? ?{L}")
-PLACES = {word: place for place, word in enumerate(ORDINALS[1:], 2)} | {"次": 2}
+PLACES = {word: place for place, word in enumerate(figures.ORDINALS[1:], 2)} | {"次": 2}
 PLACES |= {f"第{digit}": place for place, digit in enumerate("二三四五六七八九十", 2)}
 OVER_TIME = (
     re.compile(r"(?i)(?:its|their|['’]s) [\w-]*$|\b(?:month|week|day|quarter|year) with the $"),

@@ -5,10 +5,14 @@ So a use that nobody foresaw costs a true sentence a redraft, and does not let a
 """
 
 import re
+import threading
 from collections.abc import Callable
+from weakref import WeakKeyDictionary
 
-from project.flows.ask.checker.claims import ORDINALS
+from cachetools import cached
+
 from project.flows.ask.checker.facts import Facts
+from project.flows.ask.checker.figures import ORDINALS
 from project.flows.ask.checker.sentences import ADDRESSED, F, L, M, Sentence, T
 from project.flows.ask.checker.setting import C, Setting
 
@@ -92,8 +96,9 @@ IN_A_LETTER = [
 ]
 
 
+@cached(WeakKeyDictionary(), key=lambda sentence, facts: sentence, lock=threading.Lock())
 def earned(sentence: Sentence, facts: Facts) -> set[int]:
-    """The places in the sentence at which a qualifier or a courtesy may stand."""
+    """The places in the sentence at which a qualifier or a courtesy may stand. Each of its figures and claims asks."""
     setting = Setting(sentence, facts)
 
     def phrases(patterns: list[str]) -> list[re.Match[str]]:

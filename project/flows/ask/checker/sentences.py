@@ -290,7 +290,7 @@ class Sentence:
         statement = self.statement(clause.start)
         after = [each for each in others if clause.start < each.start < statement.stop and not self._is_aside(each)]
         if axis == MEASURE:  # In "had 29 and closed 25", the 29 is not what was closed.
-            subjects = {self.clause(each.start) for each in self.namings if each.axis != MEASURE}
+            subjects = {self.clause(each.start) for each in self.on_rows}
             after = [each for each in after if not before and (each in subjects or not self.figures_in(each))]
         # Some sentences put the name after the figures: "opened 29 and closed 25 in March".
         trails = self.figures and others and self.figures[0].start < self.on(axis)[0].start
@@ -318,7 +318,7 @@ class Sentence:
 
     def base_of(self, figure: Figure) -> Naming | None:
         """What a proportion is of, in "twice as many as Login", "half of March's" and "登入的兩倍"."""
-        for each in (each for each in self.namings if each.axis != MEASURE and each != self.on(each.axis)[0]):
+        for each in (each for each in self.on_rows if each != self.on(each.axis)[0]):
             before, after = self.text[each.end : figure.start], self.text[figure.end : each.start]
             if re.fullmatch(r" ?的\w{0,4}", before) or (after and not re.search(rf"[,;，{F}]| in $", after)):
                 return each

@@ -43,8 +43,7 @@ class Setting:
         """Between the two values that it sets side by side, as a share of the greater."""
         if percent := next((each for each in self.sentence.figures if each.is_percent and each.is_change), None):
             return percent.value / 100
-        said = self.sentence.namings
-        named = self.grid.select({axis: [each for each in said if each.axis == axis] for axis in self.sentence.axes})
+        named = self.grid.select({axis: self.sentence.on(axis) for axis in self.sentence.axes})
         for entries in (self.stated[:2], named, [*self.stated[:1], *self._before(self.stated[:1])]):
             if len(entries) == 2 and (greater := max(abs(each.value) for each in entries)):
                 return abs(entries[0].value - entries[1].value) / greater
