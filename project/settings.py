@@ -26,7 +26,7 @@ COUNTERSIGN_MODEL = env.text("COUNTERSIGN_MODEL", "claude-opus-5-5")
 COUNTERSIGN_ENCODINGS = env.names(
     "COUNTERSIGN_ENCODINGS",
     "ascii,utf-8,utf-8-sig,utf-16,utf-16-le,cp1252,big5,"
-    "cp1250,cp1251,gb18030,cp932,cp1253,cp1254,cp1255,cp1256,cp874,mac-roman",
+    "cp1250,cp1251,gb18030,cp932,cp1253,cp1254,cp1255,cp1256,cp874,euc-kr,mac-roman",
 )
 COUNTERSIGN_SIGNING_KEY = env.secret("COUNTERSIGN_SIGNING_KEY") or stored_key(COUNTERSIGN_HOME / "signing.key")
 SECRET_KEY = derive(COUNTERSIGN_SIGNING_KEY, "sessions and links")

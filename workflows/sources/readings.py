@@ -28,6 +28,8 @@ AT_HOME = re.compile(
 MICRO = re.compile("μ(?=[a-z])")
 # Two capitals with accents, as in BANGLADÉŠ, make one of these.
 RARE_CAPITAL = re.compile("[\u0180-\u019f\u01b1-\u0217\u021c-\u02ff]")
+# Korean is seldom written so now, but it is how Chinese comes out.
+HAN_IN_KOREAN = re.compile("[\u4e00-\u9fff\uf900-\ufaff][\uac00-\ud7af]|[\uac00-\ud7af][\u4e00-\u9fff\uf900-\ufaff]")
 OTHER_ALPHABETS = re.compile("[\u0370-\u1dff]+")
 
 
@@ -46,7 +48,7 @@ class Reading:
     def oddities(self) -> int:
         words = OTHER_ALPHABETS.findall(self.text[:50_000])
         mixed = sum(len({unicodedata.name(each, "").split(" ")[0] for each in word}) > 1 for word in words)
-        return len(UNLIKE_WRITING.findall(self.shape)) + mixed
+        return len(UNLIKE_WRITING.findall(self.shape)) + mixed + len(HAN_IN_KOREAN.findall(self.text[:50_000]))
 
     def small_letters_beyond(self, other: "Reading") -> int:
         return sum(not each.isupper() for each in set(self.text) - set(other.text))

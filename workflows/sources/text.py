@@ -44,6 +44,8 @@ ENCODINGS = {
 _BETWEEN_CELLS = re.compile(rb"[\r\n,;\t]|(?<![\x80-\xff])[|~^]")
 # The library has one name for both. Windows' own is meant, unless the text has Hong Kong's characters.
 _CODECS = {"big5hkscs": ("cp950", "big5hkscs")}
+# Most Big5 fits Windows' own Korean, so only the standard's narrower set is taken as a sign of it.
+_READ_AS = {"euc_kr": "cp949"}
 
 
 def encoding_of(data: bytes, chosen: str = "") -> str:
@@ -77,11 +79,17 @@ def likely_encodings(data: bytes) -> list[str]:
     for name in allowed:
         codec = next((each for each in _CODECS.get(name, [name]) if fits(sample, each)), None)
         if codec and not is_unicode(codec):
-            reading = readings.setdefault(text := sample.decode(codec), Reading(codec, text, 0))
+            reading = readings.setdefault(text := sample.decode(codec), Reading(_READ_AS.get(codec, codec), text, 0))
             reading.score = max(reading.score, scores[name] / share)
     if first == "utf-8":
         return [first, *(each.encoding for each in beside_utf8(sample, list(readings.values())))]
-    return [each.encoding for each in in_doubt(list(readings.values()))] if readings else []
+    likely = [each.encoding for each in in_doubt(list(readings.values()))] if readings else []
+    others = [each for each in readings.values() if each.encoding != "cp949"]
+    if likely[:1] == ["cp949"] and others:
+        # Chinese can score higher as Korean. So that rules out nothing, and Big5 stays first if it is in doubt.
+        likely.sort(key=lambda each: each != "cp950")
+        likely += [each.encoding for each in in_doubt(others) if each.encoding not in likely]
+    return likely
 
 
 def _sample(data: bytes) -> bytes:

@@ -16,6 +16,7 @@ SHORT = [
     ("cp1252", "Windows-1252", ["Café crème", "Größe"]),
     ("cp1252", "Windows-1252", ["Può", "Lunedì", "perchè"]),
     ("cp1250", "Windows-1250", ["Třebíč", "České Budějovice", "Přerov"]),
+    ("cp949", "EUC-KR", ["서울특별시", "부산광역시", "대한민국"]),
     ("mac-roman", "Mac Roman", ["Zürich", "Genève"]),
     ("cp1251", "Windows-1251", ["Казань", "Самара"]),
     ("cp1251", "Windows-1251", ["я", "звязок"]),
@@ -69,6 +70,7 @@ def test_no_generated_tiny_file_is_silently_misread_and_most_need_no_question():
         ("gbk", ["莫桑", "莫斯"]),
         ("gbk", ["A 3元", "B 12元", "C 40元", "D 5元", "E 8元", "F 9元"]),
         ("gbk", ["3楼"]),
+        ("gbk", ["巴格达", "拉巴", "克里", "巴", "阿"]),
         ("cp950", ["A羅"]),
         ("cp1250", ["BANGLADÉŠ"]),
         ("cp1251", ["ХІТІТІ"]),
@@ -79,6 +81,12 @@ def test_few_letters_or_capitals_settle_nothing_and_the_answer_is_heeded(encodin
     assert read(file).doubts == ["which_encoding"]
     chosen = read(file, encoding={"gbk": "gb18030"}.get(encoding, encoding))
     assert ([row[0] for row in chosen.rows], chosen.doubts) == (words, [])
+
+
+def test_korean_is_always_among_the_readings_that_are_asked_about():
+    files = [listing([word]).encode("cp949") for word in words("ko", "euc_kr")]
+    assert len(files) > 500
+    assert [data for data in files if "cp949" not in likely_encodings(data)] == []
 
 
 def test_no_word_whose_bytes_are_also_utf8_is_read_as_that_without_a_question():
